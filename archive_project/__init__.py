@@ -1,0 +1,1 @@
+"""Wiring: settings, the database backend and the command line."""

@@ -1,0 +1,3 @@
+from archive_project.cli import main
+
+raise SystemExit(main())

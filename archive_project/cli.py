@@ -1,0 +1,60 @@
+"""The `threadark` command: finds a verb's management command and runs it."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+VERBS = {
+    "find": {
+        "search": "search every conversation, or list recent ones",
+        "read": "read one conversation",
+    },
+    "carry on": {
+        "export": "write a conversation out as its original files",
+    },
+    "take in": {
+        "ingest": "archive what is new on this machine, or the given paths",
+    },
+    "keep safe": {
+        "reindex": "rebuild the index from the truth log",
+    },
+    "run": {
+        "mcp": "serve the archive to an agent over standard input and output",
+        "status": "show what is archived and what needs attention",
+    },
+}
+
+
+def usage() -> str:
+    lines = ["usage: threadark VERB [ARGUMENTS]", "", "A local archive of your conversations with AI agents."]
+    for group, verbs in VERBS.items():
+        lines += ["", f"{group}:", *(f"  {verb:<10}{summary}" for verb, summary in verbs.items())]
+    return "\n".join([*lines, "", "`threadark VERB --help` explains one verb."])
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    verb, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if verb == "help" and arguments:
+        verb, arguments = arguments[0], ["--help"]
+    if verb in ("help", "--help", "-h"):
+        print(usage())
+        return 0
+    if verb == "--version":
+        from importlib.metadata import version
+
+        print(f"threadark {version('threadark')}")
+        return 0
+
+    # Not setdefault: the shell may belong to someone's own Django project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "archive_project.settings"
+    # Search never multiplies matrices, and starting numpy's thread pool costs more than a search.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    import django
+    from django.core.management import get_commands, load_command_class
+
+    django.setup()
+    if verb not in get_commands():
+        print(f"threadark: there is no verb {verb!r}.\n\n{usage()}", file=sys.stderr)
+        return 2
+    load_command_class(get_commands()[verb], verb).run_from_argv(["threadark", verb, *arguments])
+    return 0

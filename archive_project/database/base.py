@@ -1,0 +1,20 @@
+from typing import Any
+from urllib.parse import quote
+
+from django.db.backends.sqlite3 import base
+
+from archive_project.database.driver import Connection
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def get_connection_params(self) -> dict[str, Any]:
+        params = super().get_connection_params()
+        # mode=rw: a reader must never leave an empty index behind.
+        return params | {"database": f"file:{quote(params['database'])}?mode=rw", "factory": Connection}
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        connection = super().get_new_connection(conn_params)
+        # The index is disposable: a power cut may cost it the last transactions, and the next ingest redoes them.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA journal_size_limit = 33554432")
+        return connection

@@ -1,0 +1,1 @@
+"""What is kept: the truth log, the index and the provider API."""

@@ -1,0 +1,94 @@
+"""What every verb has in common: exit codes, errors without tracebacks, `--json`, and progress."""
+
+import json
+import os
+import sys
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from conversations import index
+from conversations.errors import ArchiveError, UsageError
+from conversations.masking import printable
+
+# Told how much is done, and how much there is in all.
+Progress = Callable[[int, int], None]
+
+
+class Verb(BaseCommand):
+    requires_system_checks = []
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
+    }
+    has_json = True
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        # An abbreviation that works today would break when a later release adds a flag.
+        parser = super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
+        if self.has_json:
+            parser.add_argument("--json", action="store_true", help="print one JSON document")
+        return parser
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        pass
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            with index.explained():
+                super().execute(*args, **options)
+            sys.stdout.flush()
+        except ArchiveError as error:
+            raise CommandError(printable(str(error)), returncode=2 if isinstance(error, UsageError) else 1) from error
+        except BrokenPipeError:
+            # The reader, such as `head`, has seen enough. Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            raise CommandError(printable(f"{error.filename or 'Output'}: {error.strerror or error}.")) from error
+        except KeyboardInterrupt:
+            raise CommandError("Interrupted. Nothing is lost; run the command again to finish.") from None
+        return None
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        self._called_from_command_line = True
+        options = vars(self.create_parser(argv[0], argv[1]).parse_args(argv[2:]))
+        try:
+            self.execute(**options)
+        except CommandError as error:
+            if options["traceback"]:
+                raise
+            self.tell(f"threadark {argv[1]}: {error}")
+            sys.exit(error.returncode)
+
+    def print_json(self, document: object) -> None:
+        self.stdout.write(json.dumps(document, ensure_ascii=False))
+
+    def tell(self, message: str) -> None:
+        print(printable(message), file=sys.stderr)
+
+    def say_waiting(self) -> None:
+        self.tell("Another process is writing to the archive; waiting for it to finish.")
+
+    @contextmanager
+    def progress(self, description: str) -> Iterator[Progress]:
+        if not sys.stderr.isatty():
+            yield lambda done, total: None
+            return
+        from rich.console import Console
+        from rich.progress import Progress as Bar
+
+        with Bar(console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+            task = bar.add_task(description, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

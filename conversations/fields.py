@@ -1,0 +1,41 @@
+import threading
+from typing import TYPE_CHECKING, Any
+
+import zstandard
+from django.db import models
+
+MIN_PACKED_CHARACTERS = 200
+
+if TYPE_CHECKING:
+    TextField = models.TextField[str, str]
+else:
+    TextField = models.TextField
+
+
+class _Codecs(threading.local):
+    """zstandard's contexts are worth reusing, but not across threads."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
+
+
+def pack(text: str) -> str | bytes:
+    return text if len(text) < MIN_PACKED_CHARACTERS else _codecs.compressor.compress(text.encode())
+
+
+def unpack(value: str | bytes) -> str:
+    return value if isinstance(value, str) else _codecs.decompressor.decompress(value).decode()
+
+
+class PackedTextField(TextField):
+    """Text that is stored compressed when it is long. SQL cannot look inside it."""
+
+    def from_db_value(self, value: str | bytes, *_: object) -> str:
+        return unpack(value)
+
+    def get_prep_value(self, value: Any) -> Any:
+        return pack(value)

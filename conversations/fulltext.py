@@ -1,0 +1,48 @@
+"""The FTS5 tables. They hold no text, and a passage's row id is its address.
+
+Prose has a table of its own, so that finding it never means wading through ten times as much tool traffic.
+"""
+
+from collections.abc import Iterable
+
+from django.db import connection
+
+from conversations import addresses, passages, words
+
+PROSE, TRAFFIC = TABLES = ("prose", "traffic")
+Row = tuple[int, str, str]
+
+
+def create() -> None:
+    with connection.cursor() as cursor:
+        for table in TABLES:
+            cursor.execute(
+                f"CREATE VIRTUAL TABLE {table} USING fts5(text, parts, content='', contentless_delete=1, "
+                "tokenize='porter unicode61 remove_diacritics 2')"
+            )
+            cursor.execute(f"INSERT INTO {table}({table}, rank) VALUES ('hashsize', 16777216)")
+
+
+def table_of(kind: str) -> str:
+    return PROSE if kind in passages.PROSE_KINDS else TRAFFIC
+
+
+def rows(event: int, kind: str, text: str) -> list[Row]:
+    found = []
+    for piece, (start, end) in enumerate(passages.spans(text, kind)):
+        passage = words.searchable(text[start:end])
+        parts = words.identifier_parts(passage.encode())
+        found.append((addresses.passage(event, piece, kind, end - start), passage, parts))
+    return found
+
+
+def add(table: str, new_rows: Iterable[Row]) -> None:
+    # In order, because FTS5 writes a new segment each time that a row id goes down.
+    connection.connection.executemany(f"INSERT INTO {table}(rowid, text, parts) VALUES (?, ?, ?)", sorted(new_rows))
+
+
+def remove(first_event: int, last_event: int) -> None:
+    for table in TABLES:
+        connection.connection.execute(
+            f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", addresses.passages_of(first_event, last_event)
+        )

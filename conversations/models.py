@@ -1,0 +1,157 @@
+"""The index: a projection of the truth log. It has no migrations, because a new schema is projected afresh.
+
+Relations have no constraints in the database: projection writes rows in batches, in whatever order suits it.
+"""
+
+from typing import Any
+
+from django.db import models
+
+from conversations import addresses
+from conversations.fields import PackedTextField
+
+ROW_OF: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False}
+OPENS_TURN = models.Q(opens_turn=True)
+
+
+class Log(models.Model):
+    """How far one file of the truth log has been projected, and what is needed to carry on from there."""
+
+    name = models.TextField(unique=True)
+    source = models.TextField()
+    size = models.BigIntegerField(default=0)
+    parser_version = models.IntegerField(default=0)
+    revisions = models.IntegerField(default=1)
+    damaged = models.IntegerField(default=0, help_text="Lines whose checksum is wrong")
+    unindexed = models.IntegerField(default=0, help_text="Records that could not be parsed")
+    first_unindexed = models.TextField(default="")
+    unknown = models.JSONField(default=dict, help_text="How many records of each unknown type")
+    layout = models.JSONField(null=True)
+    cursors = models.JSONField(default=dict, help_text="Where capture stopped in each source file")
+    checkpoint = models.JSONField(null=True, help_text="Null if the next projection must start from the beginning")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Stamp(models.Model):
+    """What a bundle of source files, or a session in a database, looked like when it was last captured."""
+
+    key = models.BigIntegerField(primary_key=True)
+    value = models.BigIntegerField()
+
+
+class Problem(models.Model):
+    """Something that the last ingest could not read."""
+
+    source = models.TextField()
+    path = models.TextField()
+    what = models.TextField()
+    remedy = models.TextField()
+
+
+class Thread(models.Model):
+    uid = models.TextField(unique=True, help_text="The thread id that users see")
+    log = models.ForeignKey(Log, related_name="threads", **ROW_OF)
+    source = models.TextField()
+    session_id = models.TextField(db_index=True)
+    parent_session_id = models.TextField(default="", db_index=True)
+    is_agent = models.BooleanField(default=False)
+    is_noise = models.BooleanField(default=False)
+    is_named = models.BooleanField(default=False, help_text="Whether the title is more than the first prompt")
+    project = models.TextField(default="")
+    branch = models.TextField(default="")
+    model = models.TextField(default="")
+    started_at = models.DateTimeField(null=True)
+    updated_at = models.DateTimeField(null=True, db_index=True)
+    event_count = models.IntegerField(default=0)
+    passage_count = models.IntegerField(default=0)
+    branches = models.JSONField(default=list)
+    model_names = models.JSONField(default=list)
+    title = models.TextField(default="", help_text="Kept long, so that a secret is masked before the title is cut")
+
+    def __str__(self) -> str:
+        return self.uid
+
+    @property
+    def events(self) -> "models.QuerySet[Event]":
+        return Event.objects.filter(pk__range=addresses.events_of(self.pk))
+
+
+class Event(models.Model):
+    """Its primary key is its address, so a thread's events lie together and in order."""
+
+    class Standing(models.TextChoices):
+        CURRENT = ""
+        EARLIER = "earlier revision"
+        ABANDONED = "abandoned"
+
+    id = models.BigIntegerField(primary_key=True)
+    thread = models.ForeignKey(Thread, related_name="+", db_index=False, **ROW_OF)
+    number = models.BigIntegerField()
+    kind = models.TextField()
+    label = models.TextField()
+    at = models.DateTimeField(null=True)
+    tool = models.TextField()
+    model = models.TextField()
+    failed = models.BooleanField()
+    opens_turn = models.BooleanField()
+    inherited = models.BooleanField()
+    standing = models.TextField(choices=Standing)
+    key = models.BigIntegerField(null=True, help_text="Shared by every replay of this event")
+    offset = models.BigIntegerField(help_text="Of its record, in the truth log")
+    text = PackedTextField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["thread", "number"], name="event_number"),
+            models.Index(fields=["thread", "key"], name="event_key"),
+            models.Index(fields=["thread"], condition=OPENS_TURN, name="event_turns"),
+        ]
+
+
+class Usage(models.Model):
+    """One reply's tokens, as one thread reports them. Of the rows with one key, exactly one is counted."""
+
+    thread = models.ForeignKey(Thread, related_name="usage", **ROW_OF)
+    key = models.BigIntegerField()
+    at = models.DateTimeField(null=True)
+    model = models.TextField()
+    input_tokens = models.BigIntegerField()
+    output_tokens = models.BigIntegerField()
+    cache_read_tokens = models.BigIntegerField()
+    cache_write_tokens = models.BigIntegerField()
+    inherited = models.BooleanField()
+    counted = models.BooleanField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["key", "thread"], name="usage_once_in_thread")]
+
+
+class Touch(models.Model):
+    """A path that a tool call named."""
+
+    event = models.ForeignKey(Event, related_name="touches", **ROW_OF)
+    name = models.TextField(db_index=True, help_text="The path's last component")
+    path = models.TextField()
+    operation = models.TextField()
+
+
+class Anchor(models.Model):
+    """A key by which a title finds its thread."""
+
+    thread = models.ForeignKey(Thread, related_name="+", **ROW_OF)
+    key = models.BigIntegerField(db_index=True)
+
+
+class Title(models.Model):
+    """A title on offer, from `log`, to whichever threads have the anchor `key`."""
+
+    log = models.ForeignKey(Log, related_name="+", **ROW_OF)
+    key = models.BigIntegerField()
+    rank = models.IntegerField()
+    position = models.IntegerField()
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["key", "log", "rank"], name="title_once_in_log")]

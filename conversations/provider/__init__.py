@@ -1,0 +1,73 @@
+"""The public provider API. docs/providers.md is the guide; only the names listed here are public."""
+
+from conversations.provider.base import Provider
+from conversations.provider.calls import call_text, patch_touches, shell_touches
+from conversations.provider.items import (
+    Anchor,
+    Event,
+    Facts,
+    Item,
+    Kind,
+    Operation,
+    Reclassify,
+    Title,
+    Touch,
+    Unknown,
+    Usage,
+)
+from conversations.provider.parser import Parser, Record
+from conversations.provider.sources import (
+    Bundle,
+    Document,
+    File,
+    LineFile,
+    Machine,
+    Part,
+    Rows,
+    Session,
+    SourceError,
+    WholeFile,
+    peek,
+    walk,
+)
+from conversations.provider.values import as_dict, as_int, as_list, as_str, dicts, fingerprint, loads, moment
+
+__all__ = [
+    "Anchor",
+    "Bundle",
+    "Document",
+    "Event",
+    "Facts",
+    "File",
+    "Item",
+    "Kind",
+    "LineFile",
+    "Machine",
+    "Operation",
+    "Parser",
+    "Part",
+    "Provider",
+    "Reclassify",
+    "Record",
+    "Rows",
+    "Session",
+    "SourceError",
+    "Title",
+    "Touch",
+    "Unknown",
+    "Usage",
+    "WholeFile",
+    "as_dict",
+    "as_int",
+    "as_list",
+    "as_str",
+    "call_text",
+    "dicts",
+    "fingerprint",
+    "loads",
+    "moment",
+    "patch_touches",
+    "peek",
+    "shell_touches",
+    "walk",
+]

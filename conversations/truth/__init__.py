@@ -1,0 +1,1 @@
+"""The truth log, as docs/format.md specifies it. Nothing here needs Django."""

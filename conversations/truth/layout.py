@@ -1,0 +1,163 @@
+"""What a log holds: its parts, their revisions, and where each record lies in the file."""
+
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from conversations.truth.lines import Fields
+
+LOST = -1
+
+
+class NotAnAppendError(Exception):
+    """What was added to a log can be understood only together with everything before it."""
+
+
+class Place(NamedTuple):
+    first_line: int  # where the record first appeared; event numbers come from it
+    line: int  # the line that last put it in this slot
+    offset: int  # of the line that holds its content, or LOST if that line is damaged
+
+
+@dataclass
+class Part:
+    """One revision of one file or set of rows: a list of records, in slots counted from 1."""
+
+    fields: Fields
+    unloaded: int = 0  # A layout that is made from a summary knows only each part's last slot.
+    _places: "array[int]" = field(default_factory=lambda: array("q"))
+
+    @property
+    def id(self) -> int:
+        return int(self.fields["n"])
+
+    @property
+    def name(self) -> str:
+        return str(self.fields["name"])
+
+    @property
+    def form(self) -> str:
+        return str(self.fields["form"])
+
+    @property
+    def revision(self) -> int:
+        return int(self.fields["revision"])
+
+    @property
+    def stale(self) -> bool:
+        """Whether this is an older copy that arrived after a newer one."""
+        return "before" in self.fields
+
+    @property
+    def origin(self) -> str:
+        return f"{self.fields['root']}/{self.fields['path']}"
+
+    @property
+    def slots(self) -> int:
+        return self.unloaded + len(self._places) // 3
+
+    def place(self, slot: int) -> Place:
+        if slot <= self.unloaded:
+            raise NotAnAppendError
+        start = 3 * (slot - self.unloaded - 1)
+        return Place(*self._places[start : start + 3])
+
+    def places(self) -> Iterator[tuple[int, Place]]:
+        values = iter(self._places)
+        return enumerate(map(Place, values, values, values), self.unloaded + 1)
+
+    def put(self, slot: int, first_line: int, line: int, offset: int) -> None:
+        missing = slot - self.slots - 1
+        if missing >= 0:
+            self._places.extend([LOST, line, LOST] * missing + [first_line, line, offset])
+            return
+        # A record that completes an earlier one keeps its address.
+        earlier = self.place(slot).first_line
+        start = 3 * (slot - self.unloaded - 1)
+        self._places[start : start + 3] = array("q", [first_line if earlier == LOST else earlier, line, offset])
+
+
+@dataclass
+class Layout:
+    header: Fields = field(default_factory=dict)
+    parts: dict[int, Part] = field(default_factory=dict)
+    current: dict[str, Part] = field(default_factory=dict)
+    last_revision: int = 1
+    size: int = 0  # bytes, up to the end of the last line applied
+    lines: int = 0
+    damaged: int = 0
+    modified: list[str] = field(default_factory=list)  # the source files' times at the first and the last commit
+    is_summary: bool = False
+
+    def apply(self, fields: Fields, size: int) -> None:
+        """Takes in the log's next line, which is `size` bytes long."""
+        line, kind = fields["n"], fields.get("type")
+        part = self.parts.get(fields.get("part", 0))
+        if kind is None and part:
+            part.put(fields["slot"], line, line, self.size)
+        elif kind in ("thread", "shared"):
+            self.header = fields
+        elif kind == "part":
+            self._add(Part(fields))
+        elif kind == "keep" and part:
+            self._keep(part, fields)
+        elif kind == "move" and part:
+            part.fields |= {"root": fields["root"], "path": fields["path"]}
+        elif kind == "commit" and fields.get("modified"):
+            self.modified = [*(self.modified[:1] or [fields["modified"]]), fields["modified"]]
+        self.size += size
+        self.lines = line
+
+    def _add(self, part: Part) -> None:
+        if self.is_summary and (part.stale or part.name in self.current):
+            raise NotAnAppendError
+        self.parts[part.id] = part
+        self.last_revision = max(self.last_revision, part.revision)
+        if not part.stale:
+            self.current[part.name] = part
+
+    def _keep(self, part: Part, fields: Fields) -> None:
+        if earlier := self.parts.get(fields["from"]):
+            for step in range(min(fields["count"], earlier.slots - fields["start"] + 1)):
+                place = earlier.place(fields["start"] + step)
+                part.put(fields["slot"] + step, place.first_line, fields["n"], place.offset)
+
+    @property
+    def current_revision(self) -> int:
+        return max((part.revision for part in self.current.values()), default=1)
+
+    def revisions(self) -> list[list[Part]]:
+        """The parts of each revision of the thread, oldest first. The last one is current."""
+        fresh = [part for part in self.parts.values() if not part.stale]
+        order = sorted({part.revision for part in fresh})
+        newer = {part.revision: part.fields["before"] for part in self.parts.values() if part.stale}
+        for revision, before in newer.items():
+            order.insert(order.index(before) if before in order else 0, revision)
+        views = []
+        for revision in order:
+            if revision in newer:
+                parts = [part for part in self.parts.values() if part.revision == revision]
+            else:
+                parts = [part for part in fresh if part.revision <= revision]
+            views.append(list({part.name: part for part in parts}.values()))
+        return views
+
+    def summary(self) -> Fields:
+        """Enough to take in appends without reading the log again."""
+        parts = [
+            {"fields": part.fields, "slots": part.slots, "last": list(part.place(part.slots)) if part.slots else None}
+            for part in self.current.values()
+        ]
+        plain = ["header", "last_revision", "size", "lines", "damaged", "modified"]
+        return {"parts": parts, "plain": {name: getattr(self, name) for name in plain}}
+
+    @classmethod
+    def from_summary(cls, summary: Fields) -> "Layout":
+        layout = cls(is_summary=True, **summary["plain"])
+        for saved in summary["parts"]:
+            part = Part(dict(saved["fields"]), unloaded=max(0, saved["slots"] - 1))
+            if saved["last"]:
+                part.put(saved["slots"], *saved["last"])
+            layout.parts[part.id] = layout.current[part.name] = part
+        return layout

@@ -1,0 +1,119 @@
+"""One line of a truth log: its checksum, and how it holds a record's bytes."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+from zlib import crc32
+
+import orjson
+
+from conversations.truth.store import Truth
+
+Fields = dict[str, Any]
+
+MAX_INLINE_BYTES = 4 << 20
+MAX_NESTING = 100  # jq and serde give up not far above this.
+CHECKSUM = b'{"crc":"%08x",'
+CHECKSUM_BYTES = len(CHECKSUM % 0)
+DATA = b',"data":'
+
+
+@dataclass(slots=True)
+class Content:
+    """A record's exact bytes: in hand, or in a blob. `end` is its line end, if it is a line."""
+
+    inline: bytes = b""
+    end: bytes = b""
+    key: str | None = None
+    blob: str | None = None
+    blob_size: int = 0
+
+    @property
+    def size(self) -> int:
+        return len(self.inline) + self.blob_size
+
+    def chunks(self, truth: Truth) -> Iterator[bytes]:
+        yield from truth.read_blob(self.blob) if self.blob else [self.inline]
+        yield self.end
+
+    def digest(self) -> bytes:
+        return hashlib.blake2b(repr((self.end, self.key, self.blob)).encode() + self.inline, digest_size=16).digest()
+
+    def starts_with(self, other: "Content", truth: Truth) -> bool:
+        length = other.size + len(other.end)
+        return self._digest_of_first(length, truth) == other._digest_of_first(length, truth)
+
+    def _digest_of_first(self, length: int, truth: Truth) -> bytes:
+        digest = hashlib.sha256()
+        for chunk in self.chunks(truth):
+            digest.update(chunk[:length])
+            length = max(0, length - len(chunk))
+        return digest.digest()
+
+
+def encode(fields: Fields, content: Content | None = None) -> bytes:
+    body = orjson.dumps(fields)[1:] if content is None else _record_body(fields, content)
+    return b"".join([CHECKSUM % crc32(body), body, b"\n"])
+
+
+def _record_body(fields: Fields, content: Content) -> bytes:
+    if content.key is not None:
+        fields["key"] = content.key
+    if content.end != b"\n":
+        fields["end"] = content.end.decode()
+    if content.blob:
+        fields |= {"blob": content.blob, "size": content.blob_size}
+    elif _is_strict_json(content.inline):
+        return b"".join([orjson.dumps(fields)[1:-1], DATA, content.inline, b"}"])
+    else:
+        try:
+            fields["text"] = content.inline.decode()
+        except UnicodeDecodeError:
+            fields["base64"] = base64.b64encode(content.inline).decode()
+    return orjson.dumps(fields)[1:]
+
+
+def _is_strict_json(data: bytes) -> bool:
+    if b"\r" in data or b"\n" in data:
+        return False
+    try:
+        level = [orjson.loads(data)]
+    except orjson.JSONDecodeError:
+        return False
+    if data.count(b"{") + data.count(b"[") <= MAX_NESTING:
+        return True
+    for _ in range(MAX_NESTING + 1):
+        containers = [
+            value.values() if type(value) is dict else value for value in level if type(value) in (dict, list)
+        ]
+        if not containers:
+            return True
+        level = [value for container in containers for value in container]
+    return False
+
+
+def is_intact(line: bytes) -> bool:
+    return line.endswith(b"}\n") and line.startswith(CHECKSUM % crc32(memoryview(line)[CHECKSUM_BYTES:-1]))
+
+
+def decode_fields(line: bytes) -> Fields:
+    """An intact line's fields, without the cost of parsing `data`."""
+    data_start = line.find(DATA)
+    fields: Fields = orjson.loads(line if data_start < 0 else line[:data_start] + b"}")
+    return fields
+
+
+def decode_content(line: bytes) -> Content:
+    fields = decode_fields(line)
+    content = Content(end=fields.get("end", "\n").encode(), key=fields.get("key"))
+    if "blob" in fields:
+        content.blob, content.blob_size = fields["blob"], fields["size"]
+    elif "text" in fields:
+        content.inline = fields["text"].encode()
+    elif "base64" in fields:
+        content.inline = base64.b64decode(fields["base64"])
+    else:
+        content.inline = line[line.find(DATA) + len(DATA) : -2]
+    return content

@@ -1,0 +1,77 @@
+"""Reads one log, up to its last commit. Readers take no lock."""
+
+import io
+import os
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from conversations.errors import ArchiveError
+from conversations.truth import lines
+from conversations.truth.layout import LOST, Layout, Part, Place
+from conversations.truth.store import Truth
+
+BLOCK_BYTES = 1 << 16
+MAX_COMMIT_BYTES = 256
+
+
+class LogReader:
+    """A log that does not exist yet reads as an empty one."""
+
+    def __init__(self, truth: Truth, name: str) -> None:
+        self.truth, self.name = truth, name
+        self.path = truth.folder / name
+        self.file: BinaryIO
+        try:
+            self.file = self.path.open("rb", buffering=BLOCK_BYTES)
+        except FileNotFoundError:
+            self.file = io.BytesIO()
+        self.committed = self._find_last_commit()
+
+    def __enter__(self) -> "LogReader":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.file.close()
+
+    def _find_last_commit(self) -> int:
+        end = self.file.seek(0, os.SEEK_END)
+        while end > 0:
+            start = self.file.seek(max(0, end - BLOCK_BYTES))
+            block = self.file.read(end - start)
+            found = len(block)
+            while (found := block.rfind(b',"type":"commit",', 0, found)) >= 0:
+                line_start, line_end = block.rfind(b"\n", 0, found) + 1, block.find(b"\n", found) + 1
+                line = block[line_start:line_end]
+                # The search for a line end is bounded by the block, so a line start at 0 may be a record's middle.
+                if line_start and lines.is_intact(line) and lines.decode_fields(line).get("type") == "commit":
+                    return start + line_end
+            end = start + MAX_COMMIT_BYTES if start else 0
+        return 0
+
+    def layout(self, known: Layout | None = None) -> Layout:
+        """Brings `known` up to date, or reads the log from its start."""
+        layout = known or Layout()
+        self.file.seek(layout.size)
+        while layout.size < self.committed and (line := self.file.readline()):
+            if lines.is_intact(line):
+                layout.apply(lines.decode_fields(line), len(line))
+            else:
+                layout.size += len(line)
+                layout.damaged += 1
+        return layout
+
+    def content(self, place: Place) -> lines.Content | None:
+        """None if the record's line is damaged."""
+        if place.offset == LOST:
+            return None
+        self.file.seek(place.offset)
+        line = self.file.readline()
+        return lines.decode_content(line) if lines.is_intact(line) else None
+
+    def contents(self, part: Part) -> Iterator[lines.Content]:
+        """Every record of a part, or an error: never a silently shortened list."""
+        for slot, place in part.places():
+            content = self.content(place)
+            if content is None:
+                raise ArchiveError(f"Record {slot} of {part.name} is damaged in {self.path}. Restore it from a backup.")
+            yield content

@@ -1,0 +1,113 @@
+"""The truth folder: its manifest, the names of its logs, and its blobs."""
+
+import base64
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from conversations.errors import ArchiveError
+from conversations.truth import disk
+
+FORMAT_VERSION = 1
+CHUNK_BYTES = 1 << 20
+
+
+def thread_id(source: str, session_id: str, scope: str | None = None) -> str:
+    """65 bits of a hash, so that a thread has the same id on every machine."""
+    digest = hashlib.sha256("\0".join([source, session_id, scope or ""]).encode()).digest()
+    return base64.b32encode(digest)[:13].decode().lower()
+
+
+def log_name(source: str, identifier: str, *, shared: bool = False) -> str:
+    if shared:
+        return f"shared/{source}/{identifier}.jsonl"
+    return f"threads/{source}/{identifier[:2]}/{identifier}.jsonl"
+
+
+def source_of(name: str) -> str:
+    return name.split("/")[1]
+
+
+@dataclass(frozen=True)
+class Truth:
+    folder: Path
+
+    @property
+    def manifest(self) -> Path:
+        return self.folder / "manifest.json"
+
+    @property
+    def set_aside(self) -> Path:
+        """Where bytes go that cannot stay in a log."""
+        return self.folder.parent / "set-aside"
+
+    def create(self) -> None:
+        if not self.manifest.exists():
+            manifest = {"format": "threadark", "version": FORMAT_VERSION}
+            disk.write_atomically(self.manifest, json.dumps(manifest).encode() + b"\n")
+        self.check_version()
+
+    def check_version(self) -> None:
+        try:
+            version = int(json.loads(self.manifest.read_bytes())["version"])
+        except FileNotFoundError:
+            return
+        except (ValueError, KeyError, TypeError) as error:
+            raise ArchiveError(
+                f"{self.manifest} is damaged. Restore it from a backup, or delete it if no newer Threadark "
+                "has used this archive."
+            ) from error
+        if version > FORMAT_VERSION:
+            raise ArchiveError(
+                f"This archive is in truth format {version}, and this Threadark reads up to format "
+                f"{FORMAT_VERSION}. Upgrade Threadark; nothing was changed."
+            )
+
+    def logs(self) -> Iterator[tuple[str, os.stat_result]]:
+        """Every log of a thread or of a shared file, by its name below the truth folder."""
+        start = len(str(self.folder)) + 1
+        for top in ("threads", "shared"):
+            for folder, _, files in os.walk(self.folder / top):
+                for file in files:
+                    # Leaves out the conflict copies that sync tools make.
+                    if re.fullmatch(r"[a-z2-7]{13}\.jsonl", file):
+                        yield f"{folder[start:]}/{file}", os.stat(f"{folder}/{file}")  # noqa: PTH116
+
+    def blob_path(self, digest: str) -> Path:
+        if not re.fullmatch(r"[0-9a-f]{64}", digest):
+            raise ArchiveError(f"The truth log names a blob {digest!r}, which is not a SHA-256 digest.")
+        return self.folder / "blobs" / digest[:2] / digest
+
+    def store_blob(self, chunks: Iterable[bytes]) -> tuple[str, int]:
+        """Returns the blob's digest and size once it is safely on disk."""
+        digest, size = hashlib.sha256(), 0
+        with disk.Draft(self.folder / "blobs") as draft:
+            for chunk in chunks:
+                digest.update(chunk)
+                size += len(chunk)
+                draft.write(chunk)
+            target = self.blob_path(digest.hexdigest())
+            if not target.exists():
+                draft.publish(target)
+        return digest.hexdigest(), size
+
+    def read_blob(self, digest: str) -> Iterator[bytes]:
+        path, found = self.blob_path(digest), hashlib.sha256()
+        try:
+            with path.open("rb") as file:
+                while chunk := file.read(CHUNK_BYTES):
+                    found.update(chunk)
+                    yield chunk
+        except FileNotFoundError:
+            pass
+        if found.hexdigest() != digest:
+            raise ArchiveError(f"The blob {path} is missing or damaged. Restore it from a backup.")
+
+    def remove_drafts(self) -> None:
+        """Drops the half-written blobs of a killed run. The caller holds the capture lock."""
+        for draft in (self.folder / "blobs").glob(".draft-*"):
+            draft.unlink()

@@ -1,0 +1,104 @@
+"""Appends to one log. The caller holds the capture lock."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+from conversations.truth import disk, lines
+from conversations.truth.layout import Layout, Part
+from conversations.truth.lines import Content, Fields
+from conversations.truth.store import CHUNK_BYTES
+
+
+def timestamp(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def now() -> str:
+    return timestamp(datetime.now(UTC))
+
+
+class LogWriter:
+    """One append: it is committed when the `with` block ends, and taken back if the block fails.
+
+    `layout` must reach the log's last commit, and is kept up to date. An append of nothing touches no file.
+    """
+
+    def __init__(self, path: Path, layout: Layout, header: Fields, set_aside: Path) -> None:
+        self.path, self.layout, self.header, self.set_aside = path, layout, header, set_aside
+        self.commit_fields: Fields = {}
+        self.start = layout.size
+        self.descriptor: int | None = None
+        self.pending: list[bytes] = []
+        self.flushed = self.start
+
+    def __enter__(self) -> "LogWriter":
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        committed = False
+        try:
+            if error is None and self.layout.size > self.start:
+                self._commit()
+                committed = True
+        finally:
+            if self.descriptor is not None:
+                if not committed:
+                    os.ftruncate(self.descriptor, self.start)
+                os.close(self.descriptor)
+
+    def open_part(self, fields: Fields) -> Part:
+        self._append({"type": "part", **fields, "at": now()})
+        return self.layout.parts[self.layout.lines]
+
+    def record(self, part: Part, slot: int, content: Content) -> None:
+        self._append({"part": part.id, "slot": slot}, content)
+
+    def keep(self, part: Part, earlier: Part, start: int, count: int) -> None:
+        fields = {"part": part.id, "slot": part.slots + 1, "from": earlier.id, "start": start, "count": count}
+        self._append({"type": "keep", **fields})
+
+    def move(self, part: Part, root: str, path: str) -> None:
+        self._append({"type": "move", "part": part.id, "root": root, "path": path, "at": now()})
+
+    def _append(self, fields: Fields, content: Content | None = None) -> None:
+        if not self.layout.size and fields is not self.header:
+            self._append(self.header)
+        fields = {"n": self.layout.lines + 1, **fields}
+        line = lines.encode(fields, content)
+        self.layout.apply(fields, len(line))
+        self.pending.append(line)
+        if self.layout.size - self.flushed > CHUNK_BYTES:
+            self._flush()
+
+    def _flush(self) -> int:
+        with disk.writing(self.path):
+            if self.descriptor is None:
+                disk.make_folder(self.path.parent)
+                set_tail_aside(self.path, self.start, self.set_aside)
+                self.descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            disk.write_all(self.descriptor, b"".join(self.pending))
+        self.pending, self.flushed = [], self.layout.size
+        return self.descriptor
+
+    def _commit(self) -> None:
+        with disk.writing(self.path):
+            # A disk may reorder writes, and a commit line must never reach it before the lines that it commits.
+            os.fsync(self._flush())
+            self._append({"type": "commit", "at": now(), **self.commit_fields})
+            disk.sync(self._flush())
+            if not self.start:
+                disk.sync_folder(self.path.parent)
+
+
+def set_tail_aside(path: Path, committed: int, folder: Path) -> None:
+    """Moves what follows the last commit out of a log. It is kept, because its source may be gone by now."""
+    if not path.exists() or path.stat().st_size <= committed:
+        return
+    with disk.writing(path), path.open("r+b") as log, disk.Draft(folder) as draft:
+        log.seek(committed)
+        while chunk := log.read(CHUNK_BYTES):
+            draft.write(chunk)
+        draft.publish(folder / f"{path.stem}-{now().replace(':', '')}.tail")
+        log.truncate(committed)
+        disk.sync(log.fileno())

@@ -1,0 +1,1 @@
+"""How conversations get in: providers, capture and projection."""

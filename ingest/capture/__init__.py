@@ -1,0 +1,1 @@
+"""Copies records into the truth log without interpreting them."""

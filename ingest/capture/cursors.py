@@ -1,0 +1,44 @@
+"""Saved places in source files, so that a file that has only grown is read from where capture stopped."""
+
+import os
+from dataclasses import dataclass
+from typing import BinaryIO
+from zlib import crc32
+
+from ingest.capture.records import EDGE_BYTES, LineReader
+
+
+def stamp(status: os.stat_result) -> list[int]:
+    # The change time catches an edit in place whose author put the modification time back.
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+@dataclass
+class Cursor:
+    origin: str
+    stamp: list[int]  # taken before reading, so that a write during the read counts as a change
+    offset: int | None = None  # None if the file cannot be read from the middle
+    open_bytes: int = 0
+    head: int = 0
+    tail: int = 0
+
+    def stop_at(self, reader: LineReader) -> None:
+        self.offset, self.open_bytes = reader.file.tell(), reader.open_bytes
+        self.head, self.tail = crc32(reader.head), crc32(reader.tail)
+
+    def resume(self, file: BinaryIO) -> tuple[bytes, bytes] | None:
+        """If the file has only grown, seeks to its first unfinished line and returns the two edges up to there."""
+        status = os.fstat(file.fileno())
+        if self.offset is None or status.st_ino != self.stamp[0] or status.st_size <= self.offset:
+            return None
+        if tuple(map(crc32, _edges(file, self.offset))) != (self.head, self.tail):
+            return None
+        return _edges(file, self.offset - self.open_bytes)
+
+
+def _edges(file: BinaryIO, end: int) -> tuple[bytes, bytes]:
+    length = min(end, EDGE_BYTES)
+    file.seek(0)
+    head = file.read(length)
+    file.seek(end - length)
+    return head, file.read(length)

@@ -1,0 +1,108 @@
+"""Cuts a provider's parts into records, a piece at a time."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, BinaryIO
+
+import orjson
+
+from conversations.provider import Document, LineFile, Part, Rows, WholeFile
+from conversations.truth.lines import MAX_INLINE_BYTES, Content
+from conversations.truth.store import CHUNK_BYTES, Truth
+
+EDGE_BYTES = 4096
+FORMS = {LineFile: "lines", WholeFile: "file", Rows: "rows", Document: "document"}
+
+
+class LineReader:
+    """Reads a file's lines, remembering its two edges as they were read: by those, a later pass knows an append."""
+
+    def __init__(self, file: BinaryIO, truth: Truth, head: bytes = b"", tail: bytes = b"") -> None:
+        self.file, self.truth = file, truth
+        self.head, self.tail = head, tail
+        self.open_bytes = 0  # the length of a last line that has no line end yet
+
+    def __iter__(self) -> Iterator[Content]:
+        while line := self._read(MAX_INLINE_BYTES + 2):
+            content = Content()
+            content.inline, content.end = _split_end(line)
+            if content.size > MAX_INLINE_BYTES:
+                content.inline = b""
+                content.blob, content.blob_size = self.truth.store_blob(self._rest_of(line, content))
+            yield content
+            if not content.end:
+                # The file may be growing, and the rest of this line must not pass for the next one.
+                self.open_bytes = content.size
+                return
+
+    def _read(self, limit: int) -> bytes:
+        data = self.file.readline(limit)
+        if len(self.head) < EDGE_BYTES:
+            self.head += data[: EDGE_BYTES - len(self.head)]
+        self.tail = (self.tail + data[-EDGE_BYTES:])[-EDGE_BYTES:]
+        return data
+
+    def _rest_of(self, chunk: bytes, content: Content) -> Iterator[bytes]:
+        while not chunk.endswith(b"\n") and (more := self._read(CHUNK_BYTES)):
+            yield chunk[:-1]
+            chunk = chunk[-1:] + more  # The byte held back may be half of a CRLF.
+        chunk, content.end = _split_end(chunk)
+        yield chunk
+
+
+def _split_end(line: bytes) -> tuple[bytes, bytes]:
+    if line.endswith(b"\r\n"):
+        return line[:-2], b"\r\n"
+    return (line[:-1], b"\n") if line.endswith(b"\n") else (line, b"")
+
+
+def records(part: Part, truth: Truth) -> Iterator[Content]:
+    if isinstance(part, LineFile):
+        with part.open() as file:
+            yield from LineReader(file, truth)
+    elif isinstance(part, WholeFile):
+        with part.open() as file:
+            yield _content(file.read(MAX_INLINE_BYTES + 1), truth, rest=iter(lambda: file.read(CHUNK_BYTES), b""))
+    else:
+        taken: set[str] = set()
+        for key, value in part.rows() if isinstance(part, Rows) else _members(part):
+            key = plain(key)
+            while key in taken:
+                key += "+"
+            taken.add(key)
+            yield _content(_dumps(value), truth, key=key)
+
+
+def _content(data: bytes, truth: Truth, key: str | None = None, rest: Iterator[bytes] | None = None) -> Content:
+    if len(data) <= MAX_INLINE_BYTES:
+        return Content(data, key=key)
+    blob, size = truth.store_blob(chain([data], rest or ()))
+    return Content(key=key, blob=blob, blob_size=size)
+
+
+def _members(document: Document) -> Iterator[tuple[str, Any]]:
+    members = document.value if document.split is None else document.value.get(document.split)
+    if not isinstance(members, dict | list):
+        yield "", document.value
+        return
+    empty = type(members)()
+    yield "", empty if document.split is None else document.value | {document.split: empty}
+    if isinstance(members, dict):
+        yield from members.items()
+        return
+    for position, member in enumerate(members, 1):
+        key = member.get(document.key) if isinstance(member, dict) else None
+        yield str(position if key is None else key), member
+
+
+def _dumps(value: object) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except TypeError:  # half a surrogate pair, or a huge integer
+        return json.dumps(value, separators=(",", ":")).encode()
+
+
+def plain(text: object) -> str:
+    """A name or a path as valid Unicode, whatever bytes it was made from."""
+    return str(text).encode(errors="backslashreplace").decode()

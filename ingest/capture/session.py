@@ -1,0 +1,229 @@
+"""Captures one session: compares each of its parts with what the log holds, and appends what is new."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from conversations import provider as api
+from conversations.errors import WriteError
+from conversations.truth.layout import Layout, Part
+from conversations.truth.lines import Content, Fields
+from conversations.truth.reader import LogReader
+from conversations.truth.store import Truth, log_name, thread_id
+from conversations.truth.writer import LogWriter, timestamp
+from ingest.capture.completion import completes
+from ingest.capture.cursors import Cursor, stamp
+from ingest.capture.records import FORMS, LineReader, plain, records
+from ingest.capture.revisions import Held, write_revision
+
+NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+@dataclass
+class Saved:
+    """What the index remembers of a log. It only saves work: capture can do without."""
+
+    layout: Fields | None
+    cursors: dict[str, Any]
+
+
+class _NeedsWholeLogError(Exception):
+    pass
+
+
+def log_of(source: str, session: api.Session, truth: Truth) -> str:
+    identifier = thread_id(source, plain(session.id), plain(session.parent) if session.scoped else None)
+    name = log_name(source, identifier)
+    # A transcript that was emptied no longer looks like a conversation, but it is still the same thread.
+    return log_name(source, identifier, shared=True) if session.shared and not (truth.folder / name).exists() else name
+
+
+def capture(
+    provider: api.Provider,
+    session: api.Session,
+    log: LogReader,
+    saved: Saved,
+    modified: datetime,
+    report: Callable[[Path, Exception], None],
+) -> dict[str, Any]:
+    """Returns the cursors for the next pass. A part that cannot be read is reported, and the others are captured."""
+    header = {
+        "type": "shared" if log.name.startswith("shared/") else "thread",
+        "source": provider.name,
+        "session_id": plain(session.id),
+        "parent": session.parent and plain(session.parent),
+        "scoped": session.scoped,
+    }
+
+    is_saved = saved.layout is not None and saved.layout["plain"]["size"] == log.committed
+    cursors, summary = (saved.cursors, saved.layout) if is_saved else ({}, None)
+    parts = list(session.parts)
+    while True:
+        layout, part = Layout.from_summary(summary) if summary else log.layout(), None
+        try:
+            with LogWriter(log.path, layout, header, log.truth.set_aside) as writer:
+                writer.commit_fields = {"modified": timestamp(modified)}
+                capturing = _Capture(provider, replace(session, parts=parts), log, writer, dict(cursors))
+                for part in parts:
+                    capturing.take(part)
+            return capturing.cursors
+        except _NeedsWholeLogError:
+            summary = None
+        except WriteError:
+            raise
+        except Exception as error:
+            if part is None:
+                raise
+            # The append was taken back whole, so that half a file never passes for a revision.
+            parts.remove(part)
+            if not isinstance(error, FileNotFoundError):
+                report(part.path, error)
+
+
+class _Capture:
+    def __init__(
+        self, provider: api.Provider, session: api.Session, log: LogReader, writer: LogWriter, cursors: dict[str, Any]
+    ) -> None:
+        self.provider, self.session, self.log, self.writer, self.cursors = provider, session, log, writer, cursors
+        self.layout, self.truth = writer.layout, log.truth
+        self.next_revision = self.layout.last_revision + 1
+        self.earlier_revisions = [] if self.layout.is_summary else self.layout.revisions()
+
+    def take(self, part: api.Part) -> None:
+        name = plain(part.name)
+        if not isinstance(part, api.File) or part.opener:
+            if self._merge(part, lambda: records(part, self.truth)):
+                self.cursors.pop(name, None)
+            return
+        cursor = Cursor(plain(part.path), stamp(part.path.stat()))
+        last = Cursor(**self.cursors[name]) if self.cursors.get(name, {}).get("origin") == cursor.origin else None
+        if last and last.stamp == cursor.stamp:
+            return
+        if isinstance(part, api.LineFile) and part.is_plain:
+            with part.open() as file:
+                is_current = self._take_lines(part, file, last, cursor)
+        else:
+            is_current = self._merge(part, lambda: records(part, self.truth))
+        if is_current:
+            self.cursors[name] = asdict(cursor)
+
+    def _take_lines(self, part: api.LineFile, file: BinaryIO, last: Cursor | None, cursor: Cursor) -> bool:
+        def read(head: bytes = b"", tail: bytes = b"") -> Iterator[Content]:
+            reader = LineReader(file, self.truth, head, tail)
+            yield from reader
+            cursor.stop_at(reader)
+
+        def read_from_start() -> Iterator[Content]:
+            file.seek(0)
+            return read()
+
+        if last and (edges := last.resume(file)):
+            held = self.layout.current[plain(part.name)]
+            self._append(held, read(*edges), held.slots + (not last.open_bytes))
+            return True
+        return self._merge(part, read_from_start)
+
+    def _merge(self, part: api.Part, read: Callable[[], Iterator[Content]]) -> bool:
+        """Returns whether the part's current revision is now exactly what was read."""
+        held, contents = self.layout.current.get(plain(part.name)), read()
+        if held is None:
+            first = next(contents, None)
+            if first is None:
+                return False
+            self._append(self._open(part, {"revision": self.layout.current_revision}), chain([first], contents), 1)
+            return True
+        if self.layout.is_summary:
+            raise _NeedsWholeLogError
+        location = _location(part)
+        is_live = not self.session.snapshot and held.origin == "{root}/{path}".format(**location)
+        lines_before = self.layout.lines
+        if held.form != FORMS[type(part)]:
+            extended = False
+        elif isinstance(part, api.File):
+            extended = self._extend_file(held, contents)
+        else:
+            extended = (is_live or not self._stale_marks) and self._extend_rows(held, list(contents))
+        if extended:
+            has_moved = self.layout.lines > lines_before or not _exists(held.origin)
+            if has_moved and any(held.fields[name] != value for name, value in location.items()):
+                self.writer.move(held, **location)
+            return True
+        all_held = Held(self.log, [old for old in self.layout.parts.values() if old.name == held.name])
+        marks = {} if is_live else self._stale_marks
+        if not is_live and (marks or isinstance(part, api.File)) and all_held.covers(read()):
+            return False
+        revision = self._open(part, {"revision": self.next_revision, **marks})
+        write_revision(self.writer, revision, read(), all_held)
+        return not marks
+
+    def _open(self, part: api.Part, fields: Fields) -> Part:
+        split = {"split": part.split} if isinstance(part, api.Document) else {}
+        return self.writer.open_part(
+            {"name": plain(part.name), "form": FORMS[type(part)], **split, **_location(part), **fields}
+        )
+
+    def _append(self, held: Part, contents: Iterable[Content], first_slot: int) -> None:
+        for slot, content in enumerate(contents, first_slot):
+            self.writer.record(held, slot, content)
+
+    def _extend_file(self, held: Part, contents: Iterator[Content]) -> bool:
+        """Appends what follows the held records, if the file still starts with them."""
+        for slot, place in held.places():
+            old, new = self.log.content(place), next(contents, None)
+            if old is None or new is None:
+                return False
+            if new != old:
+                if slot < held.slots or not completes(new, old, self.truth):
+                    return False
+                self._append(held, chain([new], contents), slot)
+                return True
+        self._append(held, contents, held.slots + 1)
+        return True
+
+    def _extend_rows(self, held: Part, contents: list[Content]) -> bool:
+        """Appends new and finished rows, if no held row has lost text or, in a document, its place."""
+        unmatched = {content.key: content for content in contents}
+        finished = []
+        for slot, place in held.places():
+            old = self.log.content(place)
+            new = old and unmatched.pop(old.key, None)
+            if old is None or new is None or (held.form == "document" and contents[slot - 1 : slot] != [new]):
+                return False
+            if new != old:
+                if not completes(new, old, self.truth):
+                    return False
+                finished.append((slot, new))
+        for slot, content in finished:
+            self.writer.record(held, slot, content)
+        self._append(held, unmatched.values(), held.slots + 1)
+        return True
+
+    @cached_property
+    def _stale_marks(self) -> Fields:
+        """If the source's own times make this copy older than the current one: the revision that it belongs before."""
+        names = {plain(part.name) for part in self.session.parts}
+        latest = self._latest(chain.from_iterable(records(part, self.truth) for part in self.session.parts))
+        marks: Fields = {}
+        for parts in reversed(self.earlier_revisions):
+            places = (place for part in parts if part.name in names for _, place in part.places())
+            if latest == NEVER or self._latest(filter(None, map(self.log.content, places))) <= latest:
+                break
+            marks = {"before": max(part.revision for part in parts)}
+        return marks
+
+    def _latest(self, contents: Iterable[Content]) -> datetime:
+        times = (self.provider.time_of(api.as_dict(api.loads(content.inline))) for content in contents)
+        return max(filter(None, times), default=NEVER)
+
+
+def _location(part: api.Part) -> dict[str, str]:
+    path = plain(part.path.relative_to(part.root))
+    return {"root": plain(part.root), "path": path.removesuffix(".zst") if isinstance(part, api.File) else path}
+
+
+def _exists(origin: str) -> bool:
+    return Path(origin).exists() or Path(f"{origin}.zst").exists()

@@ -1,0 +1,120 @@
+"""Finds source files, on this machine or under the paths that the user names, without reading them."""
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from conversations import provider as api
+from conversations.errors import ArchiveError, NotFoundError
+from conversations.models import Problem
+from ingest.capture.cursors import stamp
+from ingest.capture.records import plain
+
+T = TypeVar("T")
+
+
+@dataclass
+class Found:
+    provider: api.Provider
+    bundle: api.Bundle
+    key: int
+    stamp: int
+    size: int
+    modified: float
+
+    @property
+    def path(self) -> Path:
+        return self.bundle.files[0]
+
+    def sessions(self) -> Iterable[api.Session]:
+        return self.provider.sessions(self.bundle)
+
+
+@dataclass
+class Findings:
+    bundles: list[Found] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    def add(self, provider: api.Provider, bundle: api.Bundle) -> None:
+        statuses = {}
+        for path in bundle.files:
+            try:
+                status = path.stat()
+                if stat.S_ISDIR(status.st_mode):
+                    os.scandir(path).close()  # `walk` could not list it, and this says why.
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                self.problems.append(problem(provider, path, error))
+                continue
+            if stat.S_ISREG(status.st_mode):
+                statuses[path] = status
+        if statuses:
+            key = api.fingerprint(f"{provider.name}\0{plain(next(iter(statuses)))}")
+            state = api.fingerprint(repr([provider.version, *map(stamp, statuses.values())]))
+            size = sum(status.st_size for status in statuses.values())
+            modified = max(status.st_mtime for status in statuses.values())
+            self.bundles.append(Found(provider, api.Bundle(bundle.root, list(statuses)), key, state, size, modified))
+
+    def scan(self, provider: api.Provider, stores: Callable[[], Iterable[Path]]) -> None:
+        for store in dict.fromkeys(guarded(stores, provider, Path(provider.name), self.problems)):
+            for bundle in guarded(lambda: provider.scan(store), provider, store, self.problems):  # noqa: B023
+                self.add(provider, bundle)
+
+
+def on_this_machine(providers: Iterable[api.Provider]) -> Findings:
+    findings, machine = Findings(), api.Machine(Path.home(), os.environ)
+    for provider in providers:
+        findings.scan(provider, lambda: provider.stores(machine))  # noqa: B023
+    return findings
+
+
+def in_paths(providers: Sequence[api.Provider], paths: Iterable[Path]) -> Findings:
+    """A path may be a file, a store, a copy of a home directory, or any folder with such files somewhere in it."""
+    findings = Findings()
+    for path in paths:
+        path = path.expanduser().resolve()
+        if not path.exists():
+            raise NotFoundError(f"There is no file or folder {plain(path)}. Nothing was changed.")
+        before = len(findings.bundles), len(findings.problems)
+        if path.is_dir():
+            for provider in providers:
+                findings.scan(provider, lambda: provider.stores(api.Machine(path)))  # noqa: B023
+        taken = {file for found in findings.bundles for file in found.bundle.files}
+        for file in api.walk(path) if path.is_dir() else [path]:
+            for provider in providers:
+                if file in taken:
+                    break
+                for bundle in filter(None, guarded(lambda: [provider.claim(file)], provider, file, findings.problems)):  # noqa: B023
+                    taken.update([file, *bundle.files])
+                    findings.add(provider, bundle)
+        if len(findings.bundles) == before[0]:
+            causes = [problem.what for problem in findings.problems[before[1] :]]
+            names = ", ".join(provider.name for provider in providers)
+            cause = causes[0] if causes else f"{plain(path)} holds nothing in a format that Threadark knows ({names})."
+            raise ArchiveError(f"{cause} Nothing was changed.")
+    return findings
+
+
+def guarded(
+    make: Callable[[], Iterable[T]], provider: api.Provider, path: Path, problems: list[Problem]
+) -> Iterator[T]:
+    """Whatever a provider raises costs only what it was working on."""
+    try:
+        yield from make()
+    except Exception as error:
+        problems.append(problem(provider, path, error))
+
+
+def problem(provider: api.Provider, path: Path, error: Exception) -> Problem:
+    if isinstance(error, OSError):
+        cause, remedy = error.strerror or str(error), "Make it readable or put a sound copy there, then ingest again."
+    elif isinstance(error, api.SourceError | ArchiveError):
+        cause, remedy = str(error), "Mend that, then ingest again."
+    else:
+        cause, remedy = f"the {provider.name} provider failed with {error!r}", "Report it to the provider's authors."
+    what = plain(f"Cannot read {path}: {cause.rstrip('.')}.")
+    return Problem(source=provider.name, path=plain(path), what=what, remedy=remedy)

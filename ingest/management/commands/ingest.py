@@ -1,0 +1,31 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from conversations.command import Verb, counted
+from ingest import passes
+
+
+class Command(Verb):
+    help = "Archive what is new in the harnesses' stores on this machine, or under the given paths."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="a transcript, or a folder of them")
+        parser.add_argument("--source", metavar="NAME", help="only this source, such as claude-code")
+        parser.add_argument("--no-wait", action="store_true", help="fail instead of waiting for another writer")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        on_wait = None if options["no_wait"] else self.say_waiting
+        with self.progress("Ingesting") as progress:
+            outcome = passes.ingest(options["paths"], options["source"], progress=progress, on_wait=on_wait)
+        for problem in outcome.problems:
+            self.tell(f"{problem.what} {problem.remedy}")
+        if options["json"]:
+            problems = [{"what": problem.what, "remedy": problem.remedy} for problem in outcome.problems]
+            self.print_json(vars(outcome) | {"problems": problems})
+            return
+        news = f"Added {counted(outcome.new_events, 'event')} and {counted(outcome.new_threads, 'thread')}."
+        self.stdout.write(
+            f"{news if outcome.new_events > 0 else 'No new events.'} "
+            f"The archive holds {counted(outcome.threads, 'thread')} with {counted(outcome.events, 'event')}."
+        )

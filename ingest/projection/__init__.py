@@ -1,0 +1,1 @@
+"""Parses the truth log into the index."""

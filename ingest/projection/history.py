@@ -1,0 +1,96 @@
+"""Folds the revisions of a rewritten thread into one list of events.
+
+An event that is still there keeps the number that it first had. One that only an earlier revision holds stays where it
+was, marked as such.
+"""
+
+import pickle
+import tempfile
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from conversations import provider as api
+from conversations.truth.layout import Part
+from ingest.projection.parsing import Numbered, Output
+
+
+def identity(event: api.Event) -> int:
+    """What makes an event the same one after its record was rewritten."""
+    return api.fingerprint(f"{event.agent}\0{event.tool}\0{event.text}")
+
+
+def worth_parsing(revisions: list[list[Part]]) -> list[list[Part]]:
+    """The current revision, and the earlier ones that hold a record that no later one does."""
+    if len(revisions) < 2:
+        return revisions
+    seen: set[int] = set()
+    chosen: list[list[Part]] = []
+    for parts in reversed(revisions):
+        lines = {place.first_line for part in parts for _, place in part.places()}
+        if not chosen or not lines <= seen:
+            chosen.append(parts)
+        seen |= lines
+    return chosen[::-1]
+
+
+@dataclass(eq=False, slots=True)
+class _Entry:
+    number: int
+    identity: int
+    stored_at: int = 0
+    revised: api.Reclassify | None = None
+
+
+@dataclass
+class History:
+    order: list[_Entry] = field(default_factory=list)
+    current: set[_Entry] = field(default_factory=set)
+
+    def fold(self, revisions: Iterable[Iterable[Output]]) -> Iterator[Output]:
+        # Events wait in a file, since a thread may be larger than memory.
+        with tempfile.SpooledTemporaryFile(max_size=32 << 20) as store:
+            for outputs in revisions:
+                found: dict[int, _Entry] = {}
+                for output in outputs:
+                    if isinstance(output, Numbered):
+                        found[output.number] = _Entry(output.number, identity(output.event), store.tell())
+                        pickle.dump(output, store)
+                    elif not isinstance(output, api.Reclassify):
+                        yield output
+                    elif output.event in found:
+                        found[output.event].revised = output
+                self._take_revision(list(found.values()))
+            for entry in self.order:
+                store.seek(entry.stored_at)
+                numbered: Numbered = pickle.load(store)
+                numbered.number, numbered.is_earlier = entry.number, entry not in self.current
+                if entry.revised:
+                    numbered.event.kind, numbered.event.label = entry.revised.kind, entry.revised.label
+                yield numbered
+
+    def _take_revision(self, found: list[_Entry]) -> None:
+        # An entry is continued by its own record if that is still there, or else by another with the same text.
+        present = {new.number for new in found}
+        spare: dict[int, deque[_Entry]] = defaultdict(deque)
+        for entry in self.order:
+            if entry.number not in present:
+                spare[entry.identity].append(entry)
+        by_number = {entry.number: entry for entry in self.order}
+        entries: dict[_Entry, None] = {}
+        for new in found:
+            entry = by_number.get(new.number) or (spare[new.identity].popleft() if spare[new.identity] else new)
+            entry.identity, entry.stored_at, entry.revised = new.identity, new.stored_at, new.revised
+            entries[entry] = None
+        followers: dict[_Entry | None, list[_Entry]] = defaultdict(list)
+        last_kept = None
+        for entry in self.order:
+            if entry in entries:
+                last_kept = entry
+            else:
+                followers[last_kept].append(entry)
+        self.order = followers[None] + [item for entry in entries for item in (entry, *followers.get(entry, ()))]
+        self.current = set(entries)
+
+    def earlier_identities(self) -> list[int]:
+        return sorted({entry.identity for entry in self.order if entry not in self.current})

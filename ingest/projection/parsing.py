@@ -1,0 +1,160 @@
+"""Feeds one revision's records to a provider's parser, and numbers the events that come back."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from conversations import provider as api
+from conversations.errors import ArchiveError
+from conversations.truth.layout import Layout, NotAnAppendError, Part, Place
+from conversations.truth.reader import LogReader
+
+MAX_RECORD_BYTES = 64 << 20
+MAX_UNKNOWN_TYPES = 100
+
+
+@dataclass(slots=True)
+class Numbered:
+    event: api.Event
+    number: int
+    offset: int
+    is_earlier: bool = False  # only an earlier revision holds it
+
+
+Output = Numbered | api.Usage | api.Facts | api.Title | api.Anchor | api.Reclassify
+
+
+@dataclass
+class Progress:
+    """Where parsing stands. It is saved as JSON between passes."""
+
+    state: dict[str, Any] = field(default_factory=dict)  # the parser's own
+    wanted: list[str] = field(default_factory=list)  # side files that the parser asked for in vain
+    last_fed: int = 0
+    unknown: dict[str, int] = field(default_factory=dict)
+    unindexed: int = 0
+    first_unindexed: str = ""
+
+
+class Parsing:
+    def __init__(self, provider: api.Provider, log: LogReader, layout: Layout, parts: list[Part], progress: Progress):
+        self.log, self.progress = log, progress
+        self.parts = {part.name: part for part in parts}
+        header = layout.header
+        self.parser = provider.parser(
+            header.get("session_id", ""), header.get("parent"), progress.state, self._side_file
+        )
+        self.after_line = 0
+        self.taken: set[int] = set()  # side files that need no feeding any more
+        self.positions: Counter[int] = Counter()
+
+    def everything(self) -> Iterator[Output]:
+        for part, slot, place in self._in_log_order():
+            yield from self._feed(part, slot, place)
+        try:
+            yield from self._outputs(list(self.parser.finish()), None)
+        except Exception as error:  # A provider's fault must not stop other threads from being indexed.
+            self._report(next(iter(self.parts.values())), f"the parser failed ({error!r})")
+
+    def appended(self, before: Layout) -> Iterator[Output]:
+        """The outputs of the records that are new since `before`."""
+        self.after_line = before.lines
+        if any(name in self.parts for name in self.progress.wanted):
+            raise NotAnAppendError
+        for part, slot, place in self._in_log_order():
+            earlier = before.parts.get(part.id)
+            if earlier and slot <= earlier.slots and self._was_fed(part, earlier.place(slot), place):
+                continue
+            yield from self._feed(part, slot, place)
+
+    def _was_fed(self, part: Part, old_place: Place, new_place: Place) -> bool:
+        """For a completed record: whether it had already been parsed, and has gained only its line end since."""
+        old, new = self.log.content(old_place), self.log.content(new_place)
+        if old is None or new is None or old.blob or part.form != "lines":
+            raise NotAnAppendError
+        if self.parser.expects_json(part.name) and not isinstance(api.loads(old.inline), dict):
+            return False
+        if old.inline != new.inline or self.progress.last_fed != new_place.first_line:
+            raise NotAnAppendError
+        return True
+
+    def _in_log_order(self) -> Iterator[tuple[Part, int, Place]]:
+        def new_records(part: Part) -> Iterator[tuple[Part, int, Place]]:
+            return ((part, slot, place) for slot, place in part.places() if place.line > self.after_line)
+
+        return heapq.merge(*map(new_records, self.parts.values()), key=lambda record: record[2].line)
+
+    def _feed(self, part: Part, slot: int, place: Place) -> list[Output]:
+        if part.id in self.taken or (record := self._record(part, slot, place)) is None:
+            return []
+        if part.form == "file":
+            self.taken.add(part.id)
+        if self.parser.resumable:
+            self.positions.clear()
+        self.progress.last_fed = record.line
+        try:
+            return self._outputs(list(self.parser.feed(record)), record)
+        except Exception as error:  # Transcripts hold every shape of value, and one costs only its own record.
+            self._report(part, f"record {record.key} made the parser fail ({type(error).__name__})")
+            return []
+
+    def _record(self, part: Part, slot: int, place: Place) -> api.Record | None:
+        content = self.log.content(place)
+        if content is None:
+            return None  # counted as damage
+        key, raw = str(slot) if content.key is None else content.key, content.inline
+        if content.size > MAX_RECORD_BYTES:
+            self._report(part, f"record {key} is larger than {MAX_RECORD_BYTES >> 20} MB")
+            return None
+        if content.blob:
+            try:
+                raw = b"".join(self.log.truth.read_blob(content.blob))
+            except ArchiveError:
+                self._report(part, f"the blob of record {key} is missing or damaged")
+                return None
+        if not self.parser.expects_json(part.name):
+            return api.Record(part.name, key, raw, None, place.first_line, place.offset)
+        data = api.loads(raw)
+        if isinstance(data, dict) or (data is not None and part.form in ("rows", "document")):
+            return api.Record(part.name, key, raw, data, place.first_line, place.offset)
+        is_being_written = part.form == "lines" and not content.end
+        if raw.strip(b" \t\r\n\xef\xbb\xbf") and not is_being_written:
+            self._report(part, f"{'line' if part.form == 'lines' else 'record'} {key} is not a JSON object")
+        return None
+
+    def _side_file(self, name: str) -> api.Record | None:
+        part = self.parts.get(name)
+        if part is None:
+            if name not in self.progress.wanted:
+                self.progress.wanted.append(name)
+            return None
+        if part.form != "file" or not part.slots or part.id in self.taken or part.place(1).line <= self.after_line:
+            return None
+        self.taken.add(part.id)
+        return self._record(part, 1, part.place(1))
+
+    def _outputs(self, items: Iterable[api.Item], fed: api.Record | None) -> list[Output]:
+        outputs: list[Output] = []
+        for item in items:
+            if isinstance(item, api.Event):
+                record = item.record or fed
+                if record is None:
+                    raise ValueError("an event that comes from `finish` must name its record")
+                number = record.event_number(self.positions[record.line])
+                self.positions[record.line] += 1
+                item.record = None
+                if item.kind == "tool" or (item.text and not item.text.isspace()) or item.call_id:
+                    outputs.append(Numbered(item, number, record.offset))
+            elif isinstance(item, api.Unknown):
+                unknown = self.progress.unknown
+                name = item.type[:80] if item.type[:80] in unknown or len(unknown) < MAX_UNKNOWN_TYPES else "(others)"
+                unknown[name] = unknown.get(name, 0) + 1
+            else:
+                outputs.append(item)
+        return outputs
+
+    def _report(self, part: Part, reason: str) -> None:
+        self.progress.unindexed += 1
+        self.progress.first_unindexed = self.progress.first_unindexed or f"{part.fields['path']}: {reason}"

@@ -1,0 +1,219 @@
+"""Turns a parser's outputs into the rows of a log's threads."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from conversations import addresses, fulltext, models, passages
+from conversations import provider as api
+from conversations.fields import pack
+from conversations.truth.layout import Layout, NotAnAppendError
+from conversations.truth.store import thread_id
+from ingest.projection import history
+from ingest.projection.batch import Batch, stored_time
+from ingest.projection.parsing import Numbered, Output
+
+ANSI_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+ARCHIVE_TOOL = re.compile(r"(?:^|[\W_])thread_(?:search|read|handoff)$")
+ARCHIVE_COMMAND = re.compile(r"(?:^(?:command|cmd): |[;&|(/] ?| run )threadark (?:search|read|handoff)\b", re.MULTILINE)
+ECHO = "archive"  # the label of a call to this archive, and of its answer
+MAX_OPEN_CALLS = 200
+MAX_KEYS_IN_MEMORY = 200_000
+# Written by projection; the title is settled apart.
+PROJECTED_FIELDS = [
+    *("parent_session_id", "is_agent", "is_noise", "project", "branch", "model", "branches", "model_names"),
+    *("started_at", "updated_at", "event_count", "passage_count"),
+]
+
+
+@dataclass
+class Memory:
+    """What a later pass needs to know. It is saved as JSON."""
+
+    open_calls: dict[str, list[Any]] = field(default_factory=dict)  # tool, label and address, by call id
+    titles: dict[str, int] = field(default_factory=dict)  # a hash of the last own title, by rank
+    title_count: int = 0
+    is_rewritten: bool = False
+    earlier: list[int] = field(default_factory=list)  # identities of the events that only earlier revisions hold
+    dated: list[str] = field(default_factory=list)  # threads whose records have times
+
+
+class ThreadWriter:
+    def __init__(self, batch: Batch, log: models.Log, layout: Layout, memory: Memory, known: list[models.Thread]):
+        self.batch, self.log, self.layout, self.memory = batch, log, layout, memory
+        self.known = {thread.uid: thread for thread in known}
+        self.threads: dict[str | None, models.Thread] = {}
+        self.keys: set[tuple[int, int]] = set()
+        self.stored: set[int] = set()  # threads with events in the index whose keys are not in `keys`
+        self.earlier = set(memory.earlier)
+        if log.name.startswith("threads/"):
+            self._thread(None)
+
+    def write(self, output: Output) -> None:
+        if isinstance(output, api.Title):
+            self._title(output)
+        elif None not in self.threads:
+            return  # A shared file has nothing to give but titles.
+        elif isinstance(output, Numbered):
+            self._event(output)
+        elif isinstance(output, api.Anchor):
+            self.batch.add(models.Anchor, self.threads[None].pk, self._key("anchor", output.id))
+        elif isinstance(output, api.Usage):
+            self._usage(output)
+        elif isinstance(output, api.Facts):
+            self._facts(output)
+        else:
+            self._reclassify(output)
+
+    def save(self) -> None:
+        for thread in self.threads.values():
+            if thread.uid not in self.memory.dated and self.layout.modified:
+                thread.started_at, thread.updated_at = sorted(map(datetime.fromisoformat, self.layout.modified))
+            if not thread.is_named:
+                self.batch.untitled.add(thread.pk)
+            thread.save(update_fields=PROJECTED_FIELDS)
+
+    def _key(self, *names: str) -> int:
+        return api.fingerprint("\0".join([self.log.source, *names]))
+
+    def _thread(self, agent: str | None) -> models.Thread:
+        if thread := self.threads.get(agent):
+            return thread
+        header, uid = self.layout.header, self.log.name.rpartition("/")[2].removesuffix(".jsonl")
+        session_id, parent = header.get("session_id", uid), header.get("parent") or ""
+        if agent is not None:
+            uid, session_id, parent = thread_id(self.log.source, agent, f"inline/{uid}"), agent, session_id
+        thread = self.known.get(uid)
+        if thread is None or not thread.source:
+            thread = models.Thread(pk=thread and thread.pk, uid=uid, log=self.log, source=self.log.source)
+            thread.session_id, thread.parent_session_id, thread.is_agent = session_id, parent, bool(parent)
+            thread.save()
+            self.batch.add(models.Anchor, thread.pk, self._key("thread", uid))
+            self.batch.add(models.Anchor, thread.pk, self._key("session", session_id))
+        elif thread.event_count:
+            self.stored.add(thread.pk)
+        self.threads[agent] = thread
+        return thread
+
+    def _note(self, thread: models.Thread, at: datetime | None, project: str, branch: str, model: str) -> None:
+        if at:
+            if thread.uid not in self.memory.dated:
+                self.memory.dated.append(thread.uid)
+                thread.started_at = thread.updated_at = None
+            thread.started_at, thread.updated_at = min(thread.started_at or at, at), max(thread.updated_at or at, at)
+        thread.project = thread.project or project
+        if branch and branch != thread.branch:
+            thread.branch, thread.branches = branch, sorted({*thread.branches, branch})
+        if model and model != thread.model:
+            thread.model, thread.model_names = model, sorted({*thread.model_names, model})
+
+    def _facts(self, facts: api.Facts) -> None:
+        thread = self._thread(facts.agent)
+        self._note(thread, facts.at, facts.project, facts.branch, facts.model)
+        thread.parent_session_id = facts.parent or thread.parent_session_id
+        thread.is_agent = thread.is_agent or facts.is_agent or bool(facts.parent)
+        thread.is_noise = thread.is_noise or facts.is_noise
+
+    def _usage(self, usage: api.Usage) -> None:
+        thread, key = self._thread(usage.agent), self._key("usage", usage.id)
+        tokens = usage.input, usage.output, usage.cache_read, usage.cache_write
+        if any(tokens):
+            self.batch.add(
+                models.Usage, thread.pk, key, stored_time(usage.at), usage.model, *tokens, usage.inherited, True
+            )
+
+    def _title(self, title: api.Title) -> None:
+        if not title.text.strip():
+            return
+        if title.anchor or title.session:
+            key = self._key("anchor", title.anchor) if title.anchor else self._key("session", title.session or "")
+        elif None in self.threads:
+            key = self._key("thread", self._thread(title.agent).uid)
+            # Harnesses repeat the title after every turn, and settling it takes longer the longer the thread is.
+            place, text = f"{key}/{title.rank}", api.fingerprint(title.text)
+            if self.memory.titles.get(place) == text:
+                return
+            self.memory.titles[place] = text
+        else:
+            return
+        self.memory.title_count += 1
+        self.batch.add(models.Title, self.log.pk, key, title.rank, self.memory.title_count, title.text)
+
+    def _event(self, numbered: Numbered) -> None:
+        event, thread = numbered.event, self._thread(numbered.event.agent)
+        if self.earlier and history.identity(event) in self.earlier:
+            raise NotAnAppendError
+        key = None if event.id is None else self._key(event.id, event.text)
+        if (key is not None and self._is_replay(thread, key)) or thread.event_count == addresses.MAX_POSITION:
+            return
+        self._note(thread, event.at, event.cwd, event.branch, event.model)
+        address = addresses.event(thread.pk, thread.event_count + 1)
+        if event.kind in ("tool", "tool_result"):
+            self._pair(event, address)
+            if event.kind == "tool_result" and not event.text.strip():
+                return
+        thread.event_count += 1
+        text = ANSI_CODE.sub("", event.text) if "\x1b" in event.text else event.text
+        standing = models.Event.Standing
+        mark = standing.EARLIER if numbered.is_earlier else standing.ABANDONED if event.abandoned else ""
+        self.batch.add(
+            models.Event,
+            *(address, thread.pk, numbered.number, event.kind, event.label, stored_time(event.at), event.tool),
+            *(event.model, event.failed, _opens_turn(event.kind, event.label), event.inherited, str(mark)),
+            *(key, numbered.offset, pack(text)),
+        )
+        thread.passage_count += self.batch.add_text(address, "echo" if event.label == ECHO else event.kind, text)
+        for path, operation in event.touches:
+            if not path.startswith("~"):
+                path = posixpath.normpath(posixpath.join(event.cwd or thread.project, path))
+            self.batch.add(models.Touch, address, posixpath.basename(path), path, operation)
+
+    def _is_replay(self, thread: models.Thread, key: int) -> bool:
+        if (thread.pk, key) in self.keys:
+            return True
+        if len(self.keys) >= MAX_KEYS_IN_MEMORY:
+            self.batch.flush()
+            self.keys.clear()
+            self.stored.update(thread.pk for thread in self.threads.values())
+        self.keys.add((thread.pk, key))
+        return thread.pk in self.stored and self.batch.holds(thread.pk, key)
+
+    def _pair(self, event: api.Event, address: int) -> None:
+        """Tells a result which tool it came from, and takes back the changes of a call that failed."""
+        calls = self.memory.open_calls
+        if event.kind == "tool":
+            if ARCHIVE_TOOL.search(event.tool) or ("threadark " in event.text and ARCHIVE_COMMAND.search(event.text)):
+                event.label = ECHO
+            # A shell command that fails may well have changed files first.
+            is_edit = any(touch.operation in ("edit", "write", "delete") for touch in event.touches)
+            is_shell = event.text.startswith(("command:", "cmd:"))
+            calls[event.call_id] = [event.tool, event.label, address if is_edit and not is_shell else None]
+            if len(calls) > MAX_OPEN_CALLS:
+                del calls[next(iter(calls))]
+        elif call := calls.pop(event.call_id, None):
+            tool, label, edit = call
+            event.tool, event.label = event.tool or tool, ECHO if label == ECHO else event.label
+            if event.failed and edit:
+                self.batch.take_back_changes(edit)
+
+    def _reclassify(self, change: api.Reclassify) -> None:
+        if self.memory.is_rewritten:
+            raise NotAnAppendError  # The event may go by the number that an earlier revision gave it.
+        self.batch.flush()
+        thread = self.threads[None]
+        for event in models.Event.objects.filter(thread=thread, number=change.event):
+            thread.passage_count -= len(passages.spans(event.text, event.kind))
+            fulltext.remove(event.pk, event.pk)
+            thread.passage_count += self.batch.add_text(event.pk, change.kind, event.text)
+            event.kind, event.label, event.opens_turn = (
+                change.kind,
+                change.label,
+                _opens_turn(change.kind, change.label),
+            )
+            event.save(update_fields=["kind", "label", "opens_turn"])
+
+
+def _opens_turn(kind: str, label: str) -> bool:
+    return kind == "user" or (kind == "system" and label == "task")

@@ -1,0 +1,54 @@
+"""Works out threads' titles. A title may come from any file, so this runs whenever either side changes."""
+
+from collections.abc import Iterable
+
+import orjson
+from django.db import connection
+
+from conversations import addresses, fulltext
+from conversations.fields import unpack
+from conversations.masking import REACH
+
+INDEXED_CHARACTERS = 200
+KEPT_CHARACTERS = INDEXED_CHARACTERS + REACH // 4
+
+# For each thread: its title as it stands, the best one on offer, and its first prompt.
+CANDIDATES = """
+    SELECT thread.id, thread.title, (
+        SELECT title.text FROM conversations_anchor AS anchor JOIN conversations_title AS title USING (key)
+        WHERE anchor.thread_id = thread.id ORDER BY title.rank DESC, title.position DESC, title.text LIMIT 1
+    ), coalesce((
+        SELECT text FROM conversations_event WHERE thread_id = thread.id AND opens_turn
+        AND NOT inherited AND label != 'command' ORDER BY id LIMIT 1
+    ), (
+        SELECT text FROM conversations_event WHERE thread_id = thread.id AND opens_turn ORDER BY id LIMIT 1
+    ), '')
+    FROM conversations_thread AS thread WHERE thread.id IN (SELECT value FROM json_each(?))"""
+
+
+def _select(query: str, values: Iterable[int]) -> set[int]:
+    return {row[0] for row in connection.connection.execute(query, [orjson.dumps(list(values)).decode()])}
+
+
+def keys_on_offer(keys: Iterable[int]) -> set[int]:
+    return _select("SELECT key FROM conversations_title WHERE key IN (SELECT value FROM json_each(?))", keys)
+
+
+def threads_named_by(keys: Iterable[int]) -> set[int]:
+    return _select("SELECT thread_id FROM conversations_anchor WHERE key IN (SELECT value FROM json_each(?))", keys)
+
+
+def settle(threads: set[int]) -> None:
+    passages = []
+    for thread, old, offered, prompt in connection.connection.execute(CANDIDATES, [str(sorted(threads))]).fetchall():
+        title = (offered or unpack(prompt)).strip()[:KEPT_CHARACTERS]
+        connection.connection.execute(
+            "UPDATE conversations_thread SET title = ?, is_named = ? WHERE id = ?", [title, bool(offered), thread]
+        )
+        if title != old:
+            address = addresses.event(thread, addresses.TITLE_POSITION)
+            if old:
+                fulltext.remove(address, address)
+            if title:
+                passages += fulltext.rows(address, "title", title[:INDEXED_CHARACTERS])
+    fulltext.add(fulltext.PROSE, passages)

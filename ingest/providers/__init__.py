@@ -1,0 +1,1 @@
+"""The built-in providers. They import only `conversations.provider`."""

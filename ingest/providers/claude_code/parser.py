@@ -1,0 +1,250 @@
+"""Parses Claude Code's records, in file order: following parent links would drop compacted and parallel turns."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from conversations.provider import (
+    Anchor,
+    Event,
+    Facts,
+    Item,
+    Kind,
+    Operation,
+    Parser,
+    Record,
+    Title,
+    Touch,
+    Unknown,
+    Usage,
+    as_dict,
+    as_int,
+    as_str,
+    call_text,
+    dicts,
+    fingerprint,
+    moment,
+    shell_touches,
+)
+from ingest.providers.claude_code import prompts
+
+Json = dict[str, Any]
+
+TITLES = {"custom-title": ("customTitle", 4), "ai-title": ("aiTitle", 3), "agent-name": ("agentName", 1)}
+SUMMARY_RANK = 2
+BOOKKEEPING = {
+    *("progress", "file-history-snapshot", "file-history-delta", "queue-operation", "last-prompt", "permission-mode"),
+    *("mode", "bridge-session", "worktree-state", "relocated", "frame-link", "started", "result", "atis-latch"),
+}
+FILE_TOOLS: dict[str, tuple[str, Operation]] = {
+    "Read": ("file_path", "read"),
+    "Write": ("file_path", "write"),
+    "Edit": ("file_path", "edit"),
+    "MultiEdit": ("file_path", "edit"),
+    "NotebookEdit": ("notebook_path", "edit"),
+    "NotebookRead": ("notebook_path", "read"),
+    "Glob": ("path", "search"),
+    "Grep": ("path", "search"),
+    "LS": ("path", "search"),
+}
+SPILLED = re.compile(r"Full output saved to: .*?([^/\\\s]+)[ \t]*$", re.MULTILINE)
+MAX_REMEMBERED = 300
+
+
+class ClaudeCodeParser(Parser):
+    resumable = True
+
+    def expects_json(self, part: str) -> bool:
+        return part in ("transcript", "meta")
+
+    def feed(self, record: Record) -> Iterator[Item]:
+        line = record.data
+        if line is None:
+            if b"\0" not in record.raw:
+                yield Event("tool_result", record.text, label=record.part)
+            return
+        if record.part == "meta":
+            yield Title(as_str(line.get("description")), SUMMARY_RANK)
+            return
+        kind = as_str(line.get("type"))
+        agent = self._inline_agent(line) if line.get("isSidechain") and not self.parent else None
+        if kind in ("user", "assistant", "system", "attachment"):
+            yield from self._message(kind, line, agent)
+        elif kind in TITLES:
+            field, rank = TITLES[kind]
+            yield Title(as_str(line.get(field)), rank)
+        elif kind == "summary":
+            yield Title(as_str(line.get("summary")), SUMMARY_RANK, anchor=as_str(line.get("leafUuid")) or None)
+        elif kind == "pr-link":
+            yield Event(
+                "system", as_str(line.get("prUrl")), moment(line.get("timestamp")), id="pr", label="pull request"
+            )
+        elif kind not in BOOKKEEPING:
+            yield Unknown(kind or "(no type)")
+
+    def _inline_agent(self, line: Json) -> str:
+        """Version 1.0 wrote sub-agents into the main file, interleaved, each as a chain from a null parent."""
+        if agent_id := as_str(line.get("agentId")):
+            return f"agent-{agent_id}"
+        chains, uuid = self.state.setdefault("chains", {}), as_str(line.get("uuid"))
+        agent = chains[uuid] = chains.get(as_str(line.get("parentUuid"))) or f"agent-{uuid}"
+        if len(chains) > MAX_REMEMBERED:
+            del chains[next(iter(chains))]
+        return str(agent)
+
+    def _message(self, kind: str, line: Json, agent: str | None) -> Iterator[Item]:
+        at, uuid = moment(line.get("timestamp")), as_str(line.get("uuid"))
+        cwd, branch = as_str(line.get("cwd")), as_str(line.get("gitBranch"))
+        if uuid and kind != "attachment":
+            yield Anchor(uuid)
+        if cwd and not self.state.get("located"):
+            self.state["located"] = True
+            yield Facts(project=cwd, branch=branch, is_noise=self.session_id.startswith("agent-acompact"))
+        # A continuation may open with lines of the session before it.
+        inherited = not self.parent and line.get("sessionId", self.session_id) != self.session_id
+        is_agent = bool(agent or self.parent)
+        if kind == "assistant":
+            items = self._assistant(line)
+        elif kind == "user":
+            items = self._user(line, is_agent)
+        elif kind == "system":
+            items = _system(line)
+        else:
+            items = self._attachment(as_dict(line.get("attachment")), is_agent)
+        for position, item in enumerate(items):
+            if isinstance(item, Event):
+                item.id = item.id or (f"{uuid}/{position}" if uuid else None)
+                item.cwd, item.branch = cwd, branch
+            if isinstance(item, Event | Usage):
+                item.at, item.agent, item.inherited = at, agent, inherited
+            elif isinstance(item, Facts):
+                item.agent = agent
+            yield item
+
+    def _assistant(self, line: Json) -> Iterator[Item]:
+        message = as_dict(line.get("message"))
+        reply, model = as_str(message.get("id")), as_str(message.get("model"))
+        is_made_up = model == "<synthetic>" or line.get("isApiErrorMessage")
+        self.state.pop("queued", None)
+        for block in _blocks(message.get("content")):
+            kind = as_str(block.get("type"))
+            if is_made_up:
+                yield Event("system", as_str(block.get("text")), label="error")
+            elif kind in ("text", "thinking"):
+                speaker: Kind = "assistant" if kind == "text" else "thinking"
+                yield Event(speaker, as_str(block.get(kind)), id=reply and f"{reply}/{kind}", model=model)
+            elif kind.endswith("tool_use"):
+                yield _call(block, model)
+            elif kind.endswith("tool_result"):
+                yield from self._result(block, {})
+            elif kind != "redacted_thinking":
+                yield Unknown(f"assistant block {kind}")
+        usage = as_dict(message.get("usage"))
+        if usage and not is_made_up:
+            yield Usage(
+                reply or as_str(line.get("requestId")) or as_str(line.get("uuid")) or str(line),
+                None,
+                model,
+                input=as_int(usage.get("input_tokens")),
+                output=as_int(usage.get("output_tokens")),
+                cache_read=as_int(usage.get("cache_read_input_tokens")),
+                cache_write=as_int(usage.get("cache_creation_input_tokens")),
+            )
+
+    def _user(self, line: Json, is_agent: bool) -> Iterator[Item]:
+        blocks = _blocks(as_dict(line.get("message")).get("content"))
+        for block in blocks:
+            if block.get("type") == "tool_result":
+                yield from self._result(block, as_dict(line.get("toolUseResult")))
+        texts = [_block_text(block) for block in blocks if block.get("type") != "tool_result"]
+        if line.get("isCompactSummary"):
+            yield Event("summary", "\n\n".join(texts), label="compaction")
+        elif line.get("isMeta") or line.get("promptSource") == "system":
+            yield Event("system", "\n\n".join(texts), label="injected")
+        else:
+            yield from self._prompt(texts, is_agent)
+
+    def _prompt(self, texts: list[str], is_agent: bool, is_queued: bool = False) -> Iterator[Item]:
+        pieces = [piece for text in texts for piece in prompts.pieces(text)]
+        typed = "\n\n".join(text for kind, label, text in pieces if (kind, label) == ("user", ""))
+        if typed and is_agent:
+            yield Event("system", typed, label="task")
+            if typed == "Warmup":
+                yield Facts(is_noise=True)
+        elif typed and is_queued:
+            self.state.setdefault("queued", []).append(fingerprint(typed))
+            yield Event("user", typed, label="queued")
+        elif typed and fingerprint(typed) in self.state.get("queued", ()):
+            # The queued command was delivered as an ordinary line too, before any reply.
+            self.state["queued"].remove(fingerprint(typed))
+        elif typed:
+            yield Event("user", typed)
+        for kind, label, text in pieces:
+            if (kind, label) != ("user", ""):
+                yield Event("system" if is_agent and kind == "user" else kind, text, label=label)
+
+    def _attachment(self, attachment: Json, is_agent: bool) -> Iterator[Item]:
+        """The many other types are the harness's notes to the model."""
+        if attachment.get("type") != "queued_command":
+            return
+        texts = [_block_text(block) for block in _blocks(attachment.get("prompt"))]
+        if attachment.get("commandMode") == "task-notification" or attachment.get("isMeta"):
+            yield Event("system", "\n\n".join(texts), label="notification")
+        else:
+            yield from self._prompt(texts, is_agent, is_queued=True)
+
+    def _result(self, block: Json, details: Json) -> Iterator[Item]:
+        call_id, failed = as_str(block.get("tool_use_id")), bool(block.get("is_error"))
+        text = prompts.without_reminders("\n".join(map(_block_text, _blocks(block.get("content")))))
+        if "<persisted-output>" in text[:100] and (spilled := SPILLED.search(text[:2000])):
+            # Only the name is taken: a transcript must not decide which file is opened.
+            side_file = self.side_file(f"tool-results/{spilled[1]}")
+            text = side_file.text if side_file and b"\0" not in side_file.raw else text
+        yield Event("tool_result", text, id=call_id and f"result/{call_id}", call_id=call_id, failed=failed)
+        if failed and (refusal := prompts.REFUSAL.match(text)):
+            yield Event("user", refusal[1], label="refusal")
+        if "questions" in details and (answers := as_dict(details.get("answers"))):
+            yield Event("user", "\n".join(call_text(answer) for answer in answers.values()), label="answer")
+
+
+def _blocks(content: object) -> list[Json]:
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [content] if isinstance(content, dict) else dicts(content)
+
+
+def _block_text(block: Json) -> str:
+    kind, source = as_str(block.get("type")), as_dict(block.get("source"))
+    if kind == "text":
+        return as_str(block.get("text"))
+    if source.get("type") == "text":
+        return as_str(source.get("data"))
+    if kind in ("image", "document"):
+        return f"[{kind}]"
+    return call_text({name: value for name, value in block.items() if not name.startswith("encrypted")})
+
+
+def _call(block: Json, model: str) -> Event:
+    name, arguments, call_id = as_str(block.get("name")), as_dict(block.get("input")), as_str(block.get("id"))
+    touches = []
+    if name in FILE_TOOLS and (path := as_str(arguments.get(FILE_TOOLS[name][0]))):
+        touches = [Touch(path, FILE_TOOLS[name][1])]
+    elif name == "Bash":
+        touches = shell_touches(as_str(arguments.get("command")))
+    text = call_text(block.get("input"))
+    return Event(
+        "tool", text, id=call_id and f"call/{call_id}", tool=name, call_id=call_id, touches=touches, model=model
+    )
+
+
+def _system(line: Json) -> Iterator[Item]:
+    subtype, content = as_str(line.get("subtype")), as_str(line.get("content"))
+    if subtype == "away_summary":
+        yield Event("summary", content, label="recap")
+    elif subtype == "local_command":
+        yield from (Event("system", text, label="command") for _, _, text in prompts.pieces(content))
+    elif subtype in ("api_error", "error"):
+        error = as_dict(line.get("error"))
+        yield Event("system", content or as_str(error.get("formatted") or error.get("message")), label="error")
+    else:
+        yield Event("system", content or as_str(line.get("apiRefusalExplanation")), label=subtype.replace("_", " "))

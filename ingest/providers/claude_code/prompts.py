@@ -1,0 +1,83 @@
+"""Separates what a person typed from what Claude Code sends in their name."""
+
+import re
+from collections.abc import Iterator
+
+from conversations.provider import Kind
+
+INJECTED = {
+    "system-reminder": "reminder",
+    "ide_opened_file": "editor",
+    "ide_selection": "editor",
+    "ide_diagnostics": "editor",
+    "local-command-stdout": "command output",
+    "local-command-stderr": "command output",
+    "local-command-caveat": "notice",
+    "task-notification": "notification",
+    "bash-notification": "notification",
+    "teammate-message": "teammate",
+    "user-prompt-submit-hook": "hook",
+    "session-start-hook": "hook",
+    "post-tool-use-hook": "hook",
+}
+TAGS = [*INJECTED, "command-name", "command-message", "command-args", "bash-input", "bash-stdout", "bash-stderr"]
+TAGS.append("user-memory-input")
+OPENING = re.compile(rf"<({'|'.join(TAGS)})(?: [^<>]*)?>")
+INTERRUPTION = re.compile(r"\[Request interrupted by user(?: for tool use)?\]")
+REFUSAL = re.compile(r"The user doesn't want to proceed.{0,300}?the user said:\s*(.+)", re.DOTALL)
+
+
+def split_tags(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """Returns the text outside Claude Code's tags, and each tag with its content."""
+    rest, spans, position = [], [], 0
+    unclosed: set[str] = set()
+    for opening in OPENING.finditer(text):
+        tag = opening[1]
+        if opening.start() < position or tag in unclosed:
+            continue
+        end = text.find(f"</{tag}>", opening.end())
+        if end < 0:
+            unclosed.add(tag)
+            if text[: opening.start()].strip():
+                continue  # Someone is talking about the tag.
+            end = len(text)
+        rest.append(text[position : opening.start()])
+        spans.append((tag, text[opening.end() : end].strip()))
+        position = end + len(tag) + 3
+    return ("".join([*rest, text[position:]]).strip() if spans else text), spans
+
+
+def pieces(text: str) -> Iterator[tuple[Kind, str, str]]:
+    """The kind, label and text of each thing in a block of the role `user`."""
+    rest, spans = split_tags(text)
+    tags = dict(spans)
+    if name := tags.get("command-name"):
+        arguments = tags.get("command-args", "")
+        yield "user", "" if " " in arguments else "command", f"/{name.lstrip('/')} {arguments}".strip()
+    for tag, content in spans:
+        if tag in INJECTED:
+            yield "system", INJECTED[tag], content
+        elif tag == "bash-input":
+            yield "user", "command", f"!{content}"
+        elif tag in ("bash-stdout", "bash-stderr"):
+            yield "tool_result", "command output", content
+        elif tag == "user-memory-input":
+            yield "user", "memory", content
+    if INTERRUPTION.fullmatch(rest.strip()):
+        yield "system", "interruption", rest
+    elif rest.startswith("This session is being continued from a previous conversation"):
+        yield "summary", "compaction", rest
+    elif rest.startswith("Caveat: The messages below were generated") or (spans and spans[0][0] == "task-notification"):
+        yield "system", "notice", rest
+    elif rest:
+        yield "user", "", rest
+
+
+def without_reminders(text: str) -> str:
+    if "<system-reminder>" not in text:
+        return text
+    kept, *chunks = text.split("<system-reminder>")
+    for chunk in chunks:
+        _, closed, after = chunk.partition("</system-reminder>")
+        kept += after if closed else f"<system-reminder>{chunk}"
+    return kept.rstrip()

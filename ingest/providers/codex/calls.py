@@ -1,0 +1,106 @@
+"""Codex's tool calls and their outputs."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+from conversations.provider import (
+    Event,
+    Operation,
+    Touch,
+    as_dict,
+    as_list,
+    as_str,
+    call_text,
+    dicts,
+    loads,
+    patch_touches,
+    shell_touches,
+)
+
+Json = dict[str, Any]
+
+OUTPUT_HEADER = re.compile(
+    r"(?:(?:Command|Chunk ID|Wall time|Exit code|Original token count|Total output lines|Process (?:exited|running))"
+    r".*\n)+Output:\n"
+)
+EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
+CHANGES: dict[str, Operation] = {"add": "write", "delete": "delete", "update": "edit"}
+# Arguments that only tune how the harness waits for a command.
+UNINTERESTING = {"yield_time_ms", "max_output_tokens", "timeout_ms"}
+
+
+def content_text(content: object) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(filter(None, map(block_text, dicts(content))))
+
+
+def block_text(block: Json) -> str:
+    return "[image]" if "image" in as_str(block.get("type")).lower() else as_str(block.get("text"))
+
+
+def call(item: Json) -> Event:
+    kind, call_id = as_str(item.get("type")), as_str(item.get("call_id"))
+    name = as_str(item.get("name")) or kind.removesuffix("_call")
+    if namespace := as_str(item.get("namespace")):
+        name = f"{namespace.rstrip('_')}__{name}"
+    arguments = next((item[key] for key in ("arguments", "input", "action", "revised_prompt") if key in item), None)
+    if kind == "function_call" and isinstance(arguments, str):
+        arguments = as_dict(loads(arguments)) or arguments
+    touches = []
+    if isinstance(arguments, dict):
+        arguments = {key: value for key, value in arguments.items() if key not in UNINTERESTING}
+        if command := _command(arguments.pop("cmd", None) or arguments.get("command")):
+            directory = as_str(arguments.get("workdir") or arguments.get("working_directory"))
+            touches = shell_touches(command, directory)
+            arguments = {"command": command} | {key: value for key, value in arguments.items() if key != "command"}
+        elif name == "view_image" and (path := as_str(arguments.get("path"))):
+            touches = [Touch(path, "read")]
+        elif name == "apply_patch":
+            arguments = as_str(arguments.get("input")) or arguments
+    if isinstance(arguments, str) and name != "exec":
+        touches = patch_touches(arguments)
+    text = call_text(arguments)
+    return Event("tool", text, id=f"call/{call_id}" if call_id else None, tool=name, call_id=call_id, touches=touches)
+
+
+def _command(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    words = [as_str(word) for word in as_list(value)]
+    if len(words) == 3 and words[1] in ("-c", "-lc"):
+        return words[2]
+    return "\n".join(words) if words[:1] == ["apply_patch"] else shlex.join(words)
+
+
+def output(item: Json) -> Event:
+    call_id, value = as_str(item.get("call_id")), item.get("output")
+    text = content_text(value.get("content") if isinstance(value, dict) else value)
+    failed = text.startswith("apply_patch verification failed")
+    if text.startswith('{"output"') and (wrapped := as_dict(loads(text))):
+        text, failed = as_str(wrapped.get("output")), bool(as_dict(wrapped.get("metadata")).get("exit_code"))
+    elif header := OUTPUT_HEADER.match(text):
+        code = EXIT_CODE.search(header[0])
+        failed = bool(code and code[1] != "0")
+        text = text[header.end() :] + (f"\n[exit code {code[1]}]" if code and failed else "")
+    return Event("tool_result", text, id=f"result/{call_id}" if call_id else None, call_id=call_id, failed=failed)
+
+
+def inside_script(item: Json) -> Iterator[Event]:
+    """The commands and changes of an `exec` call, whose own input is JavaScript."""
+    if item.get("type") == "CommandExecution":
+        command, directory = _command(item.get("command")), unquote(as_str(item.get("cwd")).removeprefix("file://"))
+        yield Event("tool", f"command: {command}", tool="exec_command", touches=shell_touches(command, directory))
+    elif item.get("status") not in ("failed", "declined"):
+        touches = []
+        for path, change in as_dict(item.get("changes")).items():
+            change = as_dict(change)
+            operation = CHANGES.get(as_str(change.get("type")) or next(iter(change), ""), "edit")
+            moved = as_str(change.get("move_path"))
+            touches += [Touch(path, "delete"), Touch(moved, "write")] if moved else [Touch(path, operation)]
+        text = "\n".join(f"{operation}: {posixpath.normpath(path)}" for path, operation in touches)
+        yield Event("tool", text, tool="apply_patch", touches=touches)

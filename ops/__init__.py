@@ -1,0 +1,1 @@
+"""Keeping the archive safe and running."""

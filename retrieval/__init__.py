@@ -1,0 +1,1 @@
+"""How conversations come out: search, reading and export."""

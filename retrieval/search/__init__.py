@@ -1,0 +1,1 @@
+"""Search: docs/search.md explains the query language and the ranking."""
