@@ -1,5 +1,6 @@
 """The `threadark` command: finds a verb's management command and runs it."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -49,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ["DJANGO_SETTINGS_MODULE"] = "archive_project.settings"
     # Search never multiplies matrices, and starting numpy's thread pool costs more than a search.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Start-up and ingest make millions of objects and hardly a cycle; collecting by the default costs a tenth.
+    gc.set_threshold(50_000, 20, 20)
     import django
     from django.core.management import get_commands, load_command_class
 

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -85,9 +86,18 @@ class Verb(BaseCommand):
         from rich.console import Console
         from rich.progress import Progress as Bar
 
-        with Bar(console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        with Bar(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
             task = bar.add_task(description, total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total)
+            drawn = 0.0
+
+            # Drawn by the caller's thread: a process that forks must have no other.
+            def update(done: int, total: int) -> None:
+                nonlocal drawn
+                if time.monotonic() - drawn > 0.1:
+                    bar.update(task, completed=done, total=total, refresh=True)
+                    drawn = time.monotonic()
+
+            yield update
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,8 +1,10 @@
 """The archive's folder, and the lock that lets one process capture at a time."""
 
+import fcntl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from django.conf import settings
 
@@ -38,20 +40,28 @@ def create() -> None:
 
 @contextmanager
 def capture_lock(on_wait: Callable[[], None] | None) -> Iterator[None]:
-    """Creates the archive if need be. A held lock is waited for after a call of `on_wait`; without one it is an error."""
-    from filelock import FileLock, Timeout  # Slow to import, and readers never lock.
-
+    """Creates the archive if need be. If the lock is held, calls `on_wait` and waits; without `on_wait`, fails."""
     create()
-    lock = FileLock(state() / "capture.lock")
-    with disk.writing(state()):
+    with _lock_file("capture.lock") as file:
         try:
-            lock.acquire(blocking=False)
-        except Timeout:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
             if on_wait is None:
                 raise BusyError("Another process is writing to the archive. Try again when it has finished.") from None
             on_wait()
-            lock.acquire()
-    try:
+            fcntl.flock(file, fcntl.LOCK_EX)
         yield
-    finally:
-        lock.release()
+
+
+@contextmanager
+def index_lock() -> Iterator[None]:
+    """Lets an ingest's workers take turns at the index. SQLite's own way of waiting is to sleep and try again."""
+    with _lock_file("index.lock") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _lock_file(name: str) -> BinaryIO:
+    # An flock belongs to the open file, so forked workers hold it too, and it goes when the last of them does.
+    with disk.writing(state()):
+        return (state() / name).open("ab")

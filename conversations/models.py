@@ -17,6 +17,7 @@ OPENS_TURN = models.Q(opens_turn=True)
 class Log(models.Model):
     """How far one file of the truth log has been projected, and what is needed to carry on from there."""
 
+    id = models.BigIntegerField(primary_key=True, help_text="A hash of the name")
     name = models.TextField(unique=True)
     source = models.TextField()
     size = models.BigIntegerField(default=0)

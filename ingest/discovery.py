@@ -2,18 +2,17 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from conversations import provider as api
 from conversations.errors import ArchiveError, NotFoundError
 from conversations.models import Problem
 from ingest.capture.cursors import stamp
 from ingest.capture.records import plain
-
-T = TypeVar("T")
+from ingest.problems import guarded, unreadable
 
 
 @dataclass
@@ -48,7 +47,7 @@ class Findings:
             except FileNotFoundError:
                 continue
             except OSError as error:
-                self.problems.append(problem(provider, path, error))
+                self.problems.append(unreadable(provider.name, path, error))
                 continue
             if stat.S_ISREG(status.st_mode):
                 statuses[path] = status
@@ -59,16 +58,31 @@ class Findings:
             modified = max(status.st_mtime for status in statuses.values())
             self.bundles.append(Found(provider, api.Bundle(bundle.root, list(statuses)), key, state, size, modified))
 
-    def scan(self, provider: api.Provider, stores: Callable[[], Iterable[Path]]) -> None:
-        for store in dict.fromkeys(guarded(stores, provider, Path(provider.name), self.problems)):
-            for bundle in guarded(lambda: provider.scan(store), provider, store, self.problems):  # noqa: B023
+    def scan(self, provider: api.Provider, machine: api.Machine) -> None:
+        for store in dict.fromkeys(
+            guarded(partial(provider.stores, machine), provider.name, Path(provider.name), self.problems)
+        ):
+            for bundle in guarded(partial(provider.scan, store), provider.name, store, self.problems):
                 self.add(provider, bundle)
+
+    def claim(self, providers: Iterable[api.Provider], file: Path) -> Sequence[Path]:
+        """Offers a file to each provider in turn, and returns the files that the first taker wants."""
+        for provider in providers:
+            try:
+                bundle = provider.claim(file)
+            except Exception as error:
+                self.problems.append(unreadable(provider.name, file, error))
+                continue
+            if bundle:
+                self.add(provider, bundle)
+                return bundle.files
+        return ()
 
 
 def on_this_machine(providers: Iterable[api.Provider]) -> Findings:
     findings, machine = Findings(), api.Machine(Path.home(), os.environ)
     for provider in providers:
-        findings.scan(provider, lambda: provider.stores(machine))  # noqa: B023
+        findings.scan(provider, machine)
     return findings
 
 
@@ -82,39 +96,14 @@ def in_paths(providers: Sequence[api.Provider], paths: Iterable[Path]) -> Findin
         before = len(findings.bundles), len(findings.problems)
         if path.is_dir():
             for provider in providers:
-                findings.scan(provider, lambda: provider.stores(api.Machine(path)))  # noqa: B023
+                findings.scan(provider, api.Machine(path))
         taken = {file for found in findings.bundles for file in found.bundle.files}
         for file in api.walk(path) if path.is_dir() else [path]:
-            for provider in providers:
-                if file in taken:
-                    break
-                for bundle in filter(None, guarded(lambda: [provider.claim(file)], provider, file, findings.problems)):  # noqa: B023
-                    taken.update([file, *bundle.files])
-                    findings.add(provider, bundle)
+            if file not in taken:
+                taken.update(findings.claim(providers, file))
         if len(findings.bundles) == before[0]:
             causes = [problem.what for problem in findings.problems[before[1] :]]
             names = ", ".join(provider.name for provider in providers)
             cause = causes[0] if causes else f"{plain(path)} holds nothing in a format that Threadark knows ({names})."
             raise ArchiveError(f"{cause} Nothing was changed.")
     return findings
-
-
-def guarded(
-    make: Callable[[], Iterable[T]], provider: api.Provider, path: Path, problems: list[Problem]
-) -> Iterator[T]:
-    """Whatever a provider raises costs only what it was working on."""
-    try:
-        yield from make()
-    except Exception as error:
-        problems.append(problem(provider, path, error))
-
-
-def problem(provider: api.Provider, path: Path, error: Exception) -> Problem:
-    if isinstance(error, OSError):
-        cause, remedy = error.strerror or str(error), "Make it readable or put a sound copy there, then ingest again."
-    elif isinstance(error, api.SourceError | ArchiveError):
-        cause, remedy = str(error), "Mend that, then ingest again."
-    else:
-        cause, remedy = f"the {provider.name} provider failed with {error!r}", "Report it to the provider's authors."
-    what = plain(f"Cannot read {path}: {cause.rstrip('.')}.")
-    return Problem(source=provider.name, path=plain(path), what=what, remedy=remedy)

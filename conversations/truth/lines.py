@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ MAX_NESTING = 100  # jq and serde give up not far above this.
 CHECKSUM = b'{"crc":"%08x",'
 CHECKSUM_BYTES = len(CHECKSUM % 0)
 DATA = b',"data":'
+USUAL_RECORD = re.compile(rb'{"crc":"\w{8}","n":\d+,"part":\d+,"slot":\d+,"data":')
 
 
 @dataclass(slots=True)
@@ -106,6 +108,8 @@ def decode_fields(line: bytes) -> Fields:
 
 
 def decode_content(line: bytes) -> Content:
+    if usual := USUAL_RECORD.match(line):
+        return Content(line[usual.end() : -2], b"\n")
     fields = decode_fields(line)
     content = Content(end=fields.get("end", "\n").encode(), key=fields.get("key"))
     if "blob" in fields:

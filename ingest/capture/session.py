@@ -49,8 +49,8 @@ def capture(
     saved: Saved,
     modified: datetime,
     report: Callable[[Path, Exception], None],
-) -> dict[str, Any]:
-    """Returns the cursors for the next pass. A part that cannot be read is reported, and the others are captured."""
+) -> tuple[Layout, dict[str, Any]]:
+    """Returns the new layout, and cursors for the next pass. A part that cannot be read is reported and left out."""
     header = {
         "type": "shared" if log.name.startswith("shared/") else "thread",
         "source": provider.name,
@@ -70,7 +70,7 @@ def capture(
                 capturing = _Capture(provider, replace(session, parts=parts), log, writer, dict(cursors))
                 for part in parts:
                     capturing.take(part)
-            return capturing.cursors
+            return layout, capturing.cursors
         except _NeedsWholeLogError:
             summary = None
         except WriteError:

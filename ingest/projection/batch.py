@@ -1,22 +1,25 @@
-"""The bulk write path. Rows wait here and go to SQLite together, which is several times as fast as the ORM."""
+"""The bulk write path. Rows wait here and go to SQLite together, which is several times as fast as the ORM.
 
+Each flush is one short transaction, so the write-ahead log stays small, search sees a long import as it goes, and
+several workers can take turns.
+"""
+
+import itertools
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import ExitStack
 from datetime import UTC, datetime
 from typing import Any
 
-import orjson
 from django.db import connection, models, transaction
 
-from conversations import addresses, fulltext
-from conversations.models import Anchor, Event, Stamp, Thread, Title, Touch, Usage
+from conversations import addresses, fulltext, home
+from conversations.models import Anchor, Event, Log, Stamp, Thread, Title, Touch, Usage
 from ingest.projection import titles
 
 MAX_WAITING_CHARACTERS = 4 << 20
 MAX_WAITING_ROWS = 20_000
-MAX_SECONDS = 1.0  # between commits, so that search sees a long import as it goes
+MAX_WAITING_SECONDS = 2.0
 
 ON_CONFLICT: dict[type[models.Model], str] = {
     Usage: """ON CONFLICT (key, thread_id) DO UPDATE SET
@@ -34,57 +37,42 @@ RECOUNT = """
         SELECT rival.id FROM conversations_usage AS rival JOIN conversations_thread AS thread ON thread.id = thread_id
         WHERE rival.key = usage.key ORDER BY rival.output_tokens DESC, rival.inherited, rival.at, thread.uid LIMIT 1
     ))"""
+SETTLED_APART = {"id", "title", "is_named"}
 
 
 def stored_time(time: datetime | None) -> str | None:
     """As Django stores it."""
-    return time and time.astimezone(UTC).isoformat(" ")[:-6]
+    return time.astimezone(UTC).isoformat(" ")[:-6] if time else None
+
+
+def first_free_thread_key() -> int:
+    return int(Thread.objects.aggregate(last=models.Max("pk", default=0))["last"]) + 1
 
 
 class Batch:
-    """An open transaction, renewed whenever enough has been written, so that the write-ahead log stays small."""
+    """New threads get the keys `first_key`, `first_key + step` and so on, so that workers need not ask for them."""
 
-    def __init__(self) -> None:
+    def __init__(self, first_key: int, step: int = 1) -> None:
+        self.thread_keys = itertools.count(first_key, step)
+        # Saved by every flush until `close_log`, so that no row is ever stored without its log and its thread.
+        self.open: list[Log | Thread] = []
+        self._clear()
+
+    def _clear(self) -> None:
+        self.closed: list[Log | Thread] = []
         self.rows: dict[type[models.Model], list[tuple[Any, ...]]] = defaultdict(list)
         self.passages: dict[str, list[fulltext.Row]] = defaultdict(list)
         self.failed_calls: list[int] = []
-        self.usage_keys: set[int] = set()
-        self.title_keys: set[int] = set()
         self.untitled: set[int] = set()  # threads whose title must be worked out again
         self.characters = self.row_count = 0
-        self.began = 0.0
-        self.transaction = ExitStack()
-
-    def __enter__(self) -> "Batch":
-        connection.ensure_connection()
-        connection.connection.execute("PRAGMA cache_size = -32000")
-        self._begin()
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        if error[0] is None:
-            self._commit()
-        else:
-            self.transaction.__exit__(*error)
-
-    def _begin(self) -> None:
-        self.transaction.enter_context(transaction.atomic())
         self.began = time.monotonic()
 
-    def _commit(self) -> None:
-        with self.transaction:
-            self.flush()
-            titles.settle(self.untitled | titles.threads_named_by(self.title_keys))
-        self.untitled, self.title_keys = set(), set()
-        self.characters = self.row_count = 0
+    def close_log(self) -> None:
+        self.closed += self.open
+        self.open = []
 
-    def is_full(self) -> bool:
-        return self.characters > MAX_WAITING_CHARACTERS or self.row_count > MAX_WAITING_ROWS
-
-    def commit_if_due(self) -> None:
-        if self.is_full() or time.monotonic() - self.began > MAX_SECONDS:
-            self._commit()
-            self._begin()
+    def holds_log(self, name: str) -> bool:
+        return any(isinstance(row, Log) and row.name == name for row in self.closed)
 
     def add(self, model: type[models.Model], *values: Any) -> None:
         """`values` follow the model's fields, less an automatic id."""
@@ -98,45 +86,66 @@ class Batch:
         self.characters += len(text)
         return len(rows)
 
-    def holds(self, thread: int, key: int) -> bool:
-        """Whether an event with this key has been flushed."""
-        query = "SELECT 1 FROM conversations_event WHERE thread_id = ? AND key = ?"
-        return connection.connection.execute(query, [thread, key]).fetchone() is not None
-
     def take_back_changes(self, event: int) -> None:
         """A failed call still named its files, but it changed none."""
         self.failed_calls.append(event)
 
-    def flush(self) -> None:
-        self.usage_keys.update(row[1] for row in self.rows.get(Usage, ()))
-        self.title_keys.update(row[1] for row in self.rows.get(Title, ()))
-        self.title_keys.update(titles.keys_on_offer(row[1] for row in self.rows.get(Anchor, ())))
-        for model, rows in self.rows.items():
-            connection.connection.executemany(_insert(model), rows)
-        for table, passages in self.passages.items():
-            fulltext.add(table, passages)
-        if self.usage_keys:
-            connection.connection.execute(RECOUNT, [orjson.dumps(sorted(self.usage_keys)).decode()])
-        if self.failed_calls:
-            Touch.objects.filter(event__in=self.failed_calls).update(operation="run")
-        self.failed_calls.clear()
-        self.rows.clear()
-        self.passages.clear()
-        self.usage_keys.clear()
+    def has_stored(self, thread: int, key: int) -> bool:
+        query = "SELECT 1 FROM conversations_event WHERE thread_id = %s AND key = %s"
+        with connection.cursor() as cursor:
+            return cursor.execute(query, [thread, key]).fetchone() is not None
 
-    def remove_rows_of(self, log: int, threads: Iterable[Thread]) -> None:
-        """Removes all that was projected from a log, and has what depended on it worked out again."""
+    def is_full(self) -> bool:
+        return self.characters > MAX_WAITING_CHARACTERS or self.row_count > MAX_WAITING_ROWS
+
+    def flush_if_due(self) -> None:
+        if self.is_full() or time.monotonic() - self.began > MAX_WAITING_SECONDS:
+            self.flush()
+
+    def flush(self) -> None:
+        if not (self.open or self.closed or self.rows):
+            return
+        with home.index_lock(), transaction.atomic():
+            for model in (Log, Thread):
+                _upsert(model, [row for row in (*self.closed, *self.open) if isinstance(row, model)])
+            for table, rows in self.rows.items():
+                connection.connection.executemany(_insert(table), rows)
+            for name, passages in self.passages.items():
+                fulltext.add(name, passages)
+            Touch.objects.filter(event__in=self.failed_calls).update(operation="run")
+            _recount(row[1] for row in self.rows[Usage])
+            title_keys = {row[1] for row in self.rows[Title]} | titles.keys_on_offer(
+                row[1] for row in self.rows[Anchor]
+            )
+            titles.settle(self.untitled | titles.threads_named_by(title_keys))
+        self._clear()
+
+    def remove_rows_of(self, log: Log, threads: Iterable[Thread]) -> None:
+        """Removes all that was projected from a log, and works out again what depended on it."""
         self.flush()
-        self.title_keys.update(Title.objects.filter(log=log).values_list("key", flat=True))
-        Title.objects.filter(log=log).delete()
-        for thread in threads:
-            events = addresses.events_of(thread.pk)
-            self.usage_keys.update(thread.usage.values_list("key", flat=True))
-            for model in (Usage, Anchor):
-                model.objects.filter(thread=thread).delete()
-            Touch.objects.filter(event__gte=events[0], event__lte=events[1]).delete()
-            Event.objects.filter(pk__range=events).delete()
-            fulltext.remove(*events)
+        with home.index_lock(), transaction.atomic():
+            title_keys = list(Title.objects.filter(log=log).values_list("key", flat=True))
+            Title.objects.filter(log=log).delete()
+            for thread in threads:
+                events = addresses.events_of(thread.pk)
+                usage_keys = list(thread.usage.values_list("key", flat=True))
+                for model in (Usage, Anchor):
+                    model.objects.filter(thread=thread).delete()
+                Touch.objects.filter(event__gte=events[0], event__lte=events[1]).delete()
+                Event.objects.filter(pk__range=events).delete()
+                fulltext.remove(*events)
+                Thread.objects.filter(pk=thread.pk).delete()
+                _recount(usage_keys)
+            titles.settle(titles.threads_named_by(title_keys))
+
+
+def _recount(keys: Iterable[int]) -> None:
+    connection.connection.execute(RECOUNT, [str(sorted(set(keys)))])
+
+
+def _upsert(model: Any, rows: list[Any]) -> None:
+    fields = [field.name for field in model._meta.concrete_fields if field.name not in SETTLED_APART]
+    model.objects.bulk_create(rows, update_conflicts=True, unique_fields=["id"], update_fields=fields)
 
 
 def _insert(model: type[models.Model]) -> str:

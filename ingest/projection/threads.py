@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from conversations import addresses, fulltext, models, passages
+from django.db import transaction
+
+from conversations import addresses, fulltext, home, models, passages
 from conversations import provider as api
 from conversations.fields import pack
 from conversations.truth.layout import Layout, NotAnAppendError
@@ -21,11 +23,6 @@ ARCHIVE_COMMAND = re.compile(r"(?:^(?:command|cmd): |[;&|(/] ?| run )threadark (
 ECHO = "archive"  # the label of a call to this archive, and of its answer
 MAX_OPEN_CALLS = 200
 MAX_KEYS_IN_MEMORY = 200_000
-# Written by projection; the title is settled apart.
-PROJECTED_FIELDS = [
-    *("parent_session_id", "is_agent", "is_noise", "project", "branch", "model", "branches", "model_names"),
-    *("started_at", "updated_at", "event_count", "passage_count"),
-]
 
 
 @dataclass
@@ -67,13 +64,12 @@ class ThreadWriter:
         else:
             self._reclassify(output)
 
-    def save(self) -> None:
+    def finish(self) -> None:
         for thread in self.threads.values():
             if thread.uid not in self.memory.dated and self.layout.modified:
                 thread.started_at, thread.updated_at = sorted(map(datetime.fromisoformat, self.layout.modified))
             if not thread.is_named:
                 self.batch.untitled.add(thread.pk)
-            thread.save(update_fields=PROJECTED_FIELDS)
 
     def _key(self, *names: str) -> int:
         return api.fingerprint("\0".join([self.log.source, *names]))
@@ -87,14 +83,15 @@ class ThreadWriter:
             uid, session_id, parent = thread_id(self.log.source, agent, f"inline/{uid}"), agent, session_id
         thread = self.known.get(uid)
         if thread is None or not thread.source:
-            thread = models.Thread(pk=thread and thread.pk, uid=uid, log=self.log, source=self.log.source)
+            key = thread.pk if thread else next(self.batch.thread_keys)
+            thread = models.Thread(pk=key, uid=uid, log_id=self.log.pk, source=self.log.source)
             thread.session_id, thread.parent_session_id, thread.is_agent = session_id, parent, bool(parent)
-            thread.save()
             self.batch.add(models.Anchor, thread.pk, self._key("thread", uid))
             self.batch.add(models.Anchor, thread.pk, self._key("session", session_id))
         elif thread.event_count:
             self.stored.add(thread.pk)
         self.threads[agent] = thread
+        self.batch.open.append(thread)
         return thread
 
     def _note(self, thread: models.Thread, at: datetime | None, project: str, branch: str, model: str) -> None:
@@ -178,7 +175,7 @@ class ThreadWriter:
             self.keys.clear()
             self.stored.update(thread.pk for thread in self.threads.values())
         self.keys.add((thread.pk, key))
-        return thread.pk in self.stored and self.batch.holds(thread.pk, key)
+        return thread.pk in self.stored and self.batch.has_stored(thread.pk, key)
 
     def _pair(self, event: api.Event, address: int) -> None:
         """Tells a result which tool it came from, and takes back the changes of a call that failed."""
@@ -205,14 +202,12 @@ class ThreadWriter:
         thread = self.threads[None]
         for event in models.Event.objects.filter(thread=thread, number=change.event):
             thread.passage_count -= len(passages.spans(event.text, event.kind))
-            fulltext.remove(event.pk, event.pk)
             thread.passage_count += self.batch.add_text(event.pk, change.kind, event.text)
-            event.kind, event.label, event.opens_turn = (
-                change.kind,
-                change.label,
-                _opens_turn(change.kind, change.label),
-            )
-            event.save(update_fields=["kind", "label", "opens_turn"])
+            with home.index_lock(), transaction.atomic():
+                fulltext.remove(event.pk, event.pk)
+                thread.events.filter(pk=event.pk).update(
+                    kind=change.kind, label=change.label, opens_turn=_opens_turn(change.kind, change.label)
+                )
 
 
 def _opens_turn(kind: str, label: str) -> bool:

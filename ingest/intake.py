@@ -1,0 +1,98 @@
+"""One worker's share of a pass: it captures sessions and projects their logs."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from conversations import home
+from conversations import provider as api
+from conversations.models import Log, Problem, Stamp
+from conversations.truth.layout import Layout
+from conversations.truth.reader import LogReader
+from conversations.truth.store import source_of
+from conversations.truth.writer import set_tail_aside
+from ingest import problems
+from ingest.capture.session import Saved, capture, log_of
+from ingest.discovery import Found
+from ingest.projection.batch import Batch
+from ingest.projection.log import Projection
+
+
+class Intake:
+    def __init__(self, batch: Batch, stamps: dict[int, int], claims: Path | None = None) -> None:
+        self.batch, self.stamps, self.claims = batch, stamps, claims
+        self.truth = home.truth()
+        self.problems: list[Problem] = []
+        self.claimed: set[str] = set()
+        self.known = set(Log.objects.values_list("name", flat=True))
+
+    def take(self, found: Found) -> bool:
+        """Returns False if another worker has one of the bundle's threads, so that it must be taken afterwards."""
+        noted = len(self.problems)
+        for session in problems.guarded(found.sessions, found.provider.name, found.path, self.problems):
+            key, stamp = api.fingerprint(f"{found.key}/{session.id}"), api.fingerprint(session.stamp or "")
+            if session.stamp is not None and self.stamps.get(key) == stamp:
+                continue
+            name, before = log_of(found.provider.name, session, self.truth), len(self.problems)
+            if not self._claim(name):
+                return False
+            self._take_session(found, session, self._row(name))
+            if session.stamp is not None and len(self.problems) == before:
+                self.batch.add(Stamp, key, stamp)
+            self.batch.flush_if_due()
+        if len(self.problems) == noted:
+            self.batch.add(Stamp, found.key, found.stamp)
+        return True
+
+    def catch_up(self, provider: api.Provider, name: str) -> None:
+        row = self._row(name)
+        if log := self._open(row):
+            with log:
+                set_tail_aside(log.path, log.committed, self.truth.set_aside)
+                if log.committed > row.size:
+                    row.cursors = {}  # They date from before the capture that the index has not seen.
+                self._project(provider, log, row, None)
+        self.batch.flush_if_due()
+
+    def _claim(self, name: str) -> bool:
+        if self.claims and name not in self.claimed:
+            try:
+                (self.claims / name.rpartition("/")[2]).touch(exist_ok=False)
+            except FileExistsError:
+                return False
+            self.claimed.add(name)
+        return True
+
+    def _row(self, name: str) -> Log:
+        if name not in self.known:
+            return Log(pk=api.fingerprint(name), name=name, source=source_of(name))
+        if self.batch.holds_log(name):
+            self.batch.flush()
+        return Log.objects.get(name=name)
+
+    def _open(self, row: Log) -> LogReader | None:
+        try:
+            log = LogReader(self.truth, row.name)
+        except OSError as error:
+            self.problems.append(problems.unreadable("", self.truth.folder / row.name, error))
+            return None
+        if log.committed < row.size:
+            log.file.close()
+            self.problems.append(problems.shrunken(row.name))
+            return None
+        return log
+
+    def _take_session(self, found: Found, session: api.Session, row: Log) -> None:
+        def report(path: Path, error: Exception) -> None:
+            self.problems.append(problems.unreadable(found.provider.name, path, error))
+
+        if log := self._open(row):
+            with log:
+                saved, modified = Saved(row.layout, row.cursors), datetime.fromtimestamp(found.modified, UTC)
+                layout, row.cursors = capture(found.provider, session, log, saved, modified, report)
+            with LogReader(self.truth, row.name) as log:
+                self._project(found.provider, log, row, layout)
+
+    def _project(self, provider: api.Provider, log: LogReader, row: Log, layout: Layout | None) -> None:
+        if log.committed:
+            Projection(provider, log, row, self.batch).run(layout)
+            self.known.add(row.name)

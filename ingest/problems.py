@@ -1,0 +1,51 @@
+"""What can go wrong with one source or one log without stopping an ingest, in the user's words."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from conversations import provider as api
+from conversations.errors import ArchiveError
+from conversations.models import Problem
+from ingest.capture.records import plain
+
+T = TypeVar("T")
+
+
+def guarded(make: Callable[[], Iterable[T]], source: str, path: Path, noted: list[Problem]) -> Iterator[T]:
+    """Whatever a provider raises costs only what it was working on."""
+    try:
+        yield from make()
+    except Exception as error:
+        noted.append(unreadable(source, path, error))
+
+
+def unreadable(source: str, path: Path, error: Exception) -> Problem:
+    if isinstance(error, OSError):
+        cause, remedy = error.strerror or str(error), "Make it readable or put a sound copy there, then ingest again."
+    elif isinstance(error, api.SourceError | ArchiveError):
+        cause, remedy = str(error), "Mend that, then ingest again."
+    else:
+        cause, remedy = f"the {source} provider failed with {error!r}", "Report it to the provider's authors."
+    return Problem(
+        source=source, path=plain(path), what=plain(f"Cannot read {path}: {cause.rstrip('.')}."), remedy=remedy
+    )
+
+
+def shrunken(name: str) -> Problem:
+    return Problem(
+        path=name,
+        what=f"The log truth/{name} is missing, or shorter than it was. Its thread is not being updated.",
+        remedy="Restore the file from a backup. Without one, `threadark reindex` accepts the loss.",
+    )
+
+
+def without_provider(source: str) -> Problem:
+    return Problem(
+        what=f"The archive holds threads of the source {plain(source)!r}, and no provider for it is installed.",
+        remedy="Install the provider, then run `threadark ingest`. The threads are safe meanwhile.",
+    )
+
+
+def unloadable(target: str, cause: str) -> Problem:
+    return Problem(what=plain(f"The provider {target} did not load: {cause}."), remedy="Mend or remove it.")
