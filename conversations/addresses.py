@@ -8,9 +8,13 @@ filtered and ranked without reading a single row. The functions that take addres
 """
 
 import math
-from typing import Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from conversations.provider.items import Kind
+
+if TYPE_CHECKING:
+    from numpy import int64
+    from numpy.typing import NDArray
 
 POSITION_BITS = 22
 PIECE_BITS = 10
@@ -28,7 +32,7 @@ SHORTEST = 16
 KINDS: tuple[str, ...] = (*get_args(Kind), "title", "echo")
 KIND_CODES = {kind: code for code, kind in enumerate(KINDS)}
 
-Address = TypeVar("Address", int, Any)
+Address = TypeVar("Address", int, "NDArray[int64]")
 
 
 def event(thread: int, position: int) -> int:

@@ -46,3 +46,33 @@ def remove(first_event: int, last_event: int) -> None:
         connection.connection.execute(
             f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", addresses.passages_of(first_event, last_event)
         )
+
+
+def matches(expression: str, tables: Iterable[str] = TABLES) -> bytes:
+    """The addresses of the passages that match, with commas between. One string is far quicker than many rows."""
+    found = (
+        connection.connection.execute(
+            f"SELECT CAST(group_concat(rowid) AS BLOB) FROM {table} WHERE {table} MATCH ?", [expression]
+        ).fetchone()[0]
+        for table in tables
+    )
+    return b",".join(filter(None, found))
+
+
+def count(expression: str) -> int:
+    query = "SELECT count(*) FROM {0} WHERE {0} MATCH ?"
+    return sum(connection.connection.execute(query.format(table), [expression]).fetchone()[0] for table in TABLES)
+
+
+def stem(word: str) -> str:
+    """What the tokenizer makes of one lower-case word."""
+    if not (word.isascii() and word.isalpha() and len(word) <= 20):
+        return word
+    connection.connection.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.stems USING fts3tokenize(porter)")
+    return str(connection.connection.execute("SELECT token FROM temp.stems WHERE input = ?", [word]).fetchone()[0])
+
+
+def words_starting(prefix: str) -> list[str]:
+    """From the vocabulary, in order."""
+    query = "SELECT group_concat(text, ' ') FROM conversations_word WHERE text BETWEEN ? AND ?"
+    return str(connection.connection.execute(query, [prefix, f"{prefix}\U0010ffff"]).fetchone()[0] or "").split()

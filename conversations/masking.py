@@ -1,6 +1,6 @@
 """The one door by which transcript text leaves the archive: secrets are masked, and control characters disarmed.
 
-Text must pass through here before it is cut or highlighted, since half a key is no longer recognised.
+Text must be cut here and highlighted afterwards, since half a key is no longer recognised.
 """
 
 import re
@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 MASK = "[masked]"
-# The most text that one match needs around it to be recognised; a private key is the longest.
-REACH = 4000
+MAX_SECRET = 8000  # characters
+MARGIN = 100  # for the name that stands before a value
 
 _SECRET_NAME = r"(?:password|passwd|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|secret[_-]?key)"
 # Each pattern comes with lower-case hints, one of which any match must hold: looking for those is far quicker.
@@ -58,27 +58,37 @@ def revealing(enabled: bool) -> Iterator[None]:
         _revealing.reset(token)
 
 
-def shown(text: str) -> str:
-    text = printable(text)
-    if _revealing.get():
-        return text
-    lower = text.lower()
-    for hints, pattern in _SECRETS:
-        if any(hint in lower for hint in hints):
-            text = pattern.sub(_mask, text)
-    return text
+def shown(text: str, start: int = 0, end: int | None = None) -> str:
+    """A text, or a slice of it. A secret that reaches into the slice from outside is masked too."""
+    end = len(text) if end is None else min(end, len(text))
+    pieces: list[str] = []
+    position = start
+    for secret_start, secret_end in () if _revealing.get() else _secrets_around(text, start, end):
+        if secret_end > position and secret_start < end:
+            pieces += [text[position:secret_start], MASK] if secret_start >= position or not pieces else []
+            position = secret_end
+    return printable("".join([*pieces, text[position:end]]))
 
 
 def shown_line(text: str, width: int) -> str:
     """`shown`, on one line of at most `width` characters."""
-    line = " ".join(shown(text[: width + REACH]).split())
-    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+    line = " ".join(shown(text, 0, 4 * width).split())
+    return line if len(line) <= width and len(text) <= 4 * width else line[: width - 1].rstrip() + "…"
 
 
 def printable(text: str) -> str:
     return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def _mask(match: re.Match[str]) -> str:
-    start, end = match.span("secret")
-    return match.string[match.start() : start] + MASK + match.string[end : match.end()]
+def _secrets_around(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    # Back to a space, since a token may be long, or to the head of a private key, which has spaces in it.
+    earliest = max(0, start - MAX_SECRET)
+    low = max(earliest, text.rfind(" ", earliest, max(0, start - MARGIN)) - MARGIN)
+    if (key_start := text.rfind("-----BEGIN", earliest, start)) >= 0:
+        low = min(low, key_start)
+    space = text.find(" ", end + MARGIN, end + MAX_SECRET)
+    window = text[low : space if space >= 0 else end + MAX_SECRET]
+    lower = window.lower()
+    patterns = [pattern for hints, pattern in _SECRETS if any(hint in lower for hint in hints)]
+    spans = (match.span("secret") for pattern in patterns for match in pattern.finditer(window))
+    return sorted((low + secret_start, low + secret_end) for secret_start, secret_end in spans)

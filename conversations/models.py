@@ -82,6 +82,8 @@ class Thread(models.Model):
 class Event(models.Model):
     """Its primary key is its address, so a thread's events lie together and in order."""
 
+    ECHO = "archive"  # the label of a call to this archive, and of its answer
+
     class Standing(models.TextChoices):
         CURRENT = ""
         EARLIER = "earlier revision"
@@ -156,3 +158,9 @@ class Title(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key", "log", "rank"], name="title_once_in_log")]
+
+
+class Word(models.Model):
+    """A word that the archive has held, for correcting typos and completing prefixes."""
+
+    text = models.TextField(primary_key=True)

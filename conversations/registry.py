@@ -18,9 +18,13 @@ class Registry:
     failures: dict[str, str] = field(default_factory=dict)  # why a provider did not load, by its dotted name
 
 
+def targets() -> list[str]:
+    return [*settings.PROVIDERS, *(point.value for point in entry_points(group="threadark.providers"))]
+
+
 def load() -> Registry:
     registry = Registry()
-    for target in [*settings.PROVIDERS, *(point.value for point in entry_points(group="threadark.providers"))]:
+    for target in targets():
         try:
             provider = resolve_name(target)()
             if not SOURCE_NAME.fullmatch(provider.name):

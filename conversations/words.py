@@ -11,7 +11,8 @@ UNSPACED = (
     "\uac00-\ud7af\U00020000-\U0002fa1f"
 )
 UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+SYMBOLIC_NAME = re.compile(r"(?<![A-Za-z0-9])[Cc](?:\+\+|#)")
+SPELLED_WORD = re.compile(r"\b[^\W\d_]{4,24}\b")
 CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 MAX_IDENTIFIER = 60  # Anything longer is base64.
 
@@ -29,6 +30,8 @@ LETTER_CLASSES = _letter_classes()
 
 def searchable(text: str) -> str:
     """Makes each character of an unspaced script a word, so that any run of them can be found as a phrase."""
+    if any(name in text for name in ("C++", "c++", "C#", "c#")):
+        text = SYMBOLIC_NAME.sub(lambda name: "csharp" if "#" in name[0] else "cpp", text)
     if text.isascii():
         return text
     text = unicodedata.normalize("NFKC", text)
@@ -39,7 +42,7 @@ def identifier_parts(data: bytes) -> str:
     """The camelCase names in a text, spelled as separate words."""
     # Searching a copy in which each letter stands for its class is many times faster than a regular expression.
     classes = data.translate(LETTER_CLASSES) + b" "
-    names = {}
+    names: dict[bytes, None] = {}
     for hump in (b"aA", b"AAaa"):
         end = 0
         while (found := classes.find(hump, end)) >= 0:
@@ -52,3 +55,8 @@ def identifier_parts(data: bytes) -> str:
 @lru_cache(maxsize=50_000)
 def _spelled_out(name: bytes) -> str:
     return " ".join(CAMEL_PART.findall(name.decode()))
+
+
+def vocabulary(text: str) -> set[str]:
+    """The words that a typo may be corrected to."""
+    return set(SPELLED_WORD.findall(" ".join(set(text.lower().replace("_", " ").split()))))

@@ -28,7 +28,7 @@ class Provider:
         return None
 
     def sessions(self, bundle: Bundle) -> Iterable[Session]:
-        """Says whose the files are, reading no more than that takes. Each session is captured before the next is made."""
+        """Says whose the files are, reading no more than that takes. Each is captured before the next is made."""
         raise NotImplementedError
 
     def time_of(self, data: dict[str, Any]) -> datetime | None:

@@ -73,7 +73,7 @@ def patch_touches(patch: str) -> list[Touch]:
 def shell_touches(command: str, directory: str = "") -> list[Touch]:
     """A guess at the files in a shell command that runs in `directory`: its path-shaped arguments."""
     touches = [Touch(posixpath.join(directory, path), operation) for path, operation in patch_touches(command)]
-    for program, *arguments in _simple_commands(command):
+    for program, *arguments in _simple_commands(command.partition("*** Begin Patch")[0]):
         if program == "cd" and arguments:
             directory = posixpath.join(directory, arguments[0])
             continue

@@ -1,6 +1,6 @@
 """Tells a record that has been finished from one that has been rewritten."""
 
-from conversations.provider import loads, moment
+from conversations.provider import as_str, loads, moment
 from conversations.truth.lines import Content
 from conversations.truth.store import Truth
 
@@ -25,9 +25,8 @@ def _holds(new: object, old: object) -> bool:
         elif isinstance(old, list):
             items = new if isinstance(new, list) else []
             pending += [(items[at] if at < len(items) else None, value) for at, value in enumerate(old)]
-        elif isinstance(old, str) and old and not (isinstance(new, str) and new.startswith(old)):
-            if not (moment(old) and moment(new)):
-                return False
+        elif isinstance(old, str) and not (as_str(new).startswith(old) or (moment(old) and moment(new))):
+            return False
     return True
 
 

@@ -13,13 +13,14 @@ from typing import Any
 
 from django.db import connection, models, transaction
 
-from conversations import addresses, fulltext, home
-from conversations.models import Anchor, Event, Log, Stamp, Thread, Title, Touch, Usage
+from conversations import addresses, fulltext, home, words
+from conversations.models import Anchor, Event, Log, Stamp, Thread, Title, Touch, Usage, Word
 from ingest.projection import titles
 
 MAX_WAITING_CHARACTERS = 4 << 20
 MAX_WAITING_ROWS = 20_000
 MAX_WAITING_SECONDS = 2.0
+SPELLED_CHARACTERS = 500  # of a tool event: its start names the command or the error, and the rest is bulk
 
 ON_CONFLICT: dict[type[models.Model], str] = {
     Usage: """ON CONFLICT (key, thread_id) DO UPDATE SET
@@ -27,6 +28,7 @@ ON_CONFLICT: dict[type[models.Model], str] = {
         output_tokens = excluded.output_tokens, cache_read_tokens = excluded.cache_read_tokens,
         cache_write_tokens = excluded.cache_write_tokens
         WHERE excluded.output_tokens >= output_tokens""",
+    Word: "ON CONFLICT DO NOTHING",
     Stamp: "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
     Title: "ON CONFLICT (key, log_id, rank) DO UPDATE SET position = excluded.position, text = excluded.text",
 }
@@ -62,6 +64,7 @@ class Batch:
         self.closed: list[Log | Thread] = []
         self.rows: dict[type[models.Model], list[tuple[Any, ...]]] = defaultdict(list)
         self.passages: dict[str, list[fulltext.Row]] = defaultdict(list)
+        self.spelled: list[str] = []
         self.failed_calls: list[int] = []
         self.untitled: set[int] = set()  # threads whose title must be worked out again
         self.characters = self.row_count = 0
@@ -82,7 +85,14 @@ class Batch:
     def add_text(self, event: int, kind: str, text: str) -> int:
         """Returns the number of passages."""
         rows = fulltext.rows(event, kind, text)
-        self.passages[fulltext.table_of(kind)] += rows
+        table = fulltext.table_of(kind)
+        self.passages[table] += rows
+        if table == fulltext.PROSE:
+            self.spelled += [f"{passage} {parts}" for _, passage, parts in rows]
+        else:
+            self.spelled.append(
+                text[:SPELLED_CHARACTERS].rpartition(" ")[0] if len(text) > SPELLED_CHARACTERS else text
+            )
         self.characters += len(text)
         return len(rows)
 
@@ -105,6 +115,7 @@ class Batch:
     def flush(self) -> None:
         if not (self.open or self.closed or self.rows):
             return
+        self.rows[Word] = [(word,) for word in sorted(words.vocabulary(" ".join(self.spelled)))]
         with home.index_lock(), transaction.atomic():
             for model in (Log, Thread):
                 _upsert(model, [row for row in (*self.closed, *self.open) if isinstance(row, model)])

@@ -20,7 +20,7 @@ from ingest.projection.parsing import Numbered, Output
 ANSI_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 ARCHIVE_TOOL = re.compile(r"(?:^|[\W_])thread_(?:search|read|handoff)$")
 ARCHIVE_COMMAND = re.compile(r"(?:^(?:command|cmd): |[;&|(/] ?| run )threadark (?:search|read|handoff)\b", re.MULTILINE)
-ECHO = "archive"  # the label of a call to this archive, and of its answer
+ECHO = models.Event.ECHO
 MAX_OPEN_CALLS = 200
 MAX_KEYS_IN_MEMORY = 200_000
 

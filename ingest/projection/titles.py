@@ -7,10 +7,9 @@ from django.db import connection
 
 from conversations import addresses, fulltext
 from conversations.fields import unpack
-from conversations.masking import REACH
 
 INDEXED_CHARACTERS = 200
-KEPT_CHARACTERS = INDEXED_CHARACTERS + REACH // 4
+KEPT_CHARACTERS = 800
 
 # For each thread: its title as it stands, the best one on offer, and its first prompt.
 CANDIDATES = """

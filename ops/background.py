@@ -1,0 +1,45 @@
+"""Keeps the archive current beside an MCP server, in a process of its own so that no search waits for it."""
+
+import subprocess
+import sys
+import threading
+
+MIN_PAUSE_SECONDS = 10
+MAX_PAUSE_SECONDS = 120
+GRACE_SECONDS = 1
+
+
+class CatchUp(threading.Thread):
+    """Runs a verb at the start, after `nudge`, and every so often; but never twice in quick succession."""
+
+    def __init__(self, *arguments: str) -> None:
+        super().__init__(daemon=True)
+        # -P: the client's working directory may hold packages with the same names as ours.
+        self.command = ["nice", sys.executable, "-P", "-m", "archive_project", *arguments]
+        self.wanted, self.stopping = threading.Event(), threading.Event()
+        self.starting = threading.Lock()
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def run(self) -> None:
+        quiet = subprocess.DEVNULL
+        while True:
+            with self.starting:
+                if self.stopping.is_set():
+                    return
+                self.wanted.clear()
+                self.process = subprocess.Popen(self.command, stdin=quiet, stdout=quiet, stderr=quiet)
+            self.process.wait()
+            self.stopping.wait(MIN_PAUSE_SECONDS)
+            self.wanted.wait(MAX_PAUSE_SECONDS)
+
+    def nudge(self) -> None:
+        self.wanted.set()
+
+    def stop(self) -> None:
+        with self.starting:
+            self.stopping.set()
+        if self.process:
+            try:
+                self.process.wait(GRACE_SECONDS)
+            except subprocess.TimeoutExpired:
+                self.process.terminate()  # The next run finishes the work.

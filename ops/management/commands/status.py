@@ -1,0 +1,15 @@
+from typing import Any
+
+from conversations.command import Verb
+from ops import status
+
+
+class Command(Verb):
+    help = "Show what is archived, and what needs attention."
+
+    def handle(self, *args: Any, **flags: Any) -> None:
+        found = status.gather()
+        if flags["json"]:
+            self.print_json(vars(found))
+        else:
+            self.stdout.write(str(found))

@@ -1,0 +1,91 @@
+"""What the archive holds, and what needs attention."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Count, Max, Min, Q, Sum
+
+from conversations import home, index
+from conversations.command import counted
+from conversations.masking import printable, shown
+from conversations.models import Log, Problem, Thread, Usage
+from retrieval.threads import EMPTY_ARCHIVE, iso
+
+TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+MAX_NAMED = 10
+
+
+@dataclass
+class Status:
+    home: str
+    threads: int = 0
+    events: int = 0
+    sources: list[dict[str, Any]] = field(default_factory=list)
+    problems: list[dict[str, str]] = field(default_factory=list)
+
+    def report(self, what: str, remedy: str) -> None:
+        self.problems.append({"what": shown(what), "remedy": remedy})
+
+    def __str__(self) -> str:
+        lines = [f"{printable(self.home)}: {counted(self.threads, 'thread')}, {counted(self.events, 'event')}"]
+        for source in self.sources:
+            dates = f"{(source['first_at'] or '')[:10]} to {(source['last_at'] or '')[:10]}"
+            lines.append(
+                f"  {source['name']:<14}{source['threads']:>7,} threads{source['events']:>11,} events"
+                f"{source['output_tokens']:>13,} output tokens   {dates}"
+            )
+            if unknown := source["unknown_records"]:
+                types = ", ".join(f"{name} ×{count:,}" for name, count in list(unknown.items())[:5])
+                lines.append(f"    kept but not understood: {types}{', …' * (len(unknown) > 5)}")
+        if not self.threads and not self.problems:
+            lines.append(EMPTY_ARCHIVE)
+        for problem in self.problems:
+            lines += ["", f"Problem: {problem['what']}", f"  {problem['remedy']}"]
+        return "\n".join(lines)
+
+
+def gather() -> Status:
+    status = Status(str(home.folder()))
+    try:
+        with index.reading() as has_archive:
+            if has_archive:
+                _count(status)
+                _find_problems(status)
+    except index.NoIndexError as error:
+        what, _, remedy = str(error).partition(". ")
+        status.report(f"{what}.", remedy)
+    return status
+
+
+def _count(status: Status) -> None:
+    usage = Usage.objects.filter(counted=True).values_list("thread__source").annotate(*map(Sum, TOKENS))
+    tokens = {source: dict(zip(TOKENS, sums, strict=True)) for source, *sums in usage}
+    unknown: dict[str, Counter[str]] = {}
+    for source, counts in Log.objects.exclude(unknown={}).values_list("source", "unknown"):
+        unknown.setdefault(source, Counter()).update(counts)
+    totals = Count("pk", filter=Q(event_count__gt=0)), Sum("event_count"), Min("started_at"), Max("updated_at")
+    for name, threads, events, first, last in Thread.objects.values_list("source").annotate(*totals).order_by("source"):
+        status.threads += threads
+        status.events += events
+        status.sources.append(
+            {"name": name, "threads": threads, "events": events, "first_at": iso(first), "last_at": iso(last)}
+            | tokens.get(name, dict.fromkeys(TOKENS, 0))
+            | {"unknown_records": {shown(kind): count for kind, count in sorted(unknown.get(name, {}).items())}}
+        )
+
+
+def _find_problems(status: Status) -> None:
+    for problem in Problem.objects.order_by("what"):
+        status.report(problem.what, problem.remedy)
+    for name, count in Log.objects.filter(damaged__gt=0).order_by("name").values_list("name", "damaged"):
+        status.report(
+            f"truth/{name} has {counted(count, 'damaged line')}.",
+            "Restore the file from a backup, then run `threadark reindex`.",
+        )
+    unindexed = list(Log.objects.filter(unindexed__gt=0).order_by("name").values_list("unindexed", "first_unindexed"))
+    remedy = "Nothing is lost: `threadark export ID --format original` gives the file back whole."
+    for count, first in unindexed[:MAX_NAMED]:
+        status.report(f"{counted(count, 'record')} kept but not indexed. The first is in {first}.", remedy)
+    if len(unindexed) > MAX_NAMED:
+        status.report(f"{len(unindexed) - MAX_NAMED:,} more threads have records that are not indexed.", remedy)

@@ -1,0 +1,75 @@
+"""Writes a thread's original files out again. These are never masked."""
+
+import filecmp
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from conversations import home
+from conversations.errors import ArchiveError
+from conversations.models import Log
+from conversations.truth import disk
+from conversations.truth.layout import Part
+from conversations.truth.originals import original_bytes
+from conversations.truth.reader import LogReader
+
+
+@dataclass
+class Originals:
+    log: LogReader
+    parts: list[Part]
+    revision: int
+    revisions: int
+
+    def main_file(self) -> Iterator[bytes]:
+        return original_bytes(self.log, next((part for part in self.parts if part.form != "file"), self.parts[0]))
+
+    def write_to(self, folder: Path) -> list[Path]:
+        written = []
+        for part in self.parts:
+            target = folder.joinpath(*_inside(part.fields["path"]))
+            if part.form == "rows" or target in written:
+                # Several parts may come from one file: a database's tables, say.
+                target = target.with_name(f"{target.name}.{'-'.join(_inside(part.name))}.jsonl")
+            with disk.Draft(target.parent) as draft:
+                for chunk in _gathered(original_bytes(self.log, part)):
+                    draft.write(chunk)
+                if not os.path.lexists(target):
+                    draft.publish(target)
+                elif not filecmp.cmp(draft.path, target, shallow=False):
+                    raise ArchiveError(f"{target} exists and differs, so it was left alone. Export to another folder.")
+            written.append(target)
+        return written
+
+
+@contextmanager
+def originals(row: Log, revision: int | None = None) -> Iterator[Originals]:
+    """A sub-agent that was written inline has no file but its parent's."""
+    with LogReader(home.truth(), row.name) as log:
+        layout = log.layout()
+        revisions = layout.revisions()
+        if layout.damaged or layout.size < row.size:
+            raise ArchiveError(f"{log.path} is damaged, so the export would not be exact. Restore it from a backup.")
+        revision = len(revisions) if revision is None else revision
+        if not 1 <= revision <= len(revisions):
+            raise ArchiveError(f"The thread has no revision {revision}. Its revisions are 1 to {len(revisions)}.")
+        yield Originals(log, revisions[revision - 1], revision, len(revisions))
+
+
+def _inside(path: str) -> list[str]:
+    """A path's components, less any that could lead out of a folder."""
+    return [name for name in PurePosixPath(path.replace("\0", "")).parts if name.strip("/") not in ("", "..")] or [
+        "file"
+    ]
+
+
+def _gathered(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    waiting = bytearray()
+    for chunk in chunks:
+        waiting += chunk
+        if len(waiting) > 1 << 20:
+            yield bytes(waiting)
+            waiting.clear()
+    yield bytes(waiting)

@@ -1,0 +1,1 @@
+"""Reading one thread: choosing its events, and fitting them into a budget."""

@@ -1,0 +1,160 @@
+"""The answer to a read, as text within its budget or as JSON."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from conversations import index
+from conversations.command import counted
+from conversations.errors import NotFoundError
+from conversations.masking import shown, shown_line
+from conversations.models import OPENS_TURN, Event, Thread
+from retrieval import threads
+from retrieval.reading.files import files_of
+from retrieval.reading.request import ReadRequest
+from retrieval.reading.selection import Selection, Turns, select
+
+
+def as_arguments(arguments: dict[str, Any]) -> str:
+    """One spelling for the command line and for MCP, whose text is the same."""
+    return " ".join(f"{name}={str(value).lower()}" for name, value in arguments.items())
+
+
+def read(request: ReadRequest) -> str:
+    with index.reading() as has_archive:
+        if not has_archive:
+            raise NotFoundError(threads.EMPTY_ARCHIVE)
+        thread = threads.resolve(request.thread_id)
+        if request.output == "json":
+            return json.dumps(document(thread, request), ensure_ascii=False)
+        selection = select(thread, request)
+        text = _summary(thread, selection) if request.summary else _transcript(thread, selection)
+        # One short of the budget, for the line end that a terminal is sent.
+        return text[: request.budget - 1]
+
+
+def document(thread: Thread, request: ReadRequest) -> dict[str, Any]:
+    selection = select(thread, request)
+    answer: dict[str, Any] = {"thread": threads.as_json(thread), "events": [], "next": selection.following()}
+    if request.summary == "files":
+        files = [
+            {"path": shown(path), "operations": dict(tally.operations), "event": tally.event}
+            for path, tally in files_of(thread)
+        ]
+        return answer | {"files": files, "next": None}
+    for event in selection.events.filter(OPENS_TURN) if request.summary else selection.events:
+        text = shown_line(event.text, 120) if request.summary else shown(event.text)
+        answer["events"].append(event_json(event, text if answer["events"] else text[request.from_char :]))
+    return answer
+
+
+def event_json(event: Event, text: str) -> dict[str, Any]:
+    return {
+        "event": event.number,
+        "kind": event.kind,
+        "at": threads.iso(event.at),
+        "text": text,
+        "tool": shown(event.tool) or None,
+        "label": shown(event.label) or None,
+        "standing": event.standing or None,
+    }
+
+
+def speaker(event: Event) -> str:
+    words = [event.kind, event.tool, event.label, "failed" if event.failed else ""]
+    return shown_line(" ".join(filter(None, words)), 80) + (f" ({event.standing})" if event.standing else "")
+
+
+def _heading(thread: Thread, turns: Turns, budget: int) -> str:
+    if budget < 1000:
+        return f"# {thread.uid}\n"
+    started, updated = (threads.local(time, "%Y-%m-%d %H:%M") for time in (thread.started_at, thread.updated_at))
+    facts = [
+        *(thread.uid, thread.source, shown_line(thread.project, 100), shown_line(thread.branch, 60)),
+        *(f"{started} to {updated}" if started else "", counted(len(turns), "turn")),
+        f"sub-agent of {parent}" if (parent := threads.parent_id(thread)) else "",
+        counted(thread.log.revisions, "revision") if thread.log.revisions > 1 else "",
+    ]
+    return f"# {threads.title(thread)}\n{' · '.join(filter(None, facts))}\n"
+
+
+def _more(arguments: dict[str, Any] | None, budget: int) -> str:
+    if arguments is None:
+        return ""
+    if budget < 1000:
+        arguments = {name: value for name, value in arguments.items() if name not in ("thread_id", "max_chars")}
+    return f"\n[More: read again with {as_arguments(arguments)}]"
+
+
+def _transcript(thread: Thread, selection: Selection) -> str:
+    request, budget = selection.request, selection.request.budget
+    text = _heading(thread, selection.turns, budget)
+    longest_footer = _more(selection.arguments(after_event=10**13, from_char=10**9, offset=10**6), budget)
+    room = budget - 1 - len(longest_footer)
+    events = selection.events
+    after, skip, last_turn, last_day = request.after_event, request.from_char, None, ""
+    if selection.target and not after and not skip:
+        events = events.filter(pk__gte=_first_that_fits(selection, selection.target, room // 3))
+    is_first = True
+    for event in events.iterator(chunk_size=50):
+        turn, day = selection.turns.containing(event.pk), threads.local(event.at)
+        if request.view == "ends" and last_turn is not None and turn > last_turn + 1:
+            gap = f"\n[{counted(turn - last_turn - 1, 'turn')} left out: read with offset={last_turn + 1}]\n"
+        else:
+            gap = ""
+        time = threads.local(event.at, "%H:%M" if day == last_day else "%Y-%m-%d %H:%M")
+        mark = "← match" if event == selection.target else ""
+        head = f"{gap}\n[{' '.join(filter(None, [f'e{event.number}', speaker(event), time, mark]))}]\n"
+        body, space = shown(event.text)[skip:], room - len(text) - len(head) - 1
+        if len(body) > space:
+            if is_first or space > budget // 4:
+                taken = max(space, 1)
+                text, skip = f"{text}{head}{body[:taken]}\n", skip + taken
+                if is_first and not after and selection.target:
+                    after = _number_before(thread, event)
+            resume = selection.arguments(after_event=after, from_char=skip, offset=turn if request.offset else 0)
+            return text + _more(resume, budget)
+        text += f"{head}{body}\n"
+        after, skip, last_turn, last_day, is_first = event.number, 0, turn, day, False
+    if is_first:
+        text += "\nNo events here. " + ("" if request.view == "full" else "The mode `full` shows every kind.")
+    return (text + _more(selection.following(), budget)).rstrip()
+
+
+def _first_that_fits(selection: Selection, target: Event, room: int) -> int:
+    """What leads up to the target gives way to the target itself."""
+    first = target.pk
+    for event in selection.events.filter(pk__lt=target.pk).reverse().iterator(chunk_size=20):
+        room -= len(event.text) + 50
+        if room < 0:
+            break
+        first = event.pk
+    return first
+
+
+def _number_before(thread: Thread, event: Event) -> int | None:
+    return thread.events.filter(pk=event.pk - 1).values_list("number", flat=True).first()
+
+
+def _summary(thread: Thread, selection: Selection) -> str:
+    request, turns = selection.request, selection.turns
+    text = _heading(thread, turns, request.budget) + "\n"
+    lines: Iterable[str]
+    if request.summary == "files":
+        files = files_of(thread)
+        first = max(0, request.offset + len(files) * (request.offset < 0))
+        lines = [f"{shown_line(path, 200)}: {tally} (e{tally.event})" for path, tally in files[first:]]
+        text += "" if files else "No tool named a file in this thread."
+    else:
+        first, stop = turns.window(request)
+        prompts = Event.objects.filter(pk__in=turns.prompts[first:stop]).order_by("pk")
+        lines = (
+            f"{turn}. e{event.number} {threads.local(event.at, '%Y-%m-%d %H:%M')} {shown_line(event.text, 100)}"
+            for turn, event in enumerate(prompts, first)
+        )
+    room = request.budget - 1 - len(_more(selection.arguments(offset=10**7), request.budget))
+    for position, line in enumerate(lines, first):
+        if len(text) + len(line) >= room and position > first:
+            return text + _more(selection.arguments(offset=position), request.budget)
+        text += f"{line[: room - len(text) - 1]}\n"
+    return (text + _more(selection.following() if request.summary == "toc" else None, request.budget)).rstrip()

@@ -1,0 +1,42 @@
+from dataclasses import MISSING, dataclass
+
+from retrieval.options import MAX_INTEGER, option
+
+DEFAULT_CHARACTERS = 19_900
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    thread_id: str = option(MISSING, str, "a thread id, the start of one, or the harness's session id", positional=True)
+    mode: str = option(
+        "",
+        str,
+        "chat (the default) is prompts and replies, full adds thinking and tools, last is the final reply, ends is the "
+        "first and last turns",
+        choices=("chat", "user", "full", "last", "ends"),
+    )
+    user_only: bool | None = option(None, bool, "the same as mode=user")
+    tool_results: bool | None = option(None, bool, "show tool calls and their output, or leave the output out")
+    summary: str = option(
+        "",
+        str,
+        "an outline of the turns, or the files touched",
+        choices=("toc", "files"),
+        aliases={"true": "toc", "false": ""},
+    )
+    around_event: int | None = option(None, int, "open at this event, as numbered in a search hit")
+    context_turns: int = option(1, int, "turns on each side of around_event, or at each end for mode=ends")
+    after_event: int | None = option(None, int, "start after this event")
+    from_char: int = option(0, int, "start this far into the first event, to continue a long one")
+    offset: int = option(0, int, "turns to skip; a negative number counts from the end", minimum=-MAX_INTEGER)
+    limit: int = option(200, int, "most turns to show", minimum=1)
+    max_chars: int = option(0, int, "hard limit on the text (default 20,000)")
+    output: str = option("text", str, "the answer's form", choices=("text", "json"))
+
+    @property
+    def view(self) -> str:
+        return self.mode or ("user" if self.user_only else "chat" if self.user_only is None else "full")
+
+    @property
+    def budget(self) -> int:
+        return self.max_chars or DEFAULT_CHARACTERS

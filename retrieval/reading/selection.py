@@ -1,0 +1,97 @@
+"""Which of a thread's events a request asks for. A turn runs from one prompt to the next."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from conversations import addresses
+from conversations.errors import NotFoundError
+from conversations.models import OPENS_TURN, Event, Thread
+from retrieval.reading.request import ReadRequest
+
+CHAT = OPENS_TURN | Q(kind="assistant")
+
+
+class Turns:
+    def __init__(self, thread: Thread) -> None:
+        first, self.end = addresses.events_of(thread.pk)
+        self.prompts = sorted(Event.objects.filter(OPENS_TURN, thread=thread).values_list("pk", flat=True))
+        # What comes before the first prompt belongs to the first turn.
+        self.starts = [first, *self.prompts[1:]]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def containing(self, event: int) -> int:
+        return bisect_right(self.starts, event) - 1
+
+    def span(self, first: int, stop: int) -> Q:
+        if first >= min(stop, len(self)):
+            return Q(pk__in=[])
+        return Q(pk__range=(self.starts[first], self.starts[stop] - 1 if stop < len(self) else self.end))
+
+    def window(self, request: ReadRequest, start: int = 0) -> tuple[int, int]:
+        first = max(0, len(self) + request.offset) if request.offset < 0 else request.offset
+        first = max(first, start)
+        return first, min(len(self), first + request.limit)
+
+
+@dataclass
+class Selection:
+    request: ReadRequest
+    turns: Turns
+    events: QuerySet[Event]
+    target: Event | None = None
+    next_turn: int | None = None  # where to go on when these events have been read
+
+    def arguments(self, **changes: Any) -> dict[str, Any]:
+        """The arguments of a call like this one."""
+        request, defaults = replace(self.request, **changes), ReadRequest(thread_id="")
+        return {name: value for name, value in vars(request).items() if value != getattr(defaults, name)}
+
+    def following(self) -> dict[str, Any] | None:
+        if self.next_turn is None:
+            return None
+        return self.arguments(offset=self.next_turn, after_event=None, from_char=0)
+
+
+def numbered(thread: Thread, number: int) -> Event:
+    event = Event.objects.filter(thread=thread, number=number).first()
+    if event is None:
+        raise NotFoundError(f"Thread {thread.uid} has no event {number}. The summary `toc` lists its prompts' numbers.")
+    return event
+
+
+def select(thread: Thread, request: ReadRequest) -> Selection:
+    request = replace(request, thread_id=thread.uid)
+    turns, shown = Turns(thread), _kinds(request)
+    after = numbered(thread, request.after_event).pk if request.after_event else 0
+    selection = Selection(request, turns, Event.objects.none())
+    if request.around_event is not None:
+        selection.target = numbered(thread, request.around_event)
+        turn, reach = turns.containing(selection.target.pk), request.context_turns
+        within = turns.span(max(0, turn - reach), turn + reach + 1)
+        shown = shown and shown | Q(pk=selection.target.pk)
+        if request.from_char and not after:
+            after = selection.target.pk - 1
+    elif request.view == "last":
+        replies = thread.events.filter(kind="assistant").order_by("-pk").values_list("pk", flat=True)
+        within = Q(pk=replies.filter(standing="").first() or replies.first())
+    elif request.view == "ends":
+        reach = max(1, request.context_turns)
+        within = turns.span(0, reach) | turns.span(max(0, len(turns) - reach), len(turns))
+    else:
+        first, stop = turns.window(request, turns.containing(after + 1) if after else 0)
+        within = turns.span(first, stop)
+        selection.next_turn = stop if stop < len(turns) else None
+    selection.events = Event.objects.filter(within, shown, pk__gt=after).order_by("pk")
+    return selection
+
+
+def _kinds(request: ReadRequest) -> Q:
+    if request.view == "full":
+        return ~Q(kind="tool_result") if request.tool_results is False else Q()
+    kinds = Q(kind="user") if request.view == "user" else CHAT
+    return kinds | Q(kind__in=["tool", "tool_result"]) if request.tool_results else kinds

@@ -1,0 +1,25 @@
+"""The code index: threads by the files that they touched, the commits that they made and their pull requests."""
+
+from conversations.errors import UsageError
+from retrieval.search.code import commits, paths, pulls
+from retrieval.search.code.listing import Listing
+from retrieval.search.request import SearchRequest
+
+__all__ = ["Listing", "listing"]
+
+
+def listing(request: SearchRequest) -> Listing | None:
+    """The threads that meet all of the request's code filters, described by the first of them."""
+    found = []
+    if request.commit:
+        found.append(commits.threads_of(request.commit, request.repo))
+    if request.pr:
+        found.append(pulls.threads_of(request.pr, request.repo))
+    if request.path or request.path_ops:
+        found.append(paths.threads_touching(request.path or "*", request.path_ops))
+    if request.repo and not (request.commit or request.pr):
+        raise UsageError("repo goes with commit or pr. To search within a repository, use project or path.")
+    if not found:
+        return None
+    entries = {key: entry for key, entry in found[0].entries.items() if all(key in other.entries for other in found)}
+    return Listing(entries, [notice for one in found for notice in one.notices])

@@ -1,0 +1,14 @@
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    rank: tuple[float, ...]  # the lowest comes first, and among equals the newest thread
+    event: int  # where the thread opens
+    note: str
+
+
+@dataclass
+class Listing:
+    entries: dict[int, Entry] = field(default_factory=dict)  # by thread key
+    notices: list[str] = field(default_factory=list)

@@ -1,0 +1,204 @@
+"""Runs a search: chooses the threads of one page, and the hits to show for each."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from conversations import addresses
+from conversations.errors import UsageError
+from conversations.masking import shown_line
+from conversations.models import OPENS_TURN, Event, Thread
+from retrieval import threads
+from retrieval.search import catalogue, query
+from retrieval.search.catalogue import Integers
+from retrieval.search.matching import Matcher, Matches
+from retrieval.search.ranking import Scored
+from retrieval.search.request import CONTENT_TYPES, SearchRequest
+from retrieval.search.results import Hit, Page, Result
+from retrieval.search.scope import FILTERS, Scope, among
+
+WEAK_COVERAGE = 0.5
+STRONG_SHARE = 0.7  # of the score of a thread's best passage
+HITS_PER_THREAD = 3
+MAX_CONTEXT_EVENTS = 20
+ID_SHAPED = re.compile(r"\b[a-z2-7]{13}\b|(?=[\w-]*\d)[\w-]{8,}")
+
+
+def search(request: SearchRequest) -> Page:
+    """The caller holds `index.reading`."""
+    context = _context_events(request.context_events)
+    page = _search(request)
+    if not page.total:
+        page.notices += _what_would_help(request)
+    if any(context[:2]):
+        for result in page.results:
+            for hit in result.hits[:1]:
+                hit.context = _neighbours(result.thread, hit.event, *context)
+    return page
+
+
+def _search(request: SearchRequest, *, only_count: bool = False) -> Page:
+    scope, parsed = Scope(request), query.parse(request.query)
+    matcher = Matcher(scope, catalogue.current())
+    if (request.match == "substring" and request.query) or (request.startswith and not parsed.terms):
+        matches = matcher.by_scanning()
+    elif parsed.terms:
+        matches = matcher.by_terms(parsed)
+    elif request.query.strip() and not parsed.excluded:
+        return Page(notices=["The query has no words. To find symbols, use match=substring."])
+    else:
+        return _listing(scope, matcher.threads_holding(parsed.excluded).tolist() if parsed.excluded else [])
+    order = _order(request, matcher, matches)
+    page = Page(total=len(order), notices=[*(scope.listing.notices if scope.listing else ()), *matches.notices])
+    if only_count:
+        return page
+    page.highlight, events = matches.highlight, addresses.event_of(matches.scored.passages)
+    page.matches = int(np.count_nonzero(np.diff(events[addresses.position_of(events) > 0], prepend=-1)))
+    shown = order[(request.page - 1) * request.limit :][: request.limit].tolist()
+    page.results = _results(shown, matches, request.sort)
+    page.notices += _quality(matches, order)
+    return page
+
+
+def _order(request: SearchRequest, matcher: Matcher, matches: Matches) -> Integers:
+    known, scores = matcher.catalogue, matches.threads
+    # Other transcripts may quote an id, but whoever searches for one wants that thread.
+    for word in ID_SHAPED.findall(request.query)[:3] if request.match == "token" else ():
+        named = list(threads.named(word).values_list("pk", flat=True)[:5])
+        if not named and word == request.query.strip():
+            named = list(threads.starting_with(word).values_list("pk", flat=True)[:5])
+        for key in named:
+            if matcher.in_scope.threads[key] and known.passages[key]:
+                scores[key] = 2 * scores.max() + 1
+                matches.is_by_id = True
+    keys = np.flatnonzero(scores > 0)
+    if request.sort == "relevance":
+        return keys[np.lexsort((known.recency[keys], -scores[keys].round(6)))]
+    # By date, threads with a stray word of the query would otherwise crowd out the ones that it is about.
+    coverage = np.zeros(known.size)
+    np.maximum.at(coverage, matches.scored.threads, matches.scored.coverage)
+    is_weak = (coverage[keys] < STRONG_SHARE * coverage.max()) & matches.wants_all_terms
+    dates = known.recency[keys] if request.sort == "newest" else known.started[keys]
+    return keys[np.lexsort((-known.recency[keys], dates, is_weak))]
+
+
+def _results(keys: list[int], matches: Matches, sort: str) -> list[Result]:
+    found = Thread.objects.in_bulk(keys)
+    owners, picks, counts = matches.scored.threads, {}, {}
+    for key in keys:
+        own = matches.scored[np.arange(*np.searchsorted(owners, [key, key + 1]))]
+        picks[key] = _pick(own, sort)
+        counts[key] = len(
+            set(addresses.event_of(own.passages).tolist()) - {addresses.event(key, addresses.TITLE_POSITION)}
+        )
+    wanted = [_event_for(passage) for passages in picks.values() for passage, _ in passages]
+    events = Event.objects.in_bulk(wanted)
+    results = []
+    for key in keys:
+        hits = [
+            Hit(event, addresses.piece_of(passage), event.pk != addresses.event_of(passage), is_later)
+            for passage, is_later in picks[key]
+            if (event := events.get(_event_for(passage)))
+        ]
+        if hits and hits[0].event.opens_turn and not hits[0].is_title:
+            hits[0].reply = _reply_to(hits[0].event)
+        results.append(Result(found[key], round(float(matches.threads[key]), 4), hits, counts[key]))
+    return results
+
+
+def _event_for(passage: int) -> int:
+    """A hit in a title opens at the first event."""
+    event = addresses.event_of(passage)
+    return event + (addresses.position_of(event) == addresses.TITLE_POSITION)
+
+
+def _pick(own: Scored, sort: str) -> list[tuple[int, bool]]:
+    """A thread's best passage, its latest strong one, and the next best. Each says whether it is the latest."""
+    is_title = addresses.kind_of(own.passages) == addresses.KIND_CODES["title"]
+    if not is_title.all():
+        own = own[~is_title]  # The title is shown anyway.
+    if not len(own.passages):
+        return []
+    is_strong = own.scores >= STRONG_SHARE * own.scores.max()
+    strong, ranked = own.passages[is_strong].tolist(), own.passages[np.argsort(-own.scores.round(6), kind="stable")]
+    first = {"relevance": int(ranked[0]), "oldest": strong[0], "newest": strong[-1]}[sort]
+    picks: dict[int, tuple[int, bool]] = {}
+    for passage in [first, strong[-1], *ranked[: 4 * HITS_PER_THREAD].tolist()]:
+        picks.setdefault(addresses.event_of(passage), (passage, passage == strong[-1] != first))
+    return list(picks.values())[:HITS_PER_THREAD]
+
+
+def _reply_to(prompt: Event) -> Event | None:
+    following = Event.objects.filter(pk__range=(prompt.pk + 1, addresses.events_of(prompt.thread_id)[1]))
+    return following.filter(kind="assistant").order_by("pk").first()
+
+
+def _quality(matches: Matches, order: Integers) -> list[str]:
+    absent = ", ".join(repr(shown_line(term, 40)) for term in matches.absent[:4])
+    if not len(order):
+        return [f"The archive does not hold {absent}. Try other words, or match=substring."] if absent else []
+    best = matches.scored.coverage[np.isin(matches.scored.threads, order[:3])].max(initial=0)
+    if matches.is_by_id or not matches.wants_all_terms:
+        return []
+    if best < WEAK_COVERAGE:
+        return [f"Weak matches: no passage holds most of the query{f', and nothing holds {absent}' if absent else ''}."]
+    return [f"Nothing holds {absent}."] if absent else []
+
+
+def _listing(scope: Scope, excluded: list[int]) -> Page:
+    request = scope.request
+    listed = scope.listed_threads().exclude(pk__in=among(excluded))
+    keys = list(
+        listed.order_by(*(["started_at"] if request.sort == "oldest" else ["-updated_at"]), "uid").values_list(
+            "pk", flat=True
+        )
+    )
+    entries = scope.listing.entries if scope.listing else {}
+    if entries and request.sort == "relevance":
+        keys.sort(key=lambda key: entries[key].rank)
+    shown = keys[(request.page - 1) * request.limit :][: request.limit]
+    found = listed.in_bulk(shown)
+    opening = {key: entries[key].event if entries else found[key].last_event for key in shown}  # type: ignore[attr-defined]
+    if not (entries or scope.event_filter or request.content_type or request.exclude_content_type):
+        # What was asked last says more about a thread than its last event does.
+        for key in shown:
+            prompts = Event.objects.filter(OPENS_TURN, thread=key).exclude(label="command")
+            opening[key] = prompts.order_by("-pk").values_list("pk", flat=True).first() or opening[key]
+    events = Event.objects.in_bulk(opening.values())
+    results = [
+        Result(found[key], hits=[Hit(events[opening[key]])], note=entries[key].note if entries else "") for key in shown
+    ]
+    return Page(results, len(keys), notices=list(scope.listing.notices if scope.listing else ()))
+
+
+def _what_would_help(request: SearchRequest) -> list[str]:
+    if not Thread.objects.filter(event_count__gt=0).exists():
+        return [threads.EMPTY_ARCHIVE]
+    defaults = SearchRequest()
+    given = [name for name in FILTERS if getattr(request, name) != getattr(defaults, name)]
+    if request.match == "substring" or request.startswith:
+        return [f"Try without the filters: {', '.join(given)}."] if given else []
+    for names in [*([name] for name in given), given] if given else []:
+        loosened = replace(request, **{name: getattr(defaults, name) for name in names})
+        if total := _search(loosened, only_count=True).total:
+            return [f"Without the filter {' and '.join(names)}, {total:,} thread{'s' * (total > 1)} would match."]
+    if '"' in request.query and _search(replace(request, query=request.query.replace('"', " ")), only_count=True).total:
+        return ["Without the quotation marks, some threads would match."]
+    return []
+
+
+def _context_events(text: str) -> tuple[int, int, list[str]]:
+    match = re.fullmatch(r"(\d{1,9})(?::(\d{1,9})(?::([\w,]+))?)?", text or "0")
+    kinds = ["assistant" if kind == "text" else kind for kind in (match[3] or "").split(",") if kind] if match else []
+    if not match or not set(kinds) <= set(CONTENT_TYPES):
+        raise UsageError(
+            f"context_events must be N, before:after or before:after:kinds. The kinds are: {', '.join(CONTENT_TYPES)}."
+        )
+    return min(int(match[1]), MAX_CONTEXT_EVENTS), min(int(match[2] or match[1]), MAX_CONTEXT_EVENTS), kinds
+
+
+def _neighbours(thread: Thread, event: Event, before: int, after: int, kinds: list[str]) -> list[Event]:
+    events = thread.events.filter(kind__in=kinds) if kinds and "all" not in kinds else thread.events
+    earlier = list(events.filter(pk__lt=event.pk).order_by("-pk")[:before])
+    return [*earlier[::-1], *events.filter(pk__gt=event.pk).order_by("pk")[:after]]

@@ -1,0 +1,147 @@
+"""From a query to scored passages and threads."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from conversations import addresses
+from conversations.masking import shown_line
+from conversations.models import Event
+from retrieval.search import postings, ranking, snippets, spelling, times
+from retrieval.search.catalogue import Catalogue, Floats, Integers
+from retrieval.search.query import Query, Term, split_words
+from retrieval.search.ranking import Evidence, Scored
+from retrieval.search.scope import Scope, among
+
+DATE_BOOST = 0.6
+DATE_WORD_WEIGHT = 0.3
+DAYS_TO_HALF_BOOST = 5  # People speak of a day's events for some days afterwards.
+MAX_COMPARED = 600  # passages that are checked for being replays
+
+
+@dataclass
+class Matches:
+    scored: Scored
+    threads: Floats  # scores by thread key; 0 for no match
+    highlight: re.Pattern[str] | None
+    notices: list[str] = field(default_factory=list)
+    absent: list[str] = field(default_factory=list)  # terms that the archive does not hold
+    wants_all_terms: bool = True  # False if the query offers alternatives
+    is_by_id: bool = False
+
+
+class Matcher:
+    def __init__(self, scope: Scope, catalogue: Catalogue) -> None:
+        self.scope, self.catalogue = scope, catalogue
+        self.in_scope = scope.passage_filter(catalogue)
+        self.found: dict[str, Integers] = {}
+
+    def by_scanning(self) -> Matches:
+        request = self.scope.request
+        needle = request.query if request.match == "substring" else ""
+        needle = needle[1:-1] if re.fullmatch(r'"[^"]+"', needle) else needle
+        pattern = re.compile(re.escape(needle or request.startswith), re.IGNORECASE)
+        lower = (needle or request.startswith).lower()
+        threads = self.scope.threads().order_by("-updated_at", "uid")
+        if needle:
+            found, is_cut = postings.scan(threads, lambda text: text.lower().find(lower))
+        else:
+            found, is_cut = postings.scan(threads, lambda text: 0 if pattern.match(text) else -1)
+        matches = self._ranked([Evidence(self.in_scope(found), len(found))], pattern)
+        if is_cut:
+            matches.notices.append("Time ran out, so older threads were not searched. Add a filter such as `until`.")
+        return matches
+
+    def by_terms(self, query: Query) -> Matches:
+        notices, absent = [], []
+        named_time = times.named_in(self.scope.request.query)
+        date_words = set(split_words(named_time.text)) if named_time else set()
+        has_parts = any(term.weight < 1 for term in query.terms)
+        mended: dict[Term, Term] = {}
+        for term in query.terms:
+            mended[term] = spelling.completed(term)
+            if date_words.issuperset(term.spellings[0]) and not term.is_quoted:
+                mended[term] = replace(term, weight=DATE_WORD_WEIGHT if len(self._holding(term)) else 0.01)
+            elif term.weight == 1 and not len(self._holding(mended[term])):
+                if correction := spelling.corrected(term):
+                    mended[term] = correction
+                    notices.append(
+                        f"Searched for {shown_line(correction.text, 40)!r} in place of {shown_line(term.text, 40)!r}."
+                    )
+                elif not has_parts or term.word:
+                    absent.append(term.text)
+        query = replace(query, terms=list(mended.values()))
+        self._apply_operators([[mended.get(term, term) for term in terms] for terms in query.required], query.excluded)
+        evidence = [
+            Evidence(self.in_scope(found := self._holding(term)), len(found), term.weight) for term in query.terms
+        ]
+        if any(len(item.passages) for item in evidence):
+            for expression, weight in query.closeness():
+                evidence.append(Evidence(found := postings.matching(expression), len(found), weight, is_term=False))
+        must_hold = [self._holding(term) for terms in query.required for term in terms if term.is_quoted]
+        matches = self._ranked(evidence, snippets.pattern_for(query.terms), must_hold)
+        if named_time:
+            matches.threads *= 1 + DATE_BOOST * self._timeliness(named_time.periods)
+        matches.notices, matches.absent, matches.wants_all_terms = notices, absent, not query.has_alternatives
+        return matches
+
+    def threads_holding(self, terms: list[Term]) -> Integers:
+        found = np.concatenate([self.in_scope(self._holding(spelling.completed(term))) for term in terms])
+        return np.unique(addresses.thread_of(addresses.event_of(found)))
+
+    def _holding(self, term: Term) -> Integers:
+        if term.expression not in self.found:
+            self.found[term.expression] = postings.holding(term)
+        return self.found[term.expression]
+
+    def _apply_operators(self, required: list[list[Term]], excluded: list[Term]) -> None:
+        """Results are threads, so the operators choose among threads."""
+        allowed = self.in_scope.threads
+        for terms in required:
+            allowed &= np.isin(np.arange(len(allowed)), self.threads_holding(terms))
+        if excluded:
+            allowed[self.threads_holding(excluded)] = False
+
+    def _ranked(
+        self, evidence: list[Evidence], highlight: re.Pattern[str] | None, phrases: list[Integers] | None = None
+    ) -> Matches:
+        scored = ranking.score_passages(evidence, self.catalogue)
+        if phrases:
+            # The hit that is shown should be the one with the phrase in it.
+            scored.scores[~np.isin(scored.passages, np.concatenate(phrases))] *= 0.3
+        scored = self._without_replays(scored)
+        threads = ranking.score_threads(scored, evidence, self.catalogue) * ranking.standing(self.catalogue)
+        return Matches(scored, threads, highlight)
+
+    def _without_replays(self, scored: Scored) -> Scored:
+        """Forks and resumed sessions repeat their history. It is a hit only in the thread that said it first."""
+        best = np.lexsort((self.catalogue.recency[scored.threads], -scored.scores))[:MAX_COMPARED]
+        events = np.unique(addresses.event_of(scored.passages[best])).tolist()
+        copies = defaultdict(list)
+        rows = Event.objects.filter(pk__in=among(events), key__isnull=False).values_list("key", "inherited", "pk")
+        for key, inherited, event in rows:
+            copies[key].append((inherited, event))
+
+        def seniority(copy: tuple[bool, int]) -> tuple[int, ...]:
+            thread, catalogue = addresses.thread_of(copy[1]), self.catalogue
+            return copy[0], catalogue.is_agent[thread], catalogue.started[thread], -catalogue.recency[thread]
+
+        replays = [event for same in copies.values() if len(same) > 1 for _, event in sorted(same, key=seniority)[1:]]
+        if not replays:
+            return scored
+        scored = scored[~np.isin(addresses.event_of(scored.passages), replays)]
+        # A fork's title is its first prompt once more, unless it has been given a name.
+        is_title = addresses.kind_of(scored.passages) == addresses.KIND_CODES["title"]
+        is_fork = np.isin(scored.threads, addresses.thread_of(np.array(replays)))
+        return scored[~(is_title & is_fork & (self.catalogue.is_named[scored.threads] == 0))]
+
+    def _timeliness(self, periods: list[times.Period]) -> Floats:
+        """By thread key: 1 if it was active at the time, and less the further off it is."""
+        best = np.zeros(self.catalogue.size)
+        for start, end in periods:
+            days_after = (self.catalogue.started - end.timestamp()).clip(min=0) / 86400
+            days_before = (start.timestamp() - self.catalogue.updated).clip(min=0) / 86400
+            best = np.maximum(best, 0.5 ** (days_after / DAYS_TO_HALF_BOOST + days_before))
+        return best

@@ -1,0 +1,139 @@
+"""Scores passages and threads from the lists of passages that hold each term. docs/search.md explains the recipe.
+
+FTS5's own BM25 is not used: it cannot see a passage's neighbours or its thread, it reads a row for every match, and its
+statistics drift when rows are deleted.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from conversations import addresses
+from retrieval.search.catalogue import Catalogue, Flags, Floats, Integers
+
+KIND_WEIGHTS = {
+    "user": 1.0,
+    "assistant": 1.0,
+    "title": 1.0,
+    "summary": 0.8,
+    "thinking": 0.7,
+    "tool": 0.5,
+    "tool_result": 0.45,
+    "system": 0.4,
+    "echo": 0.4,
+}
+WEIGHT_OF_KIND = np.array([KIND_WEIGHTS[kind] for kind in addresses.KINDS])
+NAMED_TITLE = 1.3
+AGENT = 0.85
+NOISE = 0.5
+TYPICAL_CHARACTERS = 200
+LENGTH_PENALTY = 0.1
+NEIGHBOUR = 0.6  # what a term in the next event is worth, beside one in the passage itself
+NEIGHBOUR_FALL = 0.5
+WHOLE_THREAD = 0.6
+SATURATION = 1.2
+THREAD_LENGTH_PENALTY = 0.75
+MAX_IN_CONTEXT = 3000
+
+
+@dataclass
+class Evidence:
+    """The passages that hold one term, or in which several stand together."""
+
+    passages: Integers  # those in scope, in order
+    frequency: int  # in the whole archive
+    weight: float = 1.0
+    is_term: bool = True
+
+
+@dataclass
+class Scored:
+    """Passages, in order of address."""
+
+    passages: Integers
+    scores: Floats
+    coverage: Floats  # the share of the query's weight that is in the passage or close to it
+
+    def __getitem__(self, chosen: Flags | Integers) -> "Scored":
+        return Scored(self.passages[chosen], self.scores[chosen], self.coverage[chosen])
+
+    @property
+    def threads(self) -> Integers:
+        return addresses.thread_of(addresses.event_of(self.passages))
+
+
+def rarity(frequency: int, total: int) -> float:
+    return math.log(1 + (max(total, frequency) - frequency + 0.5) / (frequency + 0.5))
+
+
+def kind_weights(passages: Integers, catalogue: Catalogue) -> Floats:
+    kinds = addresses.kind_of(passages)
+    weights: Floats = WEIGHT_OF_KIND[kinds]
+    titles = np.flatnonzero(kinds == addresses.KIND_CODES["title"])
+    # An unnamed thread's title is its first prompt, which is a passage already.
+    is_named = catalogue.is_named[addresses.thread_of(addresses.event_of(passages[titles]))]
+    weights[titles] = np.where(is_named, NAMED_TITLE, 0.5)
+    return weights
+
+
+def score_passages(evidence: list[Evidence], catalogue: Catalogue) -> Scored:
+    total = int(catalogue.passages.sum())
+    worth = [item.weight * rarity(item.frequency, total) for item in evidence]
+    terms = [(item, value) for item, value in zip(evidence, worth, strict=True) if item.is_term]
+    everything = np.sort(np.concatenate([item.passages for item, _ in terms]), kind="stable")
+    passages = everything[np.diff(everything, prepend=-1) != 0]
+    own, together = np.zeros(len(passages)), np.zeros(len(passages))
+    for item, value in zip(evidence, worth, strict=True):
+        if len(passages):
+            places = np.searchsorted(passages, item.passages).clip(max=len(passages) - 1)
+            (own if item.is_term else together)[places[passages[places] == item.passages]] += value
+    brevity = 1 / (1 - LENGTH_PENALTY + LENGTH_PENALTY * np.sqrt(addresses.length_of(passages) / TYPICAL_CHARACTERS))
+    weights = kind_weights(passages, catalogue)
+    scores = (own + together) * brevity * weights
+    near = np.zeros(len(passages))
+    if len(terms) > 1:
+        threshold = np.partition(scores, -MAX_IN_CONTEXT)[-MAX_IN_CONTEXT] if len(scores) > MAX_IN_CONTEXT else 0
+        best = np.flatnonzero(scores >= threshold)
+        for item, value in terms:
+            near[best] += value * _nearness(passages[best], item.passages)
+    # A term that the archive lacks counts against a match, but for no more than a rare one would.
+    whole = sum(min(value, item.weight * rarity(1, total)) for item, value in terms)
+    return Scored(passages, scores + near * weights, (own + near) / whole)
+
+
+def _nearness(passages: Integers, holders: Integers) -> Floats:
+    """For passages that lack a term: how much its nearest occurrence in the thread makes up for that."""
+    credit = np.zeros(len(passages))
+    if not len(holders):
+        return credit
+    after = np.searchsorted(holders, passages)
+    events, is_lacking = addresses.event_of(passages), holders[after.clip(max=len(holders) - 1)] != passages
+    for places in (after - 1, after):
+        neighbours = holders[places.clip(0, len(holders) - 1)]
+        distance = np.abs(addresses.event_of(neighbours) - events).clip(min=1)
+        is_same_thread = addresses.thread_of(addresses.event_of(neighbours)) == addresses.thread_of(events)
+        worth = NEIGHBOUR * WEIGHT_OF_KIND[addresses.kind_of(neighbours)] / distance**NEIGHBOUR_FALL
+        credit = np.maximum(credit, worth * (is_same_thread & is_lacking))
+    return credit
+
+
+def score_threads(scored: Scored, evidence: list[Evidence], catalogue: Catalogue) -> Floats:
+    """By thread key: its best passage, and BM25 for the thread as one document."""
+    scores = np.zeros(catalogue.size)
+    np.maximum.at(scores, scored.threads, scored.scores)
+    has_passage, lengths = scores > 0, catalogue.passages
+    total = int(lengths.sum())
+    relative_length = lengths / max(1.0, total / max(1, int(np.count_nonzero(lengths))))
+    damping = SATURATION * (1 - THREAD_LENGTH_PENALTY + THREAD_LENGTH_PENALTY * relative_length.clip(min=1))
+    for item in evidence:
+        if item.is_term:
+            threads = addresses.thread_of(addresses.event_of(item.passages))
+            counts = np.bincount(threads, kind_weights(item.passages, catalogue) ** 2, catalogue.size)
+            scores += WHOLE_THREAD * item.weight * rarity(item.frequency, total) * counts / (counts + damping)
+    return scores * has_passage
+
+
+def standing(catalogue: Catalogue) -> Floats:
+    """Sub-agents rank below their equals."""
+    return np.where(catalogue.is_noise, NOISE, np.where(catalogue.is_agent, AGENT, 1.0))

@@ -1,0 +1,56 @@
+from dataclasses import dataclass
+from typing import get_args
+
+from conversations.provider import Kind, Operation
+from retrieval.options import option
+
+CONTENT_TYPES = (*get_args(Kind), "title", "all")
+CHARACTERS_PER_THREAD = 299
+Names = tuple[str, ...]
+
+
+def _kinds(help: str) -> Names:
+    return option((), str, help, choices=CONTENT_TYPES, is_list=True, aliases={"text": "assistant"})  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    query: str = option(
+        "",
+        str,
+        'Words, a question or an identifier. "A phrase" is required; OR, a|b, AND, NOT and prefix* work. '
+        "Empty lists recent threads",
+        positional=True,
+    )
+    limit: int = option(10, int, "threads on a page", minimum=1, maximum=1000)
+    page: int = option(1, int, "which page", minimum=1)
+    sort: str = option("relevance", str, "the order", choices=("relevance", "newest", "oldest"))
+    since: str = option("", str, "an ISO date or time, 2h, 7d, 2w, today or yesterday")
+    until: str = option("", str, "like since; a day is included whole")
+    source: Names = option((), str, "comma list, such as claude-code,codex", is_list=True)
+    content_type: Names = _kinds("comma list")
+    exclude_content_type: Names = _kinds("comma list to leave out")
+    project: str = option("", str, "a directory with all below it, or its name", other_flags=["--cwd"])
+    branch: str = option("", str, "a git branch")
+    model: str = option("", str, "a model's name, or part of it")
+    tag: str = option("", str, "a tag on the thread")
+    tool_name: str = option("", str, "only this tool's calls and output")
+    thread_id: str = option("", str, "search inside one thread")
+    startswith: str = option("", str, "only events whose text starts with this")
+    agents: str = option("include", str, "sub-agents' threads", choices=("include", "exclude", "only"))
+    types: Names = option((), str, "system means sub-agents", choices=("conversation", "system"), is_list=True)
+    path: str = option("", str, "threads whose tools named this file: a name, partial path, directory or glob")
+    path_ops: Names = option((), str, "comma list, with path", choices=get_args(Operation), is_list=True)
+    commit: str = option("", str, "the threads that made this git commit")
+    pr: str = option("", str, "the threads of a pull request: a number, owner/repo#number or URL")
+    repo: str = option("", str, "the repository of commit (a directory) or of pr (a name)")
+    match: str = option("token", str, "substring finds the query anywhere, slowly", choices=("token", "substring"))
+    context_lines: int = option(0, int, "lines to show around each match", maximum=200)
+    context_events: str = option("", str, "neighbouring events to show: N, before:after or before:after:kinds")
+    max_chars: int = option(0, int, "hard limit on the text (default 3,000 for ten threads)")
+    output: str = option("text", str, "the answer's form", choices=("text", "json", "count", "linkable"))
+
+    @property
+    def budget(self) -> int:
+        wants_context = self.context_lines or self.context_events
+        return self.max_chars or CHARACTERS_PER_THREAD * max(self.limit, 10) * (4 if wants_context else 1)

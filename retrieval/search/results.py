@@ -1,0 +1,34 @@
+"""What a search finds, before it is shown."""
+
+import re
+from dataclasses import dataclass, field
+
+from conversations.models import Event, Thread
+
+
+@dataclass
+class Hit:
+    event: Event
+    piece: int = 0
+    is_title: bool = False  # `event` is then only where the thread opens
+    is_later: bool = False  # the latest strong match, shown because a thread may change its mind
+    reply: Event | None = None
+    context: list[Event] = field(default_factory=list)
+
+
+@dataclass
+class Result:
+    thread: Thread
+    score: float = 0.0
+    hits: list[Hit] = field(default_factory=list)
+    matches: int = 0  # events
+    note: str = ""  # why the code index lists the thread
+
+
+@dataclass
+class Page:
+    results: list[Result] = field(default_factory=list)
+    total: int = 0  # threads, on all pages
+    matches: int = 0  # events, on all pages
+    notices: list[str] = field(default_factory=list)
+    highlight: re.Pattern[str] | None = None

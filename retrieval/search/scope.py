@@ -1,0 +1,160 @@
+"""A request's filters: which threads, and which of their events, a search may look at."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models.expressions import RawSQL
+
+from conversations import addresses, registry
+from conversations.errors import UsageError
+from conversations.models import Event, Log, Thread
+from retrieval import threads
+from retrieval.search import code, times
+from retrieval.search.catalogue import Catalogue, Flags, Integers
+from retrieval.search.request import SearchRequest
+
+# For telling the user which of them emptied a search.
+FILTERS = (
+    *("since", "until", "source", "content_type", "exclude_content_type", "project", "branch", "model", "tag"),
+    *("tool_name", "thread_id", "startswith", "agents", "types", "path", "path_ops", "commit", "pr"),
+)
+
+
+def among(keys: list[int]) -> RawSQL:
+    """For `__in`, with any number of keys."""
+    return RawSQL("SELECT value FROM json_each(%s)", [str(keys)])
+
+
+@dataclass
+class Scope:
+    request: SearchRequest
+    thread_filter: Q = field(default_factory=Q)
+    event_filter: Q = field(default_factory=Q)
+    listing: code.Listing | None = None
+
+    def __post_init__(self) -> None:
+        request = self.request
+        self.since = times.bound("since", request.since).start if request.since else None
+        self.until = times.bound("until", request.until).end if request.until else None
+        if self.since:
+            self.thread_filter &= Q(updated_at__gte=self.since)
+            self.event_filter &= Q(at__gte=self.since) | Q(at=None)
+        if self.until:
+            self.thread_filter &= Q(started_at__lt=self.until)
+            self.event_filter &= Q(at__lt=self.until) | Q(at=None)
+        if name := request.tool_name:
+            self.event_filter &= Q(tool__iexact=name) | Q(tool__iendswith=f"__{name}")
+        for condition in _thread_conditions(request):
+            self.thread_filter &= condition
+        self.listing = code.listing(request)
+        if self.listing:
+            self.thread_filter &= Q(pk__in=among(list(self.listing.entries)))
+
+    @cached_property
+    def kinds(self) -> set[str]:
+        request = self.request
+        kinds = set(request.content_type or ["all"])
+        kinds = set(addresses.KINDS) - {"echo"} if "all" in kinds else kinds
+        if request.tool_name:
+            # Calls to this archive are searched only by someone who names a tool.
+            kinds = kinds & {"tool", "tool_result"} | {"echo"}
+        excluded = addresses.KINDS if "all" in request.exclude_content_type else request.exclude_content_type
+        return kinds - set(excluded)
+
+    def threads(self) -> QuerySet[Thread]:
+        return Thread.objects.filter(self.thread_filter, event_count__gt=0)
+
+    def listed_threads(self) -> QuerySet[Thread]:
+        """For an empty query: the threads that have an event in scope, with the last such event as `last_event`."""
+        listed = self.threads() if self.request.thread_id else self.threads().filter(is_noise=False)
+        first = OuterRef("pk") * (addresses.MAX_POSITION + 1)
+        events = Event.objects.filter(self.event_filter, pk__gt=first, pk__lte=first + addresses.MAX_POSITION)
+        if self.request.content_type or self.request.exclude_content_type:
+            events = events.filter(kind__in=self.kinds) if self.kinds != {"title"} else events
+        if self.event_filter or self.request.content_type or self.request.exclude_content_type:
+            listed = listed.filter(Exists(events))
+        return listed.annotate(last_event=Subquery(events.order_by("-pk").values("pk")[:1]))
+
+    def passage_filter(self, catalogue: Catalogue) -> "PassageFilter":
+        allowed = np.full(catalogue.size, not self.thread_filter)
+        if self.thread_filter:
+            allowed[list(self.threads().values_list("pk", flat=True))] = True
+        return PassageFilter(self, catalogue, allowed, np.array([kind in self.kinds for kind in addresses.KINDS]))
+
+
+@dataclass
+class PassageFilter:
+    scope: Scope
+    catalogue: Catalogue
+    threads: Flags
+    kinds: Flags
+
+    def __call__(self, passages: Integers) -> Integers:
+        thread = addresses.thread_of(addresses.event_of(passages))
+        passages = passages.compress(self.threads[thread] & self.kinds[addresses.kind_of(passages)])
+        if not (self.scope.event_filter or self.scope.request.startswith):
+            return passages
+        events = addresses.event_of(passages)
+        is_title = addresses.position_of(events) == addresses.TITLE_POSITION
+        passing = self._is_wholly_in_time(addresses.thread_of(events)) | (is_title & self._has_only_times())
+        rows = Event.objects.filter(self.scope.event_filter, pk__in=among(np.unique(events[~passing]).tolist()))
+        if self.scope.request.tool_name and self.scope.request.content_type:
+            rows = rows.filter(kind__in=self.scope.kinds)
+        if prefix := self.scope.request.startswith.casefold():
+            found = [
+                key for key, text in rows.values_list("pk", "text") if text[: len(prefix)].casefold().startswith(prefix)
+            ]
+        else:
+            found = list(rows.values_list("pk", flat=True))
+        return passages.compress(passing | np.isin(events, found))
+
+    def _has_only_times(self) -> bool:
+        return not (self.scope.request.tool_name or self.scope.request.startswith)
+
+    def _is_wholly_in_time(self, thread: Integers) -> Flags:
+        """Spares looking at the events of most threads."""
+        inside = np.full(len(thread), self._has_only_times())
+        if self.scope.since:
+            inside &= self.catalogue.started[thread] >= self.scope.since.timestamp()
+        if self.scope.until:
+            inside &= self.catalogue.updated[thread] + 1 <= self.scope.until.timestamp()
+        return inside
+
+
+def _thread_conditions(request: SearchRequest) -> list[Q]:
+    conditions = []
+    if request.source:
+        known = set(Log.objects.values_list("source", flat=True).distinct())
+        if not known.issuperset(request.source) and (
+            unknown := set(request.source) - (known := known | set(registry.load().providers))
+        ):
+            raise UsageError(f"source cannot be {min(unknown)!r}. The valid values are: {', '.join(sorted(known))}.")
+        conditions.append(Q(source__in=request.source))
+    if request.project:
+        conditions.append(in_project(request.project))
+    if request.branch:
+        holding = "SELECT thread.id FROM conversations_thread AS thread, json_each(branches) WHERE value = %s"
+        conditions.append(Q(pk__in=RawSQL(holding, [request.branch])))
+    if request.model:
+        conditions.append(Q(model_names__icontains=request.model))
+    if request.tag:
+        conditions.append(Q(pk__in=[]))  # No source records tags.
+    if request.thread_id:
+        conditions.append(Q(pk=threads.resolve(request.thread_id).pk))
+    if request.agents == "exclude" or set(request.types) == {"conversation"}:
+        conditions.append(Q(is_agent=False))
+    if request.agents == "only" or set(request.types) == {"system"}:
+        conditions.append(Q(is_agent=True))
+    return conditions
+
+
+def in_project(project: str) -> Q:
+    if project.startswith(("/", "~", "./", "../")) or project in (".", ".."):
+        directory = os.path.abspath(os.path.expanduser(project)).rstrip("/")  # noqa: PTH100, PTH111
+        # A range, because LIKE ignores case.
+        return Q(project=directory) | Q(project__gte=f"{directory}/", project__lt=f"{directory}0")
+    name = project.rstrip("/")
+    return Q(project__iexact=name) | Q(project__iendswith=f"/{name}") | Q(project__icontains=f"/{name}/")

@@ -1,0 +1,58 @@
+"""Mends words that the archive does not hold, from the words that it does."""
+
+import string
+from dataclasses import replace
+
+from conversations import fulltext
+from conversations.models import Word
+from retrieval.search.query import Term
+
+MIN_LETTERS = 4
+MAX_COMPLETIONS = 40
+MAX_CANDIDATES = 8
+
+
+def completed(term: Term) -> Term:
+    """The index holds stems, so a prefix that is longer than its word's stem must be spelled out."""
+    if not (term.is_prefix and term.word):
+        return term
+    words = fulltext.words_starting(term.word)[:MAX_COMPLETIONS]
+    stems = {fulltext.stem(word): word for word in words}
+    unreached = {stem: word for stem, word in stems.items() if not stem.startswith(fulltext.stem(term.word))}
+    return replace(term, spellings=(*term.spellings, *((word,) for word in unreached.values())))
+
+
+def corrected(term: Term) -> Term | None:
+    """For a term that matches nothing: the word that it starts, the word that it misspells, or the two that it joins."""
+    word = term.word
+    if term.is_quoted or term.is_prefix or not word.isalpha() or not MIN_LETTERS <= len(word) <= 30:
+        return None
+    nearest = _nearest(word)
+    as_prefix = completed(replace(term, text=f"{word}*", spellings=((word,),), is_prefix=True))
+    if not (nearest and nearest.startswith(word)) and fulltext.count(as_prefix.expression):
+        return as_prefix
+    halves = [(word[:cut], word[cut:]) for cut in range(3, len(word) - 2)]
+    if joined := next((pair for pair in halves if fulltext.count(f'"{" ".join(pair)}"')), None):
+        return replace(term, text=" ".join(joined), spellings=(joined,))
+    return replace(term, text=nearest, spellings=((nearest,),)) if nearest else None
+
+
+def _nearest(word: str) -> str | None:
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    # Typos seldom change the first letter, and never that and another one.
+    heads = ["", *string.ascii_lowercase]
+    variants = [word[1] + word[0] + word[2:], *(head + rest for head in heads for rest in (word, word[1:]))]
+    candidates = [
+        *Word.objects.filter(text__in=variants).values_list("text", flat=True),
+        *fulltext.words_starting(word[0]),
+    ]
+    allowed = 1 if len(word) < 8 else 2
+    close = process.extract(word, candidates, scorer=OSA.distance, score_cutoff=allowed, limit=None)
+    ranked = sorted((distance, candidate) for candidate, distance, _ in close)[:MAX_CANDIDATES]
+    # Counted afresh, because the vocabulary outlives the text that it came from.
+    held = [
+        (distance, -count, candidate) for distance, candidate in ranked if (count := fulltext.count(f'"{candidate}"'))
+    ]
+    return min(held)[2] if held else None

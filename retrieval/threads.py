@@ -1,0 +1,81 @@
+"""Finds a thread by what the user calls it, and describes it."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from conversations.errors import ArchiveError, NotFoundError
+from conversations.masking import shown, shown_line
+from conversations.models import Thread
+from conversations.truth.store import thread_id
+
+EMPTY_ARCHIVE = "The archive is empty. Run `threadark ingest` to take in this machine's conversations."
+VIEWER = "http://127.0.0.1:8787"
+TITLE_WIDTH = 100
+MAX_CANDIDATES = 10
+
+
+def named(name: str) -> QuerySet[Thread]:
+    return Thread.objects.filter(Q(uid=name.lower()) | Q(session_id=name)).order_by("uid")
+
+
+def starting_with(prefix: str) -> QuerySet[Thread]:
+    # Ranges, because LIKE would not use the indexes.
+    by_id = Q(uid__range=(prefix.lower(), f"{prefix.lower()}\U0010ffff"))
+    return Thread.objects.filter(by_id | Q(session_id__range=(prefix, f"{prefix}\U0010ffff"))).order_by("uid")
+
+
+def resolve(name: str) -> Thread:
+    """`name` is a thread id or a session id, or the start of one."""
+    name = name.strip().encode(errors="replace").decode()
+    candidates = list(named(name)[: MAX_CANDIDATES + 1]) or list(starting_with(name)[: MAX_CANDIDATES + 1])
+    if not name or not candidates:
+        raise NotFoundError(f"No thread has the id {shown_line(name, 80)!r}. Search shows each thread's id.")
+    if len(candidates) > 1:
+        lines = [f"  {thread.uid}  {thread.source}  {title(thread, 60)}" for thread in candidates[:MAX_CANDIDATES]]
+        more = ["  …"] if len(candidates) > MAX_CANDIDATES else []
+        raise ArchiveError("\n".join([f"{name!r} fits several threads. Give one of their ids:", *lines, *more]))
+    return candidates[0]
+
+
+def title(thread: Thread, width: int = TITLE_WIDTH) -> str:
+    return shown_line(thread.title, width) or "(untitled)"
+
+
+def project_name(thread: Thread) -> str:
+    return shown_line(thread.project.replace("\\", "/").rstrip("/").rpartition("/")[2], 30)
+
+
+def parent_id(thread: Thread) -> str | None:
+    """If the parent is not in the archive, the id that it would have."""
+    if not thread.parent_session_id:
+        return None
+    parents = Thread.objects.filter(source=thread.source, session_id=thread.parent_session_id)
+    return parents.order_by("uid").values_list("uid", flat=True).first() or thread_id(
+        thread.source, thread.parent_session_id
+    )
+
+
+def iso(time: datetime | None) -> str | None:
+    return time.isoformat().replace("+00:00", "Z") if time else None
+
+
+def local(time: datetime | None, pattern: str = "%Y-%m-%d") -> str:
+    return time.astimezone().strftime(pattern) if time else ""
+
+
+def as_json(thread: Thread) -> dict[str, Any]:
+    return {
+        "thread_id": thread.uid,
+        "source": thread.source,
+        "session_id": thread.session_id,
+        "parent_id": parent_id(thread),
+        "title": title(thread),
+        "project": shown(thread.project) or None,
+        "branch": shown(thread.branch) or None,
+        "model": shown(thread.model) or None,
+        "started_at": iso(thread.started_at),
+        "updated_at": iso(thread.updated_at),
+        "url": f"{VIEWER}/archive/{thread.uid}",
+    }

@@ -1,0 +1,48 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import django
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.machine import Machine
+
+# Nothing in a test may see the real home directory, not even at import. Only the model cache is shared.
+os.environ.setdefault("HF_HOME", str(Path(tempfile.gettempdir()) / "threadark-test-models"))
+os.environ["HOME"] = tempfile.gettempdir() + "/threadark-no-home"
+for name in list(os.environ):
+    if name.startswith(("CLAUDE_", "CODEX_", "THREADARK_", "XDG_")):
+        del os.environ[name]
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "archive_project.settings"
+django.setup()
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture
+def machine(tmp_path):
+    with Machine(tmp_path / "home") as machine:
+        yield machine
+
+
+@pytest.fixture(scope="session")
+def samples_folder():
+    if not (SHARED / "samples").is_dir():
+        pytest.skip("the public samples are not beside this checkout")
+    return SHARED / "samples"
+
+
+@pytest.fixture
+def samples(machine, samples_folder):
+    shutil.copytree(samples_folder, machine.home, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    for folder, _, _ in os.walk(machine.home):
+        Path(folder).chmod(0o700)
+    return machine

@@ -1,0 +1,146 @@
+import json
+
+import zstandard
+
+from tests.transcripts import Codex, jsonl
+
+PARENT, CHILD = "019d0000-0000-7000-8000-000000000001", "019d0002-0000-7000-8000-000000000002"
+PATCH = "*** Begin Patch\n*** Update File: src/a.py\n*** Move to: src/b.py\n@@\n*** Add File: /docs/n.md\n+hi"
+
+
+def files(machine, thread):
+    return {file["path"]: file["operations"] for file in machine.json("read", thread, "--summary", "files")["files"]}
+
+
+def message(role, text):
+    return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
+
+
+def test_a_legacy_rollout_says_everything_once(machine):
+    rollout = Codex().user_item("<environment_context>x</environment_context>").turn("t1").user("rename it")
+    rollout.item("reasoning", summary=[{"text": "hmm"}]).event("agent_reasoning", text="hmm")
+    rollout.shell("sed -n 1,5p a.py", "no such file", code=2).reply("done").user("rename it")
+    rollout.line("compacted", message="so far", replacement_history=[message("user", "rename it")]).save(machine)
+    machine.ingest()
+    assert machine.said("c1")[1:] == [
+        ("user", "rename it"),
+        ("thinking", "hmm"),
+        ("tool", "command: sed -n 1,5p a.py"),
+        ("tool_result", "no such file\n[exit code 2]"),
+        ("assistant", "done"),
+        ("user", "rename it"),
+        ("summary", "so far"),
+    ]
+    thread = machine.thread("c1")
+    assert (thread["project"], thread["branch"], thread["model"]) == ("/srv/api", "dev", "gpt-5.4")
+    assert files(machine, "c1") == {"/srv/api/a.py": {"read": 1}}
+
+
+def test_only_marked_prompts_are_typed_where_the_file_marks_any(machine):
+    rollout = Codex().user_item("a new kind of injection").user("typed").reply("ok")
+    rollout.user_item("another injection").reply("ok then")
+    rollout.user("# Files mentioned by the user\na.py\n## My request for Codex:\nfrom the editor").save(machine)
+    Codex("c2").user_item("# AGENTS.md instructions for x", "unmarked but typed").reply("ok").save(machine)
+    machine.ingest()
+    assert [text for _, text in machine.said("c1", "--mode", "user")] == ["typed", "from the editor"]
+    assert machine.thread("c1")["title"] == "typed"
+    assert machine.found("injection", "--content-type", "system") == ["c1"]
+    assert machine.said("c2", "--mode", "user") == [("user", "unmarked but typed")]
+
+
+def test_the_bare_and_the_earliest_generations(machine):
+    header = {"id": "bare", "timestamp": "2025-08-01T10:00:00Z", "instructions": None, "git": {"branch": "old"}}
+    items = [message("user", "<environment_context><cwd>/old</cwd></environment_context>"), message("user", "hi")]
+    items.append(message("assistant", "hello"))
+    machine.write(
+        ".codex/sessions/2025/08/01/rollout-2025-08-01T10-00-00-bare.jsonl",
+        jsonl([header, {"record_type": "state"}, *items]),
+    )
+    document = {"session": header | {"id": "first"}, "items": items}
+    machine.write(".codex/sessions/rollout-2025-04-20-first.json", json.dumps(document, indent=2))
+    machine.ingest()
+    for session in ("bare", "first"):
+        assert machine.said(session, "--mode", "chat") == [("user", "hi"), ("assistant", "hello")]
+        assert (machine.thread(session)["project"], machine.thread(session)["started_at"]) == (
+            "/old",
+            header["timestamp"],
+        )
+    assert json.loads(machine.original("first")) == document
+    assert machine.json("status")["sources"][0]["unknown_records"] == {}
+
+
+def test_a_paginated_thread_with_a_revert_and_a_script(machine):
+    def completed(rollout, kind, **item):
+        return rollout.event("item_completed", item={"type": kind, **item})
+
+    first = Codex(history_mode="paginated").turn("t1")
+    completed(first, "UserMessage", content=[{"type": "text", "text": "plan it"}]).user_item("plan it")
+    completed(first, "Plan", text="1. do it")
+    first.item("custom_tool_call", name="exec", call_id="x", input="await tools.exec_command({})")
+    completed(first, "CommandExecution", command=["bash", "-lc", "cat a.md"], cwd="file:///my%20dir")
+    completed(first, "FileChange", changes={"/srv/api/b.py": {"type": "add"}}, status="completed").save(machine)
+    revert = Codex(history_base={"thread_id": "c1"}).turn("t2").user_item("try again")
+    completed(revert, "UserMessage", content=[{"type": "text", "text": "try again"}])
+    revert.save(machine, first.path.replace("00-c1.jsonl", "30-c1_r2.jsonl"))
+    assert machine.ingest()["threads"] == 1
+    assert [text for _, text in machine.said("c1", "--mode", "chat")] == ["plan it", "1. do it", "try again"]
+    assert files(machine, "c1") == {"/srv/api/b.py": {"write": 1}, "/my dir/a.md": {"read": 1}}
+    assert len(machine.json("export", "c1", "--format", "original", "--to", machine.home / "out")["files"]) == 2
+
+
+def test_tokens_are_comparable_and_a_forks_replay_is_not_counted(machine):
+    parent = (
+        Codex(PARENT)
+        .turn("019d0001-0000")
+        .user("walrus question")
+        .reply("walrus answer")
+        .event("token_count", info=None)
+    )
+    parent.tokens(40)
+    parent.records.append(parent.records[-1])
+    parent.save(machine)
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": PARENT}}}
+    fork = Codex(CHILD, "2026-04-02T09:00:00", forked_from_id=PARENT, source=source)
+    fork.records += [record | {"timestamp": fork.now()} for record in parent.records]
+    fork.total = parent.total
+    fork.turn("019d0003-0000").user("review it").reply("reviewed").tokens(2).save(machine)
+    machine.ingest()
+    assert [machine.tokens("codex", f"{kind}_tokens") for kind in ("input", "cache_read", "output")] == [40, 60, 42]
+    assert machine.found("walrus") == [PARENT]
+    assert machine.found("walrus", "--thread-id", CHILD) == [CHILD]
+    assert machine.thread(CHILD)["title"] == "review it"
+    assert machine.thread(CHILD)["parent_id"] == machine.thread(PARENT)["thread_id"]
+    assert machine.found("review", "--content-type", "user") == []
+
+
+def test_patches_name_their_files_in_every_spelling(machine):
+    rollout = Codex().user("go").item("custom_tool_call", name="apply_patch", call_id="a", input=PATCH)
+    rollout.item("function_call", name="apply_patch", call_id="b", arguments=json.dumps({"input": PATCH}))
+    rollout.item("local_shell_call", call_id="c", action={"command": ["apply_patch", PATCH]})
+    rollout.shell(f"apply_patch <<'EOF'\n{PATCH}\nEOF")
+    rollout.item("custom_tool_call", name="apply_patch", call_id="d", input="*** Update File: failed.py")
+    rollout.item("custom_tool_call_output", call_id="d", output="apply_patch verification failed").save(machine)
+    machine.ingest()
+    assert files(machine, "c1") == {
+        "/docs/n.md": {"write": 4},
+        "/srv/api/src/a.py": {"delete": 4},
+        "/srv/api/src/b.py": {"write": 4},
+        "/srv/api/failed.py": {"run": 1},
+    }
+
+
+def test_titles_compression_and_codex_home(machine):
+    machine.env["CODEX_HOME"] = str(machine.home / "elsewhere")
+    rollout = Codex().user("prompt").event("thread_name_updated", thread_name="Named inside")
+    path = rollout.path.replace(".codex", "elsewhere")
+    rollout.save(machine, path)
+    machine.write(f"{path}.zst", zstandard.compress(bytes(rollout))[:20])
+    machine.write(f"{path}.tmp", "rubbish")
+    machine.ingest()
+    assert machine.thread("c1")["title"] == "Named inside"
+    machine.write(
+        "elsewhere/session_index.jsonl", jsonl([{"id": "c1", "thread_name": name} for name in ("Old", "New")])
+    )
+    assert machine.ingest()["threads"] == 1
+    assert machine.thread("c1")["title"] == "New"
+    assert machine.problems() == []

@@ -1,0 +1,97 @@
+import asyncio
+import fcntl
+import json
+import os
+import subprocess
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.machine import THREADARK
+from tests.transcripts import Claude
+
+
+@pytest.fixture(autouse=True)
+def commands_inside_the_event_loop(monkeypatch):
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+
+
+def with_client(machine, conversation, *flags):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("DJANGO")} | machine.env
+
+    async def connect():
+        server = StdioServerParameters(command=THREADARK, args=["mcp", *flags], env=environment)
+        async with Client(server) as client:
+            await conversation(client)
+
+    asyncio.run(connect())
+
+
+async def call(client, tool, failing=False, **arguments):
+    result = await client.call_tool(tool, arguments)
+    (content,) = result.content
+    assert result.is_error == failing, content.text
+    assert result.structured_content is None
+    return content.text
+
+
+def test_the_official_client_searches_and_reads(machine):
+    transcript = Claude().chat("what about the auth flow?", "We chose PKCE.").tool("Bash", {}, "cut @ pair")
+    machine.write(transcript.path, bytes(transcript).replace(b"@", b"\\ud83d"))
+    machine.ingest()
+    truth = machine.truth()
+
+    async def conversation(client):
+        tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+        assert list(tools) == ["thread_search", "thread_read"]
+        assert all(tool.annotations.read_only_hint for tool in tools.values())
+        assert tools["thread_read"].input_schema["properties"]["mode"]["enum"] == [
+            "chat",
+            "user",
+            "full",
+            "last",
+            "ends",
+        ]
+        assert await call(client, "thread_search", query="auth flow") + "\n" == machine.run("search", "auth flow").out
+        (result,) = json.loads(await call(client, "thread_search", query="pkce", output="json", since=None))["results"]
+        where = {"thread_id": result["thread_id"], "around_event": result["hits"][0]["event"]}
+        assert "cut ? pair" in await call(client, "thread_read", **where, mode="full", summary=False, max_chars=0)
+        assert "0. e300" in await call(client, "thread_read", thread_id="s1", summary=True)
+        assert "The valid ones are: query, limit" in await call(client, "thread_search", failing=True, reveal=True)
+        assert "chat, user, full" in await call(client, "thread_read", failing=True, thread_id="s1", mode="all")
+        assert "thread_id is required" in await call(client, "thread_read", failing=True)
+        # The server holds no lock, and notices both new rows and a new index file.
+        Claude("s2").user("walrus").save(machine)
+        assert machine.truth() == truth
+        machine.ingest("--no-wait")
+        assert "1 thread" in await call(client, "thread_search", query="walrus")
+        machine.run("reindex")
+        Claude("s3").user("walrus").save(machine)
+        machine.ingest("--no-wait")
+        assert "2 threads" in await call(client, "thread_search", query="walrus")
+
+    with_client(machine, conversation)
+
+
+def test_mcp_ingest_catches_up_in_the_background(machine):
+    Claude().user("walrus").save(machine)
+
+    async def conversation(client):
+        for _ in range(600):
+            if "1 thread" in await call(client, "thread_search", query="walrus"):
+                return
+            await asyncio.sleep(0.1)
+        raise AssertionError("nothing was ingested")
+
+    with_client(machine, conversation, "--ingest")
+
+
+def test_mcp_ingest_does_nothing_under_anothers_lock_and_exits_when_its_input_closes(machine):
+    machine.ingest()
+    Claude().user("walrus").save(machine)
+    with (machine.archive / "state/capture.lock").open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        server = machine.start("mcp", "--ingest", stdin=subprocess.PIPE)
+        assert server.communicate(timeout=60)[0] == b""
+    assert server.returncode == 0
+    assert machine.json("status")["threads"] == 0

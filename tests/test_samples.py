@@ -1,0 +1,47 @@
+"""Real transcripts. They belong to other people and stay outside the project, so these tests may be skipped."""
+
+import json
+import shutil
+from pathlib import Path
+
+import zstandard
+
+
+def phrases(samples, providers=("claude-code", "codex")):
+    for entry in json.loads((samples.home / "expected.json").read_text()):
+        for speaker in ("user", "assistant"):
+            if entry["provider"] in providers and f"{speaker}_phrase" in entry:
+                yield entry["session_id"], speaker, entry[f"{speaker}_phrase"]
+
+
+def test_the_samples_are_found_counted_and_given_back_after_the_sources_are_gone(samples):
+    def quoted_searches():
+        return [samples.search(f'"{phrase}"', "--content-type", speaker) for _, speaker, phrase in phrases(samples)]
+
+    samples.ingest()
+    answers = quoted_searches()
+    for (session, _, phrase), answer in zip(phrases(samples), answers, strict=True):
+        assert session in [result["session_id"] for result in answer["results"]], phrase
+    assert (samples.tokens("claude-code"), samples.tokens("codex")) == (290_093, 218_122)
+    assert samples.problems() == []
+
+    originals = {}
+    for entry in json.loads((samples.home / "expected.json").read_text()):
+        if entry["provider"] in ("claude-code", "codex"):
+            path = samples.home / entry["path"]
+            content = zstandard.open(path).read() if path.suffix == ".zst" else path.read_bytes()
+            originals[entry["session_id"]] = path.name.removesuffix(".zst"), content
+    for store in (".claude", ".codex"):
+        shutil.rmtree(samples.home / store)
+    samples.drop_index()
+    samples.run("reindex")
+    assert quoted_searches() == answers
+    for session, original in originals.items():
+        files = samples.json("export", session, "--format", "original", "--to", samples.home / "out")["files"]
+        assert original in [(Path(file).name, Path(file).read_bytes()) for file in files]
+
+
+def test_unquoted_phrases_put_their_thread_in_the_first_three(samples):
+    samples.ingest()
+    found = [session in samples.found(phrase, "--limit", 3) for session, _, phrase in phrases(samples)]
+    assert sum(found) >= 0.95 * len(found)
