@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Search never multiplies matrices, and starting numpy's thread pool costs more than a search.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up and ingest make millions of objects and hardly a cycle; collecting by the default costs a tenth.
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(200_000, 50, 50)
     import django
     from django.core.management import get_commands, load_command_class
 
@@ -60,4 +60,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"threadark: there is no verb {verb!r}.\n\n{usage()}", file=sys.stderr)
         return 2
     load_command_class(get_commands()[verb], verb).run_from_argv(["threadark", verb, *arguments])
+    gc.freeze()  # Spares a last collection, at exit, of all that Django has made.
     return 0

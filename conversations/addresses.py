@@ -7,7 +7,7 @@ So a range of keys is a thread, neighbouring keys are neighbouring events, and a
 filtered and ranked without reading a single row. The functions that take addresses apart also work on numpy arrays.
 """
 
-import math
+from bisect import bisect
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from conversations.provider.items import Kind
@@ -27,6 +27,7 @@ TITLE_POSITION = 0
 MAX_POSITION = (1 << POSITION_BITS) - 1
 MAX_PIECES = 1 << PIECE_BITS
 SHORTEST = 16
+LENGTH_STEPS = [round(SHORTEST * 2 ** (step / 2 + 1 / 4)) for step in range((1 << LENGTH_BITS) - 1)]
 
 # An "echo" is a call to this archive, or its answer, recorded in a later transcript.
 KINDS: tuple[str, ...] = (*get_args(Kind), "title", "echo")
@@ -52,7 +53,7 @@ def position_of(event: Address) -> Address:
 
 
 def passage(event: int, piece: int, kind: str, characters: int) -> int:
-    length = min(round(2 * math.log2(max(characters, SHORTEST) / SHORTEST)), (1 << LENGTH_BITS) - 1)
+    length = bisect(LENGTH_STEPS, characters)
     return event << EVENT_SHIFT | piece << PIECE_SHIFT | KIND_CODES[kind] << LENGTH_BITS | length
 
 

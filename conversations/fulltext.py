@@ -32,6 +32,8 @@ def rows(event: int, kind: str, text: str) -> list[Row]:
     for piece, (start, end) in enumerate(passages.spans(text, kind)):
         passage = words.searchable(text[start:end])
         parts = words.identifier_parts(passage.encode())
+        if kind in passages.PROSE_KINDS:
+            parts = " ".join([parts, *words.symbolic_names(passage)])
         found.append((addresses.passage(event, piece, kind, end - start), passage, parts))
     return found
 

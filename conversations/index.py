@@ -117,6 +117,7 @@ def _start(file: Path) -> None:
         _remove(file)
         file.touch(mode=0o600)
     with connection.cursor() as cursor:
+        cursor.execute("PRAGMA page_size = 16384")
         cursor.execute("PRAGMA journal_mode = WAL")
     with connection.schema_editor() as editor:
         for model in apps.get_app_config("conversations").get_models():

@@ -11,9 +11,10 @@ UNSPACED = (
     "\uac00-\ud7af\U00020000-\U0002fa1f"
 )
 UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-SYMBOLIC_NAME = re.compile(r"(?<![A-Za-z0-9])[Cc](?:\+\+|#)")
-SPELLED_WORD = re.compile(r"\b[^\W\d_]{4,24}\b")
+NOT_UNSPACED_LEAD = bytes([*range(0xE0), 0xE2])  # In UTF-8, no character of those scripts starts with these.
+SYMBOLIC_NAME = re.compile(r"[Cc](?:\+\+|#)(?<![A-Za-z0-9][Cc]#)(?<![A-Za-z0-9][Cc]\+\+)")
 CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+HUMP = re.compile(rb"A(?:(?<=aA)|(?=Aaa))[aA]*")
 MAX_IDENTIFIER = 60  # Anything longer is base64.
 
 
@@ -26,30 +27,25 @@ def _letter_classes() -> bytes:
 
 
 LETTER_CLASSES = _letter_classes()
+WORD_LETTERS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
 
 
 def searchable(text: str) -> str:
     """Makes each character of an unspaced script a word, so that any run of them can be found as a phrase."""
-    if any(name in text for name in ("C++", "c++", "C#", "c#")):
-        text = SYMBOLIC_NAME.sub(lambda name: "csharp" if "#" in name[0] else "cpp", text)
     if text.isascii():
         return text
     text = unicodedata.normalize("NFKC", text)
+    if not text.encode().translate(None, NOT_UNSPACED_LEAD):
+        return text  # It has only arrows, dashes and accents, as most such text does.
     return UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
 
 
 def identifier_parts(data: bytes) -> str:
     """The camelCase names in a text, spelled as separate words."""
-    # Searching a copy in which each letter stands for its class is many times faster than a regular expression.
-    classes = data.translate(LETTER_CLASSES) + b" "
-    names: dict[bytes, None] = {}
-    for hump in (b"aA", b"AAaa"):
-        end = 0
-        while (found := classes.find(hump, end)) >= 0:
-            start, end = classes.rfind(b" ", 0, found) + 1, classes.find(b" ", found)
-            if end - start <= MAX_IDENTIFIER:
-                names[data[start:end]] = None
-    return " ".join(map(_spelled_out, names))
+    # In a copy where each letter stands for its class, a hump starts with a literal, which is many times faster to find.
+    classes = data.translate(LETTER_CLASSES)
+    names = {data[classes.rfind(b" ", 0, hump.start()) + 1 : hump.end()]: None for hump in HUMP.finditer(classes)}
+    return " ".join([_spelled_out(name) for name in names if len(name) <= MAX_IDENTIFIER])
 
 
 @lru_cache(maxsize=50_000)
@@ -57,6 +53,13 @@ def _spelled_out(name: bytes) -> str:
     return " ".join(CAMEL_PART.findall(name.decode()))
 
 
-def vocabulary(text: str) -> set[str]:
-    """The words that a typo may be corrected to."""
-    return set(SPELLED_WORD.findall(" ".join(set(text.lower().replace("_", " ").split()))))
+def symbolic_names(text: str) -> list[str]:
+    """Words for C++ and C#, of which the tokenizer keeps only the letter."""
+    return ["csharp" if "#" in name else "cpp" for name in SYMBOLIC_NAME.findall(text)]
+
+
+def vocabulary(text: str, known: set[bytes]) -> list[str]:
+    """The words that a typo may be corrected to, less those in `known`, which gains them."""
+    new = set(text.encode().translate(WORD_LETTERS).split()) - known
+    known |= new
+    return sorted(word.lower() for word in map(bytes.decode, new) if 4 <= len(word) <= 24 and word.isalpha())

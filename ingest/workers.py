@@ -26,7 +26,8 @@ class Crew(Generic[Job]):
     def __init__(self, jobs: Sequence[Job], sizes: Sequence[int], progress: Progress) -> None:
         self.jobs, self.sizes, self.progress = jobs, sizes, progress
         self.total = sum(sizes)
-        self.size = 1 if self.total < MIN_SHARED_BYTES else min(os.cpu_count() or 1, MAX_WORKERS, len(jobs))
+        # One more than there are cores, since one is usually waiting for the disk or for its turn.
+        self.size = 1 if self.total < MIN_SHARED_BYTES else min((os.cpu_count() or 1) + 1, MAX_WORKERS, len(jobs))
         self.leader = os.getpid()
 
     def run(self, work: Work[Job, Result]) -> list[Result]:

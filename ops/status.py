@@ -59,13 +59,19 @@ def gather() -> Status:
 
 
 def _count(status: Status) -> None:
-    usage = Usage.objects.filter(counted=True).values_list("thread__source").annotate(*map(Sum, TOKENS))
-    tokens = {source: dict(zip(TOKENS, sums, strict=True)) for source, *sums in usage}
+    sums = {f"all_{name}": Sum(name) for name in TOKENS}
+    usage = Usage.objects.filter(counted=True).values_list("thread__source").annotate(**sums)
+    tokens = {source: dict(zip(TOKENS, counts, strict=True)) for source, *counts in usage}
     unknown: dict[str, Counter[str]] = {}
     for source, counts in Log.objects.exclude(unknown={}).values_list("source", "unknown"):
         unknown.setdefault(source, Counter()).update(counts)
-    totals = Count("pk", filter=Q(event_count__gt=0)), Sum("event_count"), Min("started_at"), Max("updated_at")
-    for name, threads, events, first, last in Thread.objects.values_list("source").annotate(*totals).order_by("source"):
+    sources = Thread.objects.values_list("source").annotate(
+        threads=Count("pk", filter=Q(event_count__gt=0)),
+        all_events=Sum("event_count"),
+        first=Min("started_at"),
+        last=Max("updated_at"),
+    )
+    for name, threads, events, first, last in sources.order_by("source"):
         status.threads += threads
         status.events += events
         status.sources.append(

@@ -1,11 +1,11 @@
 """Reads values out of records whose shape no vendor has promised."""
 
-import hashlib
 import json
 from datetime import UTC, datetime
 from typing import Any
 
 import orjson
+from xxhash import xxh3_64_intdigest
 
 MAX_COUNT = 1 << 48
 
@@ -39,7 +39,7 @@ def as_str(value: object) -> str:
 
 def as_int(value: object) -> int:
     """A count: anything that is not a plausible one is 0."""
-    return int(value) if isinstance(value, int | float) and 0 < value < MAX_COUNT else 0
+    return int(value) if isinstance(value, (int, float)) and 0 < value < MAX_COUNT else 0
 
 
 def dicts(value: object) -> list[dict[str, Any]]:
@@ -52,8 +52,8 @@ def moment(value: object) -> datetime | None:
     try:
         if isinstance(value, str):
             time = datetime.fromisoformat(value)
-            time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-        elif isinstance(value, int | float) and value > 1:
+            time = time if time.tzinfo is UTC else time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        elif isinstance(value, (int, float)) and value > 1:
             time = datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
         else:
             return None
@@ -64,4 +64,4 @@ def moment(value: object) -> datetime | None:
 
 def fingerprint(text: str) -> int:
     """A stable, signed 64-bit hash."""
-    return int.from_bytes(hashlib.sha1(text.encode(errors="replace")).digest()[:8], signed=True)
+    return xxh3_64_intdigest(text.encode(errors="replace")) - (1 << 63)

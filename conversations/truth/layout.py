@@ -28,17 +28,10 @@ class Part:
     unloaded: int = 0  # A layout that is made from a summary knows only each part's last slot.
     _places: "array[int]" = field(default_factory=lambda: array("q"))
 
-    @property
-    def id(self) -> int:
-        return int(self.fields["n"])
-
-    @property
-    def name(self) -> str:
-        return str(self.fields["name"])
-
-    @property
-    def form(self) -> str:
-        return str(self.fields["form"])
+    def __post_init__(self) -> None:
+        self.id: int = self.fields["n"]
+        self.name: str = self.fields["name"]
+        self.form: str = self.fields["form"]
 
     @property
     def revision(self) -> int:
@@ -70,7 +63,7 @@ class Part:
     def put(self, slot: int, first_line: int, line: int, offset: int) -> None:
         missing = slot - self.slots - 1
         if missing >= 0:
-            self._places.extend([LOST, line, LOST] * missing + [first_line, line, offset])
+            self._places.fromlist([LOST, line, LOST] * missing + [first_line, line, offset])
             return
         # A record that completes an earlier one keeps its address.
         earlier = self.place(slot).first_line
@@ -95,8 +88,9 @@ class Layout:
         line, kind = fields["n"], fields.get("type")
         part = self.parts.get(fields.get("part", 0))
         if kind is None and part:
-            part.put(fields["slot"], line, line, self.size)
-        elif kind in ("thread", "shared"):
+            self.add_record(part, fields["slot"], line, size)
+            return
+        if kind in ("thread", "shared"):
             self.header = fields
         elif kind == "part":
             self._add(Part(fields))
@@ -106,6 +100,11 @@ class Layout:
             part.fields |= {"root": fields["root"], "path": fields["path"]}
         elif kind == "commit" and fields.get("modified"):
             self.modified = [*(self.modified[:1] or [fields["modified"]]), fields["modified"]]
+        self.size += size
+        self.lines = line
+
+    def add_record(self, part: Part, slot: int, line: int, size: int) -> None:
+        part.put(slot, line, line, self.size)
         self.size += size
         self.lines = line
 

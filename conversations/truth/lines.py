@@ -19,6 +19,7 @@ MAX_NESTING = 100  # jq and serde give up not far above this.
 CHECKSUM = b'{"crc":"%08x",'
 CHECKSUM_BYTES = len(CHECKSUM % 0)
 DATA = b',"data":'
+NOT_OPENERS = bytes(byte for byte in range(256) if byte not in b"[{")
 USUAL_RECORD = re.compile(rb'{"crc":"\w{8}","n":\d+,"part":\d+,"slot":\d+,"data":')
 
 
@@ -55,44 +56,51 @@ class Content:
         return digest.digest()
 
 
-def encode(fields: Fields, content: Content | None = None) -> bytes:
-    body = orjson.dumps(fields)[1:] if content is None else _record_body(fields, content)
-    return b"".join([CHECKSUM % crc32(body), body, b"\n"])
+def encode(fields: Fields) -> bytes:
+    return _sealed(orjson.dumps(fields)[1:])
 
 
-def _record_body(fields: Fields, content: Content) -> bytes:
+def encode_record(line: int, part: int, slot: int, content: Content) -> bytes:
+    is_json = _is_strict_json(content.inline)
+    if is_json and content.key is None and content.end == b"\n":
+        return _sealed(b'"n":%d,"part":%d,"slot":%d,"data":%b}' % (line, part, slot, content.inline))
+    fields: Fields = {"n": line, "part": part, "slot": slot}
     if content.key is not None:
         fields["key"] = content.key
     if content.end != b"\n":
         fields["end"] = content.end.decode()
+    if is_json:
+        return _sealed(b"".join([orjson.dumps(fields)[1:-1], DATA, content.inline, b"}"]))
     if content.blob:
         fields |= {"blob": content.blob, "size": content.blob_size}
-    elif _is_strict_json(content.inline):
-        return b"".join([orjson.dumps(fields)[1:-1], DATA, content.inline, b"}"])
     else:
         try:
             fields["text"] = content.inline.decode()
         except UnicodeDecodeError:
             fields["base64"] = base64.b64encode(content.inline).decode()
-    return orjson.dumps(fields)[1:]
+    return encode(fields)
+
+
+def _sealed(body: bytes) -> bytes:
+    return b"".join([CHECKSUM % crc32(body), body, b"\n"])
 
 
 def _is_strict_json(data: bytes) -> bool:
     if b"\r" in data or b"\n" in data:
         return False
     try:
-        level = [orjson.loads(data)]
+        value = orjson.loads(data)
     except orjson.JSONDecodeError:
         return False
-    if data.count(b"{") + data.count(b"[") <= MAX_NESTING:
+    # Each level is one of these, and most records have too few for it to be worth looking.
+    if len(data.translate(None, NOT_OPENERS)) <= MAX_NESTING:
         return True
+    level = [value]
     for _ in range(MAX_NESTING + 1):
-        containers = [
-            value.values() if type(value) is dict else value for value in level if type(value) in (dict, list)
-        ]
+        containers = [item.values() if type(item) is dict else item for item in level if type(item) in (dict, list)]
         if not containers:
             return True
-        level = [value for container in containers for value in container]
+        level = [item for container in containers for item in container]
     return False
 
 

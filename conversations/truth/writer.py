@@ -52,7 +52,10 @@ class LogWriter:
         return self.layout.parts[self.layout.lines]
 
     def record(self, part: Part, slot: int, content: Content) -> None:
-        self._append({"part": part.id, "slot": slot}, content)
+        layout = self.layout
+        line = lines.encode_record(layout.lines + 1, part.id, slot, content)
+        layout.add_record(part, slot, layout.lines + 1, len(line))
+        self._write(line)
 
     def keep(self, part: Part, earlier: Part, start: int, count: int) -> None:
         fields = {"part": part.id, "slot": part.slots + 1, "from": earlier.id, "start": start, "count": count}
@@ -61,12 +64,15 @@ class LogWriter:
     def move(self, part: Part, root: str, path: str) -> None:
         self._append({"type": "move", "part": part.id, "root": root, "path": path, "at": now()})
 
-    def _append(self, fields: Fields, content: Content | None = None) -> None:
+    def _append(self, fields: Fields) -> None:
         if not self.layout.size and fields is not self.header:
             self._append(self.header)
         fields = {"n": self.layout.lines + 1, **fields}
-        line = lines.encode(fields, content)
+        line = lines.encode(fields)
         self.layout.apply(fields, len(line))
+        self._write(line)
+
+    def _write(self, line: bytes) -> None:
         self.pending.append(line)
         if self.layout.size - self.flushed > CHUNK_BYTES:
             self._flush()

@@ -1,6 +1,7 @@
 """Cuts a provider's parts into records, a piece at a time."""
 
 import json
+from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any, BinaryIO
@@ -20,14 +21,14 @@ class LineReader:
 
     def __init__(self, file: BinaryIO, truth: Truth, head: bytes = b"", tail: bytes = b"") -> None:
         self.file, self.truth = file, truth
-        self.head, self.tail = head, tail
+        self.head = head
+        self.latest = deque([tail], maxlen=EDGE_BYTES + 1)  # Every line is a byte at least, so these hold the tail.
         self.open_bytes = 0  # the length of a last line that has no line end yet
 
     def __iter__(self) -> Iterator[Content]:
         while line := self._read(MAX_INLINE_BYTES + 2):
-            content = Content()
-            content.inline, content.end = _split_end(line)
-            if content.size > MAX_INLINE_BYTES:
+            content = Content(*_split_end(line))
+            if len(content.inline) > MAX_INLINE_BYTES:
                 content.inline = b""
                 content.blob, content.blob_size = self.truth.store_blob(self._rest_of(line, content))
             yield content
@@ -40,8 +41,14 @@ class LineReader:
         data = self.file.readline(limit)
         if len(self.head) < EDGE_BYTES:
             self.head += data[: EDGE_BYTES - len(self.head)]
-        self.tail = (self.tail + data[-EDGE_BYTES:])[-EDGE_BYTES:]
+        if len(data) >= EDGE_BYTES:
+            self.latest.clear()
+        self.latest.append(data)
         return data
+
+    @property
+    def tail(self) -> bytes:
+        return b"".join(self.latest)[-EDGE_BYTES:]
 
     def _rest_of(self, chunk: bytes, content: Content) -> Iterator[bytes]:
         while not chunk.endswith(b"\n") and (more := self._read(CHUNK_BYTES)):

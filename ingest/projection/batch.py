@@ -11,15 +11,17 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
+import orjson
 from django.db import connection, models, transaction
 
 from conversations import addresses, fulltext, home, words
 from conversations.models import Anchor, Event, Log, Stamp, Thread, Title, Touch, Usage, Word
 from ingest.projection import titles
 
-MAX_WAITING_CHARACTERS = 4 << 20
+MAX_WAITING_CHARACTERS = 2 << 20
 MAX_WAITING_ROWS = 20_000
 MAX_WAITING_SECONDS = 2.0
+MAX_KNOWN_WORDS = 200_000
 SPELLED_CHARACTERS = 500  # of a tool event: its start names the command or the error, and the rest is bulk
 
 ON_CONFLICT: dict[type[models.Model], str] = {
@@ -43,8 +45,8 @@ SETTLED_APART = {"id", "title", "is_named"}
 
 
 def stored_time(time: datetime | None) -> str | None:
-    """As Django stores it."""
-    return time.astimezone(UTC).isoformat(" ")[:-6] if time else None
+    """As Django stores it. `isoformat` takes four times as long."""
+    return orjson.dumps(time.astimezone(UTC))[1:-7].decode().replace("T", " ") if time else None
 
 
 def first_free_thread_key() -> int:
@@ -58,6 +60,7 @@ class Batch:
         self.thread_keys = itertools.count(first_key, step)
         # Saved by every flush until `close_log`, so that no row is ever stored without its log and its thread.
         self.open: list[Log | Thread] = []
+        self.known_words: set[bytes] = set()
         self._clear()
 
     def _clear(self) -> None:
@@ -115,7 +118,9 @@ class Batch:
     def flush(self) -> None:
         if not (self.open or self.closed or self.rows):
             return
-        self.rows[Word] = [(word,) for word in sorted(words.vocabulary(" ".join(self.spelled)))]
+        if len(self.known_words) > MAX_KNOWN_WORDS:
+            self.known_words.clear()
+        self.rows[Word] = [(word,) for word in words.vocabulary(" ".join(self.spelled), self.known_words)]
         with home.index_lock(), transaction.atomic():
             for model in (Log, Thread):
                 _upsert(model, [row for row in (*self.closed, *self.open) if isinstance(row, model)])

@@ -1,7 +1,6 @@
 """Feeds one revision's records to a provider's parser, and numbers the events that come back."""
 
 import heapq
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -48,7 +47,7 @@ class Parsing:
         )
         self.after_line = 0
         self.taken: set[int] = set()  # side files that need no feeding any more
-        self.positions: Counter[int] = Counter()
+        self.positions: dict[int, int] = {}  # how many events each record has given
 
     def everything(self) -> Iterator[Output]:
         for part, slot, place in self._in_log_order():
@@ -91,11 +90,10 @@ class Parsing:
             return []
         if part.form == "file":
             self.taken.add(part.id)
-        if self.parser.resumable:
-            self.positions.clear()
         self.progress.last_fed = record.line
         try:
-            return self._outputs(list(self.parser.feed(record)), record)
+            items = list(self.parser.feed(record))
+            return self._outputs(items, record) if items else []
         except Exception as error:  # Transcripts hold every shape of value, and one costs only its own record.
             self._report(part, f"record {record.key} made the parser fail ({type(error).__name__})")
             return []
@@ -105,7 +103,7 @@ class Parsing:
         if content is None:
             return None  # counted as damage
         key, raw = str(slot) if content.key is None else content.key, content.inline
-        if content.size > MAX_RECORD_BYTES:
+        if (content.blob_size or len(raw)) > MAX_RECORD_BYTES:
             self._report(part, f"record {key} is larger than {MAX_RECORD_BYTES >> 20} MB")
             return None
         if content.blob:
@@ -137,13 +135,15 @@ class Parsing:
 
     def _outputs(self, items: Iterable[api.Item], fed: api.Record | None) -> list[Output]:
         outputs: list[Output] = []
+        if self.parser.resumable:
+            self.positions.clear()
         for item in items:
             if isinstance(item, api.Event):
                 record = item.record or fed
                 if record is None:
                     raise ValueError("an event that comes from `finish` must name its record")
-                number = record.event_number(self.positions[record.line])
-                self.positions[record.line] += 1
+                position = self.positions.get(record.line, 0)
+                number, self.positions[record.line] = record.event_number(position), position + 1
                 item.record = None
                 if item.kind == "tool" or (item.text and not item.text.isspace()) or item.call_id:
                     outputs.append(Numbered(item, number, record.offset))

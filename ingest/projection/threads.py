@@ -21,6 +21,7 @@ ANSI_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 ARCHIVE_TOOL = re.compile(r"(?:^|[\W_])thread_(?:search|read|handoff)$")
 ARCHIVE_COMMAND = re.compile(r"(?:^(?:command|cmd): |[;&|(/] ?| run )threadark (?:search|read|handoff)\b", re.MULTILINE)
 ECHO = models.Event.ECHO
+EARLIER, ABANDONED = models.Event.Standing.EARLIER.value, models.Event.Standing.ABANDONED.value
 MAX_OPEN_CALLS = 200
 MAX_KEYS_IN_MEMORY = 200_000
 
@@ -83,23 +84,26 @@ class ThreadWriter:
             uid, session_id, parent = thread_id(self.log.source, agent, f"inline/{uid}"), agent, session_id
         thread = self.known.get(uid)
         if thread is None or not thread.source:
-            key = thread.pk if thread else next(self.batch.thread_keys)
+            key = thread.id if thread else next(self.batch.thread_keys)
             thread = models.Thread(pk=key, uid=uid, log_id=self.log.pk, source=self.log.source)
             thread.session_id, thread.parent_session_id, thread.is_agent = session_id, parent, bool(parent)
-            self.batch.add(models.Anchor, thread.pk, self._key("thread", uid))
-            self.batch.add(models.Anchor, thread.pk, self._key("session", session_id))
+            self.batch.add(models.Anchor, thread.id, self._key("thread", uid))
+            self.batch.add(models.Anchor, thread.id, self._key("session", session_id))
         elif thread.event_count:
-            self.stored.add(thread.pk)
+            self.stored.add(thread.id)
         self.threads[agent] = thread
         self.batch.open.append(thread)
         return thread
 
     def _note(self, thread: models.Thread, at: datetime | None, project: str, branch: str, model: str) -> None:
-        if at:
-            if thread.uid not in self.memory.dated:
-                self.memory.dated.append(thread.uid)
-                thread.started_at = thread.updated_at = None
-            thread.started_at, thread.updated_at = min(thread.started_at or at, at), max(thread.updated_at or at, at)
+        if at and thread.updated_at and thread.started_at and thread.uid in self.memory.dated:
+            if at > thread.updated_at:
+                thread.updated_at = at
+            elif at < thread.started_at:
+                thread.started_at = at
+        elif at:
+            self.memory.dated.append(thread.uid)
+            thread.started_at = thread.updated_at = at
         thread.project = thread.project or project
         if branch and branch != thread.branch:
             thread.branch, thread.branches = branch, sorted({*thread.branches, branch})
@@ -118,7 +122,7 @@ class ThreadWriter:
         tokens = usage.input, usage.output, usage.cache_read, usage.cache_write
         if any(tokens):
             self.batch.add(
-                models.Usage, thread.pk, key, stored_time(usage.at), usage.model, *tokens, usage.inherited, True
+                models.Usage, thread.id, key, stored_time(usage.at), usage.model, *tokens, +usage.inherited, 1
             )
 
     def _title(self, title: api.Title) -> None:
@@ -146,19 +150,18 @@ class ThreadWriter:
         if (key is not None and self._is_replay(thread, key)) or thread.event_count == addresses.MAX_POSITION:
             return
         self._note(thread, event.at, event.cwd, event.branch, event.model)
-        address = addresses.event(thread.pk, thread.event_count + 1)
+        address = addresses.event(thread.id, thread.event_count + 1)
         if event.kind in ("tool", "tool_result"):
             self._pair(event, address)
             if event.kind == "tool_result" and not event.text.strip():
                 return
         thread.event_count += 1
         text = ANSI_CODE.sub("", event.text) if "\x1b" in event.text else event.text
-        standing = models.Event.Standing
-        mark = standing.EARLIER if numbered.is_earlier else standing.ABANDONED if event.abandoned else ""
-        self.batch.add(
+        standing = EARLIER if numbered.is_earlier else ABANDONED if event.abandoned else ""
+        self.batch.add(  # The driver binds an int several times as fast as a bool, hence the signs.
             models.Event,
-            *(address, thread.pk, numbered.number, event.kind, event.label, stored_time(event.at), event.tool),
-            *(event.model, event.failed, _opens_turn(event.kind, event.label), event.inherited, str(mark)),
+            *(address, thread.id, numbered.number, event.kind, event.label, stored_time(event.at), event.tool),
+            *(event.model, +event.failed, +_opens_turn(event.kind, event.label), +event.inherited, standing),
             *(key, numbered.offset, pack(text)),
         )
         thread.passage_count += self.batch.add_text(address, "echo" if event.label == ECHO else event.kind, text)
@@ -168,14 +171,14 @@ class ThreadWriter:
             self.batch.add(models.Touch, address, posixpath.basename(path), path, operation)
 
     def _is_replay(self, thread: models.Thread, key: int) -> bool:
-        if (thread.pk, key) in self.keys:
+        if (thread.id, key) in self.keys:
             return True
         if len(self.keys) >= MAX_KEYS_IN_MEMORY:
             self.batch.flush()
             self.keys.clear()
-            self.stored.update(thread.pk for thread in self.threads.values())
-        self.keys.add((thread.pk, key))
-        return thread.pk in self.stored and self.batch.has_stored(thread.pk, key)
+            self.stored.update(thread.id for thread in self.threads.values())
+        self.keys.add((thread.id, key))
+        return thread.id in self.stored and self.batch.has_stored(thread.id, key)
 
     def _pair(self, event: api.Event, address: int) -> None:
         """Tells a result which tool it came from, and takes back the changes of a call that failed."""

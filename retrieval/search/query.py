@@ -127,6 +127,8 @@ def _is_stop_word(term: Term) -> bool:
 def _parts(term: Term) -> list[Term]:
     """A compound may be found apart, for less; and a run of unspaced script is a sentence, not a word."""
     phrase = term.spellings[-1]
+    if names := words.symbolic_names(term.text):
+        return [Term(term.text, ((names[0],),), weight=0.99)]
     if len(phrase) == 1 or term.is_prefix:
         return []
     if not words.UNSPACED_RUN.search(term.text):

@@ -115,7 +115,7 @@ class ClaudeCodeParser(Parser):
             if isinstance(item, Event):
                 item.id = item.id or (f"{uuid}/{position}" if uuid else None)
                 item.cwd, item.branch = cwd, branch
-            if isinstance(item, Event | Usage):
+            if isinstance(item, (Event, Usage)):
                 item.at, item.agent, item.inherited = at, agent, inherited
             elif isinstance(item, Facts):
                 item.agent = agent

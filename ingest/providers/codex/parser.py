@@ -47,6 +47,15 @@ BOOKKEEPING = {
     *("token_usage_record", "world_state", "inter_agent_communication", "inter_agent_communication_metadata"),
     *("retained_context", "security_risk_score", "realtime_item"),
 }
+USED_EVENTS = (
+    "token_count",
+    "task_started",
+    "user_message",
+    "item_completed",
+    "thread_name_updated",
+    "thread_rolled_back",
+    "error",
+)
 TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 MAX_PENDING = 500
 
@@ -59,13 +68,15 @@ class CodexParser(Parser):
         if record.part == TITLE_INDEX:
             yield Title(as_str(line.get("thread_name")), 2, session=as_str(line.get("id")))
             return
+        if line.get("type") == "event_msg" and as_dict(line.get("payload")).get("type") not in USED_EVENTS:
+            return
         # One thread may own several files, and each has its own context.
         rollout = _Rollout(self.state.setdefault(record.part, {}), self.session_id, record)
         at = moment(line.get("timestamp"))
         for item in rollout.items(line):
             if isinstance(item, Event):
                 rollout.place(item)
-            if isinstance(item, Event | Usage):
+            if isinstance(item, (Event, Usage)):
                 item.at, item.inherited = at, rollout.is_inherited(line)
             yield item
 
