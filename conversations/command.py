@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import connections
 
 from conversations import index
 from conversations.errors import ArchiveError, UsageError
@@ -68,6 +69,8 @@ class Verb(BaseCommand):
                 raise
             self.tell(f"threadark {argv[1]}: {error}")
             sys.exit(error.returncode)
+        finally:
+            connections.close_all()  # The last to close the index folds its write-ahead log in.
 
     def print_json(self, document: object) -> None:
         self.stdout.write(json.dumps(document, ensure_ascii=False))

@@ -23,8 +23,9 @@ class _Codecs(threading.local):
 _codecs = _Codecs()
 
 
-def pack(text: str) -> str | bytes:
-    return text if len(text) < MIN_PACKED_CHARACTERS else _codecs.compressor.compress(text.encode())
+def pack(text: str) -> str | bytearray:
+    # The driver binds a bytearray at once, but looks for an adapter for bytes.
+    return text if len(text) < MIN_PACKED_CHARACTERS else bytearray(_codecs.compressor.compress(text.encode()))
 
 
 def unpack(value: str | bytes) -> str:

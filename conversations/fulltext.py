@@ -21,6 +21,7 @@ def create() -> None:
                 "tokenize='porter unicode61 remove_diacritics 2')"
             )
             cursor.execute(f"INSERT INTO {table}({table}, rank) VALUES ('hashsize', 16777216)")
+            cursor.execute(f"INSERT INTO {table}({table}, rank) VALUES ('automerge', 12)")
 
 
 def table_of(kind: str) -> str:

@@ -144,7 +144,8 @@ class Anchor(models.Model):
     """A key by which a title finds its thread."""
 
     thread = models.ForeignKey(Thread, related_name="+", **ROW_OF)
-    key = models.BigIntegerField(db_index=True)
+    # Not indexed: there is one for nearly every line, and inserting them at random is dearer than an occasional scan.
+    key = models.BigIntegerField()
 
 
 class Title(models.Model):
@@ -154,6 +155,8 @@ class Title(models.Model):
     key = models.BigIntegerField()
     rank = models.IntegerField()
     position = models.IntegerField()
+    is_own = models.BooleanField(help_text="Whether it is for a thread of the same log")
+    is_pending = models.BooleanField(db_index=True, help_text="Whether its threads have yet to be looked for")
     text = models.TextField()
 
     class Meta:

@@ -42,7 +42,7 @@ def searchable(text: str) -> str:
 
 def identifier_parts(data: bytes) -> str:
     """The camelCase names in a text, spelled as separate words."""
-    # In a copy where each letter stands for its class, a hump starts with a literal, which is many times faster to find.
+    # In a copy where each letter stands for its class, a hump starts with a literal, which is far quicker to find.
     classes = data.translate(LETTER_CLASSES)
     names = {data[classes.rfind(b" ", 0, hump.start()) + 1 : hump.end()]: None for hump in HUMP.finditer(classes)}
     return " ".join([_spelled_out(name) for name in names if len(name) <= MAX_IDENTIFIER])

@@ -16,6 +16,7 @@ from conversations.models import Log, Problem, Stamp, Thread
 from conversations.truth.store import source_of
 from ingest import discovery, problems
 from ingest.intake import Intake
+from ingest.projection import titles
 from ingest.projection.batch import Batch, first_free_thread_key
 from ingest.workers import Crew
 
@@ -46,6 +47,7 @@ def ingest(
         index.prepare()
         before = _totals()
         noted = [*found.problems, *_take(found.bundles, progress), *_catch_up(loaded.providers, progress)]
+        titles.settle_pending()
         noted += [problems.unloadable(target, cause) for target, cause in loaded.failures.items()]
         noted = _keep(noted, [] if paths else [provider.name for provider in chosen])
         after = _totals()
@@ -55,6 +57,7 @@ def ingest(
 def reindex(*, progress: Progress = lambda done, total: None, on_wait: Callable[[], None] | None = None) -> Outcome:
     with home.capture_lock(on_wait), index.explained(), index.rebuilding():
         noted = _keep(_catch_up(registry.load().providers, progress), [])
+        titles.settle_pending()
         return Outcome(*_totals(), problems=noted)
 
 

@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 Work = Callable[[int, int, Iterator[Job]], Result]
 
 MIN_SHARED_BYTES = 8 << 20
+LAST_JOBS = 40
 MAX_WORKERS = 4  # More would only queue for the index, and each costs memory.
 
 
@@ -33,6 +34,7 @@ class Crew(Generic[Job]):
     def run(self, work: Work[Job, Result]) -> list[Result]:
         if self.size == 1:
             return [work(0, 1, self._all_jobs())]
+        self.order = _largest_first_at_the_end(self.sizes)
         # Forked, because the children must inherit the capture lock: if this process is killed, they still hold it.
         context = multiprocessing.get_context("fork")
         self.taken, self.done = context.Value("q", 0), context.Value("q", 0)
@@ -74,8 +76,8 @@ class Crew(Generic[Job]):
                 return
             if os.getpid() == self.leader:
                 self.progress(self.done.get_obj().value, self.total)
-            yield self.jobs[turn]
-            size = self.sizes[turn]
+            yield self.jobs[self.order[turn]]
+            size = self.sizes[self.order[turn]]
 
     def _serve(self, work: Work[Job, Result], number: int, answer: Connection) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -94,3 +96,9 @@ class Crew(Generic[Job]):
         if isinstance(result, Exception):
             raise result
         return result
+
+
+def _largest_first_at_the_end(sizes: Sequence[int]) -> list[int]:
+    """The jobs in order, but ending with small ones, so that the workers finish together."""
+    start = max(0, len(sizes) - LAST_JOBS)
+    return [*range(start), *sorted(range(start, len(sizes)), key=lambda job: -sizes[job])]

@@ -84,7 +84,8 @@ def shell_touches(command: str, directory: str = "") -> list[Touch]:
 
 def _simple_commands(command: str) -> Iterator[list[str]]:
     words: list[str] = []
-    for word in [*SHELL_WORD.findall(HERE_DOCUMENT.sub(r"\2\n", command[:MAX_COMMAND_CHARACTERS])), ";"]:
+    command = command[:MAX_COMMAND_CHARACTERS]
+    for word in [*SHELL_WORD.findall(HERE_DOCUMENT.sub(r"\2\n", command) if "<<" in command else command), ";"]:
         if word[0] not in ";|&\n()":
             words.append(word.strip("'\""))
         elif words:

@@ -22,7 +22,7 @@ MAX_WAITING_CHARACTERS = 2 << 20
 MAX_WAITING_ROWS = 20_000
 MAX_WAITING_SECONDS = 2.0
 MAX_KNOWN_WORDS = 200_000
-SPELLED_CHARACTERS = 500  # of a tool event: its start names the command or the error, and the rest is bulk
+SPELLED_CHARACTERS = 250  # of a tool event: its start names the command or the error, and the rest is bulk
 
 ON_CONFLICT: dict[type[models.Model], str] = {
     Usage: """ON CONFLICT (key, thread_id) DO UPDATE SET
@@ -32,7 +32,8 @@ ON_CONFLICT: dict[type[models.Model], str] = {
         WHERE excluded.output_tokens >= output_tokens""",
     Word: "ON CONFLICT DO NOTHING",
     Stamp: "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
-    Title: "ON CONFLICT (key, log_id, rank) DO UPDATE SET position = excluded.position, text = excluded.text",
+    Title: """ON CONFLICT (key, log_id, rank) DO UPDATE SET
+        position = excluded.position, text = excluded.text, is_pending = excluded.is_pending""",
 }
 # A reply's tokens belong to the fullest report of it, and among equals to the original rather than a replay.
 RECOUNT = """
@@ -130,17 +131,18 @@ class Batch:
                 fulltext.add(name, passages)
             Touch.objects.filter(event__in=self.failed_calls).update(operation="run")
             _recount(row[1] for row in self.rows[Usage])
-            title_keys = {row[1] for row in self.rows[Title]} | titles.keys_on_offer(
-                row[1] for row in self.rows[Anchor]
-            )
-            titles.settle(self.untitled | titles.threads_named_by(title_keys))
+            offered = titles.keys_on_offer(key for _, key in self.rows[Anchor])
+            titles.settle(self.untitled | {thread for thread, key in self.rows[Anchor] if key in offered})
+        if self.is_full():
+            # Left to itself, SQLite would wait for the disk inside a commit, with the other workers queueing behind it.
+            connection.connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
         self._clear()
 
     def remove_rows_of(self, log: Log, threads: Iterable[Thread]) -> None:
         """Removes all that was projected from a log, and works out again what depended on it."""
         self.flush()
         with home.index_lock(), transaction.atomic():
-            title_keys = list(Title.objects.filter(log=log).values_list("key", flat=True))
+            named = titles.threads_named_by(Title.objects.filter(log=log, is_own=False))
             Title.objects.filter(log=log).delete()
             for thread in threads:
                 events = addresses.events_of(thread.pk)
@@ -152,7 +154,7 @@ class Batch:
                 fulltext.remove(*events)
                 Thread.objects.filter(pk=thread.pk).delete()
                 _recount(usage_keys)
-            titles.settle(titles.threads_named_by(title_keys))
+            titles.settle(named)
 
 
 def _recount(keys: Iterable[int]) -> None:

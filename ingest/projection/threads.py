@@ -128,7 +128,8 @@ class ThreadWriter:
     def _title(self, title: api.Title) -> None:
         if not title.text.strip():
             return
-        if title.anchor or title.session:
+        is_own = not (title.anchor or title.session)
+        if not is_own:
             key = self._key("anchor", title.anchor) if title.anchor else self._key("session", title.session or "")
         elif None in self.threads:
             key = self._key("thread", self._thread(title.agent).uid)
@@ -137,10 +138,13 @@ class ThreadWriter:
             if self.memory.titles.get(place) == text:
                 return
             self.memory.titles[place] = text
+            self.batch.untitled.add(self._thread(title.agent).id)
         else:
             return
         self.memory.title_count += 1
-        self.batch.add(models.Title, self.log.pk, key, title.rank, self.memory.title_count, title.text)
+        self.batch.add(
+            models.Title, self.log.pk, key, title.rank, self.memory.title_count, is_own, not is_own, title.text
+        )
 
     def _event(self, numbered: Numbered) -> None:
         event, thread = numbered.event, self._thread(numbered.event.agent)

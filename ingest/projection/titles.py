@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 
 import orjson
-from django.db import connection
+from django.db import connection, transaction
+from django.db.models import QuerySet
 
 from conversations import addresses, fulltext
 from conversations.fields import unpack
+from conversations.models import Anchor, Title
 
 INDEXED_CHARACTERS = 200
 KEPT_CHARACTERS = 800
@@ -25,16 +27,24 @@ CANDIDATES = """
     FROM conversations_thread AS thread WHERE thread.id IN (SELECT value FROM json_each(?))"""
 
 
-def _select(query: str, values: Iterable[int]) -> set[int]:
-    return {row[0] for row in connection.connection.execute(query, [orjson.dumps(list(values)).decode()])}
-
-
 def keys_on_offer(keys: Iterable[int]) -> set[int]:
-    return _select("SELECT key FROM conversations_title WHERE key IN (SELECT value FROM json_each(?))", keys)
+    query = "SELECT key FROM conversations_title WHERE key IN (SELECT value FROM json_each(?))"
+    return {key for (key,) in connection.connection.execute(query, [orjson.dumps(list(keys)).decode()])}
 
 
-def threads_named_by(keys: Iterable[int]) -> set[int]:
-    return _select("SELECT thread_id FROM conversations_anchor WHERE key IN (SELECT value FROM json_each(?))", keys)
+def threads_named_by(offers: QuerySet[Title]) -> set[int]:
+    if not offers.exists():
+        return set()
+    return set(Anchor.objects.filter(key__in=offers.values("key")).values_list("thread", flat=True))
+
+
+def settle_pending() -> None:
+    """Hands out the titles that files offer to other files' threads. It reads every anchor, so it ends a pass."""
+    pending = Title.objects.filter(is_pending=True)
+    if pending.exists():
+        with transaction.atomic():
+            settle(threads_named_by(pending))
+            pending.update(is_pending=False)
 
 
 def settle(threads: set[int]) -> None:

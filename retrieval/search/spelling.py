@@ -23,7 +23,7 @@ def completed(term: Term) -> Term:
 
 
 def corrected(term: Term) -> Term | None:
-    """For a term that matches nothing: the word that it starts, the word that it misspells, or the two that it joins."""
+    """For a term that matches nothing: the word that it starts or misspells, or the two that it joins."""
     word = term.word
     if term.is_quoted or term.is_prefix or not word.isalpha() or not MIN_LETTERS <= len(word) <= 30:
         return None
