@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -38,6 +39,8 @@ class Parser:
     # A resumable parser keeps all that it remembers in `self.state`, as JSON, and emits everything from `feed`. When
     # a file grows, it is fed only the new records. Any other parser is fed the whole thread again, and then finished.
     resumable: ClassVar[bool] = False
+    # Records that start like this are passed over unparsed. It is only a short cut: `feed` must ignore them as well.
+    ignored: ClassVar[re.Pattern[bytes] | None] = None
 
     def __init__(
         self, session_id: str, parent: str | None, state: dict[str, Any], side_file: Callable[[str], Record | None]

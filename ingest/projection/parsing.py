@@ -102,6 +102,8 @@ class Parsing:
         content = self.log.content(place)
         if content is None:
             return None  # counted as damage
+        if self.parser.ignored and content.end and self.parser.ignored.match(content.inline):
+            return None
         key, raw = str(slot) if content.key is None else content.key, content.inline
         if (content.blob_size or len(raw)) > MAX_RECORD_BYTES:
             self._report(part, f"record {key} is larger than {MAX_RECORD_BYTES >> 20} MB")

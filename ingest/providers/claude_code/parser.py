@@ -53,6 +53,7 @@ MAX_REMEMBERED = 300
 
 class ClaudeCodeParser(Parser):
     resumable = True
+    ignored = re.compile(rb'{"type":"file-history-snapshot"|{[^{]*?"isSidechain":false,[^{]*"type":"progress"')
 
     def expects_json(self, part: str) -> bool:
         return part in ("transcript", "meta")

@@ -47,28 +47,21 @@ BOOKKEEPING = {
     *("token_usage_record", "world_state", "inter_agent_communication", "inter_agent_communication_metadata"),
     *("retained_context", "security_risk_score", "realtime_item"),
 }
-USED_EVENTS = (
-    "token_count",
-    "task_started",
-    "user_message",
-    "item_completed",
-    "thread_name_updated",
-    "thread_rolled_back",
-    "error",
-)
 TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 MAX_PENDING = 500
 
 
 class CodexParser(Parser):
     resumable = True
+    ignored = re.compile(
+        rb'{"timestamp":"[^"]+","type":"event_msg","payload":'
+        rb'{"type":"(?:exec_command_end|agent_|patch_apply_end|task_complete)'
+    )
 
     def feed(self, record: Record) -> Iterator[Item]:
         line = record.data
         if record.part == TITLE_INDEX:
             yield Title(as_str(line.get("thread_name")), 2, session=as_str(line.get("id")))
-            return
-        if line.get("type") == "event_msg" and as_dict(line.get("payload")).get("type") not in USED_EVENTS:
             return
         # One thread may own several files, and each has its own context.
         rollout = _Rollout(self.state.setdefault(record.part, {}), self.session_id, record)
