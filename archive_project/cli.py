@@ -1,6 +1,7 @@
 """The `threadark` command: finds a verb's management command and runs it."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -9,12 +10,14 @@ VERBS = {
     "find": {
         "search": "search every conversation, or list recent ones",
         "read": "read one conversation",
+        "eval": "score search on your own queries",
     },
     "carry on": {
         "export": "write a conversation out as its original files",
     },
     "take in": {
         "ingest": "archive what is new on this machine, or the given paths",
+        "embed": "make the vectors for search by meaning",
     },
     "keep safe": {
         "reindex": "rebuild the index from the truth log",
@@ -46,6 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"threadark {version('threadark')}")
         return 0
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     # Not setdefault: the shell may belong to someone's own Django project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "archive_project.settings"
     # Search never multiplies matrices, and starting numpy's thread pool costs more than a search.

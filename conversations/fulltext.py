@@ -45,7 +45,8 @@ def add(table: str, new_rows: Iterable[Row]) -> None:
 
 
 def remove(first_event: int, last_event: int) -> None:
-    for table in TABLES:
+    """Removes the events' passages, wherever they are listed."""
+    for table in (*TABLES, "conversations_passage"):
         connection.connection.execute(
             f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", addresses.passages_of(first_event, last_event)
         )

@@ -40,9 +40,16 @@ def create() -> None:
 
 @contextmanager
 def capture_lock(on_wait: Callable[[], None] | None) -> Iterator[None]:
-    """Creates the archive if need be. If the lock is held, calls `on_wait` and waits; without `on_wait`, fails."""
+    """Creates the archive if need be."""
     create()
-    with _lock_file("capture.lock") as file:
+    with exclusive("capture.lock", on_wait):
+        yield
+
+
+@contextmanager
+def exclusive(name: str, on_wait: Callable[[], None] | None) -> Iterator[None]:
+    """If the lock is held, calls `on_wait` and waits; without `on_wait`, fails."""
+    with _lock_file(name) as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -12,7 +12,11 @@ MASK = "[masked]"
 MAX_SECRET = 8000  # characters
 MARGIN = 100  # for the name that stands before a value
 
-_SECRET_NAME = r"(?:password|passwd|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|secret[_-]?key)"
+_SECRET_NAME = r"passw(?:or)?d|secret|(?:api|access|account|private|secret)[_-]?key"
+_NAME_HINTS = ("pass", "secret", "token", "key")
+_IS = r"\\?[\"']?[ \t]{0,40}[:=][ \t]{0,40}"
+_VALUE = r"[\w+/!@#%^&*~-][\w+/=!@#$%^&*~.-]{7,}+(?![(\[])"
+_MADE_UP = r"(?=[^\s\"'\\]{0,200}\d)(?=[^\s\"'\\]{0,200}[A-Za-z])"
 # Each pattern comes with lower-case hints, one of which any match must hold: looking for those is far quicker.
 PATTERNS = [
     (
@@ -33,14 +37,19 @@ PATTERNS = [
     (("eyj",), r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"),
     (("bearer",), r"(?i:bearer) +(?P<secret>(?=[\w.~+/-]*\d)[\w.~+/-]{16,}=*)"),
     (("authorization",), r"(?i:authorization)\W{1,5}(?i:basic|token) +(?P<secret>[\w+/]{12,}=*)"),
-    (("://",), r"://[^\s/:@]{0,100}:(?P<secret>[^\s/@$<{]{3,200})@"),
-    # NAME = value, where the value looks made up: it is quoted or ends the word, and mixes letters with digits.
+    (("://",), r"://[^\s/:@]{0,100}:(?![$<{])(?P<secret>[^\s/@]{3,200})@"),
+    (("sg.",), r"(?P<secret>SG\.[\w-]{16,}\.[\w-]{16,})"),
+    # Values known by their names: any that is quoted or in an environment variable, or else one that looks made up.
     (
-        ("passw", "secret", "token", "key"),
-        rf"(?i:{_SECRET_NAME})\\?[\"']? ?[:=] ?\\?[\"']?"
-        r"(?P<secret>(?=[^\s\"'\\]{0,200}\d)(?=[^\s\"'\\]{0,200}[A-Za-z])[\w+/=!@#%^&*~-][\w+/=!@#$%^&*~.-]{7,}+)(?![(\[])",
+        _NAME_HINTS,
+        rf"(?i:{_SECRET_NAME})\w{{0,12}}{_IS}\\?(?P<quote>[\"'])(?![$<{{])(?P<secret>\S{{6,500}}?)\\?(?P=quote)",
     ),
-    (("passw", "secret"), r"(?:PASSWORD|PASSWD|SECRET|SECRET_KEY)=[\"']?(?P<secret>[^\s\"'$<{\[]{6,})"),
+    (
+        _NAME_HINTS,
+        rf"(?:KEY|TOKEN|SECRET|PASS|PASSWORD|PASSWD)(?:_BASE)?{_IS}[\"']?(?!\d+\b|os\.|process\.)(?P<secret>{_VALUE})",
+    ),
+    (_NAME_HINTS, rf"(?i:{_SECRET_NAME}|token){_IS}\\?[\"']?{_MADE_UP}(?P<secret>{_VALUE})"),
+    (("--",), rf"--(?i:{_SECRET_NAME}|token) +[\"']?{_MADE_UP}(?P<secret>{_VALUE})"),
 ]
 _SECRETS = [(hints, re.compile(pattern, re.ASCII | re.DOTALL)) for hints, pattern in PATTERNS]
 # Whatever can move a terminal's cursor or turn text around.

@@ -1,6 +1,7 @@
 """The index: a projection of the truth log. It has no migrations, because a new schema is projected afresh.
 
 Relations have no constraints in the database: projection writes rows in batches, in whatever order suits it.
+Primary keys are `IntegerField`s, 64 bits all the same: only that type makes SQLite keep a table in its key's order.
 """
 
 from typing import Any
@@ -17,7 +18,7 @@ OPENS_TURN = models.Q(opens_turn=True)
 class Log(models.Model):
     """How far one file of the truth log has been projected, and what is needed to carry on from there."""
 
-    id = models.BigIntegerField(primary_key=True, help_text="A hash of the name")
+    id = models.IntegerField(primary_key=True, help_text="A hash of the name")
     name = models.TextField(unique=True)
     source = models.TextField()
     size = models.BigIntegerField(default=0)
@@ -38,7 +39,7 @@ class Log(models.Model):
 class Stamp(models.Model):
     """What a bundle of source files, or a session in a database, looked like when it was last captured."""
 
-    key = models.BigIntegerField(primary_key=True)
+    key = models.IntegerField(primary_key=True)
     value = models.BigIntegerField()
 
 
@@ -89,7 +90,7 @@ class Event(models.Model):
         EARLIER = "earlier revision"
         ABANDONED = "abandoned"
 
-    id = models.BigIntegerField(primary_key=True)
+    id = models.IntegerField(primary_key=True)
     thread = models.ForeignKey(Thread, related_name="+", db_index=False, **ROW_OF)
     number = models.BigIntegerField()
     kind = models.TextField()
@@ -167,3 +168,10 @@ class Word(models.Model):
     """A word that the archive has held, for correcting typos and completing prefixes."""
 
     text = models.TextField(primary_key=True)
+
+
+class Passage(models.Model):
+    """A piece of prose that is worth a vector. Its key is its address, and its vector is found by `digest`."""
+
+    id = models.IntegerField(primary_key=True)
+    digest = models.BigIntegerField(db_index=True)

@@ -28,3 +28,7 @@ def _last_break(text: str, earliest: int, latest: int) -> int:
         if (found := text.rfind(separator, earliest, latest)) >= 0:
             return found + len(separator)
     return latest
+
+
+def is_worth_a_vector(kind: str, characters: int) -> bool:
+    return kind in ("user", "assistant", "summary") and characters >= 12

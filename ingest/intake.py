@@ -43,11 +43,12 @@ class Intake:
             self.batch.add(Stamp, found.key, found.stamp)
         return True
 
-    def catch_up(self, provider: api.Provider, name: str) -> None:
+    def catch_up(self, provider: api.Provider, name: str, *, tidy: bool) -> None:
         row = self._row(name)
         if log := self._open(row):
             with log:
-                set_tail_aside(log.path, log.committed, self.truth.set_aside)
+                if tidy:
+                    set_tail_aside(log.path, log.committed, self.truth.set_aside)
                 if log.committed > row.size:
                     row.cursors = {}  # They date from before the capture that the index has not seen.
                 self._project(provider, log, row, None)

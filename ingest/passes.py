@@ -56,7 +56,7 @@ def ingest(
 
 def reindex(*, progress: Progress = lambda done, total: None, on_wait: Callable[[], None] | None = None) -> Outcome:
     with home.capture_lock(on_wait), index.explained(), index.rebuilding():
-        noted = _keep(_catch_up(registry.load().providers, progress), [])
+        noted = _keep(_catch_up(registry.load().providers, progress, tidy=False), [])
         titles.settle_pending()
         return Outcome(*_totals(), problems=noted)
 
@@ -92,8 +92,11 @@ def _take(bundles: list[discovery.Found], progress: Progress) -> list[Problem]:
     return [problem for noted, _ in results for problem in noted] + intake.problems
 
 
-def _catch_up(providers: dict[str, api.Provider], progress: Progress) -> list[Problem]:
-    """Projects the logs that are ahead of the index: after a kill, a lost index or a new parser."""
+def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: bool = True) -> list[Problem]:
+    """Projects the logs that are ahead of the index: after a kill, a lost index or a new parser.
+
+    With `tidy`, it also sets aside what follows their last commits.
+    """
     projected = {name: rest for name, *rest in Log.objects.values_list("name", "size", "parser_version")}
     behind, noted = {}, []
     for name, status in home.truth().logs():
@@ -111,7 +114,7 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress) -> list[Pr
     def work(number: int, step: int, share: Iterator[str]) -> list[Problem]:
         intake = Intake(Batch(first_key + number, step), {})
         for name in share:
-            intake.catch_up(providers[source_of(name)], name)
+            intake.catch_up(providers[source_of(name)], name, tidy=tidy)
         intake.batch.flush()
         return intake.problems
 

@@ -10,27 +10,30 @@ GRACE_SECONDS = 1
 
 
 class CatchUp(threading.Thread):
-    """Runs a verb at the start, after `nudge`, and every so often; but never twice in quick succession."""
+    """Runs a verb after `nudge` and every so often, but never twice in quick succession. Each run nudges `then`."""
 
-    def __init__(self, *arguments: str) -> None:
+    def __init__(self, *arguments: str, then: "CatchUp | None" = None) -> None:
         super().__init__(daemon=True)
         # -P: the client's working directory may hold packages with the same names as ours.
         self.command = ["nice", sys.executable, "-P", "-m", "archive_project", *arguments]
         self.wanted, self.stopping = threading.Event(), threading.Event()
+        self.then = then
         self.starting = threading.Lock()
         self.process: subprocess.Popen[bytes] | None = None
 
     def run(self) -> None:
         quiet = subprocess.DEVNULL
         while True:
+            self.wanted.wait(MAX_PAUSE_SECONDS)
             with self.starting:
                 if self.stopping.is_set():
                     return
                 self.wanted.clear()
                 self.process = subprocess.Popen(self.command, stdin=quiet, stdout=quiet, stderr=quiet)
             self.process.wait()
+            if self.then:
+                self.then.nudge()
             self.stopping.wait(MIN_PAUSE_SECONDS)
-            self.wanted.wait(MAX_PAUSE_SECONDS)
 
     def nudge(self) -> None:
         self.wanted.set()

@@ -4,12 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Count, Max, Min, Q, Sum
+from django.db.models import Count, Max, Min, Sum
 
 from conversations import home, index
 from conversations.command import counted
 from conversations.masking import printable, shown
 from conversations.models import Log, Problem, Thread, Usage
+from retrieval.meaning import embedding
 from retrieval.threads import EMPTY_ARCHIVE, iso
 
 TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
@@ -22,22 +23,31 @@ class Status:
     threads: int = 0
     events: int = 0
     sources: list[dict[str, Any]] = field(default_factory=list)
+    semantic: dict[str, object] | None = None
     problems: list[dict[str, str]] = field(default_factory=list)
 
     def report(self, what: str, remedy: str) -> None:
         self.problems.append({"what": shown(what), "remedy": remedy})
+
+    def report_error(self, message: str) -> None:
+        """An error's message is its cause, and then its remedy."""
+        what, _, remedy = message.partition(". ")
+        self.report(f"{what}.", remedy)
 
     def __str__(self) -> str:
         lines = [f"{printable(self.home)}: {counted(self.threads, 'thread')}, {counted(self.events, 'event')}"]
         for source in self.sources:
             dates = f"{(source['first_at'] or '')[:10]} to {(source['last_at'] or '')[:10]}"
             lines.append(
-                f"  {source['name']:<14}{source['threads']:>7,} threads{source['events']:>11,} events"
+                f"  {source['name']:<14}{counted(source['threads'], 'thread'):>15}"
+                f"{counted(source['events'], 'event'):>18}"
                 f"{source['output_tokens']:>13,} output tokens   {dates}"
             )
             if unknown := source["unknown_records"]:
                 types = ", ".join(f"{name} ×{count:,}" for name, count in list(unknown.items())[:5])
                 lines.append(f"    kept but not understood: {types}{', …' * (len(unknown) > 5)}")
+        if self.threads and self.semantic:
+            lines.append(printable(str(self.semantic["note"])))
         if not self.threads and not self.problems:
             lines.append(EMPTY_ARCHIVE)
         for problem in self.problems:
@@ -51,10 +61,10 @@ def gather() -> Status:
         with index.reading() as has_archive:
             if has_archive:
                 _count(status)
+                _describe_meaning(status)
                 _find_problems(status)
     except index.NoIndexError as error:
-        what, _, remedy = str(error).partition(". ")
-        status.report(f"{what}.", remedy)
+        status.report_error(str(error))
     return status
 
 
@@ -65,11 +75,15 @@ def _count(status: Status) -> None:
     unknown: dict[str, Counter[str]] = {}
     for source, counts in Log.objects.exclude(unknown={}).values_list("source", "unknown"):
         unknown.setdefault(source, Counter()).update(counts)
-    sources = Thread.objects.values_list("source").annotate(
-        threads=Count("pk", filter=Q(event_count__gt=0)),
-        all_events=Sum("event_count"),
-        first=Min("started_at"),
-        last=Max("updated_at"),
+    sources = (
+        Thread.objects.filter(event_count__gt=0)
+        .values_list("source")
+        .annotate(
+            threads=Count("pk"),
+            all_events=Sum("event_count"),
+            first=Min("started_at"),
+            last=Max("updated_at"),
+        )
     )
     for name, threads, events, first, last in sources.order_by("source"):
         status.threads += threads
@@ -79,6 +93,13 @@ def _count(status: Status) -> None:
             | tokens.get(name, dict.fromkeys(TOKENS, 0))
             | {"unknown_records": {shown(kind): count for kind, count in sorted(unknown.get(name, {}).items())}}
         )
+
+
+def _describe_meaning(status: Status) -> None:
+    state = embedding.state()
+    status.semantic = state.as_json()
+    if state.fault:
+        status.report_error(state.fault)
 
 
 def _find_problems(status: Status) -> None:

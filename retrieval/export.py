@@ -50,12 +50,15 @@ def originals(row: Log, revision: int | None = None) -> Iterator[Originals]:
     with LogReader(home.truth(), row.name) as log:
         layout = log.layout()
         revisions = layout.revisions()
-        if layout.damaged or layout.size < row.size:
+        if layout.size < row.size:
             raise ArchiveError(f"{log.path} is damaged, so the export would not be exact. Restore it from a backup.")
         revision = len(revisions) if revision is None else revision
         if not 1 <= revision <= len(revisions):
             raise ArchiveError(f"The thread has no revision {revision}. Its revisions are 1 to {len(revisions)}.")
-        yield Originals(log, revisions[revision - 1], revision, len(revisions))
+        parts = revisions[revision - 1]
+        yield Originals(log, parts, revision, len(revisions))
+        if any(part.id < layout.last_loss for part in parts):
+            raise ArchiveError(f"{log.path} has a damaged line, so this export may lack it. Restore it from a backup.")
 
 
 def _inside(path: str) -> list[str]:

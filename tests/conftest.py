@@ -5,7 +5,7 @@ from pathlib import Path
 
 import django
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from tests.machine import Machine
 
@@ -19,8 +19,15 @@ for name in list(os.environ):
 os.environ["DJANGO_SETTINGS_MODULE"] = "archive_project.settings"
 django.setup()
 
+# No shrinking: with real commands in each example, it takes minutes.
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    phases=[Phase.generate],
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -46,3 +53,15 @@ def samples(machine, samples_folder):
     for folder, _, _ in os.walk(machine.home):
         Path(folder).chmod(0o700)
     return machine
+
+
+@pytest.fixture(scope="session")
+def model():
+    from retrieval.meaning import encoders, settings
+
+    try:
+        encoders.check(settings.DEFAULT_MODEL, download=True)
+    except encoders.ModelError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))

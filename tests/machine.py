@@ -35,7 +35,7 @@ class Machine:
     def __init__(self, home):
         self.home = home
         self.archive = home / ".threadark"
-        self.env = {"HOME": str(home), "TZ": "UTC"}
+        self.env = {"HOME": str(home), "TZ": "UTC", "THREADARK_SEMANTIC": "off"}
         home.mkdir(parents=True, exist_ok=True)
 
     def __enter__(self):

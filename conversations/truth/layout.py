@@ -80,6 +80,8 @@ class Layout:
     size: int = 0  # bytes, up to the end of the last line applied
     lines: int = 0
     damaged: int = 0
+    last_loss: int = 0  # the last damaged line that may have held a record
+    lacks_line_end: bool = False
     modified: list[str] = field(default_factory=list)  # the source files' times at the first and the last commit
     is_summary: bool = False
 
@@ -97,11 +99,19 @@ class Layout:
         elif kind == "keep" and part:
             self._keep(part, fields)
         elif kind == "move" and part:
-            part.fields |= {"root": fields["root"], "path": fields["path"]}
+            part.fields |= {name: fields.get(name) for name in ("root", "path", "copy")}
         elif kind == "commit" and fields.get("modified"):
             self.modified = [*(self.modified[:1] or [fields["modified"]]), fields["modified"]]
         self.size += size
         self.lines = line
+
+    def pass_damage(self, line: bytes, *, may_be_record: bool) -> None:
+        self.size += len(line)
+        self.lines += 1
+        self.damaged += 1
+        self.lacks_line_end = not line.endswith(b"\n")
+        if may_be_record:
+            self.last_loss = self.lines
 
     def add_record(self, part: Part, slot: int, line: int, size: int) -> None:
         part.put(slot, line, line, self.size)
@@ -148,7 +158,7 @@ class Layout:
             {"fields": part.fields, "slots": part.slots, "last": list(part.place(part.slots)) if part.slots else None}
             for part in self.current.values()
         ]
-        plain = ["header", "last_revision", "size", "lines", "damaged", "modified"]
+        plain = ["header", "last_revision", "size", "lines", "damaged", "lacks_line_end", "modified"]
         return {"parts": parts, "plain": {name: getattr(self, name) for name in plain}}
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -12,6 +13,8 @@ from conversations.truth.store import Truth
 
 BLOCK_BYTES = 1 << 16
 MAX_COMMIT_BYTES = 256
+# The whole of a commit line, with one of its halves unharmed.
+COMMIT_SHAPED = re.compile(rb'(?:"type":"commit".{71,73}|Z","modified":"[^"]{24}"}.{1,2})\Z', re.DOTALL)
 
 
 class LogReader:
@@ -35,6 +38,11 @@ class LogReader:
 
     def _find_last_commit(self) -> int:
         end = self.file.seek(0, os.SEEK_END)
+        self.file.seek(max(0, end - MAX_COMMIT_BYTES))
+        last = self.file.read(end - self.file.tell())
+        # A commit is written only once its lines are on disk, so a damaged one still vouches for them.
+        if COMMIT_SHAPED.search(last) and not lines.is_intact(self._last_line(end, last)):
+            return end
         while end > 0:
             start = self.file.seek(max(0, end - BLOCK_BYTES))
             block = self.file.read(end - start)
@@ -48,6 +56,12 @@ class LogReader:
             end = start + MAX_COMMIT_BYTES if start else 0
         return 0
 
+    def _last_line(self, end: int, block: bytes) -> bytes:
+        while b"\n" not in block[:-1] and len(block) < end:
+            start = self.file.seek(max(0, end - 8 * len(block)))
+            block = self.file.read(end - start)
+        return block[block.rfind(b"\n", 0, -1) + 1 :]
+
     def layout(self, known: Layout | None = None) -> Layout:
         """Brings `known` up to date, or reads the log from its start."""
         layout = known or Layout()
@@ -56,8 +70,9 @@ class LogReader:
             if lines.is_intact(line):
                 layout.apply(lines.decode_fields(line), len(line))
             else:
-                layout.size += len(line)
-                layout.damaged += 1
+                layout.pass_damage(
+                    line, may_be_record=not (len(line) < MAX_COMMIT_BYTES and COMMIT_SHAPED.search(line))
+                )
         return layout
 
     def content(self, place: Place) -> lines.Content | None:

@@ -53,6 +53,7 @@ class LogWriter:
 
     def record(self, part: Part, slot: int, content: Content) -> None:
         layout = self.layout
+        self._end_damaged_line()
         line = lines.encode_record(layout.lines + 1, part.id, slot, content)
         layout.add_record(part, slot, layout.lines + 1, len(line))
         self._write(line)
@@ -61,16 +62,23 @@ class LogWriter:
         fields = {"part": part.id, "slot": part.slots + 1, "from": earlier.id, "start": start, "count": count}
         self._append({"type": "keep", **fields})
 
-    def move(self, part: Part, root: str, path: str) -> None:
-        self._append({"type": "move", "part": part.id, "root": root, "path": path, "at": now()})
+    def move(self, part: Part, root: str, path: str, copy: str | None) -> None:
+        self._append({"type": "move", "part": part.id, "root": root, "path": path, "copy": copy, "at": now()})
 
     def _append(self, fields: Fields) -> None:
+        self._end_damaged_line()
         if not self.layout.size and fields is not self.header:
             self._append(self.header)
         fields = {"n": self.layout.lines + 1, **fields}
         line = lines.encode(fields)
         self.layout.apply(fields, len(line))
         self._write(line)
+
+    def _end_damaged_line(self) -> None:
+        if self.layout.lacks_line_end:
+            self.layout.lacks_line_end = False
+            self.layout.size += 1
+            self._write(b"\n")
 
     def _write(self, line: bytes) -> None:
         self.pending.append(line)

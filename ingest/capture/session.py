@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
-from itertools import chain
+from functools import cache, cached_property
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -138,27 +138,42 @@ class _Capture:
             return True
         if self.layout.is_summary:
             raise _NeedsWholeLogError
-        location = _location(part)
-        is_live = not self.session.snapshot and held.origin == "{root}/{path}".format(**location)
-        lines_before = self.layout.lines
-        if held.form != FORMS[type(part)]:
-            extended = False
-        elif isinstance(part, api.File):
-            extended = self._extend_file(held, contents)
-        else:
-            extended = (is_live or not self._stale_marks) and self._extend_rows(held, list(contents))
-        if extended:
-            has_moved = self.layout.lines > lines_before or not _exists(held.origin)
-            if has_moved and any(held.fields[name] != value for name, value in location.items()):
-                self.writer.move(held, **location)
-            return True
-        all_held = Held(self.log, [old for old in self.layout.parts.values() if old.name == held.name])
-        marks = {} if is_live else self._stale_marks
-        if not is_live and (marks or isinstance(part, api.File)) and all_held.covers(read()):
+        is_live = not self.session.snapshot and held.origin == "{root}/{path}".format(**_location(part))
+        all_held = cache(lambda: Held(self.log, [old for old in self.layout.parts.values() if old.name == held.name]))
+        if isinstance(part, api.File):
+            # A live file that a longer copy has overtaken has not been cut short.
+            is_believed = is_live and not held.fields.get("copy")
+            if not is_believed and all_held().covers(contents):
+                if not (_exists(held.origin) or self.session.snapshot) and self._is_same(held, read()):
+                    self.writer.move(held, **_location(part), copy=None)
+                return False
+            lines_before = self.layout.lines
+            if held.form == FORMS[type(part)] and self._extend_file(held, read()):
+                if self.layout.lines > lines_before:
+                    self._note_origin(held, part, is_live=is_live)
+                return True
+        elif is_live or not self._stale_marks:
+            if held.form == FORMS[type(part)] and self._extend_rows(held, list(contents)):
+                return True
+        elif all_held().covers(contents):
             return False
+        marks = {} if is_live else self._stale_marks
         revision = self._open(part, {"revision": self.next_revision, **marks})
-        write_revision(self.writer, revision, read(), all_held)
+        write_revision(self.writer, revision, read(), all_held())
         return not marks
+
+    def _is_same(self, held: Part, contents: Iterator[Content]) -> bool:
+        olds = (self.log.content(place) for _, place in held.places())
+        return all(old == new for old, new in zip_longest(olds, contents))
+
+    def _note_origin(self, held: Part, part: api.Part, *, is_live: bool) -> None:
+        """After an append: the file has moved, or a copy of it has run ahead of it, or it has caught up again."""
+        place = _location(part)
+        if not is_live and _exists(held.origin):
+            place = {"root": held.fields["root"], "path": held.fields["path"]}
+        copy = plain(part.path) if place != _location(part) else None
+        if (place | {"copy": copy}) != {name: held.fields.get(name) for name in ("root", "path", "copy")}:
+            self.writer.move(held, **place, copy=copy)
 
     def _open(self, part: api.Part, fields: Fields) -> Part:
         split = {"split": part.split} if isinstance(part, api.Document) else {}

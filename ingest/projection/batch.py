@@ -14,8 +14,9 @@ from typing import Any
 import orjson
 from django.db import connection, models, transaction
 
-from conversations import addresses, fulltext, home, words
-from conversations.models import Anchor, Event, Log, Stamp, Thread, Title, Touch, Usage, Word
+from conversations import addresses, fulltext, home, passages, words
+from conversations.models import Anchor, Event, Log, Passage, Stamp, Thread, Title, Touch, Usage, Word
+from conversations.provider import fingerprint
 from ingest.projection import titles
 
 MAX_WAITING_CHARACTERS = 2 << 20
@@ -93,6 +94,9 @@ class Batch:
         self.passages[table] += rows
         if table == fulltext.PROSE:
             self.spelled += [f"{passage} {parts}" for _, passage, parts in rows]
+            for (address, _, _), (start, end) in zip(rows, passages.spans(text, kind), strict=True):
+                if passages.is_worth_a_vector(kind, end - start):
+                    self.add(Passage, address, fingerprint(text[start:end]))
         else:
             self.spelled.append(
                 text[:SPELLED_CHARACTERS].rpartition(" ")[0] if len(text) > SPELLED_CHARACTERS else text
@@ -127,8 +131,8 @@ class Batch:
                 _upsert(model, [row for row in (*self.closed, *self.open) if isinstance(row, model)])
             for table, rows in self.rows.items():
                 connection.connection.executemany(_insert(table), rows)
-            for name, passages in self.passages.items():
-                fulltext.add(name, passages)
+            for name, texts in self.passages.items():
+                fulltext.add(name, texts)
             Touch.objects.filter(event__in=self.failed_calls).update(operation="run")
             _recount(row[1] for row in self.rows[Usage])
             offered = titles.keys_on_offer(key for _, key in self.rows[Anchor])

@@ -20,7 +20,7 @@ CANDIDATES = """
         WHERE anchor.thread_id = thread.id ORDER BY title.rank DESC, title.position DESC, title.text LIMIT 1
     ), coalesce((
         SELECT text FROM conversations_event WHERE thread_id = thread.id AND opens_turn
-        AND NOT inherited AND label != 'command' ORDER BY id LIMIT 1
+        AND NOT inherited AND label != 'command' AND text != '[image]' ORDER BY id LIMIT 1
     ), (
         SELECT text FROM conversations_event WHERE thread_id = thread.id AND opens_turn ORDER BY id LIMIT 1
     ), '')

@@ -82,7 +82,7 @@ def _more(arguments: dict[str, Any] | None, budget: int) -> str:
     if arguments is None:
         return ""
     if budget < 1000:
-        arguments = {name: value for name, value in arguments.items() if name not in ("thread_id", "max_chars")}
+        arguments = {name: value for name, value in arguments.items() if name != "thread_id"}
     return f"\n[More: read again with {as_arguments(arguments)}]"
 
 

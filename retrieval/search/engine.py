@@ -181,6 +181,7 @@ def _what_would_help(request: SearchRequest) -> list[str]:
         return [f"Try without the filters: {', '.join(given)}."] if given else []
     for names in [*([name] for name in given), given] if given else []:
         loosened = replace(request, **{name: getattr(defaults, name) for name in names})
+        loosened = loosened if loosened.commit or loosened.pr else replace(loosened, repo="")
         if total := _search(loosened, only_count=True).total:
             return [f"Without the filter {' and '.join(names)}, {total:,} thread{'s' * (total > 1)} would match."]
     if '"' in request.query and _search(replace(request, query=request.query.replace('"', " ")), only_count=True).total:

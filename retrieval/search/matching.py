@@ -2,14 +2,18 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from conversations import addresses
+from conversations.errors import ArchiveError
 from conversations.masking import shown_line
 from conversations.models import Event
-from retrieval.search import postings, ranking, snippets, spelling, times
+from retrieval.meaning import settings
+from retrieval.search import nearness, postings, ranking, snippets, spelling, times
 from retrieval.search.catalogue import Catalogue, Floats, Integers
 from retrieval.search.query import Query, Term, split_words
 from retrieval.search.ranking import Evidence, Scored
@@ -58,9 +62,12 @@ class Matcher:
         notices, absent = [], []
         named_time = times.named_in(self.scope.request.query)
         date_words = set(split_words(named_time.text)) if named_time else set()
+        has_topic = any(not date_words.issuperset(term.spellings[0]) for term in query.terms)
         has_parts = any(term.weight < 1 for term in query.terms)
         mended: dict[Term, Term] = {}
         for term in query.terms:
+            if term.word in date_words and len(term.word) <= 2 and not term.is_quoted and has_topic:
+                continue  # A day of the month, as a word, matches any number.
             mended[term] = spelling.completed(term)
             if date_words.issuperset(term.spellings[0]) and not term.is_quoted:
                 mended[term] = replace(term, weight=DATE_WORD_WEIGHT if len(self._holding(term)) else 0.01)
@@ -72,6 +79,7 @@ class Matcher:
                     )
                 elif not has_parts or term.word:
                     absent.append(term.text)
+        text = self._meant(query, mended)
         query = replace(query, terms=list(mended.values()))
         self._apply_operators([[mended.get(term, term) for term in terms] for terms in query.required], query.excluded)
         evidence = [
@@ -81,11 +89,27 @@ class Matcher:
             for expression, weight in query.closeness():
                 evidence.append(Evidence(found := postings.matching(expression), len(found), weight, is_term=False))
         must_hold = [self._holding(term) for terms in query.required for term in terms if term.is_quoted]
-        matches = self._ranked(evidence, snippets.pattern_for(query.terms), must_hold)
+        near = None
+        with _unless_model_fails(notices):
+            near = nearness.nearest(text, self.in_scope) if text else None
+        matches = self._ranked(evidence, snippets.pattern_for(query.terms), must_hold, near)
+        if text and settings.current().reranker:
+            with _unless_model_fails(notices):
+                nearness.rerank(text, matches.scored, matches.threads)
         if named_time:
             matches.threads *= 1 + DATE_BOOST * self._timeliness(named_time.periods)
         matches.notices, matches.absent, matches.wants_all_terms = notices, absent, not query.has_alternatives
         return matches
+
+    def _meant(self, query: Query, mended: dict[Term, Term]) -> str:
+        """The query with its typos mended, if meaning has a part in this search."""
+        request = self.scope.request
+        if request.sort != "relevance" or request.output == "count" or not nearness.applies_to(query, request.query):
+            return ""
+        text = request.query
+        for typed, term in mended.items():
+            text = text if term.is_prefix else text.replace(typed.text, term.text)
+        return text
 
     def threads_holding(self, terms: list[Term]) -> Integers:
         found = np.concatenate([self.in_scope(self._holding(spelling.completed(term))) for term in terms])
@@ -105,19 +129,24 @@ class Matcher:
             allowed[self.threads_holding(excluded)] = False
 
     def _ranked(
-        self, evidence: list[Evidence], highlight: re.Pattern[str] | None, phrases: list[Integers] | None = None
+        self,
+        evidence: list[Evidence],
+        highlight: re.Pattern[str] | None,
+        phrases: list[Integers] | None = None,
+        near: tuple[Integers, Floats] | None = None,
     ) -> Matches:
         scored = ranking.score_passages(evidence, self.catalogue)
         if phrases:
             # The hit that is shown should be the one with the phrase in it.
             scored.scores[~np.isin(scored.passages, np.concatenate(phrases))] *= 0.3
-        scored = self._without_replays(scored)
-        threads = ranking.score_threads(scored, evidence, self.catalogue) * ranking.standing(self.catalogue)
-        return Matches(scored, threads, highlight)
+        scored = self._without_replays(ranking.with_meaning(scored, *near) if near else scored)
+        threads = ranking.blend(scored, ranking.score_threads(scored, evidence, self.catalogue))
+        return Matches(scored, threads * ranking.standing(self.catalogue), highlight)
 
     def _without_replays(self, scored: Scored) -> Scored:
         """Forks and resumed sessions repeat their history. It is a hit only in the thread that said it first."""
         best = np.lexsort((self.catalogue.recency[scored.threads], -scored.scores))[:MAX_COMPARED]
+        best = np.concatenate([best, np.flatnonzero(scored.meaning)])
         events = np.unique(addresses.event_of(scored.passages[best])).tolist()
         copies = defaultdict(list)
         rows = Event.objects.filter(pk__in=among(events), key__isnull=False).values_list("key", "inherited", "pk")
@@ -145,3 +174,11 @@ class Matcher:
             days_before = (start.timestamp() - self.catalogue.updated).clip(min=0) / 86400
             best = np.maximum(best, 0.5 ** (days_after / DAYS_TO_HALF_BOOST + days_before))
         return best
+
+
+@contextmanager
+def _unless_model_fails(notices: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except ArchiveError as error:
+        notices.append(shown_line(str(error), 300))

@@ -34,6 +34,9 @@ NEIGHBOUR_FALL = 0.5
 WHOLE_THREAD = 0.6
 SATURATION = 1.2
 THREAD_LENGTH_PENALTY = 0.75
+MEANING = 0.3  # its share of a score
+RELATED = 0.3  # the cosine that a passage needs to be a match without any of the words
+PARAPHRASE = 0.5  # and to be as good as one with all of them
 MAX_IN_CONTEXT = 3000
 
 
@@ -54,9 +57,10 @@ class Scored:
     passages: Integers
     scores: Floats
     coverage: Floats  # the share of the query's weight that is in the passage or close to it
+    meaning: Floats  # how near it is to the query, from 0 to 1
 
     def __getitem__(self, chosen: Flags | Integers) -> "Scored":
-        return Scored(self.passages[chosen], self.scores[chosen], self.coverage[chosen])
+        return Scored(self.passages[chosen], self.scores[chosen], self.coverage[chosen], self.meaning[chosen])
 
     @property
     def threads(self) -> Integers:
@@ -99,7 +103,7 @@ def score_passages(evidence: list[Evidence], catalogue: Catalogue) -> Scored:
             near[best] += value * _nearness(passages[best], item.passages)
     # A term that the archive lacks counts against a match, but for no more than a rare one would.
     whole = sum(min(value, item.weight * rarity(1, total)) for item, value in terms)
-    return Scored(passages, scores + near * weights, (own + near) / whole)
+    return Scored(passages, scores + near * weights, (own + near) / whole, np.zeros(len(passages)))
 
 
 def _nearness(passages: Integers, holders: Integers) -> Floats:
@@ -132,6 +136,30 @@ def score_threads(scored: Scored, evidence: list[Evidence], catalogue: Catalogue
             counts = np.bincount(threads, kind_weights(item.passages, catalogue) ** 2, catalogue.size)
             scores += WHOLE_THREAD * item.weight * rarity(item.frequency, total) * counts / (counts + damping)
     return scores * has_passage
+
+
+def with_meaning(scored: Scored, near: Integers, cosines: Floats) -> Scored:
+    """Adds the passages that are nearest the query, with their cosines scaled over that list."""
+    floor = cosines.min() if len(cosines) >= 20 else 0
+    scaled = (cosines - floor) / max(cosines.max(initial=0) - floor, 1e-9)
+    near_threads = addresses.thread_of(addresses.event_of(near))
+    counts = (cosines >= RELATED) | np.isin(near_threads, scored.threads)
+    near, cosines, scaled = near[counts], cosines[counts], scaled[counts]
+    passages = np.sort(np.concatenate([scored.passages, near[~np.isin(near, scored.passages)]]), kind="stable")
+    merged = Scored(passages, *np.zeros((3, len(passages))))
+    old, new = np.searchsorted(passages, scored.passages), np.searchsorted(passages, near)
+    merged.scores[old], merged.coverage[old], merged.meaning[new] = scored.scores, scored.coverage, scaled
+    merged.coverage[new] = np.maximum(merged.coverage[new], cosines >= PARAPHRASE)
+    return merged
+
+
+def blend(scored: Scored, threads: Floats) -> Floats:
+    """Mixes meaning into the passages' scores, and returns the threads' scores with it, on a scale of 0 to 1."""
+    nearest = np.zeros(len(threads))
+    np.maximum.at(nearest, scored.threads, scored.meaning)
+    scored.scores = (1 - MEANING) * scored.scores / (scored.scores.max(initial=0) or 1) + MEANING * scored.meaning
+    share = MEANING if nearest.any() else 0
+    return (1 - share) * threads / (threads.max() or 1) + share * nearest
 
 
 def standing(catalogue: Catalogue) -> Floats:

@@ -55,7 +55,7 @@ class Snippet:
     def __init__(self, text: str, kind: str, piece: int, pattern: re.Pattern[str] | None) -> None:
         spans = passages.spans(text, kind)
         self.text, (self.start, end) = text, spans[min(piece, len(spans) - 1)]
-        found = pattern.finditer(text, self.start, end) if pattern else ()
+        found = pattern.finditer(text, self.start, end + passages.OVERLAP) if pattern else ()
         self.matches = [
             (match.start(), match.end(), match.lastindex) for match, _ in zip(found, range(MAX_MATCHES), strict=False)
         ]

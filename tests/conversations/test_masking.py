@@ -17,6 +17,14 @@ SECRETS = [
     f"Authorization: Bearer {BODY}",
     f"postgres://app:{BODY}@db/shop",
     f'"api_key": "{BODY}"',
+    f"aws_secret_access_key     = {BODY}",
+    f"SECRET_KEY = 'django-(a$b){BODY}'",
+    f"postgres://bob:pa$${BODY}@db/x",
+    f"OPENAI_KEY={BODY}",
+    f"DB_PASS: {BODY}",
+    f"AccountKey={BODY}==",
+    f"mysql --password {BODY}",
+    f"SG.{BODY}.{BODY}",
     f"AWS_SECRET_ACCESS_KEY={BODY}",
     f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END RSA PRIVATE KEY-----",
     f"-----BEGIN PRIVATE KEY-----\\n{BODY}\\n{BODY}",
@@ -74,3 +82,10 @@ def test_transcript_text_cannot_drive_the_terminal(machine):
     machine.ingest()
     for arguments in (["search", "wipe"], ["read", "s1", "--mode", "full"], ["read", "s1", "--json"]):
         assert not set(machine.run(*arguments).out) & set("\x1b\x07\x9b\u202e")
+
+
+@pytest.mark.parametrize(
+    "text", ['password = "hunter2"', "DB_PASSWORD: correcthorse", "export API_KEY=QwErTyUiOpAsDfGh"]
+)
+def test_a_telling_name_is_enough(text):
+    assert shown(text).rstrip('"').endswith(MASK)

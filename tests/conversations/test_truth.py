@@ -188,3 +188,21 @@ def test_a_log_that_has_shrunk_is_left_alone_and_reported(machine):
     assert log.read_bytes() == cut
     assert "shorter than it was" in machine.problems()[0]
     assert machine.found("alpha") == ["s1"]
+
+
+@pytest.mark.parametrize("place", [1, 2, 20, 50, 80, 100, 110])
+def test_a_damaged_last_commit_takes_nothing_away(machine, place):
+    transcript = Claude().chat("alpha", "beta")
+    transcript.save(machine).rename(moved := machine.home / "s1.jsonl")
+    machine.ingest(moved)
+    (log,) = machine.archive.glob("truth/threads/*/*/*.jsonl")
+    content = log.read_bytes()
+    log.write_bytes(damaged := content[:-place] + b"#" + content[len(content) - place + 1 :])
+    machine.run("reindex")
+    machine.ingest()
+    assert log.read_bytes() == damaged
+    assert machine.original("s1") == bytes(transcript)
+    assert "1 damaged line" in machine.problems()[0]
+    machine.ingest(transcript.user("gamma").save(machine, "s1.jsonl"))
+    machine.run("reindex")
+    assert [text for _, text in machine.said("s1")] == ["alpha", "beta", "gamma"]

@@ -202,3 +202,27 @@ def test_the_newest_threads_are_captured_first(machine, monkeypatch):
     monkeypatch.setattr(Path, "open", lambda path, *a, **k: order.append(path.stem) or real_open(path, *a, **k))
     machine.ingest()
     assert [name for name in dict.fromkeys(order) if len(name) == 1] == ["b", "c", "a"]
+
+
+def test_a_stale_copy_does_not_refill_a_truncated_file(machine):
+    first, second, third = bytes(Claude().chat("a", "b", "c")).splitlines(keepends=True)
+    for content in (first + second + third, first):
+        machine.write(Claude().path, content)
+        machine.ingest()
+    truth = machine.truth()
+    machine.ingest(machine.write("old/s1.jsonl", first + second))
+    assert machine.truth() == truth
+
+
+def test_a_longer_copy_extends_a_thread_without_taking_the_live_files_place(machine):
+    live = Claude().chat("a", "b").save(machine)
+    machine.ingest()
+    machine.ingest(longer := Claude().chat("a", "b", "c").save(machine, "downloads/s1.jsonl"))
+    machine.drop_index()
+    machine.ingest()
+    (file,) = machine.json("export", "s1", "--format", "original", "--to", machine.home / "out")["files"]
+    assert file.endswith("out/projects/-srv-shop/s1.jsonl")
+    assert Path(file).read_bytes() == longer.read_bytes()
+    Claude().chat("a", "rewritten").save(machine)
+    machine.ingest()
+    assert machine.original("s1") == live.read_bytes()

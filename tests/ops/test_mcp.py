@@ -73,17 +73,20 @@ def test_the_official_client_searches_and_reads(machine):
     with_client(machine, conversation)
 
 
-def test_mcp_ingest_catches_up_in_the_background(machine):
-    Claude().user("walrus").save(machine)
-
+def until_found(query):
     async def conversation(client):
-        for _ in range(600):
-            if "1 thread" in await call(client, "thread_search", query="walrus"):
+        for _ in range(900):
+            if "1 thread" in await call(client, "thread_search", query=query):
                 return
             await asyncio.sleep(0.1)
-        raise AssertionError("nothing was ingested")
+        raise AssertionError("it was never found")
 
-    with_client(machine, conversation, "--ingest")
+    return conversation
+
+
+def test_mcp_ingest_catches_up_in_the_background(machine):
+    Claude().user("walrus").save(machine)
+    with_client(machine, until_found("walrus"), "--ingest")
 
 
 def test_mcp_ingest_does_nothing_under_anothers_lock_and_exits_when_its_input_closes(machine):
@@ -95,3 +98,9 @@ def test_mcp_ingest_does_nothing_under_anothers_lock_and_exits_when_its_input_cl
         assert server.communicate(timeout=60)[0] == b""
     assert server.returncode == 0
     assert machine.json("status")["threads"] == 0
+
+
+def test_mcp_ingest_embeds_in_the_background(machine, model):
+    del machine.env["THREADARK_SEMANTIC"]
+    Claude().user("The mechanic charged a fortune to fix my car.").save(machine)
+    with_client(machine, until_found("automobile repair costs"), "--ingest")

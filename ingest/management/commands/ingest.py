@@ -2,6 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.core.management import call_command
+
 from conversations.command import Verb, counted
 from ingest import passes
 
@@ -12,15 +14,22 @@ class Command(Verb):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="a transcript, or a folder of them")
         parser.add_argument("--source", metavar="NAME", help="only this source, such as claude-code")
+        parser.add_argument("--embed", action="store_true", help="afterwards, run `embed`")
         parser.add_argument("--no-wait", action="store_true", help="fail instead of waiting for another writer")
 
     def handle(self, *args: Any, **options: Any) -> None:
         on_wait = None if options["no_wait"] else self.say_waiting
         with self.progress("Ingesting") as progress:
             outcome = passes.ingest(options["paths"], options["source"], progress=progress, on_wait=on_wait)
+        self._report(outcome, as_json=options["json"])
+        if options["embed"]:
+            # By name, because ingest does not import retrieval.
+            call_command("embed", no_wait=options["no_wait"], stdout=self.stderr if options["json"] else self.stdout)
+
+    def _report(self, outcome: passes.Outcome, *, as_json: bool) -> None:
         for problem in outcome.problems:
             self.tell(f"{problem.what} {problem.remedy}")
-        if options["json"]:
+        if as_json:
             problems = [{"what": problem.what, "remedy": problem.remedy} for problem in outcome.problems]
             self.print_json(vars(outcome) | {"problems": problems})
             return

@@ -49,12 +49,13 @@ class ClaudeCode(Provider):
 
 
 def _is_agent(file: Path) -> bool:
-    return file.name.startswith("agent-") and file.name.endswith((".jsonl", ".meta.json"))
+    is_named_so = file.name.startswith("agent-") and file.name.endswith((".jsonl", ".meta.json"))
+    return is_named_so and "tool-results" not in file.parts
 
 
 def _side_folder(file: Path) -> Path | None:
     """The folder, named after a session, below which a file lies."""
-    return next((folder.parent for folder in file.parents[:3] if folder.name in SIDE_FOLDERS), None)
+    return next((folder.parent for folder in file.parents[:8] if folder.name in SIDE_FOLDERS), None)
 
 
 def _bundles(store: Path, project: Path, files: Iterator[Path]) -> Iterator[Bundle]:

@@ -49,6 +49,7 @@ FILE_TOOLS: dict[str, tuple[str, Operation]] = {
 }
 SPILLED = re.compile(r"Full output saved to: .*?([^/\\\s]+)[ \t]*$", re.MULTILINE)
 MAX_REMEMBERED = 300
+MAX_QUEUED = 10
 
 
 class ClaudeCodeParser(Parser):
@@ -126,7 +127,7 @@ class ClaudeCodeParser(Parser):
         message = as_dict(line.get("message"))
         reply, model = as_str(message.get("id")), as_str(message.get("model"))
         is_made_up = model == "<synthetic>" or line.get("isApiErrorMessage")
-        self.state.pop("queued", None)
+        self.state["replies"] = self.state.get("replies", 0) + 1
         for block in _blocks(message.get("content")):
             kind = as_str(block.get("type"))
             if is_made_up:
@@ -163,26 +164,34 @@ class ClaudeCodeParser(Parser):
         elif line.get("isMeta") or line.get("promptSource") == "system":
             yield Event("system", "\n\n".join(texts), label="injected")
         else:
-            yield from self._prompt(texts, is_agent)
+            yield from self._prompt(texts, is_agent, "queued line" if line.get("promptSource") == "queued" else "line")
 
-    def _prompt(self, texts: list[str], is_agent: bool, is_queued: bool = False) -> Iterator[Item]:
+    def _prompt(self, texts: list[str], is_agent: bool, form: str) -> Iterator[Item]:
         pieces = [piece for text in texts for piece in prompts.pieces(text)]
         typed = "\n\n".join(text for kind, label, text in pieces if (kind, label) == ("user", ""))
         if typed and is_agent:
             yield Event("system", typed, label="task")
             if typed == "Warmup":
                 yield Facts(is_noise=True)
-        elif typed and is_queued:
-            self.state.setdefault("queued", []).append(fingerprint(typed))
-            yield Event("user", typed, label="queued")
-        elif typed and fingerprint(typed) in self.state.get("queued", ()):
-            # The queued command was delivered as an ordinary line too, before any reply.
-            self.state["queued"].remove(fingerprint(typed))
-        elif typed:
-            yield Event("user", typed)
+        elif typed and not self._is_second_record(typed, form):
+            yield Event("user", typed, label="" if form == "line" else "queued")
         for kind, label, text in pieces:
             if (kind, label) != ("user", ""):
                 yield Event("system" if is_agent and kind == "user" else kind, text, label=label)
+
+    def _is_second_record(self, typed: str, form: str) -> bool:
+        """A queued prompt may be written twice: as an attachment, and as a line marked queued or next to it."""
+        recent, replies = self.state.setdefault("prompts", []), self.state.get("replies", 0)
+        for earlier in recent:
+            text, forms = earlier[0], {earlier[1], form}
+            is_pair = forms == {"attachment", "queued line"} or (
+                forms == {"attachment", "line"} and earlier[2] == replies
+            )
+            if is_pair and text == fingerprint(typed):
+                recent.remove(earlier)
+                return True
+        recent[:] = [*recent[-MAX_QUEUED:], [fingerprint(typed), form, replies]]
+        return False
 
     def _attachment(self, attachment: Json, is_agent: bool) -> Iterator[Item]:
         """The many other types are the harness's notes to the model."""
@@ -192,7 +201,7 @@ class ClaudeCodeParser(Parser):
         if attachment.get("commandMode") == "task-notification" or attachment.get("isMeta"):
             yield Event("system", "\n\n".join(texts), label="notification")
         else:
-            yield from self._prompt(texts, is_agent, is_queued=True)
+            yield from self._prompt(texts, is_agent, "attachment")
 
     def _result(self, block: Json, details: Json) -> Iterator[Item]:
         call_id, failed = as_str(block.get("tool_use_id")), bool(block.get("is_error"))

@@ -23,6 +23,12 @@ INJECTED = {
 TAGS = [*INJECTED, "command-name", "command-message", "command-args", "bash-input", "bash-stdout", "bash-stderr"]
 TAGS.append("user-memory-input")
 OPENING = re.compile(rf"<({'|'.join(TAGS)})(?: [^<>]*)?>")
+NOTICES = (
+    "Caveat: The messages below were generated",
+    "Stop hook feedback:",
+    "Read the output file",
+    "Full transcript available at",
+)
 INTERRUPTION = re.compile(r"\[Request interrupted by user(?: for tool use)?\]")
 REFUSAL = re.compile(r"The user doesn't want to proceed.{0,300}?the user said:\s*(.+)", re.DOTALL)
 
@@ -31,9 +37,10 @@ def split_tags(text: str) -> tuple[str, list[tuple[str, str]]]:
     """Returns the text outside Claude Code's tags, and each tag with its content."""
     rest, spans, position = [], [], 0
     unclosed: set[str] = set()
+    is_command = "<command-name>" in text
     for opening in OPENING.finditer(text):
         tag = opening[1]
-        if opening.start() < position or tag in unclosed:
+        if opening.start() < position or tag in unclosed or (tag.startswith("command-") and not is_command):
             continue
         end = text.find(f"</{tag}>", opening.end())
         if end < 0:
@@ -41,10 +48,18 @@ def split_tags(text: str) -> tuple[str, list[tuple[str, str]]]:
             if text[: opening.start()].strip():
                 continue  # Someone is talking about the tag.
             end = len(text)
+        elif not _stands_apart(text, position, opening.start(), end + len(tag) + 3):
+            continue
         rest.append(text[position : opening.start()])
         spans.append((tag, text[opening.end() : end].strip()))
         position = end + len(tag) + 3
     return ("".join([*rest, text[position:]]).strip() if spans else text), spans
+
+
+def _stands_apart(text: str, earliest: int, start: int, end: int) -> bool:
+    """Claude Code's own tags begin or end a line. One in the middle of a sentence is part of it."""
+    before = text[max(earliest, start - 80) : start].rpartition("\n")[2]
+    return not before.strip() or (text[end : end + 1] in ("", "\n", "<") and not before.endswith("`"))
 
 
 def pieces(text: str) -> Iterator[tuple[Kind, str, str]]:
@@ -67,7 +82,7 @@ def pieces(text: str) -> Iterator[tuple[Kind, str, str]]:
         yield "system", "interruption", rest
     elif rest.startswith("This session is being continued from a previous conversation"):
         yield "summary", "compaction", rest
-    elif rest.startswith("Caveat: The messages below were generated") or (spans and spans[0][0] == "task-notification"):
+    elif rest.startswith(NOTICES):
         yield "system", "notice", rest
     elif rest:
         yield "user", "", rest
@@ -79,5 +94,5 @@ def without_reminders(text: str) -> str:
     kept, *chunks = text.split("<system-reminder>")
     for chunk in chunks:
         _, closed, after = chunk.partition("</system-reminder>")
-        kept += after if closed else f"<system-reminder>{chunk}"
+        kept += after if closed and after[:1] in ("", "\n") else f"<system-reminder>{chunk}"
     return kept.rstrip()

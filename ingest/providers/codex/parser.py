@@ -148,12 +148,12 @@ class _Rollout:
 
     def _response_item(self, item: Json) -> Iterator[Item]:
         kind, role = as_str(item.get("type")), item.get("role")
+        if role not in ("user", "developer") and self.state.get("marks_prompts"):
+            yield from _unmarked(self.state.pop("pending", []))
         if kind == "message" and role == "user":
             yield from self._user_item(item.get("content"))
         elif kind == "message" and role == "assistant":
             self.state["shown"] = []
-            if self.state.get("marks_prompts"):
-                yield from (Reclassify(number, "system", "injected") for _, number in self.state.pop("pending", []))
             yield Event("assistant", calls.content_text(item.get("content")))
         elif kind == "message":
             yield Event("system", calls.content_text(item.get("content")), label="instructions")
@@ -206,12 +206,15 @@ class _Rollout:
 
     def _shown_prompt(self, text: str) -> Iterator[Item]:
         text = _split_request(text)[1].strip()
-        words, pending = _words(text), self.state.pop("pending", [])
+        words, pending = _words(text), self.state.get("pending", [])
         self.state["marks_prompts"] = True
-        if not any(item[0] == words for item in pending) and text:
+        match = next((at for at, (item, _) in enumerate(pending) if item == words), None)
+        if match is not None:
+            self.state["pending"] = pending[match + 1 :]
+            yield from _unmarked(pending[:match])
+        elif text:
             self.state.setdefault("shown", []).append(words)
             yield self._prompt(text)
-        yield from (Reclassify(number, "system", "injected") for item, number in pending if item != words)
 
     def _shown(self, event: Json) -> Iterator[Item]:
         kind, item = event.get("type"), as_dict(event.get("item"))
@@ -251,6 +254,10 @@ class _Rollout:
             cache_read=cached,
             cache_write=written,
         )
+
+
+def _unmarked(pending: list[list[int]]) -> Iterator[Item]:
+    return (Reclassify(number, "system", "injected") for _, number in pending)
 
 
 def _split_request(text: str) -> tuple[str, str]:

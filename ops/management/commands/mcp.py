@@ -14,12 +14,17 @@ class Command(Verb):
         parser.add_argument("--ingest", action="store_true", help="also keep the archive current, in the background")
 
     def handle(self, *args: Any, **flags: Any) -> None:
-        catch_up = CatchUp("ingest", "--no-wait")
+        # Apart, so that hours of embedding never hold up an ingest.
+        embed = CatchUp("embed", "--no-wait")
+        ingest = CatchUp("ingest", "--no-wait", then=embed)
         if flags["ingest"]:
-            catch_up.start()
+            ingest.nudge()
+            ingest.start()
+            embed.start()
         from ops import mcp_server  # Takes a second, which the first ingest can use.
 
         try:
-            asyncio.run(mcp_server.serve_stdio(mcp_server.build(catch_up.nudge)))
+            asyncio.run(mcp_server.serve_stdio(mcp_server.build(ingest.nudge)))
         finally:
-            catch_up.stop()
+            embed.stop()
+            ingest.stop()

@@ -22,6 +22,8 @@ class Command(Verb):
     def handle(self, *args: Any, **flags: Any) -> None:
         if flags["to"] is None and (flags["json"] or sys.stdout.isatty()):
             raise UsageError("Give --to DIR, or redirect the output to a file.")
+        if flags["to"] and flags["to"].is_file():
+            raise UsageError(f"--to names a folder, and {flags['to']} is a file.")
         with index.reading() as has_archive:
             if not has_archive:
                 raise NotFoundError(threads.EMPTY_ARCHIVE)

@@ -53,6 +53,10 @@ def test_what_nobody_typed_is_not_a_prompt_or_a_title(machine, content, fields, 
         ("go on<system-reminder>todo list</system-reminder>", "go on"),
         ("<command-args>the auth flow</command-args><command-name>/review</command-name>", "/review the auth flow"),
         ("<bash-input>ls -l</bash-input>", "!ls -l"),
+        *(
+            (text, text)
+            for text in ("parse <command-args>x</command-args>", "why `<system-reminder>x</system-reminder>`?")
+        ),
         ("what does <system-reminder> mean?", "what does <system-reminder> mean?"),
         ([{"type": "image", "source": {"data": "QUJD"}}, {"type": "text", "text": "see"}], "[image]\n\nsee"),
     ],
@@ -74,15 +78,17 @@ def test_answers_and_refusals_are_the_users_words(machine):
     assert [text for _, text in machine.said("s1", "--mode", "user")] == ["go", "Postgres", "use uv"]
 
 
-@pytest.mark.parametrize("also_delivered", [False, True])
+@pytest.mark.parametrize("also_delivered", [None, "at once", "later"])
 def test_a_queued_prompt_is_a_user_event_once(machine, also_delivered):
     transcript = Claude().user("start").raw(type="queue-operation", operation="enqueue", content="and lint")
     transcript.line("attachment", attachment={"type": "queued_command", "prompt": "and lint", "commandMode": "prompt"})
     transcript.line(
         "attachment", attachment={"type": "queued_command", "prompt": "<task-notification>x</task-notification>"}
     )
-    if also_delivered:
+    if also_delivered == "at once":
         transcript.user("and lint")
+    elif also_delivered:
+        transcript.reply("busy").user("and lint", promptSource="queued")
     transcript.reply("ok").user("and lint").save(machine)
     machine.ingest()
     assert [text for _, text in machine.said("s1", "--mode", "user")] == ["start", "and lint", "and lint"]

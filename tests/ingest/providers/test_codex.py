@@ -144,3 +144,10 @@ def test_titles_compression_and_codex_home(machine):
     assert machine.ingest()["threads"] == 1
     assert machine.thread("c1")["title"] == "New"
     assert machine.problems() == []
+
+
+def test_prompts_are_matched_with_their_marks_in_any_grouping(machine):
+    rollout = Codex().user_item("one").user_item("two").event("user_message", message="one")
+    rollout.event("user_message", message="two").user_item("Warning: use the tool").shell("ls").save(machine)
+    machine.ingest()
+    assert machine.said("c1")[:3] == [("user", "one"), ("user", "two"), ("system", "Warning: use the tool")]

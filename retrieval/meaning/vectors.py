@@ -1,0 +1,102 @@
+"""One model's vectors, keyed by the hash of their text, in an SQLite file that `reindex` leaves alone.
+
+They are in ordinary tables, compared by sqlite-vec's functions: its own tables are slower, and filter too late.
+"""
+
+import hashlib
+import importlib.util
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from conversations import home
+from conversations.errors import ArchiveError
+from conversations.truth import disk
+from retrieval.meaning.encoders import Vectors
+
+SCHEMA = """
+    PRAGMA journal_mode = WAL;
+    CREATE TABLE IF NOT EXISTS vector (digest INTEGER PRIMARY KEY, value BLOB NOT NULL);
+    -- The signs alone, in a table narrow enough to scan for every query.
+    CREATE TABLE IF NOT EXISTS sketch (digest INTEGER PRIMARY KEY, bits BLOB NOT NULL);"""
+SHORTLIST = "SELECT digest FROM sketch ORDER BY vec_distance_hamming(vec_bit(bits), vec_bit(?)), digest LIMIT ?"
+COMPARE = """
+    SELECT digest, 1 - vec_distance_cosine(vec_int8(vector.value), vec_int8(?)) FROM vector
+    WHERE digest IN (SELECT value FROM json_each(?))"""
+
+
+def path_of(model: str) -> Path:
+    folder, identity = Path(model).expanduser(), model
+    if folder.is_absolute() and folder.is_dir():
+        # A model that is trained further keeps its folder, and its old vectors are of no use.
+        files = sorted(file for file in folder.iterdir() if file.is_file())
+        identity += repr([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+    name = re.sub(r"[^A-Za-z0-9.-]", "_", folder.name)[:60]
+    return home.folder() / "vectors" / f"{name}-{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:12]}.db"
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+
+    def digests(self) -> set[int]:
+        return {digest for (digest,) in self.connection.execute("SELECT digest FROM sketch")}
+
+    def add(self, digests: Sequence[int], vectors: Vectors) -> None:
+        with self.connection:
+            for table, pack in (("vector", _int8), ("sketch", _bits)):
+                rows = zip(digests, map(pack, vectors), strict=True)
+                self.connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", rows)
+
+    def shortlist(self, query: Vectors, count: int) -> list[int]:
+        return [digest for (digest,) in self.connection.execute(SHORTLIST, [_bits(query), count])]
+
+    def similarities(self, query: Vectors, digests: list[int]) -> dict[int, float]:
+        return dict(self.connection.execute(COMPARE, [_int8(query), str(digests)]))
+
+
+@contextmanager
+def opened(model: str, *, create: bool = False) -> Iterator[Store]:
+    path = path_of(model)
+    try:
+        if not path.exists() and create:
+            _create(path)
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=30)) as connection:
+            connection.enable_load_extension(True)
+            connection.load_extension(_extension())
+            connection.execute("PRAGMA synchronous = NORMAL")
+            yield Store(connection)
+    except sqlite3.Error as error:
+        raise ArchiveError(
+            f"Cannot use the vectors in {path}: {error}. If the disk has room, delete it and run `threadark embed`."
+        ) from error
+
+
+def _create(path: Path) -> None:
+    """Under another name, so that a search never finds it without its tables."""
+    draft = path.with_suffix(".new")
+    with disk.writing(path):
+        disk.make_folder(path.parent)
+        for leftover in (draft, Path(f"{path}-wal"), Path(f"{path}-shm")):
+            leftover.unlink(missing_ok=True)
+        with closing(sqlite3.connect(draft)) as connection:
+            connection.executescript(SCHEMA)
+        draft.replace(path)
+
+
+def _extension() -> str:
+    package = importlib.util.find_spec("sqlite_vec")
+    assert package
+    return str(Path(str(package.origin)).with_name("vec0"))
+
+
+def _int8(vector: Vectors) -> bytes:
+    return bytes((vector * 127 / max(float(np.abs(vector).max()), 1e-9)).round().astype(np.int8).tobytes())
+
+
+def _bits(vector: Vectors) -> bytes:
+    return np.packbits(vector > 0).tobytes()

@@ -1,0 +1,61 @@
+"""Brings meaning into a search: passages near the query, and a cross-encoder's opinion of the best ones."""
+
+import re
+
+import numpy as np
+from django.db.models import Q
+
+from conversations import addresses
+from conversations.models import Passage
+from retrieval.meaning import embedding, encoders, settings, vectors
+from retrieval.search.catalogue import Floats, Integers
+from retrieval.search.query import Query
+from retrieval.search.ranking import Scored
+from retrieval.search.scope import PassageFilter, among
+
+SHORTLIST = 500
+FILTERED_SHORTLIST = 3000
+MAX_COMPARED_THREADS = 100  # Within so few, every vector is compared.
+NEAREST = 100
+RERANKED = 30
+NAME = re.compile(r"\S*(?:[_./\\\d]|[a-z][A-Z])\S*")
+
+
+def applies_to(query: Query, text: str) -> bool:
+    """Operators ask for exact words, and a lone identifier has no meaning to a model."""
+    chosen = settings.current()
+    is_exact = not query.is_plain or any(term.is_prefix for term in query.terms) or NAME.fullmatch(text.strip())
+    return not is_exact and chosen.is_on and vectors.path_of(chosen.model).exists()
+
+
+def nearest(text: str, in_scope: PassageFilter) -> tuple[Integers, Floats]:
+    """Passages in order of address, and the cosine of each with the query."""
+    model = settings.current().model
+    vector, threads = encoders.encoder(model).query(text), np.flatnonzero(in_scope.threads).tolist()
+    is_filtered = bool(in_scope.scope.thread_filter)
+    with vectors.opened(model) as store:
+        if is_filtered and len(threads) <= MAX_COMPARED_THREADS:
+            ranges = (addresses.passages_of(*addresses.events_of(thread)) for thread in threads)
+            chosen = Q(pk__in=[]) | Q(*(("pk__range", span) for span in ranges), _connector=Q.OR)
+        else:
+            chosen = Q(digest__in=among(store.shortlist(vector, FILTERED_SHORTLIST if is_filtered else SHORTLIST)))
+        digests = dict(Passage.objects.filter(chosen).values_list("pk", "digest"))
+        passages = in_scope(np.array(sorted(digests), dtype=np.int64))
+        similarity = store.similarities(vector, [digests[passage] for passage in passages.tolist()])
+    cosines = np.array([similarity.get(digests[passage]) or 0.0 for passage in passages.tolist()])
+    is_near = (cosines > 0) & (cosines >= np.sort(cosines)[-NEAREST:][:1].sum())
+    return passages[is_near], cosines[is_near]
+
+
+def rerank(text: str, scored: Scored, threads: Floats) -> None:
+    """Shuffles the best passages' scores, and their threads', by what a cross-encoder makes of them."""
+    best = np.argsort(-scored.scores, kind="stable")[:RERANKED]
+    texts = embedding.texts_of(scored.passages[best].tolist())
+    best = best[np.isin(scored.passages[best], list(texts))]
+    if len(best) < 2:
+        return
+    opinions = encoders.reranker(settings.current().reranker).scores(text, list(texts.values()))
+    scored.scores[best[np.argsort(-opinions, kind="stable")]] = scored.scores[best]
+    liking = np.zeros(len(threads))
+    np.maximum.at(liking, scored.threads[best], (opinions - opinions.min()) / max(float(np.ptp(opinions)), 1e-9))
+    threads *= 1 + 0.4 * liking
