@@ -7,9 +7,29 @@ driver.install()
 
 ARCHIVE_HOME = Path(os.environ.get("THREADARK_HOME") or "~/.threadark").expanduser().absolute()
 
+# A file that the user names is offered to each in turn.
 PROVIDERS = [
     "ingest.providers.claude_code.ClaudeCode",
     "ingest.providers.codex.Codex",
+    "ingest.providers.cursor.Cursor",
+    "ingest.providers.opencode.OpenCode",
+    "ingest.providers.gemini_cli.GeminiCli",
+    "ingest.providers.grok.Grok",
+    "ingest.providers.pi.Omp",
+    "ingest.providers.pi.Pi",
+    "ingest.providers.amp.Amp",
+    "ingest.providers.droid.Droid",
+    "ingest.providers.copilot.Copilot",
+    "ingest.providers.cline.Cline",
+    "ingest.providers.aider.Aider",
+    "ingest.providers.thread_archive.ThreadArchive",
+    "ingest.providers.exports.ChatGpt",
+    "ingest.providers.exports.ClaudeAi",
+    "ingest.providers.exports.Xai",
+    "ingest.providers.document.TextDocument",
+]
+PROVIDERS = [
+    name for name in PROVIDERS if any(Path(__file__).parents[1].glob(f"ingest/providers/{name.split('.')[2]}*"))
 ]
 
 INSTALLED_APPS = ["conversations", "ingest", "retrieval", "ops"]

@@ -68,6 +68,7 @@ class Thread(models.Model):
     updated_at = models.DateTimeField(null=True, db_index=True)
     event_count = models.IntegerField(default=0)
     passage_count = models.IntegerField(default=0)
+    resume = models.TextField(default="", help_text="The command or URL that continues it")
     branches = models.JSONField(default=list)
     model_names = models.JSONField(default=list)
     title = models.TextField(default="", help_text="Kept long, so that a secret is masked before the title is cut")

@@ -4,12 +4,13 @@ import os
 import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
+from conversations import index
 from conversations import provider as api
 from conversations.errors import ArchiveError, NotFoundError
-from conversations.models import Problem
+from conversations.models import Problem, Thread
 from ingest.capture.cursors import stamp
 from ingest.capture.records import plain
 from ingest.problems import guarded, unreadable
@@ -79,8 +80,21 @@ class Findings:
         return ()
 
 
+def this_machine() -> api.Machine:
+    return api.Machine(Path.home(), os.environ, cache(_known_projects))
+
+
+def _known_projects() -> list[Path]:
+    try:
+        with index.reading() as has_archive:
+            projects = Thread.objects.filter(project__startswith="/").values_list("project", flat=True).distinct()
+            return sorted(map(Path, projects)) if has_archive else []
+    except index.NoIndexError:
+        return []
+
+
 def on_this_machine(providers: Iterable[api.Provider]) -> Findings:
-    findings, machine = Findings(), api.Machine(Path.home(), os.environ)
+    findings, machine = Findings(), this_machine()
     for provider in providers:
         findings.scan(provider, machine)
     return findings

@@ -18,9 +18,11 @@ from ingest.projection.log import Projection
 
 
 class Intake:
-    def __init__(self, batch: Batch, stamps: dict[int, int], claims: Path | None = None) -> None:
+    def __init__(
+        self, providers: dict[str, api.Provider], batch: Batch, stamps: dict[int, int], claims: Path | None = None
+    ) -> None:
         self.batch, self.stamps, self.claims = batch, stamps, claims
-        self.truth = home.truth()
+        self.providers, self.truth = providers, home.truth()
         self.problems: list[Problem] = []
         self.claimed: set[str] = set()
         self.known = set(Log.objects.values_list("name", flat=True))
@@ -32,7 +34,7 @@ class Intake:
             key, stamp = api.fingerprint(f"{found.key}/{session.id}"), api.fingerprint(session.stamp or "")
             if session.stamp is not None and self.stamps.get(key) == stamp:
                 continue
-            name, before = log_of(found.provider.name, session, self.truth), len(self.problems)
+            name, before = log_of(session.source or found.provider.name, session, self.truth), len(self.problems)
             if not self._claim(name):
                 return False
             self._take_session(found, session, self._row(name))
@@ -43,7 +45,7 @@ class Intake:
             self.batch.add(Stamp, found.key, found.stamp)
         return True
 
-    def catch_up(self, provider: api.Provider, name: str, *, tidy: bool) -> None:
+    def catch_up(self, name: str, *, tidy: bool) -> None:
         row = self._row(name)
         if log := self._open(row):
             with log:
@@ -51,7 +53,7 @@ class Intake:
                     set_tail_aside(log.path, log.committed, self.truth.set_aside)
                 if log.committed > row.size:
                     row.cursors = {}  # They date from before the capture that the index has not seen.
-                self._project(provider, log, row, None)
+                self._project(log, row, None)
         self.batch.flush_if_due()
 
     def _claim(self, name: str) -> bool:
@@ -89,11 +91,13 @@ class Intake:
         if log := self._open(row):
             with log:
                 saved, modified = Saved(row.layout, row.cursors), datetime.fromtimestamp(found.modified, UTC)
-                layout, row.cursors = capture(found.provider, session, log, saved, modified, report)
+                layout, row.cursors = capture(
+                    self.providers.get(row.source, found.provider), session, log, saved, modified, report
+                )
             with LogReader(self.truth, row.name) as log:
-                self._project(found.provider, log, row, layout)
+                self._project(log, row, layout)
 
-    def _project(self, provider: api.Provider, log: LogReader, row: Log, layout: Layout | None) -> None:
-        if log.committed:
-            Projection(provider, log, row, self.batch).run(layout)
+    def _project(self, log: LogReader, row: Log, layout: Layout | None) -> None:
+        if log.committed and row.source in self.providers:
+            Projection(self.providers, log, row, self.batch).run(layout)
             self.known.add(row.name)

@@ -46,7 +46,11 @@ def ingest(
         home.truth().remove_drafts()
         index.prepare()
         before = _totals()
-        noted = [*found.problems, *_take(found.bundles, progress), *_catch_up(loaded.providers, progress)]
+        noted = [
+            *found.problems,
+            *_take(loaded.providers, found.bundles, progress),
+            *_catch_up(loaded.providers, progress),
+        ]
         titles.settle_pending()
         noted += [problems.unloadable(target, cause) for target, cause in loaded.failures.items()]
         noted = _keep(noted, [] if paths else [provider.name for provider in chosen])
@@ -68,7 +72,7 @@ def _totals() -> tuple[int, int]:
     return totals["threads"], totals["events"]
 
 
-def _take(bundles: list[discovery.Found], progress: Progress) -> list[Problem]:
+def _take(providers: dict[str, api.Provider], bundles: list[discovery.Found], progress: Progress) -> list[Problem]:
     stamps = dict(Stamp.objects.values_list("key", "value"))
     changed = {found.key: found for found in bundles if stamps.get(found.key) != found.stamp}
     if not changed:
@@ -79,13 +83,13 @@ def _take(bundles: list[discovery.Found], progress: Progress) -> list[Problem]:
     with tempfile.TemporaryDirectory(dir=home.state(), prefix="claims-") as claims:
 
         def work(number: int, step: int, share: Iterator[discovery.Found]) -> tuple[list[Problem], list[int]]:
-            intake = Intake(Batch(first_key + number, step), stamps, Path(claims) if step > 1 else None)
+            intake = Intake(providers, Batch(first_key + number, step), stamps, Path(claims) if step > 1 else None)
             put_off = [found.key for found in share if not intake.take(found)]
             intake.batch.flush()
             return intake.problems, put_off
 
         results = Crew(jobs, [found.size for found in jobs], progress).run(work)
-    intake = Intake(Batch(first_free_thread_key()), stamps)
+    intake = Intake(providers, Batch(first_free_thread_key()), stamps)
     for key in (key for _, put_off in results for key in put_off):
         intake.take(changed[key])
     intake.batch.flush()
@@ -112,9 +116,9 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
     first_key = first_free_thread_key()
 
     def work(number: int, step: int, share: Iterator[str]) -> list[Problem]:
-        intake = Intake(Batch(first_key + number, step), {})
+        intake = Intake(providers, Batch(first_key + number, step), {})
         for name in share:
-            intake.catch_up(providers[source_of(name)], name, tidy=tidy)
+            intake.catch_up(name, tidy=tidy)
         intake.batch.flush()
         return intake.problems
 

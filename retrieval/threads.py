@@ -77,5 +77,6 @@ def as_json(thread: Thread) -> dict[str, Any]:
         "model": shown(thread.model) or None,
         "started_at": iso(thread.started_at),
         "updated_at": iso(thread.updated_at),
+        "resume": shown(thread.resume) or None,
         "url": f"{VIEWER}/archive/{thread.uid}",
     }

@@ -16,6 +16,7 @@ from django.conf import settings
 from django.db import connections
 
 from archive_project import cli
+from ingest import conformance
 
 THREADARK = str(Path(sys.executable).with_name("threadark"))
 
@@ -105,6 +106,12 @@ class Machine:
 
     def truth(self):
         return {path: path.read_bytes() for path in sorted((self.archive / "truth").rglob("*")) if path.is_file()}
+
+    def conforms(self, source, said, *paths):
+        conformance.check(source, self.home, said, paths, run=self.json)
+
+    def files(self, thread):
+        return {file["path"]: file["operations"] for file in self.json("read", thread, "--summary", "files")["files"]}
 
     def drop_index(self):
         for file in self.archive.glob("index.db*"):

@@ -18,7 +18,8 @@ def test_the_samples_are_found_counted_and_given_back_after_the_sources_are_gone
     def quoted_searches():
         return [samples.search(f'"{phrase}"', "--content-type", speaker) for _, speaker, phrase in phrases(samples)]
 
-    samples.ingest()
+    samples.ingest("--source", "claude-code")
+    samples.ingest("--source", "codex")
     answers = quoted_searches()
     for (session, _, phrase), answer in zip(phrases(samples), answers, strict=True):
         assert session in [result["session_id"] for result in answer["results"]], phrase

@@ -1,7 +1,9 @@
 """The public provider API. docs/providers.md is the guide; only the names listed here are public."""
 
-from conversations.provider.base import Provider
+from conversations.provider.base import Provider, Resumable
+from conversations.provider.blocks import block_events, content_text, tool_call
 from conversations.provider.calls import call_text, patch_touches, shell_touches
+from conversations.provider.databases import database_bundle, is_database, read_database, tables_of
 from conversations.provider.items import (
     Anchor,
     Event,
@@ -30,7 +32,7 @@ from conversations.provider.sources import (
     peek,
     walk,
 )
-from conversations.provider.values import as_dict, as_int, as_list, as_str, dicts, fingerprint, loads, moment
+from conversations.provider.values import as_dict, as_int, as_list, as_str, dicts, file_path, fingerprint, loads, moment
 
 __all__ = [
     "Anchor",
@@ -49,6 +51,7 @@ __all__ = [
     "Provider",
     "Reclassify",
     "Record",
+    "Resumable",
     "Rows",
     "Session",
     "SourceError",
@@ -61,13 +64,21 @@ __all__ = [
     "as_int",
     "as_list",
     "as_str",
+    "block_events",
     "call_text",
+    "content_text",
+    "database_bundle",
     "dicts",
+    "file_path",
     "fingerprint",
+    "is_database",
     "loads",
     "moment",
     "patch_touches",
     "peek",
+    "read_database",
     "shell_touches",
+    "tables_of",
+    "tool_call",
     "walk",
 ]

@@ -1,4 +1,6 @@
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar
@@ -8,12 +10,29 @@ from conversations.provider.sources import Bundle, Machine, Session
 from conversations.provider.values import moment
 
 
+@dataclass(frozen=True)
+class Resumable:
+    """A thread that someone wants to carry on. For a sub-agent, it is the parent."""
+
+    session_id: str
+    project: str
+    path: str  # where its main file was last seen
+    parts: Sequence[str]  # their names
+
+    def command(self, *words: str) -> str:
+        """A shell command that runs in the thread's project. Ids and paths are untrusted, so all is quoted."""
+        return f"cd {shlex.quote(self.project)} && {shlex.join(words)}" if self.project else shlex.join(words)
+
+
 class Provider:
     """Knows one source: where it is, how to cut it into records, and how to parse them."""
 
     name: str  # lower-case letters, digits and hyphens. Thread ids are derived from it, so it never changes.
     version: ClassVar[int] = 1  # Raise it when the parser changes, and the source is projected again.
     parser: ClassVar[type[Parser]]
+    imports: ClassVar[bool] = False  # It files threads under other sources; see `Session.source`.
+    # Globs, below a store, where conversations are expected. A file there that `scan` passes over is reported.
+    expected: ClassVar[Sequence[str]] = ()
 
     def stores(self, machine: Machine) -> Iterable[Path]:
         """Where the source may keep its files. They need not exist."""
@@ -30,6 +49,14 @@ class Provider:
     def sessions(self, bundle: Bundle) -> Iterable[Session]:
         """Says whose the files are, reading no more than that takes. Each is captured before the next is made."""
         raise NotImplementedError
+
+    def resume(self, thread: Resumable) -> str | None:
+        """The shell command or the URL that continues a thread, if there is one."""
+        return None
+
+    def caveat(self, store: Path) -> str | None:
+        """What the user should know about a store that does not hold all of their conversations."""
+        return None
 
     def time_of(self, data: dict[str, Any]) -> datetime | None:
         """When a record was written or last changed. Of two differing copies, the one with the latest is current."""

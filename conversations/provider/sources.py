@@ -21,6 +21,12 @@ class SourceError(Exception):
 class Machine:
     home: Path
     env: Mapping[str, str] = field(default_factory=dict)
+    projects: Callable[[], Sequence[Path]] = list  # the directories of the threads that are already archived
+
+    def app_folders(self, *names: str) -> list[Path]:
+        """Where desktop applications with these names keep their data, on macOS and on Linux."""
+        roots = [self.home / "Library/Application Support", self.folder("XDG_CONFIG_HOME", ".config")]
+        return [root / name for root in roots for name in names]
 
     def folder(self, variable: str, default: str) -> Path:
         """The folder that an environment variable names, or else `default` below the home directory."""
@@ -103,6 +109,9 @@ class Session:
     parent: str | None = None  # the session id of the thread that started this one
     scoped: bool = False  # `id` is unique only among the children of `parent`
     shared: bool = False  # not a conversation, but a file that speaks of others, such as a list of titles
+    # For a provider that imports another tool's archive: the source that the thread belongs to. A part that is named
+    # after the importing provider is parsed by it, and yields to the source's own parts.
+    source: str | None = None
     snapshot: bool = False  # from an export: even at the same path, a later copy may be an older one
     stamp: str | None = None  # changes whenever the session does; spares reading all sessions of a database
 

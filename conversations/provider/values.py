@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import unquote
 
 import orjson
 from xxhash import xxh3_64_intdigest
@@ -45,6 +46,12 @@ def as_int(value: object) -> int:
 def dicts(value: object) -> list[dict[str, Any]]:
     """The objects in a list."""
     return [item for item in as_list(value) if isinstance(item, dict)]
+
+
+def file_path(uri: object) -> str:
+    """The path in a `file://` URI, or in an editor's URI for a remote folder. A plain path is returned as it is."""
+    text = as_str(uri)
+    return unquote("/" + text.partition("://")[2].partition("/")[2]) if "://" in text else text
 
 
 def moment(value: object) -> datetime | None:

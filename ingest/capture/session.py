@@ -13,7 +13,7 @@ from conversations.errors import WriteError
 from conversations.truth.layout import Layout, Part
 from conversations.truth.lines import Content, Fields
 from conversations.truth.reader import LogReader
-from conversations.truth.store import Truth, log_name, thread_id
+from conversations.truth.store import Truth, log_name, source_of, thread_id
 from conversations.truth.writer import LogWriter, timestamp
 from ingest.capture.completion import completes
 from ingest.capture.cursors import Cursor, stamp
@@ -53,7 +53,7 @@ def capture(
     """Returns the new layout, and cursors for the next pass. A part that cannot be read is reported and left out."""
     header = {
         "type": "shared" if log.name.startswith("shared/") else "thread",
-        "source": provider.name,
+        "source": source_of(log.name),
         "session_id": plain(session.id),
         "parent": session.parent and plain(session.parent),
         "scoped": session.scoped,

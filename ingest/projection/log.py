@@ -1,6 +1,6 @@
 """Brings the index up to date with one log: by what was appended if it can, and otherwise from the start."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from conversations import models
 from conversations import provider as api
@@ -8,7 +8,7 @@ from conversations.truth.layout import Layout, NotAnAppendError
 from conversations.truth.reader import LogReader
 from ingest.projection.batch import Batch
 from ingest.projection.history import History, worth_parsing
-from ingest.projection.parsing import Output, Parsing, Progress
+from ingest.projection.parsing import Numbered, Output, Parsing, Progress
 from ingest.projection.threads import Memory, ThreadWriter
 
 UNFINISHED = 0  # as a parser version
@@ -17,8 +17,11 @@ UNFINISHED = 0  # as a parser version
 class Projection:
     """Also saves `row`, with whatever else the caller has set on it."""
 
-    def __init__(self, provider: api.Provider, log: LogReader, row: models.Log, batch: Batch) -> None:
-        self.provider, self.log, self.row, self.batch = provider, log, row, batch
+    def __init__(self, providers: Mapping[str, api.Provider], log: LogReader, row: models.Log, batch: Batch) -> None:
+        self.provider, self.log, self.row, self.batch = providers[row.source], log, row, batch
+        self.others = {
+            name: provider for name, provider in providers.items() if provider.imports and name != row.source
+        }
 
     def run(self, layout: Layout | None = None) -> None:
         """`layout` saves reading the log twice, if the caller has all of it."""
@@ -39,6 +42,10 @@ class Projection:
 
     def _carry_on(self, progress: Progress, memory: Memory) -> None:
         before, layout = Layout.from_summary(self.row.layout), self.log.layout(Layout.from_summary(self.row.layout))
+        if any(
+            part.place(part.slots).line > before.lines for name, part in layout.current.items() if name in self.others
+        ):
+            raise NotAnAppendError
         writer = ThreadWriter(self.batch, self.row, layout, memory, list(self.row.threads.all()))
         parsing = Parsing(self.provider, self.log, layout, list(layout.current.values()), progress)
         self._write(parsing.appended(before), writer)
@@ -52,13 +59,26 @@ class Projection:
             self.batch.remove_rows_of(self.row, threads)
         progress, revisions = Progress(), layout.revisions()
         self.row.revisions = len(revisions)
-        *earlier, current = worth_parsing(revisions) or [[]]
+        native = [[part for part in parts if part.name not in self.others] for parts in revisions]
+        *earlier, current = worth_parsing([parts for parts in native if parts]) or [[]]
         blanks = [models.Thread(pk=thread.pk, uid=thread.uid) for thread in threads]
         writer = ThreadWriter(self.batch, self.row, layout, Memory(), blanks)
-        outputs = Parsing(self.provider, self.log, layout, current, progress).everything()
-        if earlier:
+        outputs: Iterable[Output] = Parsing(self.provider, self.log, layout, current, progress).everything()
+        past: list[Iterable[Output]] = [
+            Parsing(self.provider, self.log, layout, parts, Progress()).everything() for parts in earlier
+        ]
+        # Another tool's rendering of the thread stands in for the original, or adds the prose that the original lacks.
+        for part in layout.current.values():
+            if part.name in self.others:
+                rendering = Parsing(
+                    self.others[part.name], self.log, layout, [part], Progress() if current else progress
+                )
+                if current:
+                    past.insert(0, filter(_is_prose, rendering.everything()))
+                else:
+                    outputs = rendering.everything()
+        if past:
             history = History()
-            past = [Parsing(self.provider, self.log, layout, parts, Progress()).everything() for parts in earlier]
             self._write(history.fold([*past, outputs]), writer)
             writer.memory.is_rewritten, writer.memory.earlier = True, history.earlier_identities()
         else:
@@ -73,9 +93,28 @@ class Projection:
 
     def _finish(self, layout: Layout, progress: Progress, writer: ThreadWriter) -> None:
         writer.finish()
+        for thread in writer.threads.values():
+            thread.resume = self._resume(thread, layout)
         row = self.row
         row.size, row.parser_version, row.layout = layout.size, self.provider.version, layout.summary()
         row.damaged, row.unknown = layout.damaged, progress.unknown
         row.unindexed, row.first_unindexed = progress.unindexed, progress.first_unindexed
-        if self.provider.parser.resumable:
+        if self.provider.parser.resumable and layout.current.keys() - self.others.keys():
             row.checkpoint = {"parsing": vars(progress), "threads": vars(writer.memory)}
+
+    def _resume(self, thread: models.Thread, layout: Layout) -> str:
+        parts = sorted(layout.current.values(), key=lambda part: part.form == "file")
+        session_id = thread.parent_session_id or thread.session_id
+        if not parts or session_id.startswith("-"):  # It would be read as a flag.
+            return ""
+        try:
+            return (
+                self.provider.resume(api.Resumable(session_id, thread.project, parts[0].origin, list(layout.current)))
+                or ""
+            )
+        except Exception:  # A provider's fault here is not worth the thread.
+            return ""
+
+
+def _is_prose(output: Output) -> bool:
+    return isinstance(output, Numbered) and output.event.kind in ("user", "assistant")

@@ -117,7 +117,7 @@ def test_the_json_contract(archive):
     [
         ("--sort best", "relevance, newest, oldest"),
         ("--content-type prose", "user, assistant"),
-        ("--source clod", "claude-code, codex"),
+        ("--source clod", "claude-code, "),
         ("--since soon", "2h, 7d"),
         ("--limit 0", "at least 1"),
         ("--context-events x", "before:after"),

@@ -5,7 +5,19 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from conversations.provider import Bundle, LineFile, Machine, Part, Provider, Session, WholeFile, as_str, peek, walk
+from conversations.provider import (
+    Bundle,
+    LineFile,
+    Machine,
+    Part,
+    Provider,
+    Resumable,
+    Session,
+    WholeFile,
+    as_str,
+    peek,
+    walk,
+)
 from ingest.providers.claude_code.parser import ClaudeCodeParser
 
 SIDE_FOLDERS = ("subagents", "tool-results")
@@ -14,6 +26,7 @@ SIDE_FOLDERS = ("subagents", "tool-results")
 class ClaudeCode(Provider):
     name = "claude-code"
     parser = ClaudeCodeParser
+    expected = ("projects/*/*.jsonl*", "projects/*/*.db", "projects/*/*/*.jsonl*")
 
     def stores(self, machine: Machine) -> list[Path]:
         if machine.env.get("CLAUDE_CONFIG_DIR"):
@@ -31,6 +44,9 @@ class ClaudeCode(Provider):
         root = next((folder.parent for folder in path.parents[1:7] if folder.name == "projects"), path.parent)
         sides = [file for folder in SIDE_FOLDERS for file in walk(path.with_suffix("") / folder) if not _is_agent(file)]
         return Bundle(root, [path, *sides, path.with_suffix(".meta.json")])
+
+    def resume(self, thread: Resumable) -> str:
+        return thread.command("claude", "--resume", thread.session_id)
 
     def sessions(self, bundle: Bundle) -> Iterator[Session]:
         first = bundle.files[0]

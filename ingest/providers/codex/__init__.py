@@ -14,6 +14,7 @@ from conversations.provider import (
     Machine,
     Part,
     Provider,
+    Resumable,
     Session,
     as_dict,
     as_str,
@@ -31,6 +32,7 @@ FOLDERS = ("sessions", "archived_sessions")
 class Codex(Provider):
     name = "codex"
     parser = CodexParser
+    expected = ("sessions/**/rollout-*", "sessions/**/*.jsonl", "archived_sessions/*")
 
     def stores(self, machine: Machine) -> list[Path]:
         return [machine.folder("CODEX_HOME", ".codex")]
@@ -52,6 +54,9 @@ class Codex(Provider):
         return Bundle(
             next((folder.parent for folder in path.parents[:4] if folder.name in FOLDERS), path.parent), [path]
         )
+
+    def resume(self, thread: Resumable) -> str:
+        return thread.command("codex", "resume", thread.session_id)
 
     def sessions(self, bundle: Bundle) -> Iterator[Session]:
         if bundle.files[0].name == TITLE_INDEX:

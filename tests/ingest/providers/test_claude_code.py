@@ -1,4 +1,5 @@
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -188,3 +189,9 @@ def test_the_store_follows_claude_config_dir_and_credentials_are_left_alone(mach
     machine.ingest()
     assert machine.found("hello") == ["moved"]
     assert b"hunter2" not in b"".join(machine.truth().values())
+
+
+def test_it_conforms(machine):
+    Claude(cwd="/srv/it's here").chat("rename it", "renamed").save(machine)
+    machine.conforms("claude-code", {"s1": {"user": "rename it", "assistant": "renamed"}})
+    assert shlex.split(machine.thread("s1")["resume"]) == ["cd", "/srv/it's here", "&&", "claude", "--resume", "s1"]

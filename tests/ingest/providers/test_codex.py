@@ -8,10 +8,6 @@ PARENT, CHILD = "019d0000-0000-7000-8000-000000000001", "019d0002-0000-7000-8000
 PATCH = "*** Begin Patch\n*** Update File: src/a.py\n*** Move to: src/b.py\n@@\n*** Add File: /docs/n.md\n+hi"
 
 
-def files(machine, thread):
-    return {file["path"]: file["operations"] for file in machine.json("read", thread, "--summary", "files")["files"]}
-
-
 def message(role, text):
     return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
 
@@ -33,7 +29,7 @@ def test_a_legacy_rollout_says_everything_once(machine):
     ]
     thread = machine.thread("c1")
     assert (thread["project"], thread["branch"], thread["model"]) == ("/srv/api", "dev", "gpt-5.4")
-    assert files(machine, "c1") == {"/srv/api/a.py": {"read": 1}}
+    assert machine.files("c1") == {"/srv/api/a.py": {"read": 1}}
 
 
 def test_only_marked_prompts_are_typed_where_the_file_marks_any(machine):
@@ -84,7 +80,7 @@ def test_a_paginated_thread_with_a_revert_and_a_script(machine):
     revert.save(machine, first.path.replace("00-c1.jsonl", "30-c1_r2.jsonl"))
     assert machine.ingest()["threads"] == 1
     assert [text for _, text in machine.said("c1", "--mode", "chat")] == ["plan it", "1. do it", "try again"]
-    assert files(machine, "c1") == {"/srv/api/b.py": {"write": 1}, "/my dir/a.md": {"read": 1}}
+    assert machine.files("c1") == {"/srv/api/b.py": {"write": 1}, "/my dir/a.md": {"read": 1}}
     assert len(machine.json("export", "c1", "--format", "original", "--to", machine.home / "out")["files"]) == 2
 
 
@@ -121,7 +117,7 @@ def test_patches_name_their_files_in_every_spelling(machine):
     rollout.item("custom_tool_call", name="apply_patch", call_id="d", input="*** Update File: failed.py")
     rollout.item("custom_tool_call_output", call_id="d", output="apply_patch verification failed").save(machine)
     machine.ingest()
-    assert files(machine, "c1") == {
+    assert machine.files("c1") == {
         "/docs/n.md": {"write": 4},
         "/srv/api/src/a.py": {"delete": 4},
         "/srv/api/src/b.py": {"write": 4},
@@ -151,3 +147,9 @@ def test_prompts_are_matched_with_their_marks_in_any_grouping(machine):
     rollout.event("user_message", message="two").user_item("Warning: use the tool").shell("ls").save(machine)
     machine.ingest()
     assert machine.said("c1")[:3] == [("user", "one"), ("user", "two"), ("system", "Warning: use the tool")]
+
+
+def test_it_conforms(machine):
+    Codex().user("rename it").reply("renamed").save(machine)
+    machine.conforms("codex", {"c1": {"user": "rename it", "assistant": "renamed"}})
+    assert machine.thread("c1")["resume"] == "cd /srv/api && codex resume c1"
