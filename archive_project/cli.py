@@ -17,6 +17,7 @@ VERBS = {
     },
     "take in": {
         "ingest": "archive what is new on this machine, or the given paths",
+        "sources": "list, choose, add and repair the sources",
         "embed": "make the vectors for search by meaning",
     },
     "keep safe": {

@@ -7,6 +7,7 @@ from typing import Any
 
 from conversations import home
 from conversations.errors import ArchiveError
+from conversations.truth import disk
 
 
 def path() -> Path:
@@ -28,3 +29,22 @@ def section(name: str) -> dict[str, Any]:
 def text(table: str, key: str, variable: str, default: str = "") -> str:
     """A setting that an environment variable overrides."""
     return os.environ.get(variable) or str(section(table).get(key, default))
+
+
+def strings(table: str, key: str) -> list[str]:
+    values = section(table).get(key, [])
+    if not (isinstance(values, list) and all(isinstance(value, str) for value in values)):
+        raise ArchiveError(f"In {path()}, {key} under [{table}] must be a list of strings.")
+    return values
+
+
+def set_membership(table: str, key: str, value: str, *, present: bool) -> None:
+    """Puts a value in a list or takes it out, keeping the user's comments and everything else."""
+    import tomlkit
+
+    home.create()
+    with home.exclusive("config.lock", on_wait=lambda: None):
+        values = [other for other in strings(table, key) if other != value] + [value] * present
+        document = tomlkit.parse(path().read_text("utf-8-sig") if path().exists() else "")
+        document.setdefault(table, tomlkit.table())[key] = values
+        disk.write_atomically(path(), tomlkit.dumps(document).encode())

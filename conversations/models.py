@@ -28,6 +28,9 @@ class Log(models.Model):
     unindexed = models.IntegerField(default=0, help_text="Records that could not be parsed")
     first_unindexed = models.TextField(default="")
     unknown = models.JSONField(default=dict, help_text="How many records of each unknown type")
+    puzzles = models.JSONField(default=list, help_text="The offsets of a few records that were not understood")
+    is_degraded = models.BooleanField(default=False, help_text="Whether much of its conversation was not understood")
+    modified = models.DateTimeField(null=True, help_text="When its source last changed")
     layout = models.JSONField(null=True)
     cursors = models.JSONField(default=dict, help_text="Where capture stopped in each source file")
     checkpoint = models.JSONField(null=True, help_text="Null if the next projection must start from the beginning")
@@ -50,6 +53,7 @@ class Problem(models.Model):
     path = models.TextField()
     what = models.TextField()
     remedy = models.TextField()
+    degrades = models.TextField(default="", help_text="A source whose search results may be incomplete because of it")
 
 
 class Thread(models.Model):

@@ -81,7 +81,7 @@ class Findings:
 
 
 def this_machine() -> api.Machine:
-    return api.Machine(Path.home(), os.environ, cache(_known_projects))
+    return api.Machine(Path.home(), os.environ, cache(_known_projects), is_live=True)
 
 
 def _known_projects() -> list[Path]:

@@ -15,14 +15,21 @@ from ingest.capture.session import Saved, capture, log_of
 from ingest.discovery import Found
 from ingest.projection.batch import Batch
 from ingest.projection.log import Projection
+from ingest.sources.policy import Policy
 
 
 class Intake:
     def __init__(
-        self, providers: dict[str, api.Provider], batch: Batch, stamps: dict[int, int], claims: Path | None = None
+        self,
+        providers: dict[str, api.Provider],
+        batch: Batch,
+        stamps: dict[int, int],
+        policy: Policy,
+        claims: Path | None = None,
     ) -> None:
         self.batch, self.stamps, self.claims = batch, stamps, claims
         self.providers, self.truth = providers, home.truth()
+        self.policy = policy
         self.problems: list[Problem] = []
         self.claimed: set[str] = set()
         self.known = set(Log.objects.values_list("name", flat=True))
@@ -31,8 +38,13 @@ class Intake:
         """Returns False if another worker has one of the bundle's threads, so that it must be taken afterwards."""
         noted = len(self.problems)
         for session in problems.guarded(found.sessions, found.provider.name, found.path, self.problems):
-            key, stamp = api.fingerprint(f"{found.key}/{session.id}"), api.fingerprint(session.stamp or "")
+            key, stamp = (
+                api.fingerprint(f"{found.key}/{session.id}"),
+                api.fingerprint(session.stamp or "") ^ self.policy.stamp,
+            )
             if session.stamp is not None and self.stamps.get(key) == stamp:
+                continue
+            if not self.policy.admits(found.provider, session, self.providers):
                 continue
             name, before = log_of(session.source or found.provider.name, session, self.truth), len(self.problems)
             if not self._claim(name):
@@ -42,7 +54,7 @@ class Intake:
                 self.batch.add(Stamp, key, stamp)
             self.batch.flush_if_due()
         if len(self.problems) == noted:
-            self.batch.add(Stamp, found.key, found.stamp)
+            self.batch.add(Stamp, found.key, found.stamp ^ self.policy.stamp)
         return True
 
     def catch_up(self, name: str, *, tidy: bool) -> None:

@@ -11,13 +11,15 @@ from django.db.models import Count, Sum
 from conversations import home, index, registry
 from conversations import provider as api
 from conversations.command import Progress
-from conversations.errors import UsageError
+from conversations.errors import ArchiveError
 from conversations.models import Log, Problem, Stamp, Thread
 from conversations.truth.store import source_of
 from ingest import discovery, problems
 from ingest.intake import Intake
 from ingest.projection import titles
 from ingest.projection.batch import Batch, first_free_thread_key
+from ingest.sources import choices, drift, repair
+from ingest.sources.policy import Policy
 from ingest.workers import Crew
 
 
@@ -36,19 +38,33 @@ def ingest(
     *,
     progress: Progress = lambda done, total: None,
     on_wait: Callable[[], None] | None = None,
+    capture: bool = True,
 ) -> Outcome:
-    loaded = registry.load()
-    if source is not None and source not in loaded.providers:
-        raise UsageError(f"There is no source {source!r}. The sources are: {', '.join(loaded.providers)}.")
-    chosen = [provider for name, provider in loaded.providers.items() if source in (None, name)]
-    found = discovery.in_paths(chosen, paths) if paths else discovery.on_this_machine(chosen)
+    """Without `capture`, it only projects what needs it."""
+    loaded = registry.load() if source is None else choices.known(source)
+    policy = Policy.current(loaded.disabled)
+    chosen = [provider for name, provider in loaded.providers.items() if capture and source in (None, name)]
+    if paths:
+        chosen.sort(key=lambda provider: provider.name not in loaded.custom)  # The user has said whose those are.
+        found = discovery.in_paths(chosen, paths)
+    else:
+        found = discovery.on_this_machine(provider for provider in chosen if provider.name not in policy.disabled)
+    bundles = [bundle for bundle in found.bundles if bundle.provider.name not in policy.disabled]
+    refused = (
+        source
+        if capture and source in policy.disabled
+        else found.bundles and not bundles and found.bundles[0].provider.name
+    )
+    if refused:
+        raise ArchiveError(f"The source {refused} is disabled. `threadark sources enable {refused}` lets it in.")
     with home.capture_lock(on_wait), index.explained():
         home.truth().remove_drafts()
+        repair.retire_outdated(loaded)
         index.prepare()
         before = _totals()
         noted = [
             *found.problems,
-            *_take(loaded.providers, found.bundles, progress),
+            *_take(loaded.providers, bundles, policy, progress),
             *_catch_up(loaded.providers, progress),
         ]
         titles.settle_pending()
@@ -72,9 +88,11 @@ def _totals() -> tuple[int, int]:
     return totals["threads"], totals["events"]
 
 
-def _take(providers: dict[str, api.Provider], bundles: list[discovery.Found], progress: Progress) -> list[Problem]:
+def _take(
+    providers: dict[str, api.Provider], bundles: list[discovery.Found], policy: Policy, progress: Progress
+) -> list[Problem]:
     stamps = dict(Stamp.objects.values_list("key", "value"))
-    changed = {found.key: found for found in bundles if stamps.get(found.key) != found.stamp}
+    changed = {found.key: found for found in bundles if stamps.get(found.key) != found.stamp ^ policy.stamp}
     if not changed:
         return []
     jobs = sorted(changed.values(), key=lambda found: -found.modified)
@@ -83,13 +101,15 @@ def _take(providers: dict[str, api.Provider], bundles: list[discovery.Found], pr
     with tempfile.TemporaryDirectory(dir=home.state(), prefix="claims-") as claims:
 
         def work(number: int, step: int, share: Iterator[discovery.Found]) -> tuple[list[Problem], list[int]]:
-            intake = Intake(providers, Batch(first_key + number, step), stamps, Path(claims) if step > 1 else None)
+            intake = Intake(
+                providers, Batch(first_key + number, step), stamps, policy, Path(claims) if step > 1 else None
+            )
             put_off = [found.key for found in share if not intake.take(found)]
             intake.batch.flush()
             return intake.problems, put_off
 
         results = Crew(jobs, [found.size for found in jobs], progress).run(work)
-    intake = Intake(providers, Batch(first_free_thread_key()), stamps)
+    intake = Intake(providers, Batch(first_free_thread_key()), stamps, policy)
     for key in (key for _, put_off in results for key in put_off):
         intake.take(changed[key])
     intake.batch.flush()
@@ -116,7 +136,7 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
     first_key = first_free_thread_key()
 
     def work(number: int, step: int, share: Iterator[str]) -> list[Problem]:
-        intake = Intake(providers, Batch(first_key + number, step), {})
+        intake = Intake(providers, Batch(first_key + number, step), {}, Policy())
         for name in share:
             intake.catch_up(name, tidy=tidy)
         intake.batch.flush()
@@ -128,7 +148,7 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
 
 def _keep(noted: list[Problem], scanned: list[str]) -> list[Problem]:
     """Saves this pass's problems for `status`, in place of the ones that it has looked at again."""
-    distinct = list({problem.what: problem for problem in noted}.values())
+    distinct = list({problem.what: problem for problem in [*noted, *drift.degraded_sources()]}.values())
     outdated = Problem.objects.filter(source__in=["", *scanned])
     if set(outdated.values_list("what", flat=True)) != {problem.what for problem in distinct}:
         with transaction.atomic():

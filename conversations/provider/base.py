@@ -28,8 +28,8 @@ class Provider:
     """Knows one source: where it is, how to cut it into records, and how to parse them."""
 
     name: str  # lower-case letters, digits and hyphens. Thread ids are derived from it, so it never changes.
-    version: ClassVar[int] = 1  # Raise it when the parser changes, and the source is projected again.
-    parser: ClassVar[type[Parser]]
+    version: int = 1  # Raise it when the parser changes, and the source is projected again.
+    parser: type[Parser]
     imports: ClassVar[bool] = False  # It files threads under other sources; see `Session.source`.
     # Globs, below a store, where conversations are expected. A file there that `scan` passes over is reported.
     expected: ClassVar[Sequence[str]] = ()

@@ -118,6 +118,7 @@ class Unknown:
     """A type of record that the parser does not know. It is kept anyway, and counted."""
 
     type: str
+    record: "Record | None" = None  # as for an event; it lets drift be noticed, and sampled
 
 
 Item = Event | Usage | Facts | Title | Anchor | Reclassify | Unknown

@@ -22,6 +22,7 @@ class Machine:
     home: Path
     env: Mapping[str, str] = field(default_factory=dict)
     projects: Callable[[], Sequence[Path]] = list  # the directories of the threads that are already archived
+    is_live: bool = False  # this very machine, and not a copy of a home directory that the user named
 
     def app_folders(self, *names: str) -> list[Path]:
         """Where desktop applications with these names keep their data, on macOS and on Linux."""

@@ -20,6 +20,7 @@ CHECKSUM = b'{"crc":"%08x",'
 CHECKSUM_BYTES = len(CHECKSUM % 0)
 DATA = b',"data":'
 NOT_OPENERS = bytes(byte for byte in range(256) if byte not in b"[{")
+NOT_A_RECORD = re.compile(rb'{"crc":"\w{8}","n":\d+,"type":')
 USUAL_RECORD = re.compile(rb'{"crc":"\w{8}","n":\d+,"part":\d+,"slot":\d+,"data":')
 
 
@@ -110,7 +111,7 @@ def is_intact(line: bytes) -> bool:
 
 def decode_fields(line: bytes) -> Fields:
     """An intact line's fields, without the cost of parsing `data`."""
-    data_start = line.find(DATA)
+    data_start = -1 if NOT_A_RECORD.match(line) else line.find(DATA)
     fields: Fields = orjson.loads(line if data_start < 0 else line[:data_start] + b"}")
     return fields
 

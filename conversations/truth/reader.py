@@ -75,6 +75,13 @@ class LogReader:
                 )
         return layout
 
+    def entries(self) -> Iterator[lines.Fields]:
+        """Of a journal."""
+        self.file.seek(0)
+        for line in io.BytesIO(self.file.read(self.committed)):
+            if lines.is_intact(line) and (fields := lines.decode_fields(line)).get("type") == "entry":
+                yield fields
+
     def content(self, place: Place) -> lines.Content | None:
         """None if the record's line is damaged."""
         if place.offset == LOST:

@@ -24,7 +24,7 @@ class LogWriter:
     `layout` must reach the log's last commit, and is kept up to date. An append of nothing touches no file.
     """
 
-    def __init__(self, path: Path, layout: Layout, header: Fields, set_aside: Path) -> None:
+    def __init__(self, path: Path, layout: Layout, header: Fields | None, set_aside: Path) -> None:
         self.path, self.layout, self.header, self.set_aside = path, layout, header, set_aside
         self.commit_fields: Fields = {}
         self.start = layout.size
@@ -62,12 +62,15 @@ class LogWriter:
         fields = {"part": part.id, "slot": part.slots + 1, "from": earlier.id, "start": start, "count": count}
         self._append({"type": "keep", **fields})
 
+    def entry(self, fields: Fields) -> None:
+        self._append({"type": "entry", **fields})
+
     def move(self, part: Part, root: str, path: str, copy: str | None) -> None:
         self._append({"type": "move", "part": part.id, "root": root, "path": path, "copy": copy, "at": now()})
 
     def _append(self, fields: Fields) -> None:
         self._end_damaged_line()
-        if not self.layout.size and fields is not self.header:
+        if self.header and not self.layout.size and fields is not self.header:
             self._append(self.header)
         fields = {"n": self.layout.lines + 1, **fields}
         line = lines.encode(fields)

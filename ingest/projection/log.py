@@ -1,6 +1,7 @@
 """Brings the index up to date with one log: by what was appended if it can, and otherwise from the start."""
 
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 
 from conversations import models
 from conversations import provider as api
@@ -97,6 +98,8 @@ class Projection:
             thread.resume = self._resume(thread, layout)
         row = self.row
         row.size, row.parser_version, row.layout = layout.size, self.provider.version, layout.summary()
+        row.is_degraded, row.puzzles = progress.is_degraded, progress.puzzles or progress.silent * (not progress.events)
+        row.modified = datetime.fromisoformat(layout.modified[-1]) if layout.modified else datetime.now(UTC)
         row.damaged, row.unknown = layout.damaged, progress.unknown
         row.unindexed, row.first_unindexed = progress.unindexed, progress.first_unindexed
         if self.provider.parser.resumable and layout.current.keys() - self.others.keys():

@@ -9,9 +9,11 @@ from conversations import provider as api
 from conversations.errors import ArchiveError
 from conversations.truth.layout import Layout, NotAnAppendError, Part, Place
 from conversations.truth.reader import LogReader
+from ingest.projection import puzzles
 
 MAX_RECORD_BYTES = 64 << 20
 MAX_UNKNOWN_TYPES = 100
+SAMPLES = 3
 
 
 @dataclass(slots=True)
@@ -35,6 +37,16 @@ class Progress:
     unknown: dict[str, int] = field(default_factory=dict)
     unindexed: int = 0
     first_unindexed: str = ""
+    events: int = 0
+    missed: int = 0  # records of unknown types that hold prose
+    silent: list[int] = field(
+        default_factory=list
+    )  # offsets of what looks like messages, while there is no event at all
+    puzzles: list[int] = field(default_factory=list)  # offsets of unknown records: the first few of each type
+
+    @property
+    def is_degraded(self) -> bool:
+        return self.missed >= max(2, self.events / 4) if self.events else bool(self.missed or self.silent)
 
 
 class Parsing:
@@ -92,6 +104,12 @@ class Parsing:
             self.taken.add(part.id)
         self.progress.last_fed = record.line
         try:
+            if (
+                not self.progress.events
+                and len(self.progress.silent) < SAMPLES
+                and puzzles.is_message(record.raw, record.data)
+            ):
+                self.progress.silent.append(record.offset)
             items = list(self.parser.feed(record))
             return self._outputs(items, record) if items else []
         except Exception as error:  # Transcripts hold every shape of value, and one costs only its own record.
@@ -149,10 +167,15 @@ class Parsing:
                 item.record = None
                 if item.kind == "tool" or (item.text and not item.text.isspace()) or item.call_id:
                     outputs.append(Numbered(item, number, record.offset))
+                    self.progress.events += bool(item.text.strip())
             elif isinstance(item, api.Unknown):
                 unknown = self.progress.unknown
                 name = item.type[:80] if item.type[:80] in unknown or len(unknown) < MAX_UNKNOWN_TYPES else "(others)"
                 unknown[name] = unknown.get(name, 0) + 1
+                if about := item.record or fed:
+                    self.progress.missed += puzzles.has_prose(about.data)
+                    if unknown[name] <= SAMPLES and len(self.progress.puzzles) < MAX_UNKNOWN_TYPES:
+                        self.progress.puzzles.append(about.offset)
             else:
                 outputs.append(item)
         return outputs

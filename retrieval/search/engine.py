@@ -8,7 +8,7 @@ import numpy as np
 from conversations import addresses
 from conversations.errors import UsageError
 from conversations.masking import shown_line
-from conversations.models import OPENS_TURN, Event, Thread
+from conversations.models import OPENS_TURN, Event, Problem, Thread
 from retrieval import threads
 from retrieval.search import catalogue, query
 from retrieval.search.catalogue import Integers
@@ -31,6 +31,12 @@ def search(request: SearchRequest) -> Page:
     page = _search(request)
     if not page.total:
         page.notices += _what_would_help(request)
+    degraded = Problem.objects.exclude(degrades="").order_by("degrades")
+    for source in degraded.values_list("degrades", flat=True):
+        if not request.source or source in request.source:
+            page.notices.append(
+                f"Some {source} conversations are not searchable: run `threadark sources fix {source}`."
+            )
     if any(context[:2]):
         for result in page.results:
             for hit in result.hits[:1]:

@@ -1,0 +1,88 @@
+"""Reconciles each source's stores with the archive."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from django.db.models import Count, Sum
+
+from conversations import index, registry
+from conversations import provider as api
+from conversations.fixes import Fix
+from conversations.masking import shown
+from conversations.models import Log, Problem, Stamp, Thread
+from ingest import discovery
+from ingest.capture.records import plain
+from ingest.problems import guarded
+from ingest.sources.policy import Policy
+
+
+@dataclass
+class Coverage:
+    name: str
+    enabled: bool
+    custom: bool
+    fixed: bool
+    stores: list[str] = field(default_factory=list)
+    found: int = 0  # files
+    pending: int = 0  # of those, the ones that have changed since they were read, or lie beside one that has
+    threads: int = 0
+    problems: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Details:
+    only_in_archive: int = 0  # threads whose source has gone
+    unknown_records: dict[str, int] = field(default_factory=dict)
+    unrecognised_files: list[str] = field(default_factory=list)
+    without_events: list[str] = field(default_factory=list)
+
+
+def survey(*, in_detail: bool) -> list[tuple[Coverage, Details]]:
+    loaded, machine = registry.load(), discovery.this_machine()
+    policy, rows = Policy.current(loaded.disabled), []
+    for name, provider in loaded.providers.items():
+        if name in loaded.custom and loaded.custom[name].body.get("removed"):
+            continue
+        row = Coverage(name, name not in loaded.disabled, name in loaded.custom, bool(Fix.of(name).tested))
+        findings, details = discovery.Findings(), Details()
+        findings.scan(provider, machine)
+        files = {file for found in findings.bundles for file in found.bundle.files}
+        for store in dict.fromkeys(guarded(lambda: provider.stores(machine), name, Path(name), [])):  # noqa: B023
+            strays = _unrecognised(provider, store, files) if in_detail else []
+            details.unrecognised_files += strays
+            if strays or any(file.is_relative_to(store) for file in files):
+                row.stores.append(plain(store))
+                row.caveats += filter(None, guarded(lambda: [provider.caveat(store)], name, store, []))  # noqa: B023
+        row.found, row.problems = len(files), [problem.what for problem in findings.problems]
+        with index.reading() as has_archive:
+            stamps = dict(Stamp.objects.values_list("key", "value")) if has_archive and files else {}
+            changed = [found for found in findings.bundles if stamps.get(found.key) != found.stamp ^ policy.stamp]
+            row.pending = sum(len(found.bundle.files) for found in changed) * row.enabled
+            if has_archive:
+                row.threads = Thread.objects.filter(source=name, event_count__gt=0).count()
+                noted = Problem.objects.filter(source=name) | Problem.objects.filter(degrades=name)
+                row.problems = list(dict.fromkeys([*row.problems, *noted.values_list("what", flat=True)]))
+                if in_detail:
+                    _read_logs(name, details)
+        rows.append((row, details))
+    return rows
+
+
+def _unrecognised(provider: api.Provider, store: Path, files: set[Path]) -> list[str]:
+    expected = {file for pattern in provider.expected for file in store.glob(pattern)} - files
+    return sorted(plain(file) for file in expected if file.is_file() and file.suffix != ".tmp" and file.stat().st_size)
+
+
+def _read_logs(source: str, details: Details) -> None:
+    unknown: Counter[str] = Counter()
+    logs = Log.objects.filter(source=source).annotate(count=Count("threads"), events=Sum("threads__event_count"))
+    for counts, layout, threads, events in logs.order_by("name").values_list("unknown", "layout", "count", "events"):
+        unknown.update(counts)
+        origins = ["{root}/{path}".format(**part["fields"]) for part in (layout or {}).get("parts", [])]
+        if events and not any(Path(origin + suffix).exists() for origin in origins for suffix in ("", ".zst")):
+            details.only_in_archive += threads
+        elif threads and not events and origins:
+            details.without_events.append(origins[0])
+    details.unknown_records = {shown(kind): count for kind, count in sorted(unknown.items())}

@@ -1,0 +1,71 @@
+"""What the user has told Threadark to leave out. Every way in asks here."""
+
+import os.path
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from conversations import config
+from conversations import provider as api
+from conversations.truth.store import Truth
+from ingest.capture.records import records
+
+
+class _Nowhere(Truth):
+    """Looking at a session must store none of it."""
+
+    def store_blob(self, chunks: Iterable[bytes]) -> tuple[str, int]:
+        return "0" * 64, sum(map(len, chunks))
+
+
+@dataclass(frozen=True)
+class Policy:
+    disabled: frozenset[str] = frozenset()
+    excluded: tuple[str, ...] = ()
+
+    @classmethod
+    def current(cls, disabled: Iterable[str]) -> "Policy":
+        return cls(frozenset(disabled), tuple(map(normalised, config.strings("sources", "exclude"))))
+
+    @cached_property
+    def stamp(self) -> int:
+        """Mixed into every file's stamp, so that what was left out is looked at again when the policy changes."""
+        return api.fingerprint(repr([sorted(self.disabled), self.excluded]))
+
+    def admits(self, provider: api.Provider, session: api.Session, providers: dict[str, api.Provider]) -> bool:
+        if session.source in self.disabled:
+            return False
+        if not self.excluded:
+            return True
+        readers = [provider, *filter(None, [providers.get(session.source or "")])]
+        project = next((found for reader in readers for found in _projects(reader, session) if found), "")
+        places = {project, os.path.realpath(project.replace("\0", ""))} if project else set()
+        folders = {*self.excluded, *map(os.path.realpath, self.excluded)}
+        return not any(Path(place).is_relative_to(folder) for place in places for folder in folders)
+
+
+def normalised(folder: str) -> str:
+    return os.path.abspath(os.path.expanduser(folder))  # noqa: PTH100, PTH111
+
+
+def _projects(provider: api.Provider, session: api.Session) -> Iterator[str]:
+    """Capture knows nothing of projects, so the parser is asked, for as long as it takes to name one."""
+    parser, line = provider.parser(session.id, session.parent, {}, lambda name: None), 0
+    for part in session.parts:
+        with suppress(Exception):  # Capture will meet the same fault, and report it.
+            for slot, content in enumerate(records(part, _Nowhere(Path())), 1):
+                line += 1
+                data = api.loads(content.inline) if parser.expects_json(part.name) else None
+                record = api.Record(
+                    part.name, str(slot) if content.key is None else content.key, content.inline, data, line, 0
+                )
+                with suppress(Exception):
+                    yield from map(_project_in, list(parser.feed(record)))
+    with suppress(Exception):
+        yield from map(_project_in, parser.finish())
+
+
+def _project_in(item: api.Item) -> str:
+    return item.project if isinstance(item, api.Facts) else item.cwd if isinstance(item, api.Event) else ""

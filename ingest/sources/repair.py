@@ -1,0 +1,132 @@
+"""`sources fix`: scaffolds an override of a parser, and switches it on only when its tests pass."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterable
+from importlib.resources import files
+from itertools import islice
+from pathlib import Path
+from string import Template
+
+from conversations import home, index, registry
+from conversations.errors import ArchiveError, UsageError
+from conversations.fixes import Fix
+from conversations.masking import shown
+from conversations.models import Log
+from conversations.provider import loads
+from conversations.truth import disk
+from conversations.truth.layout import Part, Place
+from conversations.truth.reader import LogReader
+from ingest.sources.choices import known
+
+SAMPLED_THREADS = 5
+LEADING_RECORDS = 5  # A parser may need a thread's header to make sense of the rest.
+HEALTHY_RECORDS = 40
+MAX_STRING = 2000
+TEST_SECONDS = 120
+
+
+def scaffold(source: str) -> Path:
+    """Renews the samples, and leaves alone whatever has been written already."""
+    loaded = known(source)
+    if source in loaded.custom:
+        raise UsageError(
+            f"{source} is a custom source. Run `threadark sources add {source}` again, with the right keys."
+        )
+    with index.reading() as has_archive:
+        logs = Log.objects.filter(source=source).order_by("-is_degraded", "-modified", "name")
+        troubled = list(logs.exclude(puzzles=[])[:SAMPLED_THREADS]) if has_archive else []
+        healthy = list(logs.filter(puzzles=[], name__startswith="threads/")[:2]) if has_archive else []
+    fix, provider = Fix.of(source), type(loaded.unfixed[source])
+    if not troubled and not fix.override.exists():
+        raise ArchiveError(f"Every record of {source} in the archive is understood, so there is nothing to fix.")
+    folder = fix.override.parent
+    for name, chosen in (("samples.json", troubled), ("healthy.json", healthy)):
+        if troubled:
+            disk.write_atomically(folder / name, json.dumps([_sample(log) for log in chosen], indent=1).encode())
+    values = {"source": source, "module": provider.__module__, "provider": provider.__name__}
+    for template in files("ingest.sources").joinpath("scaffold").iterdir():
+        if not (target := folder / template.name.removesuffix(".template")).exists():
+            disk.write_atomically(target, Template(template.read_text()).substitute(values).encode())
+    fix.save("scaffolded")
+    return folder
+
+
+def activate(source: str, *, pin: bool) -> None:
+    loaded, fix = known(source), Fix.of(source)
+    if not fix.override.exists():
+        raise ArchiveError(f"{source} has no override. `threadark sources fix {source}` makes one to fill in.")
+    digest = fix.digest()
+    try:
+        tests = subprocess.run(
+            [sys.executable, "-B", "-m", "unittest", "test_override"],
+            cwd=fix.override.parent,
+            env=os.environ | {"NO_COLOR": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=TEST_SECONDS,
+        )
+        failure = tests.stderr[-3000:] if tests.returncode or "Ran 0 tests" in tests.stderr else None
+    except subprocess.TimeoutExpired:
+        failure = f"They took over {TEST_SECONDS} seconds."
+    if failure is not None:
+        fix.save("refused: its tests failed")
+        raise ArchiveError(f"The override's tests failed, so it was not switched on. Mend {fix.override}.\n{failure}")
+    Fix(source, digest, loaded.release_of(source), pin).save("activated and pinned" if pin else "activated")
+
+
+def retire(source: str) -> None:
+    known(source)
+    Fix(source).save("retired by the user")
+
+
+def retire_outdated(loaded: registry.Registry) -> None:
+    """An upgrade may well have mended the parser, and may have changed what the override extends."""
+    for fix in map(Fix.of, loaded.unfixed):
+        if fix.tested and fix.is_outdated(release := loaded.release_of(fix.source)):
+            Fix(fix.source).save(f"retired by the upgrade from {fix.release} to {release}")
+
+
+def _sample(row: Log) -> dict[str, object]:
+    with LogReader(home.truth(), row.name) as log:
+        layout = log.layout()
+        places: list[tuple[Part, int, Place]] = []
+        for part in layout.current.values():
+            leading: Iterable[tuple[int, Place]] = islice(
+                part.places(), LEADING_RECORDS if row.puzzles else HEALTHY_RECORDS
+            )
+            puzzles = [(slot, place) for slot, place in part.places() if place.offset in row.puzzles]
+            places += [(part, slot, place) for slot, place in sorted({*leading, *puzzles})]
+        records = [
+            {
+                "part": part.name,
+                "key": str(slot) if content.key is None else content.key,
+                "puzzling": place.offset in row.puzzles,
+                "data": _harmless(loads(content.inline)),
+                "text": ""
+                if loads(content.inline) is not None
+                else shown(content.inline.decode(errors="replace"), 0, MAX_STRING),
+            }
+            for part, slot, place in places
+            if (content := log.content(place))
+        ]
+    return {"session_id": layout.header.get("session_id"), "parent": layout.header.get("parent"), "records": records}
+
+
+def _harmless(value: object, name: str = "", depth: int = 0) -> object:
+    """Samples are for handing to an agent, so secrets are masked, and bulk is cut."""
+    if depth > 30:
+        return None
+    if isinstance(value, dict):
+        return {key: _harmless(item, key, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_harmless(item, name, depth + 1) for item in value]
+    # With its field's name before it, by which a secret may be known.
+    return (
+        shown(f'{name}: "{value}"', len(name) + 3, len(name) + 3 + min(len(value), MAX_STRING))
+        if isinstance(value, str)
+        else value
+    )
