@@ -1,0 +1,107 @@
+"""Reads Anthropic-style messages: the CLI's, and those that the extension sent to the model."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from conversations.provider import (
+    Event,
+    Facts,
+    Item,
+    Record,
+    Unknown,
+    Usage,
+    as_dict,
+    as_int,
+    as_str,
+    block_events,
+    moment,
+    tool_call,
+)
+
+TYPED = re.compile(r"<(user_input|task|feedback|answer|user_message)(?: [^>]*)?>(.*?)</\1>", re.DOTALL)
+TOOL_RESULT = re.compile(r"\[(\w+)[^\n]*\] Result:")
+REPLIED_TO = ("attempt_completion", "ask_followup_question", "plan_mode_respond")
+DIRECTORY = re.compile(r"^# Current Working Directory \((.+)\) Files", re.MULTILINE)
+XML_TOOLS = (
+    *("read_file", "write_to_file", "replace_in_file", "execute_command", "search_files", "list_files"),
+    *("list_code_definition_names", "browser_action", "use_mcp_tool", "access_mcp_resource", *REPLIED_TO),
+)
+XML_BLOCK = re.compile(rf"<(thinking|{'|'.join(XML_TOOLS)})>(.*?)</\1>", re.DOTALL)
+XML_ARGUMENT = re.compile(r"<(\w+)>(.*?)</\1>", re.DOTALL)
+
+
+def message_items(records: list[Record], *, is_cli: bool) -> Iterator[Item]:
+    for record in records:
+        message = as_dict(record.data)
+        role, content, at = message.get("role"), message.get("content"), moment(message.get("ts"))
+        model = as_str(as_dict(message.get("modelInfo")).get("id"))
+        items: Iterator[Item]
+        if as_dict(message.get("metadata")).get("displayOnly"):
+            items = block_events(content, "system")
+        elif role == "user":
+            items = _prompt_items(content, is_cli=is_cli)
+        elif role == "assistant":
+            items = block_events(content, "assistant") if is_cli else _events_with_xml_calls(content)
+        else:
+            items = iter([Unknown(f"role {role}")])
+        for item in items:
+            yield replace(item, at=at, model=model, record=record) if isinstance(item, Event) else item
+        if metrics := as_dict(message.get("metrics")):
+            yield Usage(
+                record.key,
+                at,
+                model,
+                input=as_int(metrics.get("inputTokens")),
+                output=as_int(metrics.get("outputTokens")),
+                cache_read=as_int(metrics.get("cacheReadTokens")),
+                cache_write=as_int(metrics.get("cacheWriteTokens")),
+            )
+
+
+def _prompt_items(content: object, *, is_cli: bool) -> Iterator[Item]:
+    """The extension wraps all that was typed in tags. In the CLI, bare text was typed too."""
+    answered_tool = ""
+    for event in block_events(content, "user"):
+        text = event.text
+        if event.kind != "user":
+            yield event
+            continue
+        if text.startswith("<environment_details>"):
+            if directory := DIRECTORY.search(text):
+                yield Facts(project=directory[1])
+            yield Event("system", text, label="context")
+            continue
+        if not is_cli and (header := TOOL_RESULT.match(text)):
+            answered_tool, text = header[1], text[header.end() :].strip()
+        # A file that was read may hold such tags too, but feedback on a call is announced.
+        may_be_typed = not answered_tool or answered_tool in REPLIED_TO or text.startswith("The user ")
+        if may_be_typed and (typed := TYPED.findall(text)):
+            yield from (Event("user", prompt.strip()) for _, prompt in typed)
+            yield Event("system", TYPED.sub("", text).strip(), label="context")
+        elif answered_tool:
+            yield Event("tool_result", text)
+        else:
+            yield event if is_cli else Event("system", text, label="context")
+
+
+def _events_with_xml_calls(content: object) -> Iterator[Event]:
+    for event in block_events(content, "assistant"):
+        if event.kind != "assistant":
+            yield event
+            continue
+        start = 0
+        for block in XML_BLOCK.finditer(event.text):
+            yield Event("assistant", event.text[start : block.start()].strip())
+            yield _xml_event(block[1], block[2])
+            start = block.end()
+        yield Event("assistant", event.text[start:].strip())
+
+
+def _xml_event(name: str, body: str) -> Event:
+    if name == "thinking":
+        return Event("thinking", body.strip())
+    arguments = {argument: value.strip() for argument, value in XML_ARGUMENT.findall(body)}
+    if name in REPLIED_TO:
+        return Event("assistant", next(iter(arguments.values()), body))
+    return tool_call(name, arguments)
