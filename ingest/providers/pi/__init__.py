@@ -1,0 +1,94 @@
+"""Pi and its fork Oh My Pi: where their sessions are, and whose each file is."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from conversations.provider import (
+    Bundle,
+    LineFile,
+    Machine,
+    Provider,
+    Resumable,
+    Session,
+    as_str,
+    moment,
+    peek,
+    walk,
+)
+from ingest.providers.pi.parser import OMP_ENTRIES, PiParser
+
+SESSION_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_(.+)")
+OPENING_LINES = 8
+
+
+class _PiFamily(Provider):
+    parser = PiParser
+    expected = ("sessions/**/*.jsonl",)
+
+    def scan(self, store: Path) -> Iterator[Bundle]:
+        return (Bundle(store, [file]) for file in walk(store / "sessions") if file.suffix == ".jsonl" or file.is_dir())
+
+    def claim(self, path: Path) -> Bundle | None:
+        if not _header(path) or _writer(path) != self.name:
+            return None
+        return Bundle(next((up.parent for up in path.parents[:4] if up.name == "sessions"), path.parent), [path])
+
+    def sessions(self, bundle: Bundle) -> Iterator[Session]:
+        (file,) = bundle.files
+        # Without its header, a sub-agent's file says nothing of whose it is. It is read when the header is there.
+        if session_id := as_str(_header(file).get("id")) or _id_in_name(file.stem):
+            yield Session(session_id, [LineFile("transcript", bundle.root, file)], parent=self.parent_of(file))
+
+    def parent_of(self, file: Path) -> str | None:
+        return None
+
+    def time_of(self, data: dict[str, Any]) -> datetime | None:
+        return moment(data.get("timestamp") or data.get("updatedAt"))
+
+
+class Pi(_PiFamily):
+    name = "pi"
+
+    def stores(self, machine: Machine) -> list[Path]:
+        return [machine.folder("PI_CODING_AGENT_DIR", ".pi/agent")]
+
+    def resume(self, thread: Resumable) -> str:
+        return thread.command("pi", "--session", thread.path)
+
+
+class Omp(_PiFamily):
+    name = "omp"
+
+    def stores(self, machine: Machine) -> list[Path]:
+        return [machine.folder("OMP_CODING_AGENT_DIR", ".omp/agent")]
+
+    def resume(self, thread: Resumable) -> str:
+        return thread.command("omp", "--resume", thread.session_id)
+
+    def parent_of(self, file: Path) -> str | None:
+        """A sub-agent's header does not name its parent, but its folder is named after the parent's file."""
+        beside = Path(f"{file.parent}.jsonl")
+        return (as_str(_header(beside).get("id")) if beside.is_file() else "") or _id_in_name(file.parent.name)
+
+
+def _id_in_name(name: str) -> str | None:
+    match = SESSION_NAME.fullmatch(name)
+    return match[1] if match else None
+
+
+def _header(file: Path) -> dict[str, Any]:
+    lines = islice(peek(file), 2)  # Oh My Pi puts a title first.
+    return next((line for line in lines if line.get("type") == "session" and line.keys() >= {"id", "cwd"}), {})
+
+
+def _writer(file: Path) -> str:
+    """The two share a header, so Oh My Pi is known by its own entries or, in its older files, by its folder."""
+    for line in islice(peek(file), OPENING_LINES):
+        kind = as_str(line.get("type"))
+        if kind in OMP_ENTRIES or (kind == "model_change" and "model" in line):
+            return Omp.name
+    return Omp.name if ".omp" in file.parts else Pi.name
