@@ -1,0 +1,152 @@
+"""ChatGPT's account export."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from conversations.provider import (
+    Event,
+    Facts,
+    Item,
+    Title,
+    Unknown,
+    as_dict,
+    as_list,
+    as_str,
+    call_text,
+    dicts,
+    loads,
+    moment,
+    walk,
+)
+from ingest.providers.exports.account import AccountExport
+from ingest.providers.exports.containers import Member, safe_name
+from ingest.providers.exports.tree import Message, TreeParser, attachment
+
+ASSET_ID = re.compile(r"file[-_][A-Za-z0-9]+")
+ASSET_NAMES = "conversation_asset_file_names.json"
+MAX_NAMES_BYTES = 16 << 20
+ASSET_FOLDERS = ("dalle-generations", "user-*", "*/audio", "*/image")
+CITATION = re.compile("【[^【】†]*†[^【】]*】|\ue200[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]")
+# A span that stands for a name in the sentence, unlike the others.
+ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
+TEXT_FIELDS = {
+    "text": ("parts",),
+    "multimodal_text": ("parts",),
+    "code": ("text",),
+    "execution_output": ("text",),
+    "thoughts": ("thoughts",),
+    "reasoning_recap": ("content",),
+    "tether_quote": ("title", "url", "text"),
+    "sonic_webpage": ("title", "url", "text"),
+    "tether_browsing_display": ("result", "summary"),
+    "system_error": ("name", "text"),
+    "user_editable_context": ("user_profile", "user_instructions"),
+    "model_editable_context": ("model_set_context",),
+}
+
+
+class ChatGptParser(TreeParser):
+    def header(self, conversation: dict[str, Any]) -> Iterator[Item]:
+        self.current_leaf = as_str(conversation.get("current_node"))
+        yield Facts(model=as_str(conversation.get("default_model_slug")), at=moment(conversation.get("create_time")))
+        if title := as_str(conversation.get("title")):
+            yield Title(title)
+
+    def message(self, key: str, data: dict[str, Any]) -> Message:
+        message = as_dict(data.get("message"))
+        model = as_str(as_dict(message.get("metadata")).get("model_slug"))
+        return Message(key, as_str(data.get("parent")), moment(message.get("create_time")), model, _asset_ids(data))
+
+    def content(self, data: dict[str, Any]) -> Iterator[Event | Unknown]:
+        message = as_dict(data.get("message"))
+        if not message:
+            return
+        content, metadata = as_dict(message.get("content")), as_dict(message.get("metadata"))
+        form = as_str(content.get("content_type"))
+        if form not in TEXT_FIELDS:
+            yield Unknown(f"content/{form}")
+        fields = TEXT_FIELDS.get(form, ("parts", "text"))
+        yield _event(message, form, _text([content.get(name) for name in fields]))
+        for upload in dicts(metadata.get("attachments")):
+            yield attachment(as_str(upload.get("name")) or as_str(upload.get("id")))
+
+
+def _event(message: dict[str, Any], form: str, text: str) -> Event | Unknown:
+    author, recipient = as_dict(message.get("author")), as_str(message.get("recipient"))
+    role = as_str(author.get("role"))
+    is_hidden = as_dict(message.get("metadata")).get("is_visually_hidden_from_conversation")
+    if role == "tool":
+        return Event("tool_result", text, tool=as_str(author.get("name")), failed=form == "system_error")
+    if role == "assistant" and recipient not in ("", "all"):
+        return Event("tool", call_text(as_dict(loads(text)) or text), tool=recipient)
+    if role == "system" or is_hidden or form.endswith("_editable_context") or form == "system_error":
+        return Event("system", text)
+    if form in ("thoughts", "reasoning_recap"):
+        return Event("thinking", text)
+    if role == "assistant":
+        return Event("assistant", CITATION.sub("", ENTITY.sub(r"\1", text)))
+    return Event("user", text) if role == "user" else Unknown(f"role/{role}")
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(_text, value)))
+    if not isinstance(value, dict):
+        return as_str(value)
+    if value.get("content_type") == "image_asset_pointer":
+        return "[image]"
+    return _text([value.get(name) for name in ("text", "summary", "content")])
+
+
+def _asset_ids(node: object) -> list[str]:
+    message = as_dict(as_dict(node).get("message"))
+    parts = dicts(as_dict(message.get("content")).get("parts"))
+    # A voice turn wraps the pointers to its sound and its video.
+    for part in list(parts):
+        parts += dicts([*part.values(), *as_list(part.get("frames_asset_pointers"))])
+    names = [part.get("asset_pointer") for part in parts]
+    names += [upload.get("id") for upload in dicts(as_dict(message.get("metadata")).get("attachments"))]
+    return [match[0] for name in names if (match := ASSET_ID.match(as_str(name).rpartition("://")[2]))]
+
+
+class ChatGpt(AccountExport):
+    name = "chatgpt"
+    parser = ChatGptParser
+    url = "https://chatgpt.com/c/"
+    messages = "mapping"
+
+    def id_of(self, conversation: dict[str, Any]) -> str:
+        return as_str(conversation.get("conversation_id")) or as_str(conversation.get("id"))
+
+    def time_of(self, data: dict[str, Any]) -> datetime | None:
+        return moment(data.get("update_time")) or moment(as_dict(data.get("message")).get("create_time"))
+
+    def files_beside(self, folder: Path) -> list[Path]:
+        inner = [found for pattern in ASSET_FOLDERS for found in folder.glob(pattern) if found.resolve() == found]
+        files = [*folder.iterdir(), *(file for found in inner for file in walk(found))]
+        return [file for file in files if (ASSET_ID.match(file.name) or file.name == ASSET_NAMES) and _is_plain(file)]
+
+    def assets(self, members: Sequence[Member]) -> dict[str, Member]:
+        original_names: dict[str, Any] = {}
+        for member in members:
+            if member.base_name == ASSET_NAMES:
+                with member.open() as file:
+                    original_names |= as_dict(loads(file.read(MAX_NAMES_BYTES)))
+        assets = {}
+        for member in members:
+            if match := ASSET_ID.match(member.base_name):
+                name = as_str(original_names.get(member.base_name))
+                assets[match[0]] = replace(member, name=f"{match[0]}-{safe_name(name)}") if name else member
+        return assets
+
+    def assets_of(self, conversation: dict[str, Any]) -> list[str]:
+        return [asset for node in as_dict(conversation["mapping"]).values() for asset in _asset_ids(node)]
+
+
+def _is_plain(file: Path) -> bool:
+    """A link could lead out of the export."""
+    return file.is_file() and not file.is_symlink()
