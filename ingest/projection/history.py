@@ -81,6 +81,8 @@ class History:
         for new in found:
             entry = by_number.get(new.number) or (spare[new.identity].popleft() if spare[new.identity] else new)
             entry.identity, entry.stored_at, entry.revised = new.identity, new.stored_at, new.revised
+            # An older copy is folded in first even if it arrived last, and must not renumber what was there.
+            entry.number = min(entry.number, new.number)
             entries[entry] = None
         followers: dict[_Entry | None, list[_Entry]] = defaultdict(list)
         last_kept = None

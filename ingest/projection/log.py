@@ -43,9 +43,8 @@ class Projection:
 
     def _carry_on(self, progress: Progress, memory: Memory) -> None:
         before, layout = Layout.from_summary(self.row.layout), self.log.layout(Layout.from_summary(self.row.layout))
-        if any(
-            part.place(part.slots).line > before.lines for name, part in layout.current.items() if name in self.others
-        ):
+        imported = (part for name, part in layout.current.items() if self._is_imported(name))
+        if any(part.place(part.slots).line > before.lines for part in imported):
             raise NotAnAppendError
         writer = ThreadWriter(self.batch, self.row, layout, memory, list(self.row.threads.all()))
         parsing = Parsing(self.provider, self.log, layout, list(layout.current.values()), progress)
@@ -60,7 +59,7 @@ class Projection:
             self.batch.remove_rows_of(self.row, threads)
         progress, revisions = Progress(), layout.revisions()
         self.row.revisions = len(revisions)
-        native = [[part for part in parts if part.name not in self.others] for parts in revisions]
+        native = [[part for part in parts if not self._is_imported(part.name)] for parts in revisions]
         *earlier, current = worth_parsing([parts for parts in native if parts]) or [[]]
         blanks = [models.Thread(pk=thread.pk, uid=thread.uid) for thread in threads]
         writer = ThreadWriter(self.batch, self.row, layout, Memory(), blanks)
@@ -69,15 +68,15 @@ class Projection:
             Parsing(self.provider, self.log, layout, parts, Progress()).everything() for parts in earlier
         ]
         # Another tool's rendering of the thread stands in for the original, or adds the prose that the original lacks.
-        for part in layout.current.values():
-            if part.name in self.others:
-                rendering = Parsing(
-                    self.others[part.name], self.log, layout, [part], Progress() if current else progress
-                )
-                if current:
-                    past.insert(0, filter(_is_prose, rendering.everything()))
-                else:
-                    outputs = rendering.everything()
+        renderings = worth_parsing([[part] for parts in revisions for part in parts if part.name in self.others])
+        for parts in reversed(renderings):
+            stands_in = not current and parts is renderings[-1]
+            importer = self.others[parts[0].name]
+            rendering = Parsing(importer, self.log, layout, parts, progress if stands_in else Progress()).everything()
+            if stands_in:
+                outputs = rendering
+            else:
+                past.insert(0, filter(_is_prose, rendering) if current else rendering)
         if past:
             history = History()
             self._write(history.fold([*past, outputs]), writer)
@@ -85,6 +84,10 @@ class Projection:
         else:
             self._write(outputs, writer)
         self._finish(layout, progress, writer)
+
+    def _is_imported(self, part_name: str) -> bool:
+        """An importer names its rendering after itself, and the rendering's attachments `<importer>/<name>`."""
+        return part_name.partition("/")[0] in self.others
 
     def _write(self, outputs: Iterable[Output], writer: ThreadWriter) -> None:
         for output in outputs:
@@ -102,7 +105,7 @@ class Projection:
         row.modified = datetime.fromisoformat(layout.modified[-1]) if layout.modified else datetime.now(UTC)
         row.damaged, row.unknown = layout.damaged, progress.unknown
         row.unindexed, row.first_unindexed = progress.unindexed, progress.first_unindexed
-        if self.provider.parser.resumable and layout.current.keys() - self.others.keys():
+        if self.provider.parser.resumable and not all(map(self._is_imported, layout.current)):
             row.checkpoint = {"parsing": vars(progress), "threads": vars(writer.memory)}
 
     def _resume(self, thread: models.Thread, layout: Layout) -> str:
