@@ -1,0 +1,127 @@
+"""Tells the speakers of one aider run apart. Nothing in the file is escaped, so it goes by the shape of each line."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from conversations.provider import Event, Facts, Item, Operation, Parser, Record, Touch, Usage, as_str, moment
+
+PROJECT = "project"
+HEADER = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)")
+PREFIX = re.compile(r"(####|>)(?: |$)")
+MODEL = re.compile(r"(?:Main model|Models?): (\S+)")
+COUNT = re.compile(r"(\d[\d,]{0,14}(?:\.\d+)?)([kM]?) (sent|received|cache write|cache hit)")
+SCALES = {"": 1, "k": 1000, "M": 1_000_000}
+FILE_NOTICES: list[tuple[re.Pattern[str], str, Operation]] = [
+    (re.compile(r"Applied edit to (.+)"), "edit", "edit"),
+    (re.compile(r"Added (.+) to (?:the chat|read-only files)\.?"), "add", "read"),
+]
+OWN_PROMPTS = ("# Fix any errors below", "I ran this command:")
+RELAYED_COMMAND = re.compile(r"/(?:ask|code|architect|context|help)\s+(.+)", re.DOTALL)
+
+Speaker = Literal["user", "system", "assistant"]
+
+
+class Line(NamedTuple):
+    speaker: Speaker
+    text: str
+    record: Record
+
+
+class AiderParser(Parser):
+    model = ""
+    relayed = ""  # the text of the last `/ask` or the like, which aider logs again as a prompt
+
+    @cached_property
+    def records(self) -> list[Record]:
+        return []
+
+    def expects_json(self, part: str) -> bool:
+        return part == PROJECT
+
+    def feed(self, record: Record) -> Iterator[Item]:
+        if record.part == PROJECT:
+            yield Facts(project=as_str(record.data.get("path")))
+        else:
+            self.records.append(record)
+
+    def finish(self) -> Iterator[Item]:
+        header = HEADER.match(self.records[0].text) if self.records else None
+        # The time has no zone. It is read as UTC, so that a rebuild anywhere gives the same one.
+        started = moment(header[1]) if header else None
+        is_conversation = False
+        for speaker, group in groupby(_lines(self.records[bool(header) :]), key=lambda line: line.speaker):
+            lines = list(group)
+            for item in self._output(lines) if speaker == "system" else self._message(speaker, lines):
+                if isinstance(item, Event | Usage):
+                    item.at = started
+                if isinstance(item, Event) and item.kind in ("user", "assistant"):
+                    is_conversation |= item.kind == "assistant" or not item.text.startswith("/")
+                yield item
+        yield Facts(at=started, model=self.model, is_noise=not is_conversation)
+
+    def _message(self, speaker: Speaker, lines: list[Line]) -> Iterator[Event]:
+        text, record = "\n".join(line.text for line in lines).strip(), lines[0].record
+        if not text:
+            return
+        if speaker == "assistant":
+            self.relayed = ""
+            yield Event("assistant", text, model=self.model, record=record)
+        elif text.startswith(OWN_PROMPTS):
+            yield Event("system", text, label="report", record=record)
+        elif text not in (self.relayed, "<blank>"):
+            command = RELAYED_COMMAND.fullmatch(text)
+            self.relayed = command[1] if command else ""
+            yield Event("user", text, record=record)
+
+    def _output(self, lines: list[Line]) -> Iterator[Item]:
+        for is_call, group in groupby(lines, key=lambda line: _file_call(line) is not None):
+            block = list(group)
+            if is_call:
+                yield from filter(None, map(_file_call, block))
+                continue
+            yield Event("system", "\n".join(line.text for line in block), label="output", record=block[0].record)
+            for line in block:
+                if model := MODEL.match(line.text):
+                    self.model = model[1]
+                elif line.text.startswith("Tokens: "):
+                    yield self._usage(line)
+
+    def _usage(self, line: Line) -> Usage:
+        counts = {
+            name: round(float(number.replace(",", "")) * SCALES[scale])
+            for number, scale, name in COUNT.findall(line.text)
+        }
+        read, written = counts.get("cache hit", 0), counts.get("cache write", 0)
+        return Usage(
+            f"{self.session_id}/{line.record.key}",
+            None,
+            self.model,
+            input=max(counts.get("sent", 0) - read - written, 0),
+            output=counts.get("received", 0),
+            cache_read=read,
+            cache_write=written,
+        )
+
+
+def _file_call(line: Line) -> Event | None:
+    for notice, tool, operation in FILE_NOTICES:
+        if match := notice.fullmatch(line.text):
+            return Event("tool", line.text, tool=tool, touches=[Touch(match[1], operation)], record=line.record)
+    return None
+
+
+def _lines(records: list[Record]) -> Iterator[Line]:
+    # aider ends its own lines with two spaces. Where an editor has trimmed them, only code fences are left to go by.
+    is_marked = any(PREFIX.match(record.text) and record.text.endswith("  ") for record in records)
+    is_fenced = False
+    for record in records:
+        text = record.text
+        prefix = PREFIX.match(text)
+        if prefix and (text.endswith("  ") if is_marked else not is_fenced):
+            yield Line("system" if prefix[1] == ">" else "user", text[prefix.end() :].rstrip(), record)
+        else:
+            is_fenced ^= text.startswith("```")
+            yield Line("assistant", text, record)
