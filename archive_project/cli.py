@@ -57,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Search never multiplies matrices, and starting numpy's thread pool costs more than a search.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up and ingest make millions of objects and hardly a cycle; collecting by the default costs a tenth.
-    gc.set_threshold(200_000, 50, 50)
+    gc.set_threshold(50_000, 10, 20)
     import django
     from django.core.management import get_commands, load_command_class
 

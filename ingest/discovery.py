@@ -66,25 +66,23 @@ class Findings:
             for bundle in guarded(partial(provider.scan, store), provider.name, store, self.problems):
                 self.add(provider, bundle)
 
-    def claim(self, providers: Iterable[api.Provider], file: Path) -> Sequence[Path]:
-        """Offers a file to each provider in turn, and returns the files that the first taker wants."""
-        for provider in providers:
+    def offer(self, provider: api.Provider, files: Iterable[Path], taken: set[Path]) -> None:
+        for file in files:
             try:
-                bundle = provider.claim(file)
+                bundle = None if file in taken else provider.claim(file)
             except Exception as error:
                 self.problems.append(unreadable(provider.name, file, error))
                 continue
             if bundle:
                 self.add(provider, bundle)
-                return bundle.files
-        return ()
+                taken.update([file, *bundle.files])
 
 
 def this_machine() -> api.Machine:
-    return api.Machine(Path.home(), os.environ, cache(_known_projects), is_live=True)
+    return api.Machine(Path.home(), os.environ, cache(known_projects), is_live=True)
 
 
-def _known_projects() -> list[Path]:
+def known_projects() -> list[Path]:
     try:
         with index.reading() as has_archive:
             projects = Thread.objects.filter(project__startswith="/").values_list("project", flat=True).distinct()
@@ -112,9 +110,10 @@ def in_paths(providers: Sequence[api.Provider], paths: Iterable[Path]) -> Findin
             for provider in providers:
                 findings.scan(provider, api.Machine(path))
         taken = {file for found in findings.bundles for file in found.bundle.files}
-        for file in api.walk(path) if path.is_dir() else [path]:
-            if file not in taken:
-                taken.update(findings.claim(providers, file))
+        files = list(api.walk(path)) if path.is_dir() else [path]
+        # Provider by provider, so that an export has its attachments before they can pass for documents.
+        for provider in providers:
+            findings.offer(provider, files, taken)
         if len(findings.bundles) == before[0]:
             causes = [problem.what for problem in findings.problems[before[1] :]]
             names = ", ".join(provider.name for provider in providers)

@@ -62,11 +62,17 @@ def ingest(
         repair.retire_outdated(loaded)
         index.prepare()
         before = _totals()
+        projects = discovery.known_projects()
         noted = [
             *found.problems,
             *_take(loaded.providers, bundles, policy, progress),
             *_catch_up(loaded.providers, progress),
         ]
+        if not paths and discovery.known_projects() != projects:
+            # Some sources live in the projects, which are known only from the other sources.
+            tried = {bundle.key for bundle in bundles}
+            more = discovery.on_this_machine(provider for provider in chosen if provider.name not in policy.disabled)
+            noted += _take(loaded.providers, [new for new in more.bundles if new.key not in tried], policy, progress)
         titles.settle_pending()
         noted += [problems.unloadable(target, cause) for target, cause in loaded.failures.items()]
         noted = _keep(noted, [] if paths else [provider.name for provider in chosen])

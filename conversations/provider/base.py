@@ -43,7 +43,11 @@ class Provider:
         return ()
 
     def claim(self, path: Path) -> Bundle | None:
-        """Recognises, by its content, a file that the user named or that lies in a folder that they named."""
+        """Recognises, by its content, a file that the user named or that lies in a folder that they named.
+
+        The file is then offered to no other provider, even if the bundle is empty. Raise `SourceError` for a file that
+        is this source's but cannot be taken: if it is all that the user named, the ingest fails and changes nothing.
+        """
         return None
 
     def sessions(self, bundle: Bundle) -> Iterable[Session]:

@@ -33,7 +33,7 @@ class Event:
     _: KW_ONLY
     # The source's own id. Events with the same id and text are one event, replayed: in this thread or in another.
     id: str | None = None
-    # A word or two on what this is. A `system` event labelled "task" is a sub-agent's instruction, and opens a turn.
+    # A word or two on what this is. A `system` event labelled "task" or "document" is shown as a prompt would be.
     label: str = ""
     tool: str = ""
     call_id: str = ""  # pairs a `tool_result` with its `tool`

@@ -1,5 +1,6 @@
 """Feeds one revision's records to a provider's parser, and numbers the events that come back."""
 
+import codecs
 import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -123,6 +124,8 @@ class Parsing:
         if self.parser.ignored and content.end and self.parser.ignored.match(content.inline):
             return None
         key, raw = str(slot) if content.key is None else content.key, content.inline
+        if content.blob and part.form == "file" and self._is_binary(content.blob):
+            return None  # A film, say: kept, but not worth loading.
         if (content.blob_size or len(raw)) > MAX_RECORD_BYTES:
             self._report(part, f"record {key} is larger than {MAX_RECORD_BYTES >> 20} MB")
             return None
@@ -141,6 +144,13 @@ class Parsing:
         if raw.strip(b" \t\r\n\xef\xbb\xbf") and not is_being_written:
             self._report(part, f"{'line' if part.form == 'lines' else 'record'} {key} is not a JSON object")
         return None
+
+    def _is_binary(self, blob: str) -> bool:
+        try:
+            head = next(self.log.truth.read_blob(blob))
+        except ArchiveError:
+            return False
+        return b"\0" in head and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
     def _side_file(self, name: str) -> api.Record | None:
         part = self.parts.get(name)

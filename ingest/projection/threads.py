@@ -218,4 +218,4 @@ class ThreadWriter:
 
 
 def _opens_turn(kind: str, label: str) -> bool:
-    return kind == "user" or (kind == "system" and label == "task")
+    return kind == "user" or (kind == "system" and label in ("task", "document"))

@@ -35,8 +35,8 @@ class DocumentParser(Parser):
         text = text_of(record.raw)
         heading = OPENING_HEADING.match(text)
         yield Title(heading[1].strip() if heading else self.session_id.rpartition("-")[0])
-        # Nothing says who wrote a document, so it is not `user`. With this label it is shown as a prompt would be.
-        yield Event("system", text, label="task")
+        # Nothing says who wrote a document, so it is not `user`. With one id for all, copies are a single search hit.
+        yield Event("system", text, label="document", id="text")
 
 
 class TextDocument(Provider):
