@@ -1,0 +1,105 @@
+"""Gathers an OpenCode session from each generation that holds it, and tells it once."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from conversations.provider import (
+    Event,
+    Facts,
+    Item,
+    Parser,
+    Record,
+    Title,
+    Usage,
+    as_dict,
+    as_int,
+    as_str,
+    dicts,
+    moment,
+)
+from ingest.providers.opencode.messages import Entry, message_items
+
+V2, V1, EXPORT, TREE = "v2", "v1", "export", "json"
+PLACEHOLDER_TITLES = ("New session - ", "Child session - ")
+
+
+@dataclass
+class Generation:
+    session: dict[str, Any] = field(default_factory=dict)
+    messages: list[Entry] = field(default_factory=list)
+    parts: dict[str, list[Entry]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, kind: str, fields: dict[str, Any], record: Record) -> None:
+        if kind == "session":
+            self.session = fields
+        elif kind == "message":
+            self.messages.append(Entry(fields, record))
+        else:
+            self.parts[as_str(fields.get("messageID") or fields.get("message_id"))].append(Entry(fields, record))
+
+    def in_order(self) -> list[tuple[Entry, list[Entry]]]:
+        messages = sorted(self.messages, key=lambda entry: (as_int(entry.fields.get("seq")), entry.created, entry.id))
+        return [
+            (message, sorted(self.parts[message.id], key=lambda part: (part.record.part, part.id)))
+            for message in messages
+        ]
+
+
+class OpenCodeParser(Parser):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.generations = {name: Generation() for name in (V2, V1, EXPORT, TREE)}
+
+    def feed(self, record: Record) -> list[Item]:
+        name, _, place = record.part.partition("/")
+        generation, data = self.generations[name], as_dict(record.data)
+        if name == EXPORT:
+            generation.add("message" if record.key else "session", as_dict(data.get("info")), record)
+            for part in dicts(data.get("parts")):
+                generation.add("part", part | {"messageID": generation.messages[-1].id}, record)
+        else:
+            generation.add((place or record.key).partition("/")[0], as_dict(data.get("data")) | data, record)
+        return []
+
+    def finish(self) -> Iterator[Item]:
+        # Late 1.x versions write some 2.x messages, but no 2.x session, and their own tables are the full record.
+        newest_first = sorted(self.generations.values(), key=lambda generation: not generation.session)
+        session = newest_first[0].session
+        parent = as_str(session.get("parent_id") or session.get("parentID"))
+        started, title = _created(session), as_str(session.get("title"))
+        yield Facts(project=as_str(session.get("directory")), at=moment(started), parent=parent, is_agent=bool(parent))
+        if title and not title.startswith(PLACEHOLDER_TITLES):
+            yield Title(title)
+        is_fork = bool(session.get("fork_session_id")) or "(fork #" in title
+        revert, is_undone = as_dict(session.get("revert")), False
+        for message, parts in _merged(newest_first):
+            is_undone = is_undone or (message.id == revert.get("messageID") and not revert.get("partID"))
+            for item in message_items(message, parts, self.session_id):
+                if isinstance(item, Event | Usage):
+                    item.inherited = is_fork and 0 < message.created < started
+                if isinstance(item, Event):
+                    item.abandoned = is_undone
+                    if parent and item.kind == "user":
+                        item.kind, item.label = "system", "task"
+                yield item
+            is_undone = is_undone or message.id == revert.get("messageID")
+
+
+def _created(session: dict[str, Any]) -> int:
+    return as_int(session.get("time_created") or as_dict(session.get("time")).get("created"))
+
+
+def _merged(newest_first: list[Generation]) -> list[tuple[Entry, list[Entry]]]:
+    """An older generation adds only what precedes the newer one: what follows it has been undone since."""
+    merged: list[tuple[Entry, list[Entry]]] = []
+    for generation in newest_first:
+        ids = {message.id for message, _ in merged}
+        start = min((message.created for message, _ in merged if message.role in ("user", "assistant")), default=None)
+        merged[:0] = [
+            (message, parts)
+            for message, parts in generation.in_order()
+            if message.id not in ids and (start is None or message.created < start)
+        ]
+    return merged
