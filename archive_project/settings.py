@@ -28,9 +28,6 @@ PROVIDERS = [
     "ingest.providers.exports.Xai",
     "ingest.providers.document.TextDocument",
 ]
-PROVIDERS = [
-    name for name in PROVIDERS if any(Path(__file__).parents[1].glob(f"ingest/providers/{name.split('.')[2]}*"))
-]
 CUSTOM_PROVIDER = "ingest.providers.custom.Custom"
 
 INSTALLED_APPS = ["conversations", "ingest", "retrieval", "ops"]

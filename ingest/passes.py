@@ -44,18 +44,13 @@ def ingest(
     loaded = registry.load() if source is None else choices.known(source)
     policy = Policy.current(loaded.disabled)
     chosen = [provider for name, provider in loaded.providers.items() if capture and source in (None, name)]
+    admitted = [provider for provider in chosen if provider.name not in policy.disabled]
     if paths:
         chosen.sort(key=lambda provider: provider.name not in loaded.custom)  # The user has said whose those are.
-        found = discovery.in_paths(chosen, paths)
-    else:
-        found = discovery.on_this_machine(provider for provider in chosen if provider.name not in policy.disabled)
-    bundles = [bundle for bundle in found.bundles if bundle.provider.name not in policy.disabled]
-    refused = (
-        source
-        if capture and source in policy.disabled
-        else found.bundles and not bundles and found.bundles[0].provider.name
-    )
-    if refused:
+    found = discovery.in_paths(chosen, paths) if paths else discovery.on_this_machine(admitted)
+    bundles = [bundle for bundle in found.bundles if bundle.provider in admitted]
+    if (paths and not bundles) or (source and chosen and not admitted):
+        refused = source or found.bundles[0].provider.name
         raise ArchiveError(f"The source {refused} is disabled. `threadark sources enable {refused}` lets it in.")
     with home.capture_lock(on_wait), index.explained():
         home.truth().remove_drafts()
@@ -71,7 +66,7 @@ def ingest(
         if not paths and discovery.known_projects() != projects:
             # Some sources live in the projects, which are known only from the other sources.
             tried = {bundle.key for bundle in bundles}
-            more = discovery.on_this_machine(provider for provider in chosen if provider.name not in policy.disabled)
+            more = discovery.on_this_machine(admitted)
             noted += _take(loaded.providers, [new for new in more.bundles if new.key not in tried], policy, progress)
         titles.settle_pending()
         noted += [problems.unloadable(target, cause) for target, cause in loaded.failures.items()]
