@@ -4,11 +4,7 @@ BIN := .venv/bin
 .PHONY: run test lint lock
 
 run: .venv/ready
-	$(BIN)/threadark ingest
-	@$(BIN)/threadark status
-	@printf '\nTry next:\n  %s\n  %s\n' \
-		'$(BIN)/threadark search "what did we decide about the auth flow"' \
-		'claude mcp add --scope user threadark -- "$(CURDIR)/$(BIN)/threadark" mcp --ingest'
+	$(BIN)/threadark serve
 
 test: .venv/ready
 	$(BIN)/pytest -q -n auto

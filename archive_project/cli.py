@@ -24,6 +24,8 @@ VERBS = {
         "reindex": "rebuild the index from the truth log",
     },
     "run": {
+        "serve": "keep the archive current, and serve the viewer, the API and MCP",
+        "web": "open the running viewer",
         "mcp": "serve the archive to an agent over standard input and output",
         "status": "show what is archived and what needs attention",
     },
@@ -53,7 +55,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     # Not setdefault: the shell may belong to someone's own Django project.
-    os.environ["DJANGO_SETTINGS_MODULE"] = "archive_project.settings"
+    os.environ["DJANGO_SETTINGS_MODULE"] = (
+        "archive_project.web_settings" if verb == "serve" else "archive_project.settings"
+    )
     # Search never multiplies matrices, and starting numpy's thread pool costs more than a search.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up and ingest make millions of objects and hardly a cycle; collecting by the default costs a tenth.

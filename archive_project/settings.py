@@ -32,6 +32,20 @@ CUSTOM_PROVIDER = "ingest.providers.custom.Custom"
 
 INSTALLED_APPS = ["conversations", "ingest", "retrieval", "ops"]
 
+_PACKAGE = Path(__file__).parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel has them inside this package, and a checkout beside it.
+        "DIRS": [_PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["retrieval.templatetags.archive"],
+            "context_processors": ["django.template.context_processors.request"],
+        },
+    }
+]
+
 DATABASES = {
     "default": {
         "ENGINE": "archive_project.database",

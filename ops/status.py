@@ -6,15 +6,17 @@ from typing import Any
 
 from django.db.models import Count, Max, Min, Sum
 
-from conversations import home, index
+from conversations import home, index, jobs
 from conversations.command import counted
 from conversations.masking import printable, shown
 from conversations.models import Log, Problem, Thread, Usage
+from ingest import dumps
 from retrieval.meaning import embedding
 from retrieval.threads import EMPTY_ARCHIVE, iso
 
 TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 MAX_NAMED = 10
+JOBS = ("ingest", "embed")
 
 
 @dataclass
@@ -55,23 +57,33 @@ class Status:
         return "\n".join(lines)
 
 
-def gather() -> Status:
+def gather(*, in_detail: bool = True) -> Status:
     status = Status(str(home.folder()))
     try:
         with index.reading() as has_archive:
             if has_archive:
-                _count(status)
-                _describe_meaning(status)
+                _count(status, in_detail=in_detail)
+                if in_detail:
+                    _describe_meaning(status)
                 _find_problems(status)
     except index.NoIndexError as error:
         status.report_error(str(error))
+    for job in map(jobs.get, JOBS):
+        if job.error and not any(job.error.startswith(problem["what"]) for problem in status.problems):
+            status.report_error(job.error)
+    for dump in dumps.listing():
+        if dump.state == dumps.FAILED:
+            remedy = (
+                f"Drop a sound copy in {dumps.folder()}, and delete this one from the folder `{dumps.FAILED}` there."
+            )
+            status.report(f"{dump.name} was set aside. {dump.note}", remedy)
     return status
 
 
-def _count(status: Status) -> None:
+def _count(status: Status, *, in_detail: bool) -> None:
     sums = {f"all_{name}": Sum(name) for name in TOKENS}
     usage = Usage.objects.filter(counted=True).values_list("thread__source").annotate(**sums)
-    tokens = {source: dict(zip(TOKENS, counts, strict=True)) for source, *counts in usage}
+    tokens = {source: dict(zip(TOKENS, counts, strict=True)) for source, *counts in (usage if in_detail else ())}
     unknown: dict[str, Counter[str]] = {}
     for source, counts in Log.objects.exclude(unknown={}).values_list("source", "unknown"):
         unknown.setdefault(source, Counter()).update(counts)

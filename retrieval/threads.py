@@ -1,17 +1,20 @@
 """Finds a thread by what the user calls it, and describes it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from conversations import home, index
 from conversations.errors import ArchiveError, NotFoundError
 from conversations.masking import shown, shown_line
 from conversations.models import Thread
 from conversations.truth.store import thread_id
 
 EMPTY_ARCHIVE = "The archive is empty. Run `threadark ingest` to take in this machine's conversations."
-VIEWER = "http://127.0.0.1:8787"
+DEFAULT_PORT = 8787
 TITLE_WIDTH = 100
 MAX_CANDIDATES = 10
 
@@ -37,6 +40,24 @@ def resolve(name: str) -> Thread:
         more = ["  …"] if len(candidates) > MAX_CANDIDATES else []
         raise ArchiveError("\n".join([f"{name!r} fits several threads. Give one of their ids:", *lines, *more]))
     return candidates[0]
+
+
+@contextmanager
+def opened(name: str) -> Iterator[Thread]:
+    """A thread, with one consistent view of the index."""
+    with index.reading() as has_archive:
+        if not has_archive:
+            raise NotFoundError(EMPTY_ARCHIVE)
+        yield resolve(name)
+
+
+def viewer() -> str:
+    """Where the archive was last served."""
+    try:
+        port = int((home.state() / "port").read_text())
+    except (OSError, ValueError):
+        port = DEFAULT_PORT
+    return f"http://127.0.0.1:{port}"
 
 
 def title(thread: Thread, width: int = TITLE_WIDTH) -> str:
@@ -78,5 +99,5 @@ def as_json(thread: Thread) -> dict[str, Any]:
         "started_at": iso(thread.started_at),
         "updated_at": iso(thread.updated_at),
         "resume": shown(thread.resume) or None,
-        "url": f"{VIEWER}/archive/{thread.uid}",
+        "url": f"{viewer()}/archive/{thread.uid}",
     }

@@ -30,6 +30,10 @@ class Coverage:
     problems: list[str] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
 
+    @property
+    def is_present(self) -> bool:
+        return bool(self.stores or self.threads or self.custom or self.problems or not self.enabled)
+
 
 @dataclass
 class Details:

@@ -4,9 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from conversations import index
 from conversations.command import counted
-from conversations.errors import NotFoundError
 from conversations.masking import shown, shown_line
 from conversations.models import OPENS_TURN, Event, Thread
 from retrieval import threads
@@ -21,10 +19,7 @@ def as_arguments(arguments: dict[str, Any]) -> str:
 
 
 def read(request: ReadRequest) -> str:
-    with index.reading() as has_archive:
-        if not has_archive:
-            raise NotFoundError(threads.EMPTY_ARCHIVE)
-        thread = threads.resolve(request.thread_id)
+    with threads.opened(request.thread_id) as thread:
         if request.output == "json":
             return json.dumps(document(thread, request), ensure_ascii=False)
         selection = select(thread, request)

@@ -58,7 +58,7 @@ class Selection:
 
 
 def numbered(thread: Thread, number: int) -> Event:
-    event = Event.objects.filter(thread=thread, number=number).first()
+    event = Event.objects.filter(thread=thread, number=number).first() if 0 < number < 2**62 else None
     if event is None:
         raise NotFoundError(f"Thread {thread.uid} has no event {number}. The summary `toc` lists its prompts' numbers.")
     return event

@@ -30,18 +30,22 @@ DETAILS = [Detail(45, 80), Detail(60, 130), Detail(80, 200, has_extras=True)]
 LEADERS = 3
 
 
+def find(request: SearchRequest) -> Page:
+    with index.reading() as has_archive:
+        return engine.search(request) if has_archive else Page(notices=[threads.EMPTY_ARCHIVE])
+
+
 def search(request: SearchRequest, mark: Callable[[str], str] | None = None) -> str:
     """`mark` dresses each match, for a terminal. What it adds is not counted against the budget."""
-    with index.reading() as has_archive:
-        page = engine.search(request) if has_archive else Page(notices=[threads.EMPTY_ARCHIVE])
-        if request.output == "json":
-            return json.dumps(document(request, page), ensure_ascii=False)
+    page = find(request)
+    if request.output == "json":
+        return json.dumps(document(request, page), ensure_ascii=False)
     if request.output == "linkable":
         links = [
             {
                 "event_id": hit.event.number,
                 "thread_id": result.thread.uid,
-                "preview": _snippet(page, result, hit).line(160),
+                "preview": snippet_of(page, result, hit).line(160),
             }
             for result in page.results
             for hit in result.hits
@@ -61,7 +65,7 @@ def search(request: SearchRequest, mark: Callable[[str], str] | None = None) -> 
 
 def document(request: SearchRequest, page: Page) -> dict[str, Any]:
     def hit_json(result: Result, hit: Hit) -> dict[str, Any]:
-        snippet, event = _snippet(page, result, hit), hit.event
+        snippet, event = snippet_of(page, result, hit), hit.event
         lines = request.context_lines
         fields = {
             "event": event.number,
@@ -86,7 +90,7 @@ def document(request: SearchRequest, page: Page) -> dict[str, Any]:
     return {"results": results, "page": request.page, "more": more, "total": page.total, "notices": page.notices}
 
 
-def _snippet(page: Page, result: Result, hit: Hit) -> Snippet:
+def snippet_of(page: Page, result: Result, hit: Hit) -> Snippet:
     if hit.is_title:
         return Snippet(result.thread.title, "title", 0, page.highlight)
     return Snippet(hit.event.text, hit.event.kind, hit.piece, page.highlight)
@@ -153,7 +157,7 @@ class _Text:
 
     def _hit(self, result: Result, hit: Hit, detail: Detail, day: str, *, is_first: bool) -> list[str]:
         if id(hit) not in self.snippets:
-            self.snippets[id(hit)] = _snippet(self.page, result, hit)
+            self.snippets[id(hit)] = snippet_of(self.page, result, hit)
         snippet, event, count = self.snippets[id(hit)], hit.event, self.request.context_lines
         width = detail.snippet_width if is_first else detail.snippet_width * 2 // 3
         if count and detail.has_extras:

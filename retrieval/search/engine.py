@@ -44,6 +44,19 @@ def search(request: SearchRequest) -> Page:
     return page
 
 
+def occurrences(request: SearchRequest, most: int) -> tuple[list[tuple[Event, int]], re.Pattern[str] | None]:
+    """The events that hold a substring, in order, each with the piece that it is in."""
+    matches = Matcher(Scope(request), catalogue.current()).by_scanning()
+    passages = matches.scored.passages[:most].tolist()
+    events = Event.objects.in_bulk(list(map(addresses.event_of, passages)))
+    found = [
+        (events[key], addresses.piece_of(passage))
+        for passage in passages
+        if (key := addresses.event_of(passage)) in events
+    ]
+    return found, matches.highlight
+
+
 def _search(request: SearchRequest, *, only_count: bool = False) -> Page:
     scope, parsed = Scope(request), query.parse(request.query)
     matcher = Matcher(scope, catalogue.current())

@@ -83,7 +83,7 @@ class Command(Verb):
             return
         lines, absent = [f"{'source':<16}{'files':>8}{'pending':>9}{'threads':>9}  stores"], []
         for row, details in rows:
-            if row.enabled and not (row.stores or row.threads or row.custom or row.problems):
+            if not row.is_present:
                 absent.append(row.name)
                 continue
             marks = ["(disabled)" * (not row.enabled), "(overridden)" * row.fixed]

@@ -3,9 +3,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from conversations import index
 from conversations.command import Verb, counted
-from conversations.errors import NotFoundError, UsageError
+from conversations.errors import UsageError
 from conversations.masking import printable
 from retrieval import export, threads
 
@@ -24,10 +23,7 @@ class Command(Verb):
             raise UsageError("Give --to DIR, or redirect the output to a file.")
         if flags["to"] and flags["to"].is_file():
             raise UsageError(f"--to names a folder, and {flags['to']} is a file.")
-        with index.reading() as has_archive:
-            if not has_archive:
-                raise NotFoundError(threads.EMPTY_ARCHIVE)
-            thread = threads.resolve(flags["thread_id"])
+        with threads.opened(flags["thread_id"]) as thread:
             log = thread.log
         with export.originals(log, flags["revision"]) as originals:
             if originals.revisions > 1:

@@ -1,0 +1,33 @@
+from collections.abc import Callable
+from datetime import UTC
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.middleware.csrf import CsrfViewMiddleware
+from django.utils import timezone
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def headers(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        # Only the admin asks Django for a zone. Our own pages show local time.
+        with timezone.override(UTC):
+            response = respond(request)
+        response.headers.setdefault("Content-Security-Policy", POLICY)
+        response.headers["Cache-Control"] = "no-store"
+        return response
+
+    return middleware
+
+
+class CookieCsrfMiddleware(CsrfViewMiddleware):
+    """Checks every write that the cookie let in, although ninja marks its views exempt. A bearer needs no check."""
+
+    def process_view(self, request: HttpRequest, callback: Any, *arguments: Any) -> Any:
+        if getattr(request, "scope", {}).get("threadark.is_bearer"):
+            return None
+        return super().process_view(request, lambda: None, *arguments)  # type: ignore[arg-type,return-value]

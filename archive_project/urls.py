@@ -1,0 +1,59 @@
+"""Each app owns its routes. They are mounted here, where errors also become answers."""
+
+from importlib.metadata import version
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.urls import path
+from ninja import NinjaAPI
+from ninja.errors import ValidationError
+
+from conversations.errors import ArchiveError, NotFoundError, WriteError
+from conversations.index import NoIndexError
+from ingest import routes as ingest_routes
+from ops import routes as ops_routes
+from retrieval.web import api as retrieval_api
+from retrieval.web import search_pages, thread_pages
+
+STATUSES = {NotFoundError: 404, NoIndexError: 503, WriteError: 507}
+
+# ninja's own docs page loads from a CDN.
+api = NinjaAPI(
+    title="Threadark",
+    version=version("threadark"),
+    docs_url=None,
+    openapi_extra={
+        "components": {"securitySchemes": {"owner": {"type": "http", "scheme": "bearer"}}},
+        "security": [{"owner": []}],
+    },
+)
+pages = NinjaAPI(urls_namespace="pages", openapi_url=None, docs_url=None)
+
+for router in (retrieval_api.router, ingest_routes.api, ops_routes.api):
+    api.add_router("", router)
+for router in (search_pages.router, thread_pages.router, ingest_routes.pages, ops_routes.pages):
+    pages.add_router("", router)
+
+
+def failure(request: HttpRequest, message: str, status: int) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": message}, status=status)
+    template = "parts/error.html" if request.headers.get("HX-Request") else "pages/error.html"
+    return render(request, template, {"message": message, "status": status}, status=status)
+
+
+def on_error(request: HttpRequest, error: object) -> HttpResponse:
+    if isinstance(error, ValidationError):
+        return failure(request, " ".join(f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors), 422)
+    return failure(request, str(error), STATUSES.get(type(error), 400))  # type: ignore[arg-type]
+
+
+def handler404(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return failure(request, "There is nothing at this address.", 404)
+
+
+for mounted in (api, pages):
+    mounted.add_exception_handler(ArchiveError, on_error)
+    mounted.add_exception_handler(ValidationError, on_error)
+
+urlpatterns = [path("api/", api.urls), path("", pages.urls)]

@@ -1,0 +1,33 @@
+"""What only the server needs. Every other verb starts faster without it."""
+
+import secrets
+
+from archive_project.settings import *  # noqa: F403
+from archive_project.settings import INSTALLED_APPS as ARCHIVE_APPS
+
+# Nothing that is signed outlives the process: access rests on owner.key.
+SECRET_KEY = secrets.token_urlsafe()
+ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
+ROOT_URLCONF = "archive_project.urls"
+
+INSTALLED_APPS = [*ARCHIVE_APPS, "django.contrib.staticfiles", "django_htmx"]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "archive_project.middleware.CookieCsrfMiddleware",
+    "archive_project.middleware.headers",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+CSRF_COOKIE_NAME = "threadark_csrf"
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_ALLOW_ALL_ORIGINS = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "level": "ERROR"}},
+    "root": {"handlers": ["stderr"]},
+}

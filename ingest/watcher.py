@@ -1,0 +1,98 @@
+"""Notices which sources' files are changing."""
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
+from conversations import provider as api
+from conversations import registry
+from ingest import discovery
+from ingest.problems import guarded
+
+# Not opening or closing, which ingest itself does.
+CHANGES = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+]
+Place = tuple[str, Path, bool]  # a source, a folder, and whether to look below it
+
+
+class Watcher:
+    def __init__(self) -> None:
+        self.woken, self.lock = threading.Event(), threading.Lock()
+        self.sources: set[str] = set()
+        self.has_new_folder = False
+        self.watches: dict[tuple[Place, int], ObservedWatch] = {}
+        self.observer = Observer()
+        self.observer.start()
+
+    def renew(self) -> None:
+        loaded, machine, wanted = registry.load(), discovery.this_machine(), set()
+        for provider in loaded.providers.values():
+            for place in () if provider.name in loaded.disabled else _places(provider, machine):
+                with suppress(OSError):
+                    wanted.add((place, place[1].stat().st_ino))  # A folder that is made anew needs a new watch.
+        for gone in self.watches.keys() - wanted:
+            with suppress(KeyError):
+                self.observer.unschedule(self.watches.pop(gone))
+        for new in wanted - self.watches.keys():
+            source, folder, is_deep = new[0]
+            with suppress(OSError):  # The system has no more watches, and the sweep must do.
+                handler = _Handler(self, source, is_deep=is_deep)
+                self.watches[new] = self.observer.schedule(
+                    handler, str(folder), recursive=is_deep, event_filter=CHANGES
+                )
+
+    def take_changes(self) -> tuple[set[str], bool]:
+        with self.lock:
+            changes = self.sources, self.has_new_folder
+            self.sources, self.has_new_folder = set(), False
+            self.woken.clear()
+        return changes
+
+    def stop(self) -> None:
+        self.observer.stop()
+        self.observer.join()
+
+
+class _Handler(events.FileSystemEventHandler):
+    def __init__(self, watcher: Watcher, source: str, *, is_deep: bool) -> None:
+        self.watcher, self.source, self.is_deep = watcher, source, is_deep
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        path = str(event.src_path)
+        # Merely reading a database does these, and would wake the next read.
+        if path.endswith("-shm") or (path.endswith("-wal") and not _has_content(Path(path))):
+            return
+        with self.watcher.lock:
+            self.watcher.sources.add(self.source)
+            self.watcher.has_new_folder |= event.is_directory and not self.is_deep
+            self.watcher.woken.set()
+
+
+def _has_content(path: Path) -> bool:
+    try:
+        return path.stat().st_size > 0
+    except OSError:
+        return False
+
+
+def _places(provider: api.Provider, machine: api.Machine) -> set[Place]:
+    """A store's own folder, and only those below it that hold conversations: a store may be a whole project."""
+    places: set[Place] = set()
+    findings = discovery.Findings()
+    findings.scan(provider, machine)
+    for store in guarded(lambda: provider.stores(machine), provider.name, Path(), []):
+        files = [found.path.relative_to(store) for found in findings.bundles if found.path.is_relative_to(store)]
+        tops = {path.parts[0] for path in [*files, *map(Path, provider.expected)] if len(path.parts) > 1}
+        places |= {(provider.name, store / top, True) for top in tops}
+        if files or provider.expected:
+            places.add((provider.name, store if store.is_dir() or not store.exists() else store.parent, False))
+    return places

@@ -1,0 +1,16 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from conversations.command import Verb
+from ops.serving.consumers import consume
+
+
+class Command(Verb):
+    help = "Internal: `serve` runs one of these for each task queue."
+    has_json = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("queue", choices=["ingest", "embed"])
+
+    def handle(self, *args: Any, **flags: Any) -> None:
+        consume(flags["queue"])

@@ -1,0 +1,29 @@
+import threading
+from argparse import ArgumentParser
+from typing import Any
+
+from conversations.command import Verb
+from conversations.errors import UsageError
+from ops.serving import address, server
+from retrieval.threads import DEFAULT_PORT
+
+
+class Command(Verb):
+    help = "Keep the archive current, and serve the viewer, the API and MCP on this machine."
+    has_json = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, default=DEFAULT_PORT, help="0 takes any free one")
+        parser.add_argument("--no-browser", action="store_true", help="do not open the viewer")
+
+    def handle(self, *args: Any, **flags: Any) -> None:
+        if not 0 <= flags["port"] < 65536:
+            raise UsageError("--port must be from 0 to 65535.")
+
+        def announce() -> None:
+            self.stdout.write(f"Threadark is at {address.entrance()}\nStop it with Ctrl-C.")
+            self.stdout.flush()
+            if not flags["no_browser"]:
+                threading.Thread(target=address.open_browser, daemon=True).start()
+
+        server.serve(flags["port"], announce)

@@ -1,0 +1,1 @@
+"""`serve`: the web server, the file watcher and the task consumers."""

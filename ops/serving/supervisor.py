@@ -1,0 +1,62 @@
+"""Turns file events and the passing of time into tasks, and keeps the consumers alive."""
+
+import logging
+import threading
+import time
+
+from conversations import jobs
+from ingest import dumps
+from ingest.watcher import Watcher
+from ops.serving import tasks
+from ops.serving.consumers import Consumer
+
+SWEEP_SECONDS = 60  # for what events miss: a harness installed later, or no more watches to be had
+DEBOUNCE_SECONDS = 0.25
+CHECK_SECONDS = 1
+
+logger = logging.getLogger(__name__)
+
+
+class Supervisor(threading.Thread):
+    def __init__(self) -> None:
+        super().__init__(daemon=True)
+        self.stopping = threading.Event()
+        self.watcher = Watcher()
+        for name in tasks.QUEUES:
+            jobs.forget(name)
+        self.consumers = [Consumer(name) for name in tasks.QUEUES]
+        self.next_sweep = 0.0
+
+    def run(self) -> None:
+        while not self.stopping.is_set():
+            try:
+                self._attend()
+            except Exception:  # A full disk, say. The viewer is still of use, and the disk may be freed.
+                logger.exception("Background work could not be scheduled")
+                self.stopping.wait(SWEEP_SECONDS)
+            if self.watcher.woken.wait(CHECK_SECONDS):
+                # From the first event, not the last: a file that never falls silent must still be read.
+                self.stopping.wait(DEBOUNCE_SECONDS)
+
+    def _attend(self) -> None:
+        has_lost_a_task = sum(consumer.revive() for consumer in self.consumers) > 0
+        sources, has_new_folder = self.watcher.take_changes()
+        is_sweep = has_lost_a_task or time.time() >= self.next_sweep
+        if is_sweep or has_new_folder:
+            self.watcher.renew()
+        if is_sweep:
+            self.next_sweep = time.time() + SWEEP_SECONDS
+        for source in [None] if is_sweep else sources:
+            tasks.request(tasks.ingest, source)
+        if any(map(dumps.is_settled, dumps.waiting())) and (is_sweep or not jobs.get("ingest").error):
+            tasks.request(tasks.import_dumps)
+
+    def stop(self) -> None:
+        self.stopping.set()
+        self.watcher.woken.set()
+        self.join()
+        self.watcher.stop()
+        for consumer in self.consumers:
+            consumer.stop()
+        for name in tasks.QUEUES:
+            jobs.forget(name)

@@ -1,0 +1,48 @@
+"""The background work. huey loses a killed worker's task, so each is a sweep over stored state, safe to run again.
+
+Embedding has a queue and a consumer of its own, so that it never stands in front of an ingest.
+"""
+
+from typing import Any
+
+from huey import SqliteHuey
+
+from conversations import home, jobs
+from ingest import dumps, passes
+from retrieval.meaning import embedding
+
+
+def _queue(name: str) -> SqliteHuey:
+    return SqliteHuey(name, filename=str(home.folder() / "queue.db"), results=False, immediate=False, fsync=False)
+
+
+QUEUES = {name: _queue(name) for name in ("ingest", "embed")}
+
+
+def request(task: Any, *arguments: object) -> None:
+    """Queues a task unless the same one is waiting, so that a busy file cannot pile them up."""
+    wanted = task.s(*arguments)
+    if not any((waiting.name, waiting.args) == (wanted.name, wanted.args) for waiting in task.huey.pending()):
+        task.huey.enqueue(wanted)
+
+
+@QUEUES["ingest"].task()  # type: ignore[untyped-decorator]
+def ingest(source: str | None) -> None:
+    with jobs.running("ingest") as job:
+        outcome = passes.ingest(source=source, progress=job.advance, on_wait=lambda: None)
+        # After a failure, such as having no network for the download, only a sweep tries again.
+        if source is None or (outcome.new_events and not jobs.get("embed").error):
+            request(embed)
+
+
+@QUEUES["ingest"].task()  # type: ignore[untyped-decorator]
+def import_dumps() -> None:
+    with jobs.running("ingest") as job:
+        dumps.import_settled(job.advance)
+        request(embed)
+
+
+@QUEUES["embed"].task()  # type: ignore[untyped-decorator]
+def embed() -> None:
+    with jobs.running("embed") as job:
+        embedding.embed(progress=job.advance, on_wait=lambda: None)

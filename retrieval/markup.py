@@ -1,0 +1,83 @@
+"""Transcript text as HTML. It is untrusted: nothing in it may run, load or style anything."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
+
+# Some lexers take minutes over text that is not what they expect, and more so the longer it is.
+MAX_HIGHLIGHTED = 8000
+MAX_MARKDOWN = 200_000
+PATCH_START = re.compile(r"^(?:@@|\*\*\* Begin Patch|diff --git )", re.MULTILINE)
+DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk", "*": "hunk"}
+
+
+@cache
+def _lexer(language: str) -> Lexer | None:
+    try:
+        return get_lexer_by_name(language, stripnl=False)
+    except ClassNotFound:
+        return None
+
+
+def _code(code: str, language: str, attributes: str = "") -> str:
+    lexer = _lexer(language.lower()[:30]) if language and len(code) <= MAX_HIGHLIGHTED else None
+    return str(highlight(code, lexer, HtmlFormatter(nowrap=True))) if lexer else str(escape(code))
+
+
+def _link(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
+    target = str(tokens[at].attrs.get("href", ""))
+    if not re.match(r"https?://", target, re.IGNORECASE):
+        return f'<a title="{escape(target)}">'  # Most are paths on the user's disk.
+    return f'<a href="{escape(target)}" rel="noopener noreferrer nofollow">'
+
+
+def _image(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
+    return str(escape(f"![{tokens[at].content}]({str(tokens[at].attrs.get('src', ''))[:300]})"))
+
+
+@cache
+def _markdown() -> MarkdownIt:
+    parser = MarkdownIt("js-default", {"html": False, "breaks": True, "highlight": _code})
+    parser.add_render_rule("link_open", _link)
+    parser.add_render_rule("image", _image)
+    for cell in ("th", "td"):  # Their alignment would be an inline style.
+        parser.add_render_rule(f"{cell}_open", lambda *_, cell=cell: f"<{cell}>")
+    return parser
+
+
+def prose(text: str) -> SafeString:
+    return mark_safe(_markdown().render(text)) if len(text) <= MAX_MARKDOWN else traffic(text)
+
+
+def traffic(text: str) -> SafeString:
+    """A tool's call or output: a command is highlighted, and an edit is shown as a diff."""
+    if patch := PATCH_START.search(text):
+        changes = (
+            f'<span class="{DIFF_LINES.get(line[:1], "same")}">{escape(line)}\n</span>'
+            for line in text[patch.start() :].split("\n")
+        )
+        body = escape(text[: patch.start()]) + "".join(changes)
+    elif text.startswith("command: "):
+        body = _code(text.removeprefix("command: "), "bash")
+    else:
+        body = escape(text)
+    return mark_safe(f"<pre><code>{body}</code></pre>")
+
+
+def marked(text: str, pattern: re.Pattern[str] | None) -> SafeString:
+    pieces, position = [], 0
+    for match in pattern.finditer(text) if pattern else ():
+        pieces += [escape(text[position : match.start()]), f"<mark>{escape(match[0])}</mark>"]
+        position = match.end()
+    return mark_safe("".join([*pieces, escape(text[position:])]))

@@ -1,0 +1,80 @@
+"use strict";
+
+// An event that the address names is unfolded and shown. If it is outside the loaded window, the page is loaded there.
+function showChosenEvent() {
+  const number = location.hash.match(/^#e(\d+)$/)?.[1];
+  if (!number || !document.querySelector(".conversation")) return;
+  const event = document.getElementById(`e${number}`);
+  if (!event) {
+    if (new URLSearchParams(location.search).get("event") !== number) location.replace(`?event=${number}#e${number}`);
+    return;
+  }
+  for (let fold = event.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  document.querySelector(".chosen")?.classList.remove("chosen");
+  event.classList.add("chosen");
+  event.scrollIntoView();
+}
+
+function stayOnPage(click) {
+  const link = click.target.closest("aside a[href^='?event=']");
+  if (link && document.getElementById(link.hash.slice(1))) {
+    click.preventDefault();
+    location.hash = link.hash;
+  }
+}
+
+// "/" goes to the search box; j and k, or the down arrow from that box, step through results and messages.
+function useKeys(press) {
+  if (press.ctrlKey || press.metaKey || press.altKey) return;
+  const isTyping = press.target.matches("input, select, textarea");
+  const leavesSearch = press.key === "ArrowDown" && press.target.matches("[type=search]");
+  if (press.key === "/" && !isTyping) {
+    const box = document.querySelector("[type=search]");
+    if (box) box.select();
+    else location.assign("/search");
+  } else if (leavesSearch || (!isTyping && ["j", "k"].includes(press.key))) {
+    const stops = [...document.querySelectorAll("[data-stop]")];
+    const at = stops.indexOf(document.activeElement);
+    const firstInView = stops.find((stop) => stop.getBoundingClientRect().top >= 0);
+    (at < 0 ? firstInView : stops[at + (press.key === "k" ? -1 : 1)])?.focus();
+  } else {
+    return;
+  }
+  press.preventDefault();
+}
+
+function setUpUpload(form) {
+  const [progress, notice] = [form.querySelector("progress"), form.querySelector(".notice")];
+  function fail(message) {
+    progress.hidden = true;
+    Object.assign(notice, { hidden: false, textContent: message });
+  }
+  function send(file) {
+    if (!file) return;
+    if (file.size > Number(form.dataset.limit)) return fail("That file is over the limit. Use `threadark ingest PATH`.");
+    const [request, body] = [new XMLHttpRequest(), new FormData()];
+    body.append("file", file);
+    request.upload.onprogress = (sent) => Object.assign(progress, { hidden: false, max: sent.total, value: sent.loaded });
+    request.onload = () => (request.status === 202 ? location.reload() : fail(request.response?.detail ?? request.statusText));
+    request.onerror = () => fail("The upload was cut off. Is Threadark still running?");
+    request.open("POST", "/api/upload");
+    request.responseType = "json";
+    request.setRequestHeader("X-CSRFToken", form.elements.csrfmiddlewaretoken.value);
+    request.send(body);
+  }
+  form.elements.file.addEventListener("change", (change) => send(change.target.files[0]));
+  for (const name of ["dragover", "dragleave", "drop"]) {
+    form.addEventListener(name, (drag) => {
+      drag.preventDefault();
+      form.classList.toggle("over", name === "dragover");
+      if (name === "drop") send(drag.dataTransfer.files[0]);
+    });
+  }
+}
+
+addEventListener("hashchange", showChosenEvent);
+addEventListener("click", stayOnPage);
+addEventListener("keydown", useKeys);
+if (matchMedia("(max-width: 56rem)").matches) document.querySelector(".wide-open")?.removeAttribute("open");
+document.querySelectorAll("#upload").forEach(setUpUpload);
+showChosenEvent();

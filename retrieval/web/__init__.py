@@ -1,0 +1,1 @@
+"""The pages and API routes that give conversations back."""
