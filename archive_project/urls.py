@@ -13,7 +13,7 @@ from conversations.index import NoIndexError
 from ingest import routes as ingest_routes
 from ops import routes as ops_routes
 from retrieval.web import api as retrieval_api
-from retrieval.web import search_pages, thread_pages
+from retrieval.web import downloads, search_pages, stats_routes, thread_pages
 
 STATUSES = {NotFoundError: 404, NoIndexError: 503, WriteError: 507}
 
@@ -29,9 +29,16 @@ api = NinjaAPI(
 )
 pages = NinjaAPI(urls_namespace="pages", openapi_url=None, docs_url=None)
 
-for router in (retrieval_api.router, ingest_routes.api, ops_routes.api):
+for router in (retrieval_api.router, stats_routes.api, ingest_routes.api, ops_routes.api):
     api.add_router("", router)
-for router in (search_pages.router, thread_pages.router, ingest_routes.pages, ops_routes.pages):
+for router in (
+    search_pages.router,
+    thread_pages.router,
+    stats_routes.pages,
+    downloads.router,
+    ingest_routes.pages,
+    ops_routes.pages,
+):
     pages.add_router("", router)
 
 

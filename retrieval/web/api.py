@@ -78,6 +78,12 @@ class ReadOut(Schema):
     files: list[FileOut] = []
 
 
+class LinkIn(Schema):
+    id: list[str]
+    source: str = ""
+    redirect: bool = False
+
+
 class LinkOut(Schema):
     thread_id: str
     url: str
@@ -117,17 +123,12 @@ def read(request: HttpRequest, thread_id: str) -> dict[str, Any]:
 
 
 @router.get("/archive-link", response=LinkOut, openapi_extra={"security": []})
-def archive_link(
-    request: HttpRequest,
-    ids: Query[list[str]] = Query(..., alias="id"),  # type: ignore[type-arg]  # noqa: B008
-    source: str = "",
-    redirected: Query[bool] = Query(False, alias="redirect"),  # type: ignore[type-arg]  # noqa: B008
-) -> HttpResponse | LinkOut:
+def archive_link(request: HttpRequest, link: Query[LinkIn]) -> HttpResponse | LinkOut:
     """The viewer's address for a session. It needs no key, so it takes only whole ids and reveals nothing else."""
     with index.reading() as has_archive:
-        for name in ids[:MAX_IDS] if has_archive else ():
+        for name in link.id[:MAX_IDS] if has_archive else ():
             named = threads.named(name)
-            if thread := (named.filter(source=source) if source else named).first():
+            if thread := (named.filter(source=link.source) if link.source else named).first():
                 url = f"{threads.viewer()}/archive/{thread.uid}"
-                return redirect(url) if redirected else LinkOut(thread_id=thread.uid, url=url)
+                return redirect(url) if link.redirect else LinkOut(thread_id=thread.uid, url=url)
     raise NotFoundError("No thread has any of those ids.")
