@@ -2,7 +2,7 @@
 
 import filecmp
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -26,22 +26,31 @@ class Originals:
     def main_file(self) -> Iterator[bytes]:
         return original_bytes(self.log, next((part for part in self.parts if part.form != "file"), self.parts[0]))
 
-    def write_to(self, folder: Path) -> list[Path]:
-        written = []
+    def files(self) -> dict[PurePosixPath, Iterator[bytes]]:
+        """Each file's content, by a relative path that cannot lead out of a folder."""
+        files: dict[PurePosixPath, Iterator[bytes]] = {}
         for part in self.parts:
-            target = folder.joinpath(*_inside(part.fields["path"]))
-            if part.form == "rows" or target in written:
+            path = PurePosixPath(*_inside(part.fields["path"]))
+            if part.form == "rows" or path in files:
                 # Several parts may come from one file: a database's tables, say.
-                target = target.with_name(f"{target.name}.{'-'.join(_inside(part.name))}.jsonl")
-            with disk.Draft(target.parent) as draft:
-                for chunk in _gathered(original_bytes(self.log, part)):
-                    draft.write(chunk)
-                if not os.path.lexists(target):
-                    draft.publish(target)
-                elif not filecmp.cmp(draft.path, target, shallow=False):
-                    raise ArchiveError(f"{target} exists and differs, so it was left alone. Export to another folder.")
-            written.append(target)
-        return written
+                path = path.with_name(f"{path.name}.{'-'.join(_inside(part.name))}.jsonl")
+            files[path] = _gathered(original_bytes(self.log, part))
+        return files
+
+    def write_to(self, folder: Path) -> list[Path]:
+        return [write_new(folder / path, chunks) for path, chunks in self.files().items()]
+
+
+def write_new(target: Path, chunks: Iterable[bytes]) -> Path:
+    """Never replaces a file: it may be the user's own."""
+    with disk.Draft(target.parent) as draft:
+        for chunk in chunks:
+            draft.write(chunk)
+        if not os.path.lexists(target):
+            draft.publish(target)
+        elif not filecmp.cmp(draft.path, target, shallow=False):
+            raise ArchiveError(f"{target} exists and differs, so it was left alone. Export to another folder.")
+    return target
 
 
 @contextmanager
