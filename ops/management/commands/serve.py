@@ -1,9 +1,11 @@
 import threading
 from argparse import ArgumentParser
+from collections.abc import Callable
 from typing import Any
 
 from conversations.command import Verb
 from conversations.errors import UsageError
+from ops.demo import sandbox
 from ops.serving import address, server
 from retrieval.threads import DEFAULT_PORT
 
@@ -15,15 +17,22 @@ class Command(Verb):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, default=DEFAULT_PORT, help="0 takes any free one")
         parser.add_argument("--no-browser", action="store_true", help="do not open the viewer")
+        parser.add_argument("--demo", action="store_true", help="serve an invented history from a temporary archive")
 
     def handle(self, *args: Any, **flags: Any) -> None:
         if not 0 <= flags["port"] < 65536:
             raise UsageError("--port must be from 0 to 65535.")
+        if flags["demo"]:
+            with sandbox.entered() as open_browser:
+                self._serve(flags, open_browser, "This history is invented, and its archive is removed on exit. ")
+        else:
+            self._serve(flags, address.open_browser)
 
+    def _serve(self, flags: dict[str, Any], open_browser: Callable[[], None], remark: str = "") -> None:
         def announce() -> None:
-            self.stdout.write(f"Threadark is at {address.entrance()}\nStop it with Ctrl-C.")
+            self.stdout.write(f"Threadark is at {address.entrance()}\n{remark}Stop it with Ctrl-C.")
             self.stdout.flush()
             if not flags["no_browser"]:
-                threading.Thread(target=address.open_browser, daemon=True).start()
+                threading.Thread(target=open_browser, daemon=True).start()
 
         server.serve(flags["port"], announce)

@@ -1,0 +1,1 @@
+"""`serve --demo`: an invented history, in an archive that lasts as long as the server."""
