@@ -1,0 +1,1 @@
+"""Tokens, their estimated cost, and the days on which there was work."""

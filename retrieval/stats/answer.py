@@ -1,0 +1,65 @@
+"""The figures that a request asks for, as JSON and as text."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from conversations import index
+from conversations.command import counted
+from retrieval.stats.request import StatsRequest
+from retrieval.stats.selection import Selection, period
+from retrieval.stats.tally import KINDS, Ledger, Tally
+
+ESTIMATE = "Cost is an estimate at list prices, not what you were billed."
+UNKNOWN = "(unknown)"
+NAMED_MODELS = 5
+
+
+@contextmanager
+def selected(request: StatsRequest) -> Iterator[Selection | None]:
+    """Within one consistent view of the index. None if the archive is empty."""
+    period(request)  # A bad time is refused even then.
+    with index.reading() as has_archive:
+        yield Selection.of(request) if has_archive else None
+
+
+def ledger_for(request: StatsRequest) -> Ledger:
+    with selected(request) as selection:
+        return Ledger(selection.replies() if selection else None)
+
+
+def document(ledger: Ledger, by: str) -> dict[str, Any]:
+    return {
+        "by": by,
+        "totals": ledger.totals.as_json(),
+        "rows": [{"key": key or None, **tally.as_json()} for key, tally in ledger.rows(by)],
+        "notices": notices(ledger),
+    }
+
+
+def notices(ledger: Ledger) -> list[str]:
+    if not (models := ledger.unpriced_models):
+        return [ESTIMATE]
+    names = ", ".join(model or UNKNOWN for model in models[:NAMED_MODELS])
+    more = f" and {len(models) - NAMED_MODELS} more" if len(models) > NAMED_MODELS else ""
+    unpriced = counted(ledger.totals.unpriced_tokens, "token")
+    return [ESTIMATE, f"It leaves out {unpriced} of unpriced models: {names}{more}."]
+
+
+def dollars(amount: float) -> str:
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def cost(tally: Tally) -> str:
+    return "unpriced" if tally.cost_usd is None else dollars(tally.cost_usd) + ("+" if tally.unpriced_tokens else "")
+
+
+def text(ledger: Ledger, by: str) -> str:
+    if not (rows := ledger.rows(by)):
+        return "No token counts were found. Widen any filters, or run `threadark ingest`. Some sources record none."
+    table = [[by.capitalize(), "Input", "Output", "Cache read", "Cache write", "Est. cost"]]
+    for key, tally in [*rows, ("Total", ledger.totals)]:
+        table.append([" ".join(key.split()) or UNKNOWN, *(f"{getattr(tally, kind):,}" for kind in KINDS), cost(tally)])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  ".join([key.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]) for key, *figures in table]
+    return "\n".join([*lines, "", *notices(ledger)])
