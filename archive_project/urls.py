@@ -8,6 +8,7 @@ from django.urls import path
 from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
+from conversations.admin.site import ArchiveAdmin
 from conversations.errors import ArchiveError, NotFoundError, WriteError
 from conversations.index import NoIndexError
 from ingest import routes as ingest_routes
@@ -63,4 +64,4 @@ for mounted in (api, pages):
     mounted.add_exception_handler(ArchiveError, on_error)
     mounted.add_exception_handler(ValidationError, on_error)
 
-urlpatterns = [path("api/", api.urls), path("", pages.urls)]
+urlpatterns = [path("api/", api.urls), path("admin/", ArchiveAdmin(on_error).urls), path("", pages.urls)]

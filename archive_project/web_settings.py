@@ -10,7 +10,12 @@ SECRET_KEY = secrets.token_urlsafe()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
 ROOT_URLCONF = "archive_project.urls"
 
-INSTALLED_APPS = [*ARCHIVE_APPS, "django.contrib.staticfiles", "django_htmx"]
+INSTALLED_APPS = [
+    *ARCHIVE_APPS,
+    "conversations.admin.apps.TablelessAdminConfig",
+    "django.contrib.staticfiles",
+    "django_htmx",
+]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
