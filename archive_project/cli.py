@@ -14,7 +14,7 @@ VERBS = {
         "eval": "score search on your own queries",
     },
     "carry on": {
-        "export": "write a conversation out as its original files",
+        "export": "write a conversation out as Markdown, HTML, JSON or its original files",
     },
     "take in": {
         "ingest": "archive what is new on this machine, or the given paths",

@@ -145,6 +145,9 @@ class Touch(models.Model):
     path = models.TextField()
     operation = models.TextField()
 
+    class Meta:
+        verbose_name_plural = "touches"
+
 
 class Anchor(models.Model):
     """A key by which a title finds its thread."""
