@@ -7,7 +7,7 @@ import sys
 import threading
 from contextlib import suppress
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = {"ingest": 0.5, "embed": 2}
 
 
 class Consumer:
@@ -44,5 +44,4 @@ def consume(queue: str) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
     if queue == "embed":
         os.nice(19)
-    delay = POLL_SECONDS if queue == "ingest" else 4 * POLL_SECONDS
-    QUEUES[queue].create_consumer(periodic=False, scheduler_interval=60, max_delay=delay).run()
+    QUEUES[queue].create_consumer(periodic=False, scheduler_interval=60, max_delay=POLL_SECONDS[queue]).run()

@@ -1,3 +1,4 @@
+import asyncio
 import errno
 import signal
 import socket
@@ -11,6 +12,13 @@ from conversations.errors import ArchiveError
 from conversations.truth import disk
 from ingest import dumps
 from ops.serving import address
+
+
+class _Server(uvicorn.Server):
+    async def main_loop(self) -> None:
+        # uvicorn's own wakes ten times a second, which is much of what an idle server costs.
+        while not await self.on_tick(0):
+            await asyncio.sleep(0.5)
 
 
 def serve(port: int, on_ready: Callable[[], None]) -> None:
@@ -52,6 +60,6 @@ def _run(listener: socket.socket, on_ready: Callable[[], None]) -> None:
         )
         config.load()
         on_ready()
-        uvicorn.Server(config).run([listener])
+        _Server(config).run([listener])
     finally:
         supervisor.stop()

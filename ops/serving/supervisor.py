@@ -12,7 +12,7 @@ from ops.serving.consumers import Consumer
 
 SWEEP_SECONDS = 60  # for what events miss: a harness installed later, or no more watches to be had
 DEBOUNCE_SECONDS = 0.25
-CHECK_SECONDS = 1
+CHECK_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 

@@ -60,6 +60,7 @@ def main():
             search_during_import(server)
             delays = []
             for number in range(10):
+                time.sleep(4)  # Lets the consumer slow down to its idle pace.
                 append(path, bytes(live.user(f"marker{number}x"))[path.stat().st_size :])
                 delays.append(timed(lambda: eventually(lambda: server.found(f"%22marker{number}x%22"))))  # noqa: B023
             print(f"append to searchable: median {statistics.median(delays):.2f} s, worst {max(delays):.2f} s")
