@@ -7,6 +7,7 @@ from typing import Any
 from conversations import home
 from conversations.truth import disk
 from conversations.truth.reader import LogReader
+from conversations.truth.store import Truth
 from conversations.truth.writer import LogWriter, now
 
 
@@ -25,7 +26,7 @@ def append(kind: str, body: dict[str, Any], replaces: str | None = None) -> Entr
     with home.exclusive("journal.lock", on_wait=lambda: None):
         entry = Entry(uuid.uuid4().hex, now(), kind, replaces, body)
         with (
-            LogReader(truth, f"journal/{_writer_id()}/{entry.at[:7]}.jsonl") as log,
+            LogReader(truth, f"journal/{writer_id()}/{entry.at[:7]}.jsonl") as log,
             LogWriter(log.path, log.layout(), None, truth.set_aside) as writer,
         ):
             writer.commit_fields = {"modified": entry.at}
@@ -33,9 +34,9 @@ def append(kind: str, body: dict[str, Any], replaces: str | None = None) -> Entr
     return entry
 
 
-def current(kind: str) -> list[Entry]:
+def current(kind: str, truth: Truth | None = None) -> list[Entry]:
     """The entries of a kind that nothing has replaced, oldest first, from every machine."""
-    truth, entries = home.truth(), {}
+    truth, entries = truth or home.truth(), {}
     for path in (truth.folder / "journal").glob("*/*.jsonl"):
         with LogReader(truth, str(path.relative_to(truth.folder))) as log:
             for line in log.entries():
@@ -47,7 +48,7 @@ def current(kind: str) -> list[Entry]:
     )
 
 
-def _writer_id() -> str:
+def writer_id() -> str:
     path = home.state() / "writer-id"
     if not path.exists():
         disk.write_atomically(path, uuid.uuid4().hex[:12].encode())

@@ -1,0 +1,1 @@
+"""Backups: making them, proving that they restore, and restoring them."""

@@ -1,0 +1,1 @@
+"""Real forgetting: of threads, and of leaked secrets."""

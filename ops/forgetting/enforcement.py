@@ -1,0 +1,66 @@
+"""Takes what has been forgotten out of one truth folder: the archive's, a backup's, or one that is being restored."""
+
+from collections.abc import Callable
+
+from conversations.forgotten import Forgotten
+from conversations.truth import disk, lines
+from conversations.truth.checking import check_log
+from conversations.truth.reader import LogReader
+from conversations.truth.store import Truth
+
+
+def enforce(truth: Truth, forgotten: Forgotten, before_change: Callable[[str], None] = lambda name: None) -> None:
+    """It can be stopped at any point and run again. Files are replaced whole, and lines keep their numbers.
+
+    `before_change` is told the name of each file, below the truth folder, that is about to be removed or replaced.
+    """
+    if not (forgotten.threads or forgotten.redactions):
+        return
+    needed: set[str] = set()
+    is_all_known = True
+    for name, _ in sorted(truth.logs()):
+        if forgotten.has_log(name):
+            before_change(name)
+            _remove(truth, name)
+            continue
+        if forgotten.redactions:
+            _scrub(truth, name, forgotten, before_change)
+        with LogReader(truth, name) as log:
+            checked = check_log(log)
+            needed |= checked.blobs
+            # A damaged line may be the only one that names some blob.
+            for offset in checked.damaged:
+                log.file.seek(offset)
+                is_all_known &= b'"blob"' not in log.file.readline()
+    for blob in sorted((truth.folder / "blobs").glob("*/*")) if is_all_known else ():
+        if blob.name not in needed:
+            before_change(name := blob.relative_to(truth.folder).as_posix())
+            _remove(truth, name)
+
+
+def _remove(truth: Truth, name: str) -> None:
+    path = truth.folder / name
+    with disk.writing(path):
+        path.unlink()
+        disk.sync_folder(path.parent)
+
+
+def _scrub(truth: Truth, name: str, forgotten: Forgotten, before_change: Callable[[str], None]) -> None:
+    with LogReader(truth, name) as log:
+        log.file.seek(0)
+        if all(_scrubbed(line, truth, forgotten) is line for line in log.file):
+            return
+        log.file.seek(0)
+        with disk.Draft(log.path.parent) as draft:
+            for line in log.file:
+                draft.write(_scrubbed(line, truth, forgotten))
+            before_change(name)
+            draft.publish(log.path)
+
+
+def _scrubbed(line: bytes, truth: Truth, forgotten: Forgotten) -> bytes:
+    if not lines.is_intact(line) or "type" in (fields := lines.decode_fields(line)):
+        return line
+    content = lines.decode_content(line)
+    scrubbed = forgotten.scrubbed(content, truth)
+    return line if scrubbed is content else lines.encode_record(fields["n"], fields["part"], fields["slot"], scrubbed)
