@@ -20,15 +20,25 @@ VERBS = {
         "ingest": "archive what is new on this machine, or the given paths",
         "sources": "list, choose, add and repair the sources",
         "embed": "make the vectors for search by meaning",
+        "merge": "add another machine's archive or backup to this one",
     },
     "keep safe": {
+        "verify": "check every checksum, and with --repair mend what is damaged",
         "reindex": "rebuild the index from the truth log",
+        "backup": "write a generation of the archive to a folder",
+        "drill": "prove that a backup restores",
+        "restore": "make an archive from a backup",
+        "nightly": "back up, verify, drill and check coverage",
+        "forget": "remove threads or a leaked secret, from backups too",
     },
     "run": {
         "serve": "keep the archive current, and serve the viewer, the API and MCP",
         "web": "open the running viewer",
         "mcp": "serve the archive to an agent over standard input and output",
         "status": "show what is archived and what needs attention",
+        "setup": "import, and set up the service, backups and MCP clients",
+        "service": "run `serve` all the time, under systemd or launchd",
+        "uninstall": "take back what setup added, and keep the archive",
     },
 }
 

@@ -104,7 +104,13 @@ class Intake:
             with log:
                 saved, modified = Saved(row.layout, row.cursors), datetime.fromtimestamp(found.modified, UTC)
                 layout, row.cursors = capture(
-                    self.providers.get(row.source, found.provider), session, log, saved, modified, report
+                    self.providers.get(row.source, found.provider),
+                    session,
+                    log,
+                    saved,
+                    modified,
+                    self.policy.forgotten,
+                    report,
                 )
             with LogReader(self.truth, row.name) as log:
                 self._project(log, row, layout)

@@ -12,6 +12,7 @@ from conversations import home, index, registry
 from conversations import provider as api
 from conversations.command import Progress
 from conversations.errors import ArchiveError
+from conversations.forgotten import Forgotten
 from conversations.models import Log, Problem, Stamp, Thread
 from conversations.truth.store import source_of
 from ingest import discovery, problems
@@ -39,8 +40,9 @@ def ingest(
     progress: Progress = lambda done, total: None,
     on_wait: Callable[[], None] | None = None,
     capture: bool = True,
+    thorough: bool = False,
 ) -> Outcome:
-    """Without `capture`, it only projects what needs it."""
+    """Without `capture`, it only projects what needs it. With `thorough`, it compares every file whole."""
     loaded = registry.load() if source is None else choices.known(source)
     policy = Policy.current(loaded.disabled)
     chosen = [provider for name, provider in loaded.providers.items() if capture and source in (None, name)]
@@ -56,6 +58,9 @@ def ingest(
         home.truth().remove_drafts()
         repair.retire_outdated(loaded)
         index.prepare()
+        if thorough:
+            Stamp.objects.all().delete()
+            Log.objects.update(cursors={})
         before = _totals()
         projects = discovery.known_projects()
         noted = [
@@ -76,7 +81,13 @@ def ingest(
 
 
 def reindex(*, progress: Progress = lambda done, total: None, on_wait: Callable[[], None] | None = None) -> Outcome:
-    with home.capture_lock(on_wait), index.explained(), index.rebuilding():
+    with home.capture_lock(on_wait):
+        return rebuild_index(progress)
+
+
+def rebuild_index(progress: Progress = lambda done, total: None) -> Outcome:
+    """The caller holds the capture lock."""
+    with index.explained(), index.rebuilding():
         noted = _keep(_catch_up(registry.load().providers, progress, tidy=False), [])
         titles.settle_pending()
         return Outcome(*_totals(), problems=noted)
@@ -130,7 +141,9 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
             noted.append(problems.without_provider(source_of(name)))
         elif state != [status.st_size, provider.version]:
             behind[name] = status
-    noted += map(problems.shrunken, projected)
+    if projected:
+        forgotten = Forgotten.in_any(home.truth())
+        noted += [problems.shrunken(name) for name in projected if not forgotten.has_log(name)]
     if not behind:
         return noted
     jobs = sorted(behind, key=lambda name: -behind[name].st_mtime)

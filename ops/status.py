@@ -11,6 +11,9 @@ from conversations.command import counted
 from conversations.masking import printable, shown
 from conversations.models import Log, Problem, Thread, Usage
 from ingest import dumps
+from ops import nightly
+from ops.backups import generations
+from ops.forgetting import forget
 from retrieval.meaning import embedding
 from retrieval.threads import EMPTY_ARCHIVE, iso
 
@@ -26,6 +29,7 @@ class Status:
     events: int = 0
     sources: list[dict[str, Any]] = field(default_factory=list)
     semantic: dict[str, object] | None = None
+    nightly: list[dict[str, Any]] = field(default_factory=list)
     problems: list[dict[str, str]] = field(default_factory=list)
 
     def report(self, what: str, remedy: str) -> None:
@@ -50,6 +54,11 @@ class Status:
                 lines.append(f"    kept but not understood: {types}{', …' * (len(unknown) > 5)}")
         if self.threads and self.semantic:
             lines.append(printable(str(self.semantic["note"])))
+        for result in self.nightly:
+            outcome = {True: "ok", False: "failed", None: "not run"}[result["ok"]]
+            lines.append(printable(f"Nightly {result['step']}: {outcome}, {result['ago']}."))
+        if self.threads and not generations.remembered():
+            lines.append("There is no backup. `threadark backup DEST` makes one.")
         if not self.threads and not self.problems:
             lines.append(EMPTY_ARCHIVE)
         for problem in self.problems:
@@ -71,6 +80,7 @@ def gather(*, in_detail: bool = True) -> Status:
     for job in map(jobs.get, JOBS):
         if job.error and not any(job.error.startswith(problem["what"]) for problem in status.problems):
             status.report_error(job.error)
+    _describe_safety(status)
     for dump in dumps.listing():
         if dump.state == dumps.FAILED:
             remedy = (
@@ -104,6 +114,27 @@ def _count(status: Status, *, in_detail: bool) -> None:
             {"name": name, "threads": threads, "events": events, "first_at": iso(first), "last_at": iso(last)}
             | tokens.get(name, dict.fromkeys(TOKENS, 0))
             | {"unknown_records": {shown(kind): count for kind, count in sorted(unknown.get(name, {}).items())}}
+        )
+
+
+def _describe_safety(status: Status) -> None:
+    results = nightly.results()
+    status.nightly = [vars(result) | {"ago": result.ago} for result in results]
+    for result in results:
+        if result.ok is False:
+            status.report(
+                f"The nightly {result.step} failed {result.ago}: {result.summary}",
+                "Mend that, then run `threadark nightly`.",
+            )
+    if results and results[-1].age > nightly.LATE:
+        status.report(
+            f"The nightly round last ran {results[-1].ago}.",
+            "Run `threadark nightly` from cron, or keep `serve` running.",
+        )
+    if forget.unfinished().exists():
+        status.report(
+            "Something that you forgot may still be in the archive or a backup.",
+            "With every backup disk attached, run `threadark forget --again`.",
         )
 
 

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from conversations import provider as api
 from conversations.errors import WriteError
+from conversations.forgotten import Forgotten
 from conversations.truth.layout import Layout, Part
 from conversations.truth.lines import Content, Fields
 from conversations.truth.reader import LogReader
@@ -48,6 +49,7 @@ def capture(
     log: LogReader,
     saved: Saved,
     modified: datetime,
+    forgotten: Forgotten,
     report: Callable[[Path, Exception], None],
 ) -> tuple[Layout, dict[str, Any]]:
     """Returns the new layout, and cursors for the next pass. A part that cannot be read is reported and left out."""
@@ -67,7 +69,7 @@ def capture(
         try:
             with LogWriter(log.path, layout, header, log.truth.set_aside) as writer:
                 writer.commit_fields = {"modified": timestamp(modified)}
-                capturing = _Capture(provider, replace(session, parts=parts), log, writer, dict(cursors))
+                capturing = _Capture(provider, replace(session, parts=parts), log, writer, dict(cursors), forgotten)
                 for part in parts:
                     capturing.take(part)
             return layout, capturing.cursors
@@ -86,17 +88,24 @@ def capture(
 
 class _Capture:
     def __init__(
-        self, provider: api.Provider, session: api.Session, log: LogReader, writer: LogWriter, cursors: dict[str, Any]
+        self,
+        provider: api.Provider,
+        session: api.Session,
+        log: LogReader,
+        writer: LogWriter,
+        cursors: dict[str, Any],
+        forgotten: Forgotten,
     ) -> None:
         self.provider, self.session, self.log, self.writer, self.cursors = provider, session, log, writer, cursors
         self.layout, self.truth = writer.layout, log.truth
+        self.forgotten = forgotten
         self.next_revision = self.layout.last_revision + 1
         self.earlier_revisions = [] if self.layout.is_summary else self.layout.revisions()
 
     def take(self, part: api.Part) -> None:
         name = plain(part.name)
         if not isinstance(part, api.File) or part.opener:
-            if self._merge(part, lambda: records(part, self.truth)):
+            if self._merge(part, lambda: self._scrubbed(records(part, self.truth))):
                 self.cursors.pop(name, None)
             return
         cursor = Cursor(plain(part.path), stamp(part.path.stat()))
@@ -107,14 +116,25 @@ class _Capture:
             with part.open() as file:
                 is_current = self._take_lines(part, file, last, cursor)
         else:
-            is_current = self._merge(part, lambda: records(part, self.truth))
+            is_current = self._merge(part, lambda: self._scrubbed(records(part, self.truth)))
         if is_current:
             self.cursors[name] = asdict(cursor)
+
+    def _scrubbed(self, contents: Iterable[Content]) -> Iterator[Content]:
+        """A record that was scrubbed is scrubbed again as it is read, and so is found to be held already."""
+        if not self.forgotten.redactions:
+            yield from contents
+            return
+        for content in contents:
+            scrubbed = self.forgotten.scrubbed(content, self.truth)
+            if content.blob and scrubbed is not content:
+                self.truth.blob_path(content.blob).unlink(missing_ok=True)
+            yield scrubbed
 
     def _take_lines(self, part: api.LineFile, file: BinaryIO, last: Cursor | None, cursor: Cursor) -> bool:
         def read(head: bytes = b"", tail: bytes = b"") -> Iterator[Content]:
             reader = LineReader(file, self.truth, head, tail)
-            yield from reader
+            yield from self._scrubbed(reader)
             cursor.stop_at(reader)
 
         def read_from_start() -> Iterator[Content]:
@@ -221,7 +241,9 @@ class _Capture:
     def _stale_marks(self) -> Fields:
         """If the source's own times make this copy older than the current one: the revision that it belongs before."""
         names = {plain(part.name) for part in self.session.parts}
-        latest = self._latest(chain.from_iterable(records(part, self.truth) for part in self.session.parts))
+        latest = self._latest(
+            chain.from_iterable(self._scrubbed(records(part, self.truth)) for part in self.session.parts)
+        )
         marks: Fields = {}
         for parts in reversed(self.earlier_revisions):
             places = (place for part in parts if part.name in names for _, place in part.places())

@@ -3,14 +3,15 @@
 import os.path
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from conversations import config
+from conversations import config, home
 from conversations import provider as api
-from conversations.truth.store import Truth
-from ingest.capture.records import records
+from conversations.forgotten import Forgotten
+from conversations.truth.store import Truth, thread_id
+from ingest.capture.records import plain, records
 
 
 class _Nowhere(Truth):
@@ -24,10 +25,12 @@ class _Nowhere(Truth):
 class Policy:
     disabled: frozenset[str] = frozenset()
     excluded: tuple[str, ...] = ()
+    forgotten: Forgotten = field(default_factory=Forgotten)
 
     @classmethod
     def current(cls, disabled: Iterable[str]) -> "Policy":
-        return cls(frozenset(disabled), tuple(map(normalised, config.strings("sources", "exclude"))))
+        excluded = tuple(map(normalised, config.strings("sources", "exclude")))
+        return cls(frozenset(disabled), excluded, Forgotten.in_any(home.truth()))
 
     @cached_property
     def stamp(self) -> int:
@@ -36,6 +39,10 @@ class Policy:
 
     def admits(self, provider: api.Provider, session: api.Session, providers: dict[str, api.Provider]) -> bool:
         if session.source in self.disabled:
+            return False
+        source, parent = session.source or provider.name, plain(session.parent or "")
+        ids = {thread_id(source, plain(session.id), parent if session.scoped else None), thread_id(source, parent)}
+        if ids & self.forgotten.threads:
             return False
         if not self.excluded:
             return True

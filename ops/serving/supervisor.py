@@ -46,6 +46,7 @@ class Supervisor(threading.Thread):
             self.watcher.renew()
         if is_sweep:
             self.next_sweep = time.time() + SWEEP_SECONDS
+            tasks.request(tasks.nightly_if_overdue)
         for source in [None] if is_sweep else sources:
             tasks.request(tasks.ingest, source)
         if any(map(dumps.is_settled, dumps.waiting())) and (is_sweep or not jobs.get("ingest").error):

@@ -1,6 +1,6 @@
 """The background work. huey loses a killed worker's task, so each is a sweep over stored state, safe to run again.
 
-Embedding has a queue and a consumer of its own, so that it never stands in front of an ingest.
+Embedding and the nightly round have a queue of their own, so that they never stand in front of an ingest.
 """
 
 from typing import Any
@@ -9,6 +9,7 @@ from huey import SqliteHuey
 
 from conversations import home, jobs
 from ingest import dumps, passes
+from ops import nightly
 from retrieval.meaning import embedding
 
 
@@ -46,3 +47,10 @@ def import_dumps() -> None:
 def embed() -> None:
     with jobs.running("embed") as job:
         embedding.embed(progress=job.advance, on_wait=lambda: None)
+
+
+@QUEUES["embed"].task()  # type: ignore[untyped-decorator]
+def nightly_if_overdue() -> None:
+    """Asked for by every sweep, since huey would skip a periodic run that falls while the machine sleeps."""
+    if nightly.is_overdue():
+        nightly.run(on_wait=lambda: None)

@@ -76,6 +76,21 @@ def opened(model: str, *, create: bool = False) -> Iterator[Store]:
         ) from error
 
 
+def keep_only(digests: list[int]) -> None:
+    """Removes every other vector, of every model, leaving no trace in the files."""
+    for path in (home.folder() / "vectors").glob("*.db"):
+        try:
+            with closing(sqlite3.connect(path, timeout=30)) as connection:
+                with connection:
+                    for table in ("vector", "sketch"):
+                        query = f"DELETE FROM {table} WHERE digest NOT IN (SELECT value FROM json_each(?))"
+                        connection.execute(query, [str(digests)])
+                connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+        except sqlite3.Error:  # What cannot be cleaned can be made again.
+            for suffix in ("", "-wal", "-shm"):
+                Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
 def _create(path: Path) -> None:
     """Under another name, so that a search never finds it without its tables."""
     draft = path.with_suffix(".new")

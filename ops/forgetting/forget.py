@@ -1,0 +1,155 @@
+"""Forgetting is one journal entry, and then a sweep that makes every copy agree with the journal.
+
+The sweep can be run again at any time: after an interruption, or when a backup disk is back.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from conversations import fixes, home, index, journal
+from conversations.errors import UsageError
+from conversations.forgotten import SCRUB, TOMBSTONE, Forgotten
+from conversations.models import Passage
+from conversations.provider import walk
+from conversations.truth import disk
+from conversations.truth.reader import LogReader
+from conversations.truth.store import Truth
+from ingest import dumps, passes
+from ops.backups import generations
+from ops.forgetting import secrets
+from ops.forgetting.enforcement import enforce
+from ops.forgetting.selection import Selection
+from retrieval.meaning import vectors
+
+MIN_SECRET, MAX_SECRET = 8, 10_000
+
+
+@dataclass
+class Outcome:
+    threads: int = 0
+    records: int = 0
+    generations: int = 0
+    unreached: list[str] = field(default_factory=list)  # places that may still hold it
+    forks: list[str] = field(default_factory=list)
+
+
+def unfinished() -> Path:
+    """Exists from just before the journal entry until every backup has been swept."""
+    return home.state() / "forgetting"
+
+
+@contextmanager
+def _alone(on_wait: Callable[[], None]) -> Iterator[None]:
+    with home.capture_lock(on_wait), home.exclusive("backup.lock", on_wait):
+        disk.write_atomically(unfinished(), b"")
+        yield
+
+
+def forget_threads(chosen: Selection, on_wait: Callable[[], None]) -> Outcome:
+    outcome = Outcome(threads=len(chosen.threads), forks=[thread.uid for thread in chosen.forks])
+    with _alone(on_wait):
+        titles = [
+            record
+            for log, text in chosen.titles
+            if log.startswith("shared/") and len(text) >= MIN_SECRET
+            for record in secrets.redactions([(home.truth(), log)], secrets.pattern_of(text))
+        ]
+        journal.append(TOMBSTONE, {"threads": sorted(thread.uid for thread in chosen.threads)})
+        if titles:
+            journal.append(SCRUB, {"records": titles})
+        _sweep(outcome)
+    outcome.unreached += [f"{path} (an export that you gave it)" for path in _kept_exports()]
+    return outcome
+
+
+def forget_text(text: str, on_wait: Callable[[], None]) -> Outcome:
+    if not MIN_SECRET <= len(text) <= MAX_SECRET:
+        raise UsageError(f"The text must have {MIN_SECRET} to {MAX_SECRET:,} characters: a shorter one is everywhere.")
+    pattern = secrets.pattern_of(text)
+    with _alone(on_wait):
+        copies = [path for destination in generations.remembered() for path in generations.in_destination(destination)]
+        truths = [home.truth(), *(Truth(path / "truth") for path in copies)]
+        records = secrets.redactions(((truth, name) for truth in truths for name, _ in truth.logs()), pattern)
+        if records:
+            journal.append(SCRUB, {"records": records})
+        for path in walk(home.truth().set_aside):
+            if _holds(path, pattern):
+                path.unlink()
+        outcome = Outcome(records=len(records))
+        _sweep(outcome)
+        # Checked rather than assumed: it may be in a file's name, or in a damaged line.
+        files = {path.stat().st_ino: path for truth in reversed(truths) for path in walk(truth.folder)}
+        outcome.unreached += [str(path) for path in files.values() if _holds(path, pattern)]
+    outcome.unreached += [f"{path} (an export that you gave it)" for path in _kept_exports()]
+    return outcome
+
+
+def sweep_again(on_wait: Callable[[], None]) -> Outcome:
+    outcome = Outcome()
+    with _alone(on_wait):
+        _sweep(outcome)
+    return outcome
+
+
+def _holds(path: Path, pattern: re.Pattern[bytes]) -> bool:
+    with path.open("rb") as file:
+        return any(map(pattern.search, file))
+
+
+def _kept_exports() -> list[Path]:
+    return [path for path in sorted(dumps.folder().glob("*/*")) if not path.name.endswith(dumps.NOTE)]
+
+
+def _sweep(outcome: Outcome) -> None:
+    truth = home.truth()
+    forgotten = Forgotten.in_any(truth)
+    truth.remove_drafts()
+    enforce(truth, forgotten)
+    leftovers = [path for path in walk(truth.set_aside) if path.name[:13] in forgotten.threads]
+    for path in [*leftovers, *fixes.folder().glob("*/samples.json"), *fixes.folder().glob("*/healthy.json")]:
+        path.unlink()
+    # A new file, so that nothing lingers in free pages, the write-ahead log or the vocabulary.
+    passes.rebuild_index()
+    with index.reading():
+        vectors.keep_only(list(Passage.objects.values_list("digest", flat=True)))
+    is_complete = True
+    for destination in generations.remembered():
+        found = generations.in_destination(destination)
+        if not found:
+            is_complete = False
+            outcome.unreached.append(f"{destination} (a backup that is not reachable)")
+        for generation in found:
+            _sweep_generation(generation, forgotten)
+        outcome.generations += len(found)
+    if is_complete:
+        unfinished().unlink()
+
+
+def _sweep_generation(generation: Path, forgotten: Forgotten) -> None:
+    """A file leaves the seal before it changes, and returns afterwards, so the generation restores at every moment."""
+    sealed, truth = generations.read_seal(generation), home.truth()
+
+    def unseal(name: str) -> None:
+        if sealed.pop(name, None):
+            generations.write_seal(generation, sealed)
+
+    # With the journal, this generation keeps the promise even if it is restored where no archive is left.
+    for path in (truth.folder / "journal" / journal.writer_id()).glob("*.jsonl"):
+        name = path.relative_to(truth.folder).as_posix()
+        with LogReader(truth, name) as log:
+            log.file.seek(0)
+            content, target = log.file.read(log.committed), generation / "truth" / name
+        if not target.exists() or target.read_bytes() != content:
+            unseal(f"truth/{name}")
+            disk.write_atomically(target, content)
+    enforce(Truth(generation / "truth"), forgotten, lambda name: unseal(f"truth/{name}"))
+    for path in [*generation.glob("plugins/fixes/*/samples.json"), *generation.glob("plugins/fixes/*/healthy.json")]:
+        unseal(path.relative_to(generation).as_posix())
+        path.unlink()
+    if unsealed := [name for name in generations.files_of(generation) if name not in sealed]:
+        generations.write_seal(
+            generation, sealed | {name: generations.describe(generation / name) for name in unsealed}
+        )

@@ -1,0 +1,82 @@
+import getpass
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from conversations import index
+from conversations.command import Verb, counted
+from conversations.errors import ArchiveError, NotFoundError, UsageError
+from conversations.masking import printable
+from ops.forgetting import forget, selection
+from retrieval import threads
+
+MAX_LISTED = 20
+
+
+class Command(Verb):
+    help = "Remove threads, or a leaked secret, from the archive and from every backup that can be reached, for good."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        what = parser.add_mutually_exclusive_group(required=True)
+        what.add_argument("thread_id", nargs="?", metavar="ID", help="a thread, with its sub-agents")
+        what.add_argument("--project", help="every thread of a directory and all below it, or of a project's name")
+        what.add_argument("--text", action="store_true", help="scrub the text that standard input gives")
+        what.add_argument(
+            "--again", action="store_true", help="finish an interrupted run, or reach a backup that was away"
+        )
+        parser.add_argument("--yes", action="store_true", help="do not ask")
+
+    def handle(self, *args: Any, **flags: Any) -> None:
+        if flags["again"]:
+            outcome = forget.sweep_again(self.say_waiting)
+        elif flags["text"]:
+            text = getpass.getpass("The text to scrub: ") if sys.stdin.isatty() else self._piped_text()
+            if sys.stdin.isatty():
+                self._confirm("Scrub it everywhere?", flags)
+            outcome = forget.forget_text(text, self.say_waiting)
+        else:
+            chosen = self._choose(flags)
+            self._confirm(f"Forget {counted(len(chosen.threads), 'thread')}, in every backup too?", flags)
+            outcome = forget.forget_threads(chosen, self.say_waiting)
+        if flags["json"]:
+            self.print_json(vars(outcome))
+            return
+        done = (
+            f"Scrubbed {counted(outcome.records, 'record')}"
+            if flags["text"]
+            else f"Forgot {counted(outcome.threads, 'thread')}"
+        )
+        lines = [
+            f"{'Swept the archive' if flags['again'] else done}, and swept {counted(outcome.generations, 'backup generation')}."
+        ]
+        lines += [f"Not reached: {place}" for place in outcome.unreached]
+        lines += [f"The fork {fork} still holds a copy of some of it." for fork in outcome.forks]
+        self.stdout.write(printable("\n".join([*lines, "The harness's own files are not touched."])))
+
+    def _piped_text(self) -> str:
+        try:
+            return sys.stdin.buffer.read(8 * forget.MAX_SECRET).decode("utf-8-sig").strip()
+        except UnicodeDecodeError:
+            raise UsageError("The text must be UTF-8.") from None
+
+    def _choose(self, flags: dict[str, Any]) -> selection.Selection:
+        with index.reading() as has_archive:
+            if not has_archive:
+                raise NotFoundError(threads.EMPTY_ARCHIVE)
+            if flags["project"]:
+                chosen = selection.of_project(flags["project"])
+            else:
+                chosen = selection.of_thread(threads.resolve(flags["thread_id"] or ""))
+        if not flags["yes"]:
+            for thread in chosen.threads[:MAX_LISTED]:
+                self.tell(f"  {thread.uid}  {threads.project_name(thread)}  {threads.title(thread, 60)}")
+        return chosen
+
+    def _confirm(self, question: str, flags: dict[str, Any]) -> None:
+        if flags["yes"]:
+            return
+        if not sys.stdin.isatty():
+            raise UsageError("This cannot be undone, and there is no terminal to ask at. Give --yes.")
+        self.tell(f"{question} It cannot be undone. [y/N]")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise ArchiveError("Nothing was forgotten.")

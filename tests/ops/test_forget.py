@@ -1,0 +1,126 @@
+import base64
+import json
+import shutil
+import subprocess
+from urllib.parse import quote
+
+import pytest
+
+from tests.machine import append
+from tests.transcripts import Claude, Codex, jsonl
+
+SECRET = 'walrus/Zq7"Lm2é-9Rt4'
+
+
+def traces(folder, *needles):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return [str(path) for path in files if any(needle in path.read_bytes() for needle in needles)]
+
+
+def scrub(machine, text):
+    process = machine.start("forget", "--text", "--json", stdin=subprocess.PIPE)
+    out, err = process.communicate(text.encode() + b"\n")
+    assert process.returncode == 0, err
+    return json.loads(out)
+
+
+@pytest.fixture
+def archive(machine):
+    doomed = Claude("doomed").chat("the quokka plan", "quokka agreed")
+    doomed.save(machine)
+    machine.write(f"{doomed.folder}/doomed/tool-results/big.txt", "quokka " * 700_000)
+    machine.write(
+        f"{doomed.folder}/sums.jsonl", jsonl([{"type": "summary", "summary": "About a quokka", "leafUuid": "doomed-1"}])
+    )
+    Claude("a").chat("quokka task", "done").save(machine, f"{doomed.folder}/doomed/subagents/agent-a.jsonl")
+    Codex("kept").user("the narwhal plan").save(machine)
+    machine.ingest()
+    return machine
+
+
+def test_a_forgotten_thread_leaves_no_trace_and_does_not_come_back(archive, tmp_path):
+    for _ in range(2):
+        archive.run("backup", tmp_path / "disk")
+    assert "--yes" in archive.start("forget", "doomed").communicate()[1].decode()
+    outcome = archive.json("forget", "doomed", "--yes")
+    assert (outcome["threads"], outcome["unreached"]) == (2, [])
+    Claude("b").user("quokka later").save(archive, f"{Claude().folder}/doomed/subagents/agent-b.jsonl")
+    archive.ingest()
+    assert traces(archive.archive, b"quokka") == traces(tmp_path / "disk", b"quokka") == []
+    assert (archive.found(""), archive.problems()) == (["kept"], [])
+    for arguments in (["verify"], ["drill", tmp_path / "disk"], ["backup", tmp_path / "disk"]):
+        archive.run(*arguments)
+
+
+def test_a_backup_that_was_away_is_named_swept_later_and_restores_nothing_forgotten(archive, tmp_path):
+    archive.run("backup", disk := tmp_path / "disk")
+    disk.rename(away := tmp_path / "away")
+    assert str(disk) in archive.json("forget", "--project", "/srv/shop", "--yes")["unreached"][0]
+    assert "may still be" in archive.problems()[0]
+    archive.run("restore", away, "--to", tmp_path / "restored")
+    archive.run("merge", away)
+    assert traces(tmp_path / "restored", b"quokka") == traces(archive.archive, b"quokka") == []
+    away.rename(disk)
+    archive.run("nightly")
+    assert (traces(disk, b"quokka"), archive.problems()) == ([], [])
+
+
+def test_a_fork_that_holds_a_copy_is_named(machine):
+    original = Claude("original").chat("the quokka plan", "agreed")
+    original.save(machine)
+    original.fork("fork").user("more").save(machine)
+    machine.ingest()
+    fork = machine.thread("fork")["thread_id"]
+    assert f"The fork {fork} still holds" in machine.run("forget", "original", "--yes").out
+
+
+def test_vectors_go_too(archive, model):
+    del archive.env["THREADARK_SEMANTIC"]
+    archive.run("embed")
+    archive.run("forget", "doomed", "--yes")
+    from retrieval.meaning import settings, vectors
+
+    with archive.active(), vectors.opened(settings.DEFAULT_MODEL) as store:
+        assert len(store.digests()) == 1
+
+
+def test_a_secret_is_scrubbed_in_every_spelling_and_the_unchanged_file_does_not_bring_it_back(machine, tmp_path):
+    encoded = [base64.b64encode(f"{'u' * shift}:{SECRET} and more".encode()).decode() for shift in range(3)]
+    transcript = (
+        Claude().user(f"use {SECRET} please").reply(json.dumps({"nested": SECRET})).user(quote(SECRET, safe=""))
+    )
+    path = transcript.reply(" ".join(encoded)).save(machine)
+    append(
+        path,
+        json.dumps(transcript.user(SECRET).records[-1]).replace("/", "\\/").encode()
+        + b"\n\xff"
+        + SECRET.encode()
+        + b"\n",
+    )
+    machine.write(f"{transcript.folder}/s1/tool-results/big.txt", "pad " * 1_200_000 + SECRET)
+    machine.ingest()
+    machine.run("backup", tmp_path / "disk")
+    shutil.copytree(machine.archive, tmp_path / "other")
+    numbers = [event["event"] for event in machine.events("s1")]
+    assert scrub(machine, SECRET) == {"threads": 0, "records": 7, "generations": 1, "unreached": [], "forks": []}
+    truth = machine.truth()
+    machine.ingest()
+    machine.run("merge", tmp_path / "other")
+    assert machine.truth() == truth
+    needles = [b"Lm2", b"lm2", *(text[8:24].encode() for text in encoded)]
+    assert traces(machine.archive / "truth", *needles) == traces(tmp_path / "disk", *needles) == []
+    assert traces(machine.archive, b"9Rt4", b"9rt4") == []
+    assert [event["event"] for event in machine.events("s1")] == numbers
+    assert machine.said("s1")[0] == ("user", f"use {'X' * 22} please")
+    append(path, bytes(Claude().chat(*"abcdefg", "carrying on")).splitlines(keepends=True)[-1])
+    machine.ingest()
+    assert machine.found("carrying") == ["s1"]
+    machine.run("verify")
+
+
+def test_a_short_text_is_refused_and_one_in_a_files_name_is_reported(machine):
+    Claude("longsessionname").user("hello").save(machine)
+    machine.ingest()
+    assert machine.start("forget", "--text").wait() == 2
+    (place,) = scrub(machine, "longsessionname")["unreached"]
+    assert "truth/threads" in place
