@@ -1,7 +1,7 @@
 """What the user has asked to forget. It is in the journal, so it travels with backups and merges.
 
-A scrubbed secret is not stored. Each record that held it is known by a salted hash, with the places to blank out, so any
-copy of that record can be scrubbed again.
+A scrubbed secret is not stored. Each record that held it is known by a salted hash, with the places to blank out, so
+any copy of that record can be scrubbed again.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""The nightly round: compare every source, back up, verify, drill and check coverage. Each result is kept with its time."""
+"""The nightly round: compare every source, back up, verify, drill and check coverage."""
 
 import json
 from collections.abc import Callable

@@ -67,7 +67,7 @@ class Machine:
                 code = stop.code
         out.flush()
         run = Run(code, out.buffer.getvalue(), err.getvalue())
-        assert run.code == expect, run
+        assert expect in (None, run.code), run
         return run
 
     def start(self, *arguments, **options):

@@ -41,14 +41,10 @@ class Command(Verb):
         if flags["json"]:
             self.print_json(vars(outcome))
             return
-        done = (
-            f"Scrubbed {counted(outcome.records, 'record')}"
-            if flags["text"]
-            else f"Forgot {counted(outcome.threads, 'thread')}"
-        )
-        lines = [
-            f"{'Swept the archive' if flags['again'] else done}, and swept {counted(outcome.generations, 'backup generation')}."
-        ]
+        done = f"Forgot {counted(outcome.threads, 'thread')}"
+        done = f"Scrubbed {counted(outcome.records, 'record')}" if flags["text"] else done
+        swept = counted(outcome.generations, "backup generation")
+        lines = [f"{'Swept the archive' if flags['again'] else done}, and swept {swept}."]
         lines += [f"Not reached: {place}" for place in outcome.unreached]
         lines += [f"The fork {fork} still holds a copy of some of it." for fork in outcome.forks]
         self.stdout.write(printable("\n".join([*lines, "The harness's own files are not touched."])))
