@@ -34,13 +34,20 @@ def prepare() -> None:
 @contextmanager
 def rebuilding() -> Iterator[None]:
     """Directs all writes to a new index, which then replaces the old one. The old file is never opened."""
-    draft = path().with_name("index.new.db")
-    try:
-        _start(draft)
+    with throwaway() as draft:
         yield
         _point_at(path())
         _remove(path())
         draft.replace(path())
+
+
+@contextmanager
+def throwaway() -> Iterator[Path]:
+    """Directs all reads and writes to a new index, and removes it afterwards. The caller holds the capture lock."""
+    draft = path().with_name("index.new.db")
+    try:
+        _start(draft)
+        yield draft
     finally:
         _point_at(path())
         _remove(draft)

@@ -88,9 +88,14 @@ def reindex(*, progress: Progress = lambda done, total: None, on_wait: Callable[
 def rebuild_index(progress: Progress = lambda done, total: None) -> Outcome:
     """The caller holds the capture lock."""
     with index.explained(), index.rebuilding():
-        noted = _keep(_catch_up(registry.load().providers, progress, tidy=False), [])
-        titles.settle_pending()
-        return Outcome(*_totals(), problems=noted)
+        return project_everything(progress)
+
+
+def project_everything(progress: Progress) -> Outcome:
+    """Fills a new index, and changes nothing in the truth. The caller holds the capture lock."""
+    noted = _keep(_catch_up(registry.load().providers, progress, tidy=False), [])
+    titles.settle_pending()
+    return Outcome(*_totals(), problems=noted)
 
 
 def _totals() -> tuple[int, int]:

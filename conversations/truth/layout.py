@@ -89,6 +89,8 @@ class Layout:
         """Takes in the log's next line, which is `size` bytes long."""
         line, kind = fields["n"], fields.get("type")
         part = self.parts.get(fields.get("part", 0))
+        if kind == "lost" or "salvaged" in fields:
+            self.last_loss = line
         if kind is None and part:
             self.add_record(part, fields["slot"], line, size)
             return

@@ -33,6 +33,7 @@ class Content:
     key: str | None = None
     blob: str | None = None
     blob_size: int = 0
+    salvaged: bool = False  # The record is lost, and these bytes are the events that the index had from it.
 
     @property
     def size(self) -> int:
@@ -63,9 +64,11 @@ def encode(fields: Fields) -> bytes:
 
 def encode_record(line: int, part: int, slot: int, content: Content) -> bytes:
     is_json = _is_strict_json(content.inline)
-    if is_json and content.key is None and content.end == b"\n":
+    if is_json and content.key is None and content.end == b"\n" and not content.salvaged:
         return _sealed(b'"n":%d,"part":%d,"slot":%d,"data":%b}' % (line, part, slot, content.inline))
     fields: Fields = {"n": line, "part": part, "slot": slot}
+    if content.salvaged:
+        fields["salvaged"] = True
     if content.key is not None:
         fields["key"] = content.key
     if content.end != b"\n":
@@ -120,7 +123,7 @@ def decode_content(line: bytes) -> Content:
     if usual := USUAL_RECORD.match(line):
         return Content(line[usual.end() : -2], b"\n")
     fields = decode_fields(line)
-    content = Content(end=fields.get("end", "\n").encode(), key=fields.get("key"))
+    content = Content(end=fields.get("end", "\n").encode(), key=fields.get("key"), salvaged="salvaged" in fields)
     if "blob" in fields:
         content.blob, content.blob_size = fields["blob"], fields["size"]
     elif "text" in fields:

@@ -9,8 +9,9 @@ from typing import Any
 from conversations import provider as api
 from conversations.errors import ArchiveError
 from conversations.truth.layout import Layout, NotAnAppendError, Part, Place
+from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
-from ingest.projection import puzzles
+from ingest.projection import puzzles, salvaged
 
 MAX_RECORD_BYTES = 64 << 20
 MAX_UNKNOWN_TYPES = 100
@@ -99,7 +100,12 @@ class Parsing:
         return heapq.merge(*map(new_records, self.parts.values()), key=lambda record: record[2].line)
 
     def _feed(self, part: Part, slot: int, place: Place) -> list[Output]:
-        if part.id in self.taken or (record := self._record(part, slot, place)) is None:
+        if part.id in self.taken:
+            return []
+        content = self.log.content(place)
+        if content and content.salvaged:
+            return [Numbered(event, number, place.offset) for number, event in salvaged.events_in(content)]
+        if (record := self._record(part, slot, place, content)) is None:
             return []
         if part.form == "file":
             self.taken.add(part.id)
@@ -117,8 +123,7 @@ class Parsing:
             self._report(part, f"record {record.key} made the parser fail ({type(error).__name__})")
             return []
 
-    def _record(self, part: Part, slot: int, place: Place) -> api.Record | None:
-        content = self.log.content(place)
+    def _record(self, part: Part, slot: int, place: Place, content: Content | None) -> api.Record | None:
         if content is None:
             return None  # counted as damage
         if self.parser.ignored and content.end and self.parser.ignored.match(content.inline):
@@ -160,8 +165,11 @@ class Parsing:
             return None
         if part.form != "file" or not part.slots or part.id in self.taken or part.place(1).line <= self.after_line:
             return None
+        content = self.log.content(part.place(1))
+        if content and content.salvaged:
+            return None
         self.taken.add(part.id)
-        return self._record(part, 1, part.place(1))
+        return self._record(part, 1, part.place(1), content)
 
     def _outputs(self, items: Iterable[api.Item], fed: api.Record | None) -> list[Output]:
         outputs: list[Output] = []

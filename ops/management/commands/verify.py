@@ -1,0 +1,37 @@
+from argparse import ArgumentParser
+from dataclasses import asdict
+from typing import Any
+
+from conversations.command import Verb, counted
+from conversations.errors import ArchiveError
+from conversations.masking import printable
+from ops.verifying import verify
+
+
+class Command(Verb):
+    help = "Check every checksum and blob, look for missing lines and files, and compare the index with the truth."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--repair", action="store_true", help="restore what is damaged from a backup, the harness or the index"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with self.progress("Verifying") as progress:
+            report = verify(repair=options["repair"], progress=progress, on_wait=self.say_waiting)
+        if options["json"]:
+            self.print_json(asdict(report))
+        else:
+            for line in (*report.repaired, *report.lost, *report.problems, *report.unchecked):
+                self.stdout.write(printable(line))
+            self.stdout.write(
+                f"Read {counted(report.logs, 'log')} and {counted(report.blobs, 'blob')}, and compared "
+                f"{counted(report.events, 'event')} in {counted(report.threads, 'thread')} with the index."
+            )
+        if report.problems:
+            remedy = (
+                "Restore a backup with `threadark restore`" if options["repair"] else "Run `threadark verify --repair`"
+            )
+            raise ArchiveError(f"Found {counted(len(report.problems), 'problem')}. {remedy}.")
+        if report.lost:
+            raise ArchiveError("The archive is sound again, but not everything was recovered. Keep any older backups.")
