@@ -1,0 +1,59 @@
+"""Copies files into and out of generations, a chunk at a time."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from conversations.truth import disk
+from conversations.truth.store import CHUNK_BYTES, Truth
+
+Description = dict[str, object]
+
+
+def log_names(truth: Truth) -> list[str]:
+    """Of the journal as well as of the threads."""
+    journals = (path.relative_to(truth.folder).as_posix() for path in truth.folder.glob("journal/*/*.jsonl"))
+    return sorted([*journals, *(name for name, _ in truth.logs())])
+
+
+def first_bytes(file: BinaryIO, size: int) -> Iterator[bytes]:
+    file.seek(0)
+    while size and (chunk := file.read(min(size, CHUNK_BYTES))):
+        size -= len(chunk)
+        yield chunk
+
+
+def size_of(file: BinaryIO) -> int:
+    return file.seek(0, os.SEEK_END)
+
+
+def described(chunks: Iterable[bytes], draft: disk.Draft | None = None) -> Description:
+    digest, size = hashlib.sha256(), 0
+    for chunk in chunks:
+        digest.update(chunk)
+        size += len(chunk)
+        if draft:
+            draft.write(chunk)
+    return {"sha256": digest.hexdigest(), "size": size}
+
+
+def copy(file: BinaryIO, size: int, target: Path) -> Description:
+    """Describes the bytes that it wrote."""
+    with disk.Draft(target.parent) as draft:
+        description = described(first_bytes(file, size), draft)
+        draft.publish(target)
+    return description
+
+
+def link(source: Path, target: Path) -> bool:
+    """False where the file system has no hard links, or the file has all that it can have."""
+    with disk.writing(target):
+        disk.make_folder(target.parent)
+        try:
+            os.link(source, target)
+        except OSError:
+            return False
+        disk.sync_folder(target.parent)
+    return True

@@ -1,0 +1,117 @@
+"""Puts a generation in an archive's place, whole or not at all."""
+
+import fcntl
+import glob
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from conversations.command import Progress, counted
+from conversations.errors import ArchiveError, UsageError
+from conversations.truth import disk
+from ops.backups import destinations, generations
+from ops.backups.staging import stage
+from ops.serving import address
+
+WRITERS_LOCKS = ("capture.lock", "journal.lock", "backup.lock", address.LOCK)
+
+
+@dataclass(frozen=True)
+class Restored:
+    generation: str
+    home: str
+    threads: int
+    events: int
+    set_aside: str | None
+    warnings: list[str]
+
+    def __str__(self) -> str:
+        return (
+            f"Restored {counted(self.threads, 'thread')} with {counted(self.events, 'event')} "
+            f"from {self.generation} to {self.home}."
+        ) + (f" The archive that was there is now {self.set_aside}." if self.set_aside else "")
+
+
+def restore(
+    destination: Path,
+    target: Path,
+    *,
+    name: str | None = None,
+    replace: bool = False,
+    progress: Progress = lambda done, total: None,
+) -> Restored:
+    destination, target = destinations.absolute(destination).resolve(), target.expanduser().resolve()
+    if target.is_relative_to(destination) or destination.is_relative_to(target):
+        raise UsageError(f"One of {target} and {destination} is inside the other. Restore to another folder.")
+    generation = generations.choose(destination, name)
+    folder = target.with_name(f".{target.name}.restoring")
+    with disk.writing(target.parent):
+        disk.make_folder(target.parent)
+    with ExitStack() as locks:
+        locks.enter_context(_held(target.parent, os.O_RDONLY, f"Another restore is writing in {target.parent}."))
+        is_occupied = _is_occupied(target, replace=replace)
+        if is_occupied:
+            _keep_writers_out(target, locks)
+        generations.discard(folder)
+        # After a kill between the two renames, only the archive that was set aside knows all that was forgotten.
+        replaced = [target, *target.parent.glob(f"{glob.escape(target.name)}.replaced-*")]
+        try:
+            staged = stage(generation, folder, replaced, progress)
+            aside = _publish(folder, target, is_occupied=is_occupied)
+        finally:
+            with suppress(ArchiveError):  # The first failure is the one to report, and the next run tidies up.
+                generations.discard(folder)
+    return Restored(
+        generations.full_name(generation), str(target), staged.threads, staged.events, aside, staged.warnings
+    )
+
+
+def _is_occupied(target: Path, *, replace: bool) -> bool:
+    if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+        return False
+    if not any((target / sign).exists() for sign in ("truth", "index.db", "state/capture.lock", "state/writer-id")):
+        raise ArchiveError(f"{target} holds something other than an archive. Restore to a new or empty folder.")
+    if not replace:
+        raise ArchiveError(f"There is an archive in {target}. Give --replace to set it aside, or choose a new folder.")
+    return True
+
+
+def _keep_writers_out(target: Path, locks: ExitStack) -> None:
+    state = target / "state"
+    with disk.writing(state):
+        disk.make_folder(state)
+    complaint = f"The archive in {target} is in use. Stop its server and any other Threadark command."
+    for lock in sorted({*state.glob("*.lock"), *(state / name for name in WRITERS_LOCKS)}):
+        locks.enter_context(_held(lock, os.O_WRONLY | os.O_CREAT, complaint))
+
+
+@contextmanager
+def _held(path: Path, flags: int, complaint: str) -> Iterator[None]:
+    with disk.writing(path):
+        descriptor = os.open(path, flags, 0o600)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ArchiveError(f"{complaint} Nothing was changed; try again when it has stopped.") from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _publish(folder: Path, target: Path, *, is_occupied: bool) -> str | None:
+    """Returns where the old archive went."""
+    if not is_occupied:
+        generations.rename(folder, target)
+        return None
+    aside = target.with_name(f"{target.name}.replaced-{datetime.now(UTC).strftime(generations.NAME_FORMAT)}")
+    try:
+        generations.rename(target, aside)
+        generations.rename(folder, target)
+    finally:
+        if not target.exists():
+            generations.rename(aside, target)
+    return str(aside)

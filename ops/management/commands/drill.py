@@ -1,0 +1,27 @@
+from argparse import ArgumentParser
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from conversations.command import Verb
+from ops.backups.drill import drill
+
+
+class Command(Verb):
+    help = "Prove that a backup restores: restore it to a temporary folder, rebuild, compare, search and read."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("destination", metavar="DEST", type=Path, help="the folder that was given to backup")
+        parser.add_argument("--generation", metavar="NAME", help="by default this machine's newest, else the newest")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with self.progress("Restoring") as progress:
+            result = drill(
+                options["destination"], progress=progress, name=options["generation"], on_wait=self.say_waiting
+            )
+        for warning in result.warnings:
+            self.tell(warning)
+        if options["json"]:
+            self.print_json(asdict(result))
+        else:
+            self.stdout.write(str(result))
