@@ -22,30 +22,55 @@ class Entry:
 
 def append(kind: str, body: dict[str, Any], replaces: str | None = None) -> Entry:
     home.create()
-    truth = home.truth()
     with home.exclusive("journal.lock", on_wait=lambda: None):
         entry = Entry(uuid.uuid4().hex, now(), kind, replaces, body)
-        with (
-            LogReader(truth, f"journal/{writer_id()}/{entry.at[:7]}.jsonl") as log,
-            LogWriter(log.path, log.layout(), None, truth.set_aside) as writer,
-        ):
-            writer.commit_fields = {"modified": entry.at}
-            writer.entry(vars(entry))
+        _write([entry])
     return entry
 
 
-def current(kind: str, truth: Truth | None = None) -> list[Entry]:
-    """The entries of a kind that nothing has replaced, oldest first, from every machine."""
-    truth, entries = truth or home.truth(), {}
-    for path in (truth.folder / "journal").glob("*/*.jsonl"):
-        with LogReader(truth, str(path.relative_to(truth.folder))) as log:
+def adopt(offered: list[Entry]) -> int:
+    """Appends the entries of other journals that this one lacks, with their own ids and times. Returns how many."""
+    with home.exclusive("journal.lock", on_wait=lambda: None):
+        if new := lacking(offered):
+            _write(new)
+    return len(new)
+
+
+def lacking(offered: list[Entry]) -> list[Entry]:
+    held = {entry.id for entry in entries(home.truth())}
+    return list({entry.id: entry for entry in offered if entry.id not in held}.values())
+
+
+def _write(new: list[Entry]) -> None:
+    truth, at = home.truth(), now()
+    with (
+        LogReader(truth, f"journal/{writer_id()}/{at[:7]}.jsonl") as log,
+        LogWriter(log.path, log.layout(), None, truth.set_aside) as writer,
+    ):
+        writer.commit_fields = {"modified": at}
+        for entry in new:
+            writer.entry(vars(entry))
+
+
+def files(truth: Truth) -> list[str]:
+    return sorted(str(path.relative_to(truth.folder)) for path in (truth.folder / "journal").glob("*/*.jsonl"))
+
+
+def entries(truth: Truth) -> list[Entry]:
+    """Every entry, oldest first, from every machine."""
+    found = {}
+    for name in files(truth):
+        with LogReader(truth, name) as log:
             for line in log.entries():
-                if line["kind"] == kind:
-                    entries[line["id"]] = Entry(line["id"], line["at"], kind, line["replaces"], line["body"])
-    replaced = {entry.replaces for entry in entries.values()}
-    return sorted(
-        (entry for entry in entries.values() if entry.id not in replaced), key=lambda entry: (entry.at, entry.id)
-    )
+                found[line["id"]] = Entry(line["id"], line["at"], line["kind"], line["replaces"], line["body"])
+    return sorted(found.values(), key=lambda entry: (entry.at, entry.id))
+
+
+def current(kind: str, truth: Truth | None = None) -> list[Entry]:
+    """The entries of a kind that nothing has replaced, oldest first."""
+    of_kind = [entry for entry in entries(truth or home.truth()) if entry.kind == kind]
+    replaced = {entry.replaces for entry in of_kind}
+    return [entry for entry in of_kind if entry.id not in replaced]
 
 
 def writer_id() -> str:

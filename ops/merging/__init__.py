@@ -1,0 +1,1 @@
+"""Adds what another archive holds to this one."""

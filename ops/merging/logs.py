@@ -1,0 +1,155 @@
+"""Brings one of another archive's logs into this one, whole or not at all. The caller holds the capture lock."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from conversations import provider as api
+from conversations.truth import disk, lines
+from conversations.truth.layout import Layout, Part
+from conversations.truth.reader import LogReader
+from conversations.truth.writer import LogWriter, now, set_tail_aside
+from ingest.capture.revisions import Held, write_revision
+from ops.merging.others import Crossing, require_sound
+from ops.merging.versions import Plan, Side, Version, plan
+
+
+def is_start_of(start: LogReader, whole: LogReader) -> bool:
+    """Spares comparing records where one log is a copy or a backup of the other."""
+    whole.file.seek(0)
+    return start.committed <= whole.committed and all(line == whole.file.read(len(line)) for line in _lines(start))
+
+
+def copy_log(theirs: LogReader, crossing: Crossing) -> None:
+    with _draft(crossing) as draft:
+        _fill(draft, (_crossed(line, crossing) for line in _lines(theirs)))
+        draft.publish(crossing.folder / theirs.name)
+
+
+def _crossed(line: bytes, crossing: Crossing) -> bytes:
+    if "type" in (fields := lines.decode_fields(line)):
+        return line
+    content = lines.decode_content(line)
+    scrubbed = crossing.fetched(crossing.scrubbed(content))
+    return line if scrubbed is content else lines.encode_record(fields["n"], fields["part"], fields["slot"], scrubbed)
+
+
+def _lines(log: LogReader) -> Iterator[bytes]:
+    offset = log.file.seek(0)
+    while offset < log.committed and (line := log.file.readline()):
+        offset += len(line)
+        yield line
+
+
+def _draft(crossing: Crossing) -> disk.Draft:
+    # Among the blobs, because that is where the next writer clears away the drafts of a killed one.
+    return disk.Draft(crossing.folder / "blobs")
+
+
+def _fill(draft: disk.Draft, content: Iterator[bytes]) -> None:
+    waiting = bytearray()
+    for line in content:
+        waiting += line
+        if len(waiting) > 1 << 20:
+            draft.write(bytes(waiting))
+            waiting.clear()
+    draft.write(bytes(waiting))
+
+
+@dataclass
+class Uniting:
+    """A log that both archives have. Lines are only added to this archive's, so its event numbers stay."""
+
+    ours: LogReader
+    theirs: LogReader
+    crossing: Crossing
+    provider: api.Provider | None
+
+    def run(self, before_change: Callable[[], None]) -> bool:
+        """Returns whether the log changed."""
+        require_sound(self.ours)
+        self.layout, other = self.ours.layout(), self.theirs.layout()
+        self.modified = max([*self.layout.modified, *other.modified], default=now())
+        self.versions: dict[int, Version] = {}  # what each of this archive's parts holds, by its id
+        plans = []
+        for name in dict.fromkeys(part.name for part in other.parts.values()):
+            ours = self._side(self.ours, self.layout, name)
+            self.versions |= {version.part.id: version for version in ours.versions}
+            plans.append(plan(ours, self._side(self.theirs, other, name)))
+        if any(planned.current or planned.earlier for planned in plans):
+            before_change()
+            self._revise(plans)
+        elif any(planned.extensions for planned in plans):
+            before_change()
+            self._extend(self.ours.name, plans)
+        else:
+            return False
+        return True
+
+    def _side(self, log: LogReader, layout: Layout, name: str) -> Side:
+        parts = (part for part in layout.parts.values() if part.name == name)
+        versions = [Version(log, part, self.crossing, self.provider) for part in parts]
+        return Side(versions, next((one for one in versions if one.part is layout.current.get(name)), None))
+
+    def _revise(self, plans: list[Plan]) -> None:
+        """Each revision is an append of its own, so that the next can keep its records. A draft makes them one step."""
+        with _draft(self.crossing) as draft:
+            _fill(draft, _lines(self.ours))
+            name = draft.path.relative_to(self.crossing.folder).as_posix()
+            self._extend(name, plans)
+            next_revision = self.layout.last_revision + 1
+            for version in filter(None, (planned.current for planned in plans)):
+                is_new = version.part.name not in self.layout.current
+                self._add(name, version, {"revision": self.layout.current_revision if is_new else next_revision})
+            together: dict[int, list[Version]] = {}
+            for version in (version for planned in plans for version in planned.earlier):
+                together.setdefault(version.part.revision, []).append(version)
+            for versions in together.values():
+                before = self._revision_after(max(versions, key=lambda version: version.rank))
+                marks = {"revision": self.layout.last_revision + 1, "before": before}
+                for version in versions:
+                    self._add(name, version, marks)
+            set_tail_aside(self.ours.path, self.ours.committed, self.crossing.set_aside)
+            draft.publish(self.ours.path)
+
+    @contextmanager
+    def _appending(self, name: str) -> Iterator[LogWriter]:
+        with LogWriter(self.crossing.folder / name, self.layout, None, self.crossing.set_aside) as writer:
+            writer.commit_fields = {"modified": self.modified}
+            yield writer
+
+    def _extend(self, name: str, plans: list[Plan]) -> None:
+        with self._appending(name) as writer:
+            for old, new in (extension for planned in plans for extension in planned.extensions):
+                for record, (slot, digest) in new.records.items():
+                    own_slot, own_digest = old.records.get(record, (old.part.slots + 1, b""))
+                    if digest != own_digest:
+                        writer.record(old.part, own_slot, self.crossing.fetched(new.content(slot)))
+                self.versions[old.part.id] = new
+                if old.part is self.layout.current.get(old.part.name):
+                    _note_overtaken(writer, old.part, old.part, new)
+
+    def _add(self, name: str, version: Version, marks: lines.Fields) -> None:
+        fields = version.part.fields
+        described = {key: fields[key] for key in ("name", "form", "split", "root", "path") if key in fields}
+        replaced = None if "before" in marks else self.layout.current.get(version.part.name)
+        with LogReader(self.crossing, name) as log, self._appending(name) as writer:
+            held = Held(log, [part for part in self.layout.parts.values() if part.name == version.part.name])
+            part = writer.open_part(described | marks)
+            write_revision(writer, part, map(self.crossing.fetched, version.contents()), held)
+            if replaced:
+                _note_overtaken(writer, part, replaced, version)
+        self.versions[part.id] = version
+
+    def _revision_after(self, version: Version) -> int:
+        for parts in self.layout.revisions():
+            if any(part.name == version.part.name and self.versions[part.id].rank > version.rank for part in parts):
+                return max(part.revision for part in parts)
+        return self.layout.current_revision
+
+
+def _note_overtaken(writer: LogWriter, part: Part, local: Part, by: Version) -> None:
+    """This machine's file still feeds the part, but capture must not take its lagging behind for a rewrite."""
+    place = {"root": local.fields["root"], "path": local.fields["path"], "copy": by.part.origin}
+    if any(part.fields.get(name) != value for name, value in place.items()):
+        writer.move(part, **place)

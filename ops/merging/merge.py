@@ -1,0 +1,125 @@
+"""A merge: the journal first, since it says what to forget, then the logs, then the index."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from conversations import home, index, journal, registry
+from conversations import provider as api
+from conversations.command import Progress
+from conversations.errors import ArchiveError, WriteError
+from conversations.forgotten import SCRUB, TOMBSTONE, Forgotten
+from conversations.models import Log
+from conversations.truth import disk
+from conversations.truth.reader import LogReader
+from conversations.truth.store import Truth, source_of
+from conversations.truth.writer import set_tail_aside
+from ingest import passes
+from ingest.sources.policy import Policy
+from ops.forgetting.enforcement import enforce
+from ops.merging import logs, others
+from ops.merging.admission import is_admitted
+
+
+@dataclass
+class Merged:
+    archives: list[str]
+    journal_entries: int = 0
+    # These count logs, once for each archive that has them.
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    forgotten: int = 0
+    excluded: int = 0
+    failures: list[dict[str, str]] = field(default_factory=list)
+    problems: list[dict[str, str]] = field(default_factory=list)  # that indexing met
+    threads: int = 0
+    events: int = 0
+
+    def fail(self, path: Path, cause: object) -> None:
+        self.failures.append({"path": str(path), "cause": str(cause)})
+
+
+def merge(
+    path: Path, *, progress: Progress = lambda done, total: None, on_wait: Callable[[], None] | None = None
+) -> Merged:
+    truths = others.truths_at(path)
+    merged = Merged([str(truth.folder.parent) for truth in truths])
+    # On disk, so that forgotten text leaves the index even if the run that brought the tombstone is killed.
+    reindex_due = home.state() / "merge-reindex-due"
+    with home.capture_lock(on_wait):
+        ours = home.truth()
+        ours.remove_drafts()
+        entries = [entry for truth in truths for entry in _journal_of(truth, merged)]
+        if any(entry.kind in (TOMBSTONE, SCRUB) for entry in journal.lacking(entries)):
+            disk.write_atomically(reindex_due, b"")
+        merged.journal_entries = journal.adopt(entries)
+        forgotten = Forgotten.in_any(ours)
+        enforce(ours, forgotten)
+        index.prepare()
+        _merge_logs([others.Crossing(ours.folder, truth, forgotten) for truth in truths], merged, progress)
+    if reindex_due.exists():
+        outcome = passes.reindex(progress=progress, on_wait=on_wait)
+        reindex_due.unlink(missing_ok=True)
+    else:
+        outcome = passes.ingest(progress=progress, on_wait=on_wait, capture=False)
+    merged.threads, merged.events = outcome.threads, outcome.events
+    merged.problems = [{"what": problem.what, "remedy": problem.remedy} for problem in outcome.problems]
+    return merged
+
+
+def _journal_of(truth: Truth, merged: Merged) -> list[journal.Entry]:
+    for name in journal.files(truth):
+        with LogReader(truth, name) as log:
+            try:
+                others.require_sound(log)
+            except ArchiveError as error:
+                merged.fail(log.path, error)
+    return journal.entries(truth)
+
+
+def _merge_logs(crossings: list[others.Crossing], merged: Merged, progress: Progress) -> None:
+    loaded = registry.load()  # Only now does it know the custom sources that came with the journal.
+    policy = Policy.current(loaded.disabled)
+    for crossing in crossings:
+        for path in others.incomplete_files(crossing.other):
+            merged.fail(path, "It is missing or incomplete in the backup. If the folder is syncing, merge again later.")
+    jobs = [(crossing, name) for crossing in crossings for name, _ in sorted(crossing.other.logs())]
+    for done, (crossing, name) in enumerate(jobs):
+        progress(done, len(jobs))
+        try:
+            _merge_log(name, crossing, policy, loaded.providers, merged)
+        except WriteError:
+            raise
+        except (ArchiveError, OSError) as error:
+            merged.fail(crossing.other.folder / name, error)
+
+
+def _merge_log(
+    name: str, crossing: others.Crossing, policy: Policy, providers: dict[str, api.Provider], merged: Merged
+) -> None:
+    if crossing.forgotten.has_log(name):
+        merged.forgotten += 1
+        return
+    with LogReader(crossing.other, name) as theirs, LogReader(crossing, name) as ours:
+        if logs.is_start_of(theirs, ours):
+            merged.unchanged += 1
+            return
+        if not is_admitted(theirs, policy, providers):
+            merged.excluded += 1
+            return
+        others.require_sound(theirs)
+        if not ours.committed:
+            _drop_shortcuts(name)
+            set_tail_aside(ours.path, 0, crossing.set_aside)
+            logs.copy_log(theirs, crossing)
+            merged.added += 1
+        elif logs.Uniting(ours, theirs, crossing, providers.get(source_of(name))).run(lambda: _drop_shortcuts(name)):
+            merged.updated += 1
+        else:
+            merged.unchanged += 1
+
+
+def _drop_shortcuts(name: str) -> None:
+    """Saved places in this machine's files, and the parser's saved state, assume that only capture adds to a log."""
+    Log.objects.filter(name=name).update(checkpoint=None, cursors={})

@@ -1,0 +1,68 @@
+"""Finds the archives that a path stands for, and reads their records as this archive may hold them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from conversations import home
+from conversations.errors import ArchiveError, UsageError
+from conversations.forgotten import Forgotten
+from conversations.truth.checking import check_log
+from conversations.truth.lines import Content
+from conversations.truth.reader import LogReader
+from conversations.truth.store import Truth
+from ops.backups import generations
+
+
+def truths_at(path: Path) -> list[Truth]:
+    """Of an archive's home, of one generation, or of each machine's latest generation in a backup destination."""
+    if path.resolve() == home.folder().resolve():
+        raise UsageError(f"{path} is this archive. Name another archive, or a backup.")
+    latest = {generation.parent: generation for generation in reversed(generations.in_destination(path))}
+    homes = [path] if (path / "truth").is_dir() else sorted(latest.values())
+    if not homes:
+        raise ArchiveError(f"{path} is neither an archive nor a backup. Name an archive's home or a backup's folder.")
+    truths = [Truth(folder / "truth") for folder in homes]
+    for truth in truths:
+        try:
+            truth.check_version()
+        except ArchiveError as error:
+            raise ArchiveError(f"Cannot merge {truth.folder.parent}. {error}") from error
+    return truths
+
+
+def incomplete_files(truth: Truth) -> list[Path]:
+    """What a generation lists but does not hold in full, as when a synced folder has not caught up yet."""
+    generation = truth.folder.parent
+    if not (generation / generations.SEAL).exists():
+        return []
+    try:
+        sizes = {generation / name: file["size"] for name, file in generations.read_seal(generation).items()}
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return [generation / generations.SEAL]
+    return [path for path, size in sizes.items() if not path.is_file() or path.stat().st_size != size]
+
+
+def require_sound(log: LogReader) -> None:
+    if not check_log(log).is_sound:
+        raise ArchiveError(f"{log.path} is damaged. Run `threadark verify --repair` on the archive that it is from.")
+
+
+@dataclass(frozen=True)
+class Crossing(Truth):
+    """This archive's truth, which can also read the other's blobs. So comparing and scrubbing never write there."""
+
+    other: Truth
+    forgotten: Forgotten
+
+    def read_blob(self, digest: str) -> Iterator[bytes]:
+        return super().read_blob(digest) if self.blob_path(digest).exists() else self.other.read_blob(digest)
+
+    def scrubbed(self, content: Content) -> Content:
+        return self.forgotten.scrubbed(content, self)
+
+    def fetched(self, content: Content) -> Content:
+        """A scrubbed record, once its blob is here."""
+        if content.blob and not self.blob_path(content.blob).exists():
+            self.store_blob(self.other.read_blob(content.blob))
+        return content
