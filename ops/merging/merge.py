@@ -110,16 +110,16 @@ def _merge_log(
             return
         others.require_sound(theirs)
         if not ours.committed:
-            _drop_shortcuts(name)
+            _reproject_whole(name)
             set_tail_aside(ours.path, 0, crossing.set_aside)
             logs.copy_log(theirs, crossing)
             merged.added += 1
-        elif logs.Uniting(ours, theirs, crossing, providers.get(source_of(name))).run(lambda: _drop_shortcuts(name)):
+        elif logs.Uniting(ours, theirs, crossing, providers.get(source_of(name))).run(lambda: _reproject_whole(name)):
             merged.updated += 1
         else:
             merged.unchanged += 1
 
 
-def _drop_shortcuts(name: str) -> None:
-    """Saved places in this machine's files, and the parser's saved state, assume that only capture adds to a log."""
-    Log.objects.filter(name=name).update(checkpoint=None, cursors={})
+def _reproject_whole(name: str) -> None:
+    """Projecting only what was appended would miss the records that a merge adds to an earlier revision."""
+    Log.objects.filter(name=name).update(checkpoint=None)

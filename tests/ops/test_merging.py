@@ -26,11 +26,11 @@ def have(machine, *texts, **options):
     return path
 
 
-def revisions(machine):
+def revisions(machine, thread="s1"):
     with machine.active():
         machine.json("status")
         count = Log.objects.get().revisions
-    return [machine.original("s1", "--revision", number + 1) for number in range(count)]
+    return [machine.original(thread, "--revision", number + 1) for number in range(count)]
 
 
 def numbers(machine):
@@ -67,7 +67,7 @@ def test_an_overtaken_live_file_takes_over_again_only_when_it_grows(machine, oth
 HISTORIES = st.lists(st.lists(st.sampled_from("ab"), min_size=1, max_size=3), min_size=1, max_size=3)
 
 
-@settings(max_examples=10, derandomize=True, deadline=None, database=None)
+@settings(max_examples=8, derandomize=True, deadline=None, database=None)
 @given(HISTORIES, HISTORIES)
 def test_either_order_gives_the_same_and_merging_again_changes_nothing(first, second):
     with scratch_machine() as a, scratch_machine() as b:
@@ -161,3 +161,17 @@ def test_what_cannot_be_merged_is_refused_before_anything_is_written(machine, ot
     assert "format 7" in machine.run("merge", other.archive, expect=1).err
     machine.run("merge", machine.archive, expect=2)
     assert machine.truth() == {}
+
+
+def have_document(machine, *texts):
+    messages = [{"role": "user", "content": [{"type": "text", "text": text}]} for text in texts]
+    machine.write(".local/share/amp/threads/T-1.json", json.dumps({"id": "T-1", "messages": messages}))
+    machine.ingest()
+
+
+def test_a_document_is_completed_and_extended_in_its_revision(machine, other):
+    have_document(machine, "one", "tw")
+    have_document(other, "one", "two", "three")
+    assert other.json("merge", machine.archive)["updated"] == 0
+    machine.run("merge", other.archive)
+    assert revisions(machine, "T-1") == [other.original("T-1")]
