@@ -1,0 +1,24 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from conversations.command import Verb
+from conversations.masking import printable
+from ops.setup import removal, steps
+
+
+class Command(Verb):
+    help = "Take back the service, MCP wiring and skill files that set-up added. The archive and its backups stay."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--dry-run", action="store_true", help="only say what would be removed")
+
+    def handle(self, *args: Any, **flags: Any) -> None:
+        done, places = removal.take_back(dry_run=flags["dry_run"]), removal.remaining_data()
+        if flags["json"]:
+            self.print_json({"steps": list(map(vars, done)), "data": list(map(vars, places))})
+        else:
+            lines = [step.message for step in done] or ["There is nothing of set-up's to remove."]
+            lines += ["", "Your data stays where it is:"]
+            lines += [f"  {place.what}: {place.path}{'' if place.exists else ' (not there now)'}" for place in places]
+            self.stdout.write(printable("\n".join(lines)))
+        steps.check(done)

@@ -1,0 +1,69 @@
+"""What set-up offers, in the order in which it is done."""
+
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from django.core.management import call_command
+
+from ops.setup import clients, files, managers, record, service, wiring
+from ops.setup.record import Addition, Record
+from ops.setup.steps import Step, attempt
+
+
+@dataclass(frozen=True)
+class Offer:
+    name: str
+    question: str
+    action: Callable[[Record], str]
+
+
+def available() -> list[Offer]:
+    offers = [
+        Offer("import", "Import these conversations now", lambda _: _run("ingest")),
+        Offer(
+            "service",
+            "Install the always-on service, which archives new ones as they happen",
+            lambda saved: service.install(saved, managers.require()),
+        ),
+    ]
+    for client in filter(lambda client: client.is_present, clients.known()):
+        question = f"Let {client.title} search the archive (edits {client.file})"
+        offers.append(Offer(f"mcp:{client.name}", question, partial(_connect, client)))
+        if client.reads_skills:
+            question = f"Teach {client.title} when to search (adds {client.skill})"
+            offers.append(Offer(f"skill:{client.name}", question, partial(_teach, client)))
+    return offers
+
+
+def carry_out(answers: dict[Offer, bool], backup: Path | None) -> Iterator[Step]:
+    with record.editing() as saved:
+        saved.choices |= {offer.name: accepted for offer, accepted in answers.items()}
+        saved.save()
+        for offer, accepted in answers.items():
+            declined = Step(offer.name, "declined", f"Declined: {offer.question}.")
+            yield attempt(offer.name, partial(offer.action, saved)) if accepted else declined
+    if backup:
+        yield attempt("backup", partial(_run, "backup", str(backup)))
+
+
+def clients_ingest(saved: Record) -> bool:
+    """With no service, the clients' own servers keep an imported archive current."""
+    return saved.choices.get("import", True) and not saved.paths("service")
+
+
+def _connect(client: clients.Client, saved: Record) -> str:
+    return wiring.connect(saved, client, ingests=clients_ingest(saved))
+
+
+def _teach(client: clients.Client, saved: Record) -> str:
+    files.add(saved, client.skill, clients.SKILL.read_text("utf-8"), Addition("skill"))
+    return f"{client.title} has the skill, in {client.skill}."
+
+
+def _run(verb: str, *arguments: str) -> str:
+    output = io.StringIO()
+    call_command(verb, *arguments, stdout=output)
+    return output.getvalue().strip()

@@ -1,0 +1,60 @@
+"""Takes back what set-up added, and says where the data still is."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from conversations import home
+from ingest import discovery
+from ops.backups import generations
+from ops.setup import files, record, service, wiring
+from ops.setup.record import Record
+from ops.setup.steps import Step, attempt
+
+
+@dataclass(frozen=True)
+class Place:
+    what: str
+    path: str
+    exists: bool
+
+
+def take_back(kinds: tuple[str, ...] = ("service", "mcp", "skill"), *, dry_run: bool = False) -> list[Step]:
+    saved = record.load()
+    # Editing would create an archive where there is none.
+    with record.editing() if saved.added and not dry_run else nullcontext(saved) as saved:
+        return [
+            attempt(kind, partial(_undo, saved, kind, path, dry_run=dry_run), dry_run=dry_run)
+            for kind in kinds
+            for path in saved.paths(kind)
+        ]
+
+
+def _undo(saved: Record, kind: str, path: Path, *, dry_run: bool) -> str:
+    verb = "Would remove" if dry_run else "Removed"
+    if kind == "mcp":
+        was_there = wiring.disconnect(saved, path, dry_run=dry_run)
+        return f"{verb} the threadark entry from {path}." if was_there else f"{path} has no threadark entry any more."
+    if dry_run:
+        files.check_own(saved, path)
+    elif kind == "service":
+        return service.uninstall(saved, path)
+    else:
+        files.take_back(saved, path)
+    return f"{verb} the {kind}, {path}."
+
+
+def remaining_data() -> list[Place]:
+    machine = discovery.this_machine()
+    models = machine.folder("XDG_CACHE_HOME", ".cache") / "huggingface/hub"
+    if machine.env.get("HF_HUB_CACHE"):
+        models = machine.folder("HF_HUB_CACHE", "")
+    elif machine.env.get("HF_HOME"):
+        models = machine.folder("HF_HOME", "") / "hub"
+    places = [
+        ("archive", home.folder()),
+        *(("backup", destination) for destination in generations.remembered()),
+        ("model cache", models),
+    ]
+    return [Place(what, str(path), path.exists()) for what, path in places]

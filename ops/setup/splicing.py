@@ -1,0 +1,58 @@
+"""Adds a member to a JSON object, or removes one, changing no other character of the document."""
+
+import json
+import re
+from dataclasses import dataclass
+
+BETWEEN = re.compile(r"[\s,:]*")
+
+
+@dataclass(frozen=True)
+class _Member:
+    name: str
+    start: int
+    value_start: int
+    end: int
+
+
+def insert(text: str, parents: list[str], name: str, value: object) -> str:
+    opening, members = _object(text, parents)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    indented = re.search(r"\n([ \t]+)", text)
+    step = indented[1] if indented else "  "
+    member = f"\n{json.dumps(name)}: {json.dumps(value, indent=step)}"
+    member = member.replace("\n", newline + step * (len(parents) + 1))
+    at = members[-1].end if members else opening + 1
+    return text[:at] + "," * bool(members) + member + text[at:]
+
+
+def remove(text: str, parents: list[str], name: str) -> str:
+    opening, members = _object(text, parents)
+    position = max(number for number, member in enumerate(members) if member.name == name)
+    if position:
+        return text[: members[position - 1].end] + text[members[position].end :]
+    if len(members) > 1:
+        return text[: members[0].start] + text[members[1].start :]
+    return text[: opening + 1] + text[members[0].end :]
+
+
+def _object(text: str, parents: list[str]) -> tuple[int, list[_Member]]:
+    opening = text.index("{")
+    for name in parents:
+        opening = {member.name: member for member in _members(text, opening)}[name].value_start
+    return opening, _members(text, opening)
+
+
+def _members(text: str, opening: int) -> list[_Member]:
+    decoder, members, end = json.JSONDecoder(), [], opening + 1
+    while text[start := _next_token(text, end)] != "}":
+        name, end = decoder.raw_decode(text, start)
+        value_start = _next_token(text, end)
+        _, end = decoder.raw_decode(text, value_start)
+        members.append(_Member(name, start, value_start, end))
+    return members
+
+
+def _next_token(text: str, position: int) -> int:
+    between = BETWEEN.match(text, position)
+    return between.end() if between else position

@@ -1,0 +1,53 @@
+"""Puts Threadark in a client's file and takes it out, never touching an entry that is the user's."""
+
+from pathlib import Path
+
+from ops.setup import files, formats
+from ops.setup.clients import Client
+from ops.setup.record import Addition, Record
+
+
+def connect(record: Record, client: Client, *, ingests: bool) -> str:
+    path, form, entry = client.file, formats.of(client.file, client.table), client.entry(ingests=ingests)
+    before = files.read(path)
+    text = before or form.empty
+    by_hand = f"To connect {client.title}, put this in it:\n{client.snippet(ingests=ingests)}"
+    try:
+        servers = form.servers(text)
+        if servers and formats.NAME in servers:
+            present = servers[formats.NAME]
+            if present == entry:
+                return f"{client.title} is connected already."
+            if not record.has_written(path, present):
+                raise files.LeftAloneError(f"{path} has a threadark entry of your own, so it was left alone.")
+            text = form.without_entry(text, present, tidy=False)
+        after = form.with_entry(text, entry)
+        record.intend(path, Addition("mcp", table=client.table, made_table=servers is None), entry)
+        files.replace(path, before, after)
+    except ValueError as error:
+        raise files.LeftAloneError(f"{path} cannot be edited as {form.name} ({error}). {by_hand}") from error
+    except files.LeftAloneError as error:
+        raise files.LeftAloneError(f"{error} {by_hand}") from error
+    return f"Connected {client.title} in {path}. Restart it to get the tools."
+
+
+def disconnect(record: Record, path: Path, *, dry_run: bool) -> bool:
+    """Returns whether the entry was still there."""
+    addition, before = record.added[str(path)], files.read(path)
+    form = formats.of(path, addition.table)
+    try:
+        present = (form.servers(before or form.empty) or {}).get(formats.NAME)
+        if present is not None and not record.has_written(path, present):
+            raise files.LeftAloneError(f"The threadark entry in {path} was changed since set-up: left alone.")
+        after = form.without_entry(before, present, tidy=addition.made_table) if before and present else None
+    except ValueError as error:
+        raise files.LeftAloneError(
+            f"{path} cannot be edited as {form.name} ({error}). Remove its threadark entry by hand."
+        ) from error
+    if not dry_run:
+        if addition.made_file and (before is None or after == form.empty):
+            files.delete(path, addition.made_folders)
+        elif after is not None:
+            files.replace(path, before, after)
+        record.strike(path)
+    return after is not None
