@@ -21,10 +21,14 @@ def read(path: Path) -> str | None:
         return None
 
 
+def check_writable(path: Path) -> None:
+    if path.exists() and not os.access(path, os.W_OK):
+        raise LeftAloneError(f"{path} is read-only, so it was left alone.")
+
+
 def replace(path: Path, before: str | None, after: str) -> None:
     target = Path(os.path.realpath(path))  # A link into someone's dotfiles stays a link.
-    if before is not None and not os.access(target, os.W_OK):
-        raise LeftAloneError(f"{path} is read-only, so it was left alone.")
+    check_writable(path)
     with disk.Draft(target.parent) as draft:
         draft.write(after.encode(errors="surrogateescape"))
         if before is not None:

@@ -22,6 +22,7 @@ def connect(record: Record, client: Client, *, ingests: bool) -> str:
                 raise files.LeftAloneError(f"{path} has a threadark entry of your own, so it was left alone.")
             text = form.without_entry(text, present, tidy=False)
         after = form.with_entry(text, entry)
+        files.check_writable(path)  # Before it is recorded: an entry that the user pastes is theirs.
         record.intend(path, Addition("mcp", table=client.table, made_table=servers is None), entry)
         files.replace(path, before, after)
     except ValueError as error:
