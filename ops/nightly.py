@@ -16,7 +16,10 @@ from conversations.truth.writer import now
 from ingest import passes
 from ingest.sources import coverage
 from ops.backups import generations
+from ops.backups.backup import back_up
+from ops.backups.drill import drill
 from ops.forgetting import forget
+from ops.verifying import verify
 
 INTERVAL = timedelta(hours=24)
 LATE = timedelta(days=3)
@@ -63,9 +66,6 @@ def is_overdue() -> bool:
 
 def run(on_wait: Callable[[], None]) -> list[Result]:
     """A step that fails does not stop the others."""
-    from ops.backups.backup import back_up
-    from ops.backups.drill import drill
-
     home.create()
     destinations = generations.remembered()
     steps: list[tuple[str, Callable[[], object]]] = [("ingest", partial(_compare_sources, on_wait))]
@@ -101,8 +101,6 @@ def _finish_forgetting(on_wait: Callable[[], None]) -> str:
 
 
 def _verify(on_wait: Callable[[], None]) -> str:
-    from ops.verifying import verify
-
     if problems := verify(on_wait=on_wait).problems:
         raise ArchiveError(f"{counted(len(problems), 'fault')}. {problems[0]} Run `threadark verify --repair`.")
     return "The truth log is sound, and the index agrees with it."

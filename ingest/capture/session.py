@@ -160,23 +160,20 @@ class _Capture:
             raise _NeedsWholeLogError
         is_live = not self.session.snapshot and held.origin == "{root}/{path}".format(**_location(part))
         all_held = cache(lambda: Held(self.log, [old for old in self.layout.parts.values() if old.name == held.name]))
-        if isinstance(part, api.File):
-            # A live file that a longer copy has overtaken has not been cut short.
-            is_believed = is_live and not held.fields.get("copy")
-            if not is_believed and all_held().covers(contents):
-                if not (_exists(held.origin) or self.session.snapshot) and self._is_same(held, read()):
-                    self.writer.move(held, **_location(part), copy=None)
-                return False
-            lines_before = self.layout.lines
-            if held.form == FORMS[type(part)] and self._extend_file(held, read()):
-                if self.layout.lines > lines_before:
-                    self._note_origin(held, part, is_live=is_live)
-                return True
-        elif is_live or not self._stale_marks:
-            if held.form == FORMS[type(part)] and self._extend_rows(held, list(contents)):
-                return True
-        elif all_held().covers(contents):
+        is_file, lines_before = isinstance(part, api.File), self.layout.lines
+        # A live source that a longer copy has overtaken has not been cut short.
+        is_overtaken = bool(held.fields.get("copy"))
+        is_older = not (is_file or is_live) and bool(self._stale_marks)
+        if (is_overtaken or is_older or (is_file and not is_live)) and all_held().covers(contents):
+            if not (_exists(held.origin) or self.session.snapshot) and self._is_same(held, read()):
+                self.writer.move(held, **_location(part), copy=None)
             return False
+        if held.form == FORMS[type(part)] and not is_older:
+            is_extended = self._extend_file(held, read()) if is_file else self._extend_rows(held, list(read()))
+            if is_extended and self.layout.lines > lines_before and (is_file or is_live):
+                self._note_origin(held, part, is_live=is_live)
+            if is_extended:
+                return True
         marks = {} if is_live else self._stale_marks
         revision = self._open(part, {"revision": self.next_revision, **marks})
         write_revision(self.writer, revision, read(), all_held())

@@ -26,6 +26,11 @@ def remembered() -> list[Path]:
     return [Path(name) for name in as_list(loads(path.read_bytes()))] if path.exists() else []
 
 
+def remember_in_new_archive(folder: Path, destination: Path) -> None:
+    """So that `forget` reaches the backups that an archive was restored from, and `nightly` adds to them."""
+    disk.write_atomically(folder / "state" / "destinations.json", json.dumps([str(destination)]).encode())
+
+
 def remember(destination: Path) -> None:
     known = [str(path) for path in remembered() if path != destination]
     disk.write_atomically(home.state() / "destinations.json", json.dumps([*known, str(destination)]).encode())

@@ -60,6 +60,7 @@ def restore(
         replaced = [target, *target.parent.glob(f"{glob.escape(target.name)}.replaced-*")]
         try:
             staged = stage(generation, folder, replaced, progress)
+            generations.remember_in_new_archive(folder, destination)
             aside = _publish(folder, target, is_occupied=is_occupied)
         finally:
             with suppress(ArchiveError):  # The first failure is the one to report, and the next run tidies up.

@@ -18,7 +18,7 @@ from conversations.truth import disk
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ingest import dumps, passes
-from ops.backups import generations
+from ops.backups import drill, generations
 from ops.forgetting import secrets
 from ops.forgetting.enforcement import enforce
 from ops.forgetting.selection import Selection
@@ -103,12 +103,25 @@ def _kept_exports() -> list[Path]:
     return [path for path in sorted(dumps.folder().glob("*/*")) if not path.name.endswith(dumps.NOTE)]
 
 
+def _is_left_over(set_aside: Path, forgotten: Forgotten, truth: Truth) -> bool:
+    """Such a file is named after its log, or after its blob."""
+    is_of_blob = re.fullmatch(r"[0-9a-f]{64}", set_aside.stem)
+    return not truth.blob_path(set_aside.stem).exists() if is_of_blob else set_aside.name[:13] in forgotten.threads
+
+
+def _earlier_archives() -> list[Path]:
+    starts = (f"{home.folder().name}.replaced-", f".{home.folder().name}.restoring")
+    return sorted(path for path in home.folder().parent.iterdir() if path.name.startswith(starts))
+
+
 def _sweep(outcome: Outcome) -> None:
     truth = home.truth()
     forgotten = Forgotten.in_any(truth)
     truth.remove_drafts()
     enforce(truth, forgotten)
-    leftovers = [path for path in walk(truth.set_aside) if path.name[:13] in forgotten.threads]
+    leftovers = [path for path in walk(truth.set_aside) if _is_left_over(path, forgotten, truth)]
+    generations.discard(drill.scratch())
+    outcome.unreached += [f"{path} (an archive that a restore left)" for path in _earlier_archives()]
     for path in [*leftovers, *fixes.folder().glob("*/samples.json"), *fixes.folder().glob("*/healthy.json")]:
         path.unlink()
     # A new file, so that nothing lingers in free pages, the write-ahead log or the vocabulary.
@@ -121,6 +134,8 @@ def _sweep(outcome: Outcome) -> None:
         if not found:
             is_complete = False
             outcome.unreached.append(f"{destination} (a backup that is not reachable)")
+        for unsealed in destination.glob(f"{journal.writer_id()}/.*/"):
+            generations.discard(unsealed)  # What an interrupted backup left.
         for generation in found:
             _sweep_generation(generation, forgotten)
         outcome.generations += len(found)

@@ -16,6 +16,7 @@ from conversations.truth.store import Truth, source_of
 from conversations.truth.writer import set_tail_aside
 from ingest import passes
 from ingest.sources.policy import Policy
+from ops.forgetting import forget
 from ops.forgetting.enforcement import enforce
 from ops.merging import logs, others
 from ops.merging.admission import is_admitted
@@ -45,24 +46,20 @@ def merge(
 ) -> Merged:
     truths = others.truths_at(path)
     merged = Merged([str(truth.folder.parent) for truth in truths])
-    # On disk, so that forgotten text leaves the index even if the run that brought the tombstone is killed.
-    reindex_due = home.state() / "merge-reindex-due"
     with home.capture_lock(on_wait):
         ours = home.truth()
         ours.remove_drafts()
         entries = [entry for truth in truths for entry in _journal_of(truth, merged)]
         if any(entry.kind in (TOMBSTONE, SCRUB) for entry in journal.lacking(entries)):
-            disk.write_atomically(reindex_due, b"")
+            disk.write_atomically(forget.unfinished(), b"")  # The sweep is then due, even if this run is killed.
         merged.journal_entries = journal.adopt(entries)
         forgotten = Forgotten.in_any(ours)
         enforce(ours, forgotten)
         index.prepare()
         _merge_logs([others.Crossing(ours.folder, truth, forgotten) for truth in truths], merged, progress)
-    if reindex_due.exists():
-        outcome = passes.reindex(progress=progress, on_wait=on_wait)
-        reindex_due.unlink(missing_ok=True)
-    else:
-        outcome = passes.ingest(progress=progress, on_wait=on_wait, capture=False)
+    if forget.unfinished().exists():
+        forget.sweep_again(on_wait or (lambda: None))
+    outcome = passes.ingest(progress=progress, on_wait=on_wait, capture=False)
     merged.threads, merged.events = outcome.threads, outcome.events
     merged.problems = [{"what": problem.what, "remedy": problem.remedy} for problem in outcome.problems]
     return merged

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from conversations.provider import Bundle, Document, Event, Parser, Provider, Rows, Session, moment
+from tests.machine import Machine
 
 
 class NotesParser(Parser):
@@ -73,3 +74,13 @@ def test_exports_give_the_same_thread_in_either_order(machine, step):
         "cherry",
     ]
     assert machine.found("gone") == ["n1"]
+
+
+def test_rows_that_a_merge_has_overtaken_are_not_rolled_back(machine):
+    other = Machine(machine.home.with_name("other"))
+    take(machine, "a.db", {"m1": {"text": "one"}})
+    take(other, "a.db", {"m1": {"text": "one"}, "m2": {"text": "two"}})
+    machine.run("merge", other.archive)
+    machine.drop_index()
+    machine.ingest(machine.home / "a.db")
+    assert [(event["text"], event["standing"]) for event in machine.events("n1")] == [("one", None), ("two", None)]
