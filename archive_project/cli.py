@@ -76,7 +76,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     import django
     from django.core.management import get_commands, load_command_class
 
-    django.setup()
+    django.setup(set_prefix=False)
     if verb not in get_commands():
         print(f"threadark: there is no verb {verb!r}.\n\n{usage()}", file=sys.stderr)
         return 2

@@ -6,6 +6,7 @@ from typing import Any
 
 from conversations import home
 from conversations.truth import disk
+from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from conversations.truth.writer import LogWriter, now
@@ -64,6 +65,14 @@ def entries(truth: Truth) -> list[Entry]:
             for line in log.entries():
                 found[line["id"]] = Entry(line["id"], line["at"], line["kind"], line["replaces"], line["body"])
     return sorted(found.values(), key=lambda entry: (entry.at, entry.id))
+
+
+def damaged_files(truth: Truth) -> list[str]:
+    def is_sound(name: str) -> bool:
+        with LogReader(truth, name) as log:
+            return check_log(log).is_sound
+
+    return [name for name in files(truth) if not is_sound(name)]
 
 
 def current(kind: str, truth: Truth | None = None) -> list[Entry]:

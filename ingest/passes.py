@@ -8,7 +8,7 @@ from pathlib import Path
 from django.db import transaction
 from django.db.models import Count, Sum
 
-from conversations import home, index, registry
+from conversations import home, index, journal, registry
 from conversations import provider as api
 from conversations.command import Progress
 from conversations.errors import ArchiveError
@@ -74,6 +74,7 @@ def ingest(
             more = discovery.on_this_machine(admitted)
             noted += _take(loaded.providers, [new for new in more.bundles if new.key not in tried], policy, progress)
         titles.settle_pending()
+        noted += map(problems.damaged_journal, journal.damaged_files(home.truth()))
         noted += [problems.unloadable(target, cause) for target, cause in loaded.failures.items()]
         noted = _keep(noted, [] if paths else [provider.name for provider in chosen])
         after = _totals()

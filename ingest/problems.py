@@ -49,3 +49,10 @@ def without_provider(source: str) -> Problem:
 
 def unloadable(target: str, cause: str) -> Problem:
     return Problem(what=plain(f"The provider {target} did not load: {cause}."), remedy="Mend or remove it.")
+
+
+def damaged_journal(name: str) -> Problem:
+    return Problem(
+        what=f"The journal truth/{name} is damaged, so something that you forgot may have been captured again.",
+        remedy="Run `threadark verify --repair` and `threadark forget --again`. With no backup, forget it anew.",
+    )

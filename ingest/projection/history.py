@@ -17,7 +17,8 @@ from ingest.projection.parsing import Numbered, Output
 
 def identity(event: api.Event) -> int:
     """What makes an event the same one after its record was rewritten."""
-    return api.fingerprint(f"{event.agent}\0{event.tool}\0{event.text}")
+    tool = event.tool if event.kind == "tool" else ""  # A result may have learnt its tool only later, from the call.
+    return api.fingerprint(f"{event.agent}\0{tool}\0{event.text}")
 
 
 def worth_parsing(revisions: list[list[Part]]) -> list[list[Part]]:

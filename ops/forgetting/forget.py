@@ -4,17 +4,18 @@ The sweep can be run again at any time: after an interruption, or when a backup 
 """
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from conversations import fixes, home, index, journal
-from conversations.errors import UsageError
+from conversations.errors import ArchiveError, UsageError
 from conversations.forgotten import SCRUB, TOMBSTONE, Forgotten
-from conversations.models import Passage
+from conversations.models import Log, Passage
 from conversations.provider import walk
 from conversations.truth import disk
+from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ingest import dumps, passes
@@ -42,15 +43,31 @@ def unfinished() -> Path:
 
 
 @contextmanager
-def _alone(on_wait: Callable[[], None]) -> Iterator[None]:
+def _alone(on_wait: Callable[[], None], doomed: Iterable[str] = ()) -> Iterator[None]:
     with home.capture_lock(on_wait), home.exclusive("backup.lock", on_wait):
+        _require_sound_truth(set(doomed))
         disk.write_atomically(unfinished(), b"")
         yield
 
 
+def _require_sound_truth(doomed: set[str]) -> None:
+    """A damaged line cannot be scrubbed, and the index, which is about to go, may hold the last copy of its text."""
+    truth = home.truth()
+    going = Forgotten(doomed | Forgotten.in_any(truth).threads)
+    names = {name for name, _ in truth.logs()}
+    with suppress(index.NoIndexError), index.reading() as has_archive:
+        names.update(Log.objects.values_list("name", flat=True) if has_archive else ())
+    for name in [*sorted(names), *journal.files(truth)]:
+        with LogReader(truth, name) as log:
+            if not (going.has_log(name) or (log.path.exists() and check_log(log).is_sound)):
+                raise ArchiveError(
+                    f"truth/{name} is damaged or missing. Run `threadark verify --repair`, then forget again."
+                )
+
+
 def forget_threads(chosen: Selection, on_wait: Callable[[], None]) -> Outcome:
     outcome = Outcome(threads=len(chosen.threads), forks=[thread.uid for thread in chosen.forks])
-    with _alone(on_wait):
+    with _alone(on_wait, (thread.uid for thread in chosen.threads)):
         titles = [
             record
             for log, text in chosen.titles

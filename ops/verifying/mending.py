@@ -117,7 +117,11 @@ class _Mending:
         missing = self.pieces.missing()
         for number in missing:
             self.pieces[number] = lines.encode({"n": number, "type": "lost", "at": now()})
-        self._note(self.report.lost, missing, "lost, and nothing could be salvaged")
+        self._note(
+            self.report.lost,
+            missing,
+            "lost, and nothing could be salvaged; if its source is still there, ingest it again",
+        )
 
     def publish(self) -> None:
         if not self.pieces.total:

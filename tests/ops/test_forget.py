@@ -124,3 +124,28 @@ def test_a_short_text_is_refused_and_one_in_a_files_name_is_reported(machine):
     assert machine.start("forget", "--text").wait() == 2
     (place,) = scrub(machine, "longsessionname")["unreached"]
     assert "truth/threads" in place
+
+
+def damage(machine, pattern, old, new):
+    for log in machine.archive.glob(pattern):
+        log.write_bytes(log.read_bytes().replace(old, new))
+
+
+def test_forgetting_waits_for_a_repair_unless_only_the_doomed_thread_is_damaged(machine):
+    Claude("hurt").chat("one", "key hunter2secret", "three").save(machine)
+    Claude("other").user("zebra").save(machine)
+    machine.ingest()
+    damage(machine, "truth/threads/*/*/*", b"key hunter", b"kex hunter")
+    assert "verify --repair" in machine.run("forget", "other", "--yes", expect=1).err
+    assert (
+        b"verify --repair" in machine.start("forget", "--text", stdin=subprocess.PIPE).communicate(b"hunter2secret")[1]
+    )
+    assert machine.found("hunter2secret") == ["hurt"]
+    machine.run("forget", "hurt", "--yes")
+    assert machine.found("") == ["other"]
+
+
+def test_a_damaged_tombstone_is_loud(archive):
+    archive.run("forget", "doomed", "--yes")
+    damage(archive, "truth/journal/*/*", b"tombstone", b"tombstonf")
+    assert "something that you forgot may have been captured again" in archive.run("ingest").err

@@ -47,6 +47,7 @@ class Command(Verb):
         lines = [f"{'Swept the archive' if flags['again'] else done}, and swept {swept}."]
         lines += [f"Not reached: {place}" for place in outcome.unreached]
         lines += [f"The fork {fork} still holds a copy of some of it." for fork in outcome.forks]
+        lines += ["If a source changes a record that held it, or repeats it, it is captured again."] * flags["text"]
         self.stdout.write(printable("\n".join([*lines, "The harness's own files are not touched."])))
 
     def _piped_text(self) -> str:

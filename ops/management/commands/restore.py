@@ -33,7 +33,7 @@ class Command(Verb):
         if options["json"]:
             self.print_json(asdict(restored))
         else:
-            self.stdout.write(f"{restored}\nIt knows no backup destination until you run `threadark backup` on it.")
+            self.stdout.write(f"{restored}\nIts nightly backups will go to the same place.")
 
     def list_generations(self, destination: Path, *, as_json: bool) -> None:
         ours = generations.of_this_machine(destination)
