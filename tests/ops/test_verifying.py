@@ -96,7 +96,7 @@ def test_a_line_with_no_copy_is_named_as_lost(machine, source, log):
     source.unlink()
     spoil(log)
     machine.drop_index()
-    assert repair(machine, expect=1)["lost"][0].endswith("line 5 lost, and nothing could be salvaged.")
+    assert "line 5 lost, and nothing could be salvaged" in repair(machine, expect=1)["lost"][0]
 
 
 def test_a_blob_and_a_journal_come_back_from_a_backup(machine):
