@@ -8,7 +8,7 @@ filtered and ranked without reading a single row. The functions that take addres
 """
 
 from bisect import bisect
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, TypeVar, get_args
 
 from conversations.provider.items import Kind
 
@@ -27,6 +27,7 @@ TITLE_POSITION = 0
 MAX_POSITION = (1 << POSITION_BITS) - 1
 MAX_PIECES = 1 << PIECE_BITS
 SHORTEST = 16
+LENGTHS = [SHORTEST * 2 ** (step / 2) for step in range(1 << LENGTH_BITS)]  # in characters, to within a fifth
 LENGTH_STEPS = [round(SHORTEST * 2 ** (step / 2 + 1 / 4)) for step in range((1 << LENGTH_BITS) - 1)]
 
 # An "echo" is a call to this archive, or its answer, recorded in a later transcript.
@@ -73,6 +74,6 @@ def kind_of(passage: Address) -> Address:
     return passage >> LENGTH_BITS & (1 << KIND_BITS) - 1
 
 
-def length_of(passage: Any) -> Any:
-    """In characters, to within a fifth."""
-    return SHORTEST * 2 ** ((passage & (1 << LENGTH_BITS) - 1) / 2)
+def length_of(passage: Address) -> Address:
+    """As a place in `LENGTHS`."""
+    return passage & (1 << LENGTH_BITS) - 1

@@ -52,20 +52,18 @@ def remove(first_event: int, last_event: int) -> None:
         )
 
 
-def matches(expression: str, tables: Iterable[str] = TABLES) -> bytes:
+def matches(expression: str, tables: Iterable[str] = TABLES, most: int | None = None) -> bytes:
     """The addresses of the passages that match, with commas between. One string is far quicker than many rows."""
-    found = (
-        connection.connection.execute(
-            f"SELECT CAST(group_concat(rowid) AS BLOB) FROM {table} WHERE {table} MATCH ?", [expression]
-        ).fetchone()[0]
-        for table in tables
-    )
+    source = "{0} WHERE {0} MATCH ?" if most is None else f"(SELECT rowid FROM {{0}} WHERE {{0}} MATCH ? LIMIT {most})"
+    query = f"SELECT CAST(group_concat(rowid) AS BLOB) FROM {source}"
+    found = (connection.connection.execute(query.format(table), [expression]).fetchone()[0] for table in tables)
     return b",".join(filter(None, found))
 
 
-def count(expression: str) -> int:
-    query = "SELECT count(*) FROM {0} WHERE {0} MATCH ?"
-    return sum(connection.connection.execute(query.format(table), [expression]).fetchone()[0] for table in TABLES)
+def count(expression: str, tables: Iterable[str] = TABLES, most: int = -1) -> int:
+    """`most` holds for each table."""
+    query = "SELECT count(*) FROM (SELECT 1 FROM {0} WHERE {0} MATCH ? LIMIT ?)"
+    return sum(connection.connection.execute(query.format(table), [expression, most]).fetchone()[0] for table in tables)
 
 
 def stem(word: str) -> str:

@@ -8,12 +8,12 @@ from pathlib import Path
 from django.apps import apps
 from django.db import DatabaseError, connection, transaction
 
-from conversations import fulltext, home
+from conversations import fulltext, home, spending
 from conversations.errors import ArchiveError, WriteError
 from conversations.truth import disk
 
 # Raise it with any change to the models, the full-text tables, or what projection puts in them.
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
 
 class NoIndexError(ArchiveError):
@@ -130,4 +130,5 @@ def _start(file: Path) -> None:
         for model in apps.get_app_config("conversations").get_models():
             editor.create_model(model)
         fulltext.create()
+        spending.create()
         editor.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 
 MASK = "[masked]"
 MAX_SECRET = 8000  # characters
@@ -51,7 +52,7 @@ PATTERNS = [
     (_NAME_HINTS, rf"(?i:{_SECRET_NAME}|token){_IS}\\?[\"']?{_MADE_UP}(?P<secret>{_VALUE})"),
     (("--",), rf"--(?i:{_SECRET_NAME}|token) +[\"']?{_MADE_UP}(?P<secret>{_VALUE})"),
 ]
-_SECRETS = [(hints, re.compile(pattern, re.ASCII | re.DOTALL)) for hints, pattern in PATTERNS]
+_HINTS = {hint for hints, _ in PATTERNS for hint in hints}
 # Whatever can move a terminal's cursor or turn text around.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _revealing = ContextVar("revealing", default=False)
@@ -98,6 +99,11 @@ def _secrets_around(text: str, start: int, end: int) -> list[tuple[int, int]]:
     space = text.find(" ", end + MARGIN, end + MAX_SECRET)
     window = text[low : space if space >= 0 else end + MAX_SECRET]
     lower = window.lower()
-    patterns = [pattern for hints, pattern in _SECRETS if any(hint in lower for hint in hints)]
+    patterns = {pattern for hint in _HINTS if hint in lower for pattern in _patterns_for(hint)}
     spans = (match.span("secret") for pattern in patterns for match in pattern.finditer(window))
     return sorted((low + secret_start, low + secret_end) for secret_start, secret_end in spans)
+
+
+@cache
+def _patterns_for(hint: str) -> list[re.Pattern[str]]:
+    return [re.compile(pattern, re.ASCII | re.DOTALL) for hints, pattern in PATTERNS if hint in hints]

@@ -13,6 +13,7 @@ from conversations.fields import PackedTextField
 
 ROW_OF: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False}
 OPENS_TURN = models.Q(opens_turn=True)
+HAS_FAULTS = models.Q(damaged__gt=0) | models.Q(unindexed__gt=0)
 
 
 class Log(models.Model):
@@ -34,6 +35,15 @@ class Log(models.Model):
     layout = models.JSONField(null=True)
     cursors = models.JSONField(default=dict, help_text="Where capture stopped in each source file")
     checkpoint = models.JSONField(null=True, help_text="Null if the next projection must start from the beginning")
+
+    class Meta:
+        # Rows are wide, and every pass and every `status` would otherwise read them all.
+        indexes = [
+            models.Index(fields=["name", "size", "parser_version"], name="log_progress"),
+            models.Index(fields=["name"], condition=HAS_FAULTS, name="log_faults"),
+            models.Index(fields=["source"], condition=models.Q(is_degraded=True), name="log_degraded"),
+            models.Index(fields=["source", "unknown"], name="log_unknown"),
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -77,6 +87,13 @@ class Thread(models.Model):
     model_names = models.JSONField(default=list)
     title = models.TextField(default="", help_text="Kept long, so that a secret is masked before the title is cut")
 
+    class Meta:
+        indexes = [
+            models.Index(fields=["source", "event_count", "started_at", "updated_at"], name="thread_totals"),
+            models.Index(fields=["project"], name="thread_project"),
+            models.Index(fields=["is_noise", "event_count"], name="thread_listed"),
+        ]
+
     def __str__(self) -> str:
         return self.uid
 
@@ -116,6 +133,7 @@ class Event(models.Model):
             models.Index(fields=["thread", "number"], name="event_number"),
             models.Index(fields=["thread", "key"], name="event_key"),
             models.Index(fields=["thread"], condition=OPENS_TURN, name="event_turns"),
+            models.Index(fields=["thread", "at", "inherited"], condition=OPENS_TURN, name="event_turn_times"),
         ]
 
 
@@ -135,6 +153,20 @@ class Usage(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key", "thread"], name="usage_once_in_thread")]
+
+
+class Spend(models.Model):
+    """The sum of a thread's counted replies that must have one price. Stats read these, which are far fewer."""
+
+    thread = models.ForeignKey(Thread, related_name="+", db_index=False, **ROW_OF)
+    model = models.TextField()
+    at = models.DateTimeField(null=True, help_text="The start of a quarter of an hour")
+    prompt = models.BigIntegerField(help_text="No prompt was smaller, and none reached the next step in price")
+    replies = models.IntegerField()
+    input_tokens = models.BigIntegerField()
+    output_tokens = models.BigIntegerField()
+    cache_read_tokens = models.BigIntegerField()
+    cache_write_tokens = models.BigIntegerField()
 
 
 class Touch(models.Model):

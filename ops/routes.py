@@ -8,6 +8,7 @@ from conversations import home, index, jobs
 from conversations.models import Thread
 from ingest.sources import coverage
 from ops import status
+from retrieval.meaning import embedding
 
 api, pages = Router(), Router()
 
@@ -49,11 +50,19 @@ def home_page(request: HttpRequest) -> HttpResponse:
 
 @pages.get("/health")
 def health_page(request: HttpRequest) -> HttpResponse:
+    context = {"status": status.gather(in_detail=False), "jobs": map(jobs.get, status.JOBS)}
+    return render(request, "pages/health.html", context)
+
+
+@pages.get("/health/coverage")
+def health_coverage(request: HttpRequest) -> HttpResponse:
+    """It looks at every source file and every vector, so the page does not wait for it."""
     try:
         sources = coverage.survey(in_detail=True)
+        with index.reading() as has_archive:
+            semantic = embedding.state() if has_archive else None
     except index.NoIndexError:
-        sources = []  # It is among the problems.
+        sources, semantic = [], None  # It is among the problems.
     present = [(row, details) for row, details in sources if row.is_present]
     absent = [row.name for row, _ in sources if not row.is_present]
-    context = {"status": status.gather(), "sources": present, "absent": absent, "jobs": map(jobs.get, status.JOBS)}
-    return render(request, "pages/health.html", context)
+    return render(request, "parts/coverage.html", {"sources": present, "absent": absent, "semantic": semantic})

@@ -9,7 +9,8 @@ from django.db.models import Count, Max, Min, Sum
 from conversations import home, index, jobs
 from conversations.command import counted
 from conversations.masking import printable, shown
-from conversations.models import Log, Problem, Thread, Usage
+from conversations.models import HAS_FAULTS, Log, Problem, Spend, Thread
+from conversations.spending import TOKENS
 from ingest import dumps
 from ops import nightly
 from ops.backups import generations
@@ -17,7 +18,6 @@ from ops.forgetting import forget
 from retrieval.meaning import embedding
 from retrieval.threads import EMPTY_ARCHIVE, iso
 
-TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 MAX_NAMED = 10
 JOBS = ("ingest", "embed")
 
@@ -92,10 +92,10 @@ def gather(*, in_detail: bool = True) -> Status:
 
 def _count(status: Status, *, in_detail: bool) -> None:
     sums = {f"all_{name}": Sum(name) for name in TOKENS}
-    usage = Usage.objects.filter(counted=True).values_list("thread__source").annotate(**sums)
+    usage = Spend.objects.values_list("thread__source").annotate(**sums)
     tokens = {source: dict(zip(TOKENS, counts, strict=True)) for source, *counts in (usage if in_detail else ())}
     unknown: dict[str, Counter[str]] = {}
-    for source, counts in Log.objects.exclude(unknown={}).values_list("source", "unknown"):
+    for source, counts in Log.objects.exclude(unknown={}).values_list("source", "unknown") if in_detail else ():
         unknown.setdefault(source, Counter()).update(counts)
     sources = (
         Thread.objects.filter(event_count__gt=0)
@@ -148,12 +148,13 @@ def _describe_meaning(status: Status) -> None:
 def _find_problems(status: Status) -> None:
     for problem in Problem.objects.order_by("what"):
         status.report(problem.what, problem.remedy)
-    for name, count in Log.objects.filter(damaged__gt=0).order_by("name").values_list("name", "damaged"):
+    faulty = Log.objects.filter(HAS_FAULTS).order_by("name")
+    for name, count in faulty.filter(damaged__gt=0).values_list("name", "damaged"):
         status.report(
             f"truth/{name} has {counted(count, 'damaged line')}.",
             "Restore the file from a backup, then run `threadark reindex`.",
         )
-    unindexed = list(Log.objects.filter(unindexed__gt=0).order_by("name").values_list("unindexed", "first_unindexed"))
+    unindexed = list(faulty.filter(unindexed__gt=0).values_list("unindexed", "first_unindexed"))
     remedy = "Nothing is lost: `threadark export ID --format original` gives the file back whole."
     for count, first in unindexed[:MAX_NAMED]:
         status.report(f"{counted(count, 'record')} kept but not indexed. The first is in {first}.", remedy)

@@ -15,6 +15,8 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
+from retrieval.search import highlights
+
 # Some lexers take minutes over text that is not what they expect, and more so the longer it is.
 MAX_HIGHLIGHTED = 8000
 MAX_MARKDOWN = 200_000
@@ -75,9 +77,6 @@ def traffic(text: str) -> SafeString:
     return mark_safe(f"<pre><code>{body}</code></pre>")
 
 
-def marked(text: str, pattern: re.Pattern[str] | None) -> SafeString:
-    pieces, position = [], 0
-    for match in pattern.finditer(text) if pattern else ():
-        pieces += [escape(text[position : match.start()]), f"<mark>{escape(match[0])}</mark>"]
-        position = match.end()
-    return mark_safe("".join([*pieces, escape(text[position:])]))
+def marked(text: str, highlighter: highlights.Highlighter | None) -> SafeString:
+    pieces = highlights.cut(text, highlighter)
+    return mark_safe("".join(f"<mark>{escape(piece)}</mark>" if hit else escape(piece) for piece, hit in pieces))

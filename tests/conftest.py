@@ -7,25 +7,11 @@ import django
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
-from tests.machine import Machine
+from tests.machine import OVERRIDES, Machine
 
 # Nothing in a test may see the real home directory, not even at import. Only the model cache is shared.
 os.environ.setdefault("HF_HOME", str(Path(tempfile.gettempdir()) / "threadark-test-models"))
 os.environ["HOME"] = tempfile.gettempdir() + "/threadark-no-home"
-OVERRIDES = (
-    "AIDER_",
-    "CLAUDE_",
-    "CLINE_",
-    "CODEX_",
-    "COPILOT_",
-    "GEMINI_",
-    "GROK_",
-    "OMP_",
-    "OPENCODE_",
-    "PI_",
-    "THREAD",
-    "XDG_",
-)
 for name in list(os.environ):
     if name.startswith(OVERRIDES):
         del os.environ[name]

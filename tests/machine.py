@@ -19,6 +19,8 @@ from archive_project import cli
 from ingest import conformance
 
 THREADARK = str(Path(sys.executable).with_name("threadark"))
+HARNESSES = ("AIDER", "CLAUDE", "CLINE", "CODEX", "COPILOT", "GEMINI", "GROK", "OMP", "OPENCODE", "PI")
+OVERRIDES = (*(f"{name}_" for name in HARNESSES), "THREAD", "XDG_")
 
 
 @dataclass
@@ -72,7 +74,8 @@ class Machine:
 
     def start(self, *arguments, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL} | options
-        return subprocess.Popen([THREADARK, *map(str, arguments)], env=os.environ | self.env, cwd=self.home, **pipes)
+        env = {name: value for name, value in os.environ.items() if not name.startswith(OVERRIDES)} | self.env
+        return subprocess.Popen([THREADARK, *map(str, arguments)], env=env, cwd=self.home, **pipes)
 
     def json(self, verb, *arguments):
         return json.loads(self.run(verb, "--json", *arguments).out)

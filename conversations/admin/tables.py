@@ -13,7 +13,7 @@ from conversations.admin.filters import flag, in_thread, one_of, seen_in
 from conversations.admin.records import shown_record
 from conversations.admin.search import events_with, is_from_secret
 from conversations.admin.values import address, link
-from conversations.models import Anchor, Event, Log, Passage, Problem, Stamp, Thread, Title, Touch, Usage, Word
+from conversations.models import Anchor, Event, Log, Passage, Problem, Spend, Stamp, Thread, Title, Touch, Usage, Word
 from conversations.provider.items import Kind, Operation
 
 
@@ -101,6 +101,11 @@ class UsageAdmin(ReadOnlyAdmin):
     search_fields = ["model"]
 
 
+class SpendAdmin(ReadOnlyAdmin):
+    list_filter = [in_thread(lambda thread: Q(thread=thread))]
+    search_fields = ["model"]
+
+
 class TouchAdmin(ReadOnlyAdmin):
     list_filter = [
         in_thread(lambda thread: Q(event__pk__range=addresses.events_of(thread))),
@@ -138,6 +143,7 @@ ADMINS: dict[type[Model], type[ReadOnlyAdmin]] = {
     Thread: ThreadAdmin,
     Event: EventAdmin,
     Usage: UsageAdmin,
+    Spend: SpendAdmin,
     Touch: TouchAdmin,
     Anchor: AnchorAdmin,
     Title: TitleAdmin,

@@ -15,8 +15,8 @@ import orjson
 from django.db import connection, models, transaction
 
 from conversations import addresses, fulltext, home, passages, words
-from conversations.models import Anchor, Event, Log, Passage, Stamp, Thread, Title, Touch, Usage, Word
-from conversations.provider import fingerprint
+from conversations import provider as api
+from conversations.models import Anchor, Event, Log, Passage, Spend, Stamp, Thread, Title, Touch, Usage, Word
 from ingest.projection import titles
 
 MAX_WAITING_CHARACTERS = 2 << 20
@@ -69,6 +69,7 @@ class Batch:
         self.closed: list[Log | Thread] = []
         self.rows: dict[type[models.Model], list[tuple[Any, ...]]] = defaultdict(list)
         self.passages: dict[str, list[fulltext.Row]] = defaultdict(list)
+        self.replies: dict[tuple[int, int], api.Usage] = {}  # by thread and key
         self.spelled: list[str] = []
         self.failed_calls: list[int] = []
         self.untitled: set[int] = set()  # threads whose title must be worked out again
@@ -87,6 +88,16 @@ class Batch:
         self.rows[model].append(values)
         self.row_count += 1
 
+    def add_usage(self, thread: int, key: int, usage: api.Usage) -> None:
+        """A reply is reported again with each of its blocks, and only the fullest report need be written."""
+        earlier = self.replies.get((thread, key))
+        if earlier is None:
+            self.replies[thread, key] = usage
+            self.row_count += 1
+        elif usage.output >= earlier.output:
+            usage.inherited = earlier.inherited
+            self.replies[thread, key] = usage
+
     def add_text(self, event: int, kind: str, text: str) -> int:
         """Returns the number of passages."""
         rows = fulltext.rows(event, kind, text)
@@ -96,7 +107,7 @@ class Batch:
             self.spelled += [f"{passage} {parts}" for _, passage, parts in rows]
             for (address, _, _), (start, end) in zip(rows, passages.spans(text, kind), strict=True):
                 if passages.is_worth_a_vector(kind, end - start):
-                    self.add(Passage, address, fingerprint(text[start:end]))
+                    self.add(Passage, address, api.fingerprint(text[start:end]))
         else:
             self.spelled.append(
                 text[:SPELLED_CHARACTERS].rpartition(" ")[0] if len(text) > SPELLED_CHARACTERS else text
@@ -126,6 +137,7 @@ class Batch:
         if len(self.known_words) > MAX_KNOWN_WORDS:
             self.known_words.clear()
         self.rows[Word] = [(word,) for word in words.vocabulary(" ".join(self.spelled), self.known_words)]
+        self.rows[Usage] = [_usage_row(*place, usage) for place, usage in self.replies.items()]
         with home.index_lock(), transaction.atomic():
             for model in (Log, Thread):
                 _upsert(model, [row for row in (*self.closed, *self.open) if isinstance(row, model)])
@@ -151,7 +163,7 @@ class Batch:
             for thread in threads:
                 events = addresses.events_of(thread.pk)
                 usage_keys = list(thread.usage.values_list("key", flat=True))
-                for model in (Usage, Anchor):
+                for model in (Usage, Spend, Anchor):
                     model.objects.filter(thread=thread).delete()
                 Touch.objects.filter(event__gte=events[0], event__lte=events[1]).delete()
                 Event.objects.filter(pk__range=events).delete()
@@ -159,6 +171,11 @@ class Batch:
                 Thread.objects.filter(pk=thread.pk).delete()
                 _recount(usage_keys)
             titles.settle(named)
+
+
+def _usage_row(thread: int, key: int, usage: api.Usage) -> tuple[Any, ...]:
+    tokens = usage.input, usage.output, usage.cache_read, usage.cache_write
+    return thread, key, stored_time(usage.at), usage.model, *tokens, +usage.inherited, 1
 
 
 def _recount(keys: Iterable[int]) -> None:

@@ -118,12 +118,9 @@ class ThreadWriter:
         thread.is_noise = thread.is_noise or facts.is_noise
 
     def _usage(self, usage: api.Usage) -> None:
-        thread, key = self._thread(usage.agent), self._key("usage", usage.id)
-        tokens = usage.input, usage.output, usage.cache_read, usage.cache_write
-        if any(tokens):
-            self.batch.add(
-                models.Usage, thread.id, key, stored_time(usage.at), usage.model, *tokens, +usage.inherited, 1
-            )
+        thread = self._thread(usage.agent)
+        if usage.input or usage.output or usage.cache_read or usage.cache_write:
+            self.batch.add_usage(thread.id, self._key("usage", usage.id), usage)
 
     def _title(self, title: api.Title) -> None:
         if not title.text.strip():

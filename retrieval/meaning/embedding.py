@@ -3,14 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+from django.db import connection
+
 from conversations import addresses, home, index, passages
 from conversations.command import Progress
 from conversations.errors import ArchiveError
 from conversations.models import Event, Passage, Thread
 from conversations.provider import fingerprint
+from retrieval.arrays import integers
 from retrieval.meaning import encoders, settings, vectors
 
 CHUNK = 128  # passages between saves
+DIGESTS = "SELECT CAST(group_concat(digest) AS BLOB) FROM (SELECT DISTINCT digest FROM conversations_passage)"
 
 
 @dataclass
@@ -48,15 +53,15 @@ def state() -> State:
     found = State(chosen.model, chosen.is_on)
     if not chosen.is_on:
         return found
-    wanted, held = set(Passage.objects.values_list("digest", flat=True)), set()
+    wanted = integers(connection.connection.execute(DIGESTS).fetchone()[0])
     if vectors.path_of(chosen.model).exists():
         try:
             with vectors.opened(chosen.model) as store:
-                held = store.digests()
+                found.embedded = len(np.intersect1d(wanted, store.digests(), assume_unique=True))
             encoders.check(chosen.model)
         except ArchiveError as error:
             found.fault = str(error)
-    found.embedded, found.pending = len(wanted & held), len(wanted - held)
+    found.pending = len(wanted) - found.embedded
     return found
 
 
@@ -70,7 +75,7 @@ def embed(*, progress: Progress = lambda done, total: None, on_wait: Callable[[]
         held = set()
         if vectors.path_of(chosen.model).exists():
             with vectors.opened(chosen.model) as store:
-                held = store.digests()
+                held = set(store.digests().tolist())
         missing = _missing(held)
         if chosen.reranker:
             encoders.reranker(chosen.reranker, download=True)

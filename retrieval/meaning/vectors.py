@@ -1,6 +1,7 @@
 """One model's vectors, keyed by the hash of their text, in an SQLite file that `reindex` leaves alone.
 
-They are in ordinary tables, compared by sqlite-vec's functions: its own tables are slower, and filter too late.
+They are in ordinary tables, compared by sqlite-vec's functions: its own tables are slower, and filter too late. Only a
+shortlist is compared, which numpy draws up from the vectors' signs ten times as fast as SQL can.
 """
 
 import hashlib
@@ -12,21 +13,26 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from conversations import home
 from conversations.errors import ArchiveError
 from conversations.truth import disk
+from retrieval.arrays import integers
 from retrieval.meaning.encoders import Vectors
 
 SCHEMA = """
     PRAGMA journal_mode = WAL;
     CREATE TABLE IF NOT EXISTS vector (digest INTEGER PRIMARY KEY, value BLOB NOT NULL);
-    -- The signs alone, in a table narrow enough to scan for every query.
+    -- The signs alone, few enough to hold in memory and scan for every query.
     CREATE TABLE IF NOT EXISTS sketch (digest INTEGER PRIMARY KEY, bits BLOB NOT NULL);"""
-SHORTLIST = "SELECT digest FROM sketch ORDER BY vec_distance_hamming(vec_bit(bits), vec_bit(?)), digest LIMIT ?"
+SKETCHES = "SELECT CAST(group_concat(digest) AS BLOB), CAST(group_concat(bits, '') AS BLOB) FROM sketch"
 COMPARE = """
     SELECT digest, 1 - vec_distance_cosine(vec_int8(vector.value), vec_int8(?)) FROM vector
     WHERE digest IN (SELECT value FROM json_each(?))"""
+
+Sketches = tuple[NDArray[np.int64], NDArray[np.uint64]]
+_held: dict[object, Sketches] = {}  # the last that were read, by the state of their files
 
 
 def path_of(model: str) -> Path:
@@ -40,11 +46,12 @@ def path_of(model: str) -> Path:
 
 
 class Store:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection = connection
+    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        self.path, self.connection = path, connection
 
-    def digests(self) -> set[int]:
-        return {digest for (digest,) in self.connection.execute("SELECT digest FROM sketch")}
+    def digests(self) -> NDArray[np.int64]:
+        """In order."""
+        return integers(self.connection.execute("SELECT CAST(group_concat(digest) AS BLOB) FROM sketch").fetchone()[0])
 
     def add(self, digests: Sequence[int], vectors: Vectors) -> None:
         with self.connection:
@@ -53,7 +60,21 @@ class Store:
                 self.connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", rows)
 
     def shortlist(self, query: Vectors, count: int) -> list[int]:
-        return [digest for (digest,) in self.connection.execute(SHORTLIST, [_bits(query), count])]
+        digests, columns = self._sketches()
+        distances = np.zeros(len(digests), dtype=np.uint16)
+        for column, word in zip(columns, _words(_bits(query), 1), strict=False):
+            distances += np.bitwise_count(column ^ word)
+        return digests[np.argsort(distances, kind="stable")[:count]].tolist()  # type: ignore[no-any-return]
+
+    def _sketches(self) -> Sketches:
+        files = (file.stat() for file in (self.path, Path(f"{self.path}-wal")) if file.exists())
+        version = self.path, *((file.st_ino, file.st_size, file.st_mtime_ns) for file in files if file.st_size)
+        if (sketches := _held.get(version)) is None:
+            listed, bits = self.connection.execute(SKETCHES).fetchone()
+            digests = integers(listed)
+            _held.clear()
+            sketches = _held[version] = digests, _words(bits or b"", len(digests))
+        return sketches
 
     def similarities(self, query: Vectors, digests: list[int]) -> dict[int, float]:
         return dict(self.connection.execute(COMPARE, [_int8(query), str(digests)]))
@@ -69,7 +90,7 @@ def opened(model: str, *, create: bool = False) -> Iterator[Store]:
             connection.enable_load_extension(True)
             connection.load_extension(_extension())
             connection.execute("PRAGMA synchronous = NORMAL")
-            yield Store(connection)
+            yield Store(path, connection)
     except sqlite3.Error as error:
         raise ArchiveError(
             f"Cannot use the vectors in {path}: {error}. If the disk has room, delete it and run `threadark embed`."
@@ -115,3 +136,9 @@ def _int8(vector: Vectors) -> bytes:
 
 def _bits(vector: Vectors) -> bytes:
     return np.packbits(vector > 0).tobytes()
+
+
+def _words(sketches: bytes, count: int) -> NDArray[np.uint64]:
+    """A column for each sketch, and a row for each 64 of its bits."""
+    rows = np.frombuffer(sketches, dtype=np.uint8).reshape(count, len(sketches) // max(count, 1))
+    return np.ascontiguousarray(np.pad(rows, [(0, 0), (0, -rows.shape[1] % 8)]).view(np.uint64).T)

@@ -10,7 +10,7 @@ from conversations.command import counted
 from conversations.masking import shown_line
 from retrieval import threads
 from retrieval.reading.answer import event_json, speaker
-from retrieval.search import engine
+from retrieval.search import engine, highlights
 from retrieval.search.request import SearchRequest
 from retrieval.search.results import Hit, Page, Result
 from retrieval.search.snippets import Snippet
@@ -52,15 +52,15 @@ def search(request: SearchRequest, mark: Callable[[str], str] | None = None) -> 
         ]
         return json.dumps(links, ensure_ascii=False)
     text = _Text(request, page).render()[: request.budget - 1]
-    if not (mark and page.highlight):
+    if not mark:
         return text
-    pattern = page.highlight
-    return "\n".join(
-        f"{line.partition(': ')[0]}: {pattern.sub(lambda match: mark(match[0]), line.partition(': ')[2])}"
-        if line.startswith("  ") and ": " in line
-        else line
-        for line in text.split("\n")
-    )
+
+    def marked(line: str) -> str:
+        head, colon, snippet = line.partition(": ")
+        pieces = highlights.cut(snippet, page.highlight if head.startswith("  ") else None)
+        return head + colon + "".join(mark(piece) if is_match else piece for piece, is_match in pieces)
+
+    return "\n".join(map(marked, text.split("\n")))
 
 
 def document(request: SearchRequest, page: Page) -> dict[str, Any]:
@@ -129,7 +129,7 @@ class _Text:
         heading = (
             counted(page.total, "thread")
             if len(blocks) == page.total
-            else f"Threads {self.first}–{last} of {page.total:,}"
+            else f"Threads {self.first}–{last} of {page.total:,}{'+' * page.is_partial}"
         )
         if self.request.output == "count" and page.matches:
             heading = f"{counted(page.matches, 'matching event')} in {counted(page.total, 'thread')}"

@@ -7,6 +7,8 @@ import numpy as np
 from django.db import connection
 from numpy.typing import NDArray
 
+from conversations.models import Problem
+
 Integers = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
@@ -26,6 +28,7 @@ class Catalogue:
     is_named: Integers
     started: Integers
     updated: Integers
+    degraded: list[str]  # sources whose results may be incomplete
 
     @property
     def size(self) -> int:
@@ -42,6 +45,7 @@ def current() -> Catalogue:
         rows[:, 0] = np.arange(len(rows))
         columns = np.zeros((7, keys.max(initial=0) + 1), dtype=np.int64)
         columns[:, keys] = rows.T
-        database.catalogue, database.catalogue_version = Catalogue(*columns), version
+        degraded = Problem.objects.exclude(degrades="").order_by("degrades").values_list("degrades", flat=True)
+        database.catalogue, database.catalogue_version = Catalogue(*columns, list(degraded)), version  # type: ignore[call-arg]
     catalogue: Catalogue = database.catalogue
     return catalogue

@@ -8,19 +8,17 @@ import numpy as np
 from conversations import addresses
 from conversations.errors import UsageError
 from conversations.masking import shown_line
-from conversations.models import OPENS_TURN, Event, Problem, Thread
+from conversations.models import OPENS_TURN, Event, Thread
 from retrieval import threads
-from retrieval.search import catalogue, query
+from retrieval.search import catalogue, hits, query
 from retrieval.search.catalogue import Integers
+from retrieval.search.highlights import Highlighter
 from retrieval.search.matching import Matcher, Matches
-from retrieval.search.ranking import Scored
 from retrieval.search.request import CONTENT_TYPES, SearchRequest
 from retrieval.search.results import Hit, Page, Result
 from retrieval.search.scope import FILTERS, Scope, among
 
 WEAK_COVERAGE = 0.5
-STRONG_SHARE = 0.7  # of the score of a thread's best passage
-HITS_PER_THREAD = 3
 MAX_CONTEXT_EVENTS = 20
 ID_SHAPED = re.compile(r"\b[a-z2-7]{13}\b|(?=[\w-]*\d)[\w-]{8,}")
 
@@ -31,8 +29,7 @@ def search(request: SearchRequest) -> Page:
     page = _search(request)
     if not page.total:
         page.notices += _what_would_help(request)
-    degraded = Problem.objects.exclude(degrades="").order_by("degrades")
-    for source in degraded.values_list("degrades", flat=True):
+    for source in catalogue.current().degraded:
         if not request.source or source in request.source:
             page.notices.append(
                 f"Some {source} conversations are not searchable: run `threadark sources fix {source}`."
@@ -44,7 +41,7 @@ def search(request: SearchRequest) -> Page:
     return page
 
 
-def occurrences(request: SearchRequest, most: int) -> tuple[list[tuple[Event, int]], re.Pattern[str] | None]:
+def occurrences(request: SearchRequest, most: int) -> tuple[list[tuple[Event, int]], Highlighter]:
     """The events that hold a substring, in order, each with the piece that it is in."""
     matches = Matcher(Scope(request), catalogue.current()).by_scanning()
     passages = matches.scored.passages[:most].tolist()
@@ -75,8 +72,11 @@ def _search(request: SearchRequest, *, only_count: bool = False) -> Page:
     page.highlight, events = matches.highlight, addresses.event_of(matches.scored.passages)
     page.matches = int(np.count_nonzero(np.diff(events[addresses.position_of(events) > 0], prepend=-1)))
     shown = order[(request.page - 1) * request.limit :][: request.limit].tolist()
-    page.results = _results(shown, matches, request.sort)
+    page.results = hits.results(shown, matches, request.sort)
     page.notices += _quality(matches, order)
+    page.is_partial = matches.is_partial
+    if page.is_partial and request.page * request.limit >= page.total:
+        page.notices.append("Threads with only common words were left out. A filter or a sort by date includes them.")
     return page
 
 
@@ -97,60 +97,9 @@ def _order(request: SearchRequest, matcher: Matcher, matches: Matches) -> Intege
     # By date, threads with a stray word of the query would otherwise crowd out the ones that it is about.
     coverage = np.zeros(known.size)
     np.maximum.at(coverage, matches.scored.threads, matches.scored.coverage)
-    is_weak = (coverage[keys] < STRONG_SHARE * coverage.max()) & matches.wants_all_terms
+    is_weak = (coverage[keys] < hits.STRONG_SHARE * coverage.max()) & matches.wants_all_terms
     dates = known.recency[keys] if request.sort == "newest" else known.started[keys]
     return keys[np.lexsort((-known.recency[keys], dates, is_weak))]
-
-
-def _results(keys: list[int], matches: Matches, sort: str) -> list[Result]:
-    found = Thread.objects.in_bulk(keys)
-    owners, picks, counts = matches.scored.threads, {}, {}
-    for key in keys:
-        own = matches.scored[np.arange(*np.searchsorted(owners, [key, key + 1]))]
-        picks[key] = _pick(own, sort)
-        counts[key] = len(
-            set(addresses.event_of(own.passages).tolist()) - {addresses.event(key, addresses.TITLE_POSITION)}
-        )
-    wanted = [_event_for(passage) for passages in picks.values() for passage, _ in passages]
-    events = Event.objects.in_bulk(wanted)
-    results = []
-    for key in keys:
-        hits = [
-            Hit(event, addresses.piece_of(passage), event.pk != addresses.event_of(passage), is_later)
-            for passage, is_later in picks[key]
-            if (event := events.get(_event_for(passage)))
-        ]
-        if hits and hits[0].event.opens_turn and not hits[0].is_title:
-            hits[0].reply = _reply_to(hits[0].event)
-        results.append(Result(found[key], round(float(matches.threads[key]), 4), hits, counts[key]))
-    return results
-
-
-def _event_for(passage: int) -> int:
-    """A hit in a title opens at the first event."""
-    event = addresses.event_of(passage)
-    return event + (addresses.position_of(event) == addresses.TITLE_POSITION)
-
-
-def _pick(own: Scored, sort: str) -> list[tuple[int, bool]]:
-    """A thread's best passage, its latest strong one, and the next best. Each says whether it is the latest."""
-    is_title = addresses.kind_of(own.passages) == addresses.KIND_CODES["title"]
-    if not is_title.all():
-        own = own[~is_title]  # The title is shown anyway.
-    if not len(own.passages):
-        return []
-    is_strong = own.scores >= STRONG_SHARE * own.scores.max()
-    strong, ranked = own.passages[is_strong].tolist(), own.passages[np.argsort(-own.scores.round(6), kind="stable")]
-    first = {"relevance": int(ranked[0]), "oldest": strong[0], "newest": strong[-1]}[sort]
-    picks: dict[int, tuple[int, bool]] = {}
-    for passage in [first, strong[-1], *ranked[: 4 * HITS_PER_THREAD].tolist()]:
-        picks.setdefault(addresses.event_of(passage), (passage, passage == strong[-1] != first))
-    return list(picks.values())[:HITS_PER_THREAD]
-
-
-def _reply_to(prompt: Event) -> Event | None:
-    following = Event.objects.filter(pk__range=(prompt.pk + 1, addresses.events_of(prompt.thread_id)[1]))
-    return following.filter(kind="assistant").order_by("pk").first()
 
 
 def _quality(matches: Matches, order: Integers) -> list[str]:
@@ -167,16 +116,14 @@ def _quality(matches: Matches, order: Integers) -> list[str]:
 
 def _listing(scope: Scope, excluded: list[int]) -> Page:
     request = scope.request
-    listed = scope.listed_threads().exclude(pk__in=among(excluded))
-    keys = list(
-        listed.order_by(*(["started_at"] if request.sort == "oldest" else ["-updated_at"]), "uid").values_list(
-            "pk", flat=True
-        )
+    listed = scope.listed_threads().exclude(pk__in=among(excluded)) if excluded else scope.listed_threads()
+    keys = listed.order_by("started_at" if request.sort == "oldest" else "-updated_at", "uid").values_list(
+        "pk", flat=True
     )
     entries = scope.listing.entries if scope.listing else {}
-    if entries and request.sort == "relevance":
-        keys.sort(key=lambda key: entries[key].rank)
-    shown = keys[(request.page - 1) * request.limit :][: request.limit]
+    ordered = sorted(keys, key=lambda key: entries[key].rank) if entries and request.sort == "relevance" else keys
+    total = listed.count()
+    shown = list(ordered[min(total, (request.page - 1) * request.limit) : min(total, request.page * request.limit)])
     found = listed.in_bulk(shown)
     opening = {key: entries[key].event if entries else found[key].last_event for key in shown}  # type: ignore[attr-defined]
     if not (entries or scope.event_filter or request.content_type or request.exclude_content_type):
@@ -188,7 +135,7 @@ def _listing(scope: Scope, excluded: list[int]) -> Page:
     results = [
         Result(found[key], hits=[Hit(events[opening[key]])], note=entries[key].note if entries else "") for key in shown
     ]
-    return Page(results, len(keys), notices=list(scope.listing.notices if scope.listing else ()))
+    return Page(results, total, notices=list(scope.listing.notices if scope.listing else ()))
 
 
 def _what_would_help(request: SearchRequest) -> list[str]:

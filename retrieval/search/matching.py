@@ -13,47 +13,49 @@ from conversations.errors import ArchiveError
 from conversations.masking import shown_line
 from conversations.models import Event
 from retrieval.meaning import settings
-from retrieval.search import nearness, postings, ranking, snippets, spelling, times
+from retrieval.search import highlights, nearness, postings, ranking, spelling, times
 from retrieval.search.catalogue import Catalogue, Floats, Integers
 from retrieval.search.query import Query, Term, split_words
 from retrieval.search.ranking import Evidence, Scored
 from retrieval.search.scope import Scope, among
+from retrieval.search.skimming import Skim
 
 DATE_BOOST = 0.6
 DATE_WORD_WEIGHT = 0.3
 DAYS_TO_HALF_BOOST = 5  # People speak of a day's events for some days afterwards.
-MAX_COMPARED = 600  # passages that are checked for being replays
+MAX_COMPARED = 300  # passages that are checked for being replays
 
 
 @dataclass
 class Matches:
     scored: Scored
     threads: Floats  # scores by thread key; 0 for no match
-    highlight: re.Pattern[str] | None
+    highlight: highlights.Highlighter
     notices: list[str] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)  # terms that the archive does not hold
     wants_all_terms: bool = True  # False if the query offers alternatives
     is_by_id: bool = False
+    is_partial: bool = False  # Passages with nothing but common words were left out.
 
 
 class Matcher:
     def __init__(self, scope: Scope, catalogue: Catalogue) -> None:
         self.scope, self.catalogue = scope, catalogue
         self.in_scope = scope.passage_filter(catalogue)
-        self.found: dict[str, Integers] = {}
+        self.lists = postings.Lists()
 
     def by_scanning(self) -> Matches:
         request = self.scope.request
         needle = request.query if request.match == "substring" else ""
         needle = needle[1:-1] if re.fullmatch(r'"[^"]+"', needle) else needle
-        pattern = re.compile(re.escape(needle or request.startswith), re.IGNORECASE)
+        highlight = highlights.Substring(needle or request.startswith)
         lower = (needle or request.startswith).lower()
         threads = self.scope.threads().order_by("-updated_at", "uid")
         if needle:
             found, is_cut = postings.scan(threads, lambda text: text.lower().find(lower))
         else:
-            found, is_cut = postings.scan(threads, lambda text: 0 if pattern.match(text) else -1)
-        matches = self._ranked([Evidence(self.in_scope(found), len(found))], pattern)
+            found, is_cut = postings.scan(threads, lambda text: 0 if highlight.pattern.match(text) else -1)
+        matches = self._ranked([Evidence(self.in_scope(found), len(found))], highlight)
         if is_cut:
             matches.notices.append("Time ran out, so older threads were not searched. Add a filter such as `until`.")
         return matches
@@ -70,8 +72,8 @@ class Matcher:
                 continue  # A day of the month, as a word, matches any number.
             mended[term] = spelling.completed(term)
             if date_words.issuperset(term.spellings[0]) and not term.is_quoted:
-                mended[term] = replace(term, weight=DATE_WORD_WEIGHT if len(self._holding(term)) else 0.01)
-            elif term.weight == 1 and not len(self._holding(mended[term])):
+                mended[term] = replace(term, weight=DATE_WORD_WEIGHT if self.lists.is_held(term) else 0.01)
+            elif term.weight == 1 and not self.lists.is_held(mended[term]):
                 if correction := spelling.corrected(term):
                     mended[term] = correction
                     notices.append(
@@ -82,24 +84,34 @@ class Matcher:
         text = self._meant(query, mended)
         query = replace(query, terms=list(mended.values()))
         self._apply_operators([[mended.get(term, term) for term in terms] for terms in query.required], query.excluded)
-        evidence = [
-            Evidence(self.in_scope(found := self._holding(term)), len(found), term.weight) for term in query.terms
-        ]
-        if any(len(item.passages) for item in evidence):
-            for expression, weight in query.closeness():
-                evidence.append(Evidence(found := postings.matching(expression), len(found), weight, is_term=False))
-        must_hold = [self._holding(term) for terms in query.required for term in terms if term.is_quoted]
+        evidence, is_partial = self._evidence(query, may_skim=self.scope.is_plain and query.is_plain and not named_time)
+        must_hold = [self.lists.whole(term) for terms in query.required for term in terms if term.is_quoted]
         near = None
         with _unless_model_fails(notices):
             near = nearness.nearest(text, self.in_scope) if text else None
-        matches = self._ranked(evidence, snippets.pattern_for(query.terms), must_hold, near)
+        matches = self._ranked(evidence, highlights.Words(query.terms), must_hold, near)
         if text and settings.current().reranker:
             with _unless_model_fails(notices):
                 nearness.rerank(text, matches.scored, matches.threads)
         if named_time:
             matches.threads *= 1 + DATE_BOOST * self._timeliness(named_time.periods)
         matches.notices, matches.absent, matches.wants_all_terms = notices, absent, not query.has_alternatives
+        matches.is_partial = is_partial
         return matches
+
+    def _evidence(self, query: Query, *, may_skim: bool) -> tuple[list[Evidence], bool]:
+        """Also returns whether some matches were left unread."""
+        if may_skim and all(len(term.windows()) == 1 for term in query.terms):
+            skim = Skim(query, self.lists)
+            evidence = skim.evidence()
+            return [replace(item, passages=self.in_scope(item.passages)) for item in evidence], skim.is_partial
+        evidence = [
+            Evidence(self.in_scope(found := self.lists.whole(term)), len(found), term.weight) for term in query.terms
+        ]
+        if any(len(item.passages) for item in evidence):
+            for expression, weight, _ in query.closeness():
+                evidence.append(Evidence(found := postings.matching(expression), len(found), weight, is_term=False))
+        return evidence, False
 
     def _meant(self, query: Query, mended: dict[Term, Term]) -> str:
         """The query with its typos mended, if meaning has a part in this search."""
@@ -112,13 +124,8 @@ class Matcher:
         return text
 
     def threads_holding(self, terms: list[Term]) -> Integers:
-        found = np.concatenate([self.in_scope(self._holding(spelling.completed(term))) for term in terms])
+        found = np.concatenate([self.in_scope(self.lists.whole(spelling.completed(term))) for term in terms])
         return np.unique(addresses.thread_of(addresses.event_of(found)))
-
-    def _holding(self, term: Term) -> Integers:
-        if term.expression not in self.found:
-            self.found[term.expression] = postings.holding(term)
-        return self.found[term.expression]
 
     def _apply_operators(self, required: list[list[Term]], excluded: list[Term]) -> None:
         """Results are threads, so the operators choose among threads."""
@@ -131,7 +138,7 @@ class Matcher:
     def _ranked(
         self,
         evidence: list[Evidence],
-        highlight: re.Pattern[str] | None,
+        highlight: highlights.Highlighter,
         phrases: list[Integers] | None = None,
         near: tuple[Integers, Floats] | None = None,
     ) -> Matches:
@@ -145,7 +152,8 @@ class Matcher:
 
     def _without_replays(self, scored: Scored) -> Scored:
         """Forks and resumed sessions repeat their history. It is a hit only in the thread that said it first."""
-        best = np.lexsort((self.catalogue.recency[scored.threads], -scored.scores))[:MAX_COMPARED]
+        best = ranking.leading(scored.scores, MAX_COMPARED)
+        best = best[np.lexsort((self.catalogue.recency[scored[best].threads], -scored.scores[best]))[:MAX_COMPARED]]
         best = np.concatenate([best, np.flatnonzero(scored.meaning)])
         events = np.unique(addresses.event_of(scored.passages[best])).tolist()
         copies = defaultdict(list)

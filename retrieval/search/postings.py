@@ -8,27 +8,61 @@ import numpy as np
 from conversations import addresses, fulltext, passages
 from conversations.masking import shown
 from conversations.models import Event, Thread
+from retrieval.arrays import integers
 from retrieval.search.catalogue import Integers
 from retrieval.search.query import Term
 
 SCAN_SECONDS = 20
+LONG = 2000  # A word that is in more passages of a table than this is a common one there.
 NONE: Integers = np.empty(0, dtype=np.int64)
 
 
-def matching(expression: str) -> Integers:
+def matching(expression: str, tables: Iterable[str] = fulltext.TABLES, most: int | None = None) -> Integers:
     """In order of address."""
-    found = fulltext.matches(expression)
-    # Two sorted runs, which a stable sort merges in one pass.
-    return np.sort(np.fromstring(found, dtype=np.int64, sep=","), kind="stable") if found else NONE
+    # Sorted runs, which a stable sort merges in one pass.
+    return np.sort(integers(fulltext.matches(expression, tables, most)), kind="stable")
 
 
-def holding(term: Term) -> Integers:
-    first, *rest = term.windows()
-    found = matching(first.expression)
-    for window in rest:
-        if len(found):
-            found = found[np.isin(addresses.event_of(found), addresses.event_of(matching(window.expression)))]
-    return found
+def union(lists: list[Integers]) -> Integers:
+    if len(lists) < 2:
+        return lists[0] if lists else NONE
+    every = np.sort(np.concatenate(lists), kind="stable")
+    return every.compress(np.diff(every, prepend=-1) != 0)
+
+
+class Lists:
+    """Reads each term's passages once for a search, and no further than it is asked to."""
+
+    def __init__(self) -> None:
+        self.starts: dict[tuple[str, str], Integers] = {}
+        self.wholes: dict[str, Integers] = {}
+
+    def start(self, term: Term, table: str) -> Integers:
+        """All of a term's passages in a table, unless it is common there."""
+        if (key := (term.expression, table)) not in self.starts:
+            self.starts[key] = matching(term.expression, [table], LONG + 1)
+        return self.starts[key]
+
+    def is_long(self, term: Term, table: str) -> bool:
+        return len(self.start(term, table)) > LONG
+
+    def is_held(self, term: Term) -> bool:
+        if len(term.windows()) > 1:
+            return len(self.whole(term)) > 0
+        return any(len(self.start(term, table)) for table in fulltext.TABLES)
+
+    def whole(self, term: Term) -> Integers:
+        if term.expression not in self.wholes:
+            first, *rest = term.windows()
+            found = union([self._whole_in(first, table) for table in fulltext.TABLES])
+            for window in rest:
+                if len(found):
+                    found = found[np.isin(addresses.event_of(found), addresses.event_of(matching(window.expression)))]
+            self.wholes[term.expression] = found
+        return self.wholes[term.expression]
+
+    def _whole_in(self, term: Term, table: str) -> Integers:
+        return matching(term.expression, [table]) if self.is_long(term, table) else self.start(term, table)
 
 
 def scan(threads: Iterable[Thread], find: Callable[[str], int]) -> tuple[Integers, bool]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 
 from conversations import words
@@ -28,7 +29,7 @@ class Term:
     weight: float = 1.0
     is_quoted: bool = False
 
-    @property
+    @cached_property
     def expression(self) -> str:
         """For FTS5. Words hold no quotation marks, so nothing in them is syntax."""
         first, *others = (f'"{" ".join(spelling)}"' for spelling in self.spellings)
@@ -57,13 +58,13 @@ class Query:
     has_alternatives: bool = False
     is_plain: bool = True  # free of operators and phrases
 
-    def closeness(self) -> list[tuple[str, float]]:
-        """FTS5 expressions for the query's words standing together, each with a weight."""
+    def closeness(self) -> list[tuple[str, float, list[Term]]]:
+        """FTS5 expressions for the query's words standing together, each with a weight and its terms."""
         main = [term for term in self.terms if term.weight == 1 and not term.is_quoted]
-        phrases = [f'"{" ".join(term.spellings[-1])}"' for term in main]
-        pairs = [(f"NEAR({left} {right}, {NEAR_WORDS})", 0.25) for left, right in pairwise(phrases)]
+        phrase = {term: f'"{" ".join(term.spellings[-1])}"' for term in main}
+        pairs = [(f"NEAR({phrase[a]} {phrase[b]}, {NEAR_WORDS})", 0.25, [a, b]) for a, b in pairwise(main)]
         if 1 < len(self.run) <= MAX_TERMS and (len(self.run) > 2 or pairs):
-            pairs.append((f'"{" ".join(self.run)}"', 0.25 * min(len(self.run) - 1, 4)))
+            pairs.append((f'"{" ".join(self.run)}"', 0.25 * min(len(self.run) - 1, 4), main))
         return pairs if self.is_plain else []
 
 

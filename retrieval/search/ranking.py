@@ -29,6 +29,7 @@ AGENT = 0.85
 NOISE = 0.5
 TYPICAL_CHARACTERS = 200
 LENGTH_PENALTY = 0.1
+BREVITY = 1 / (1 - LENGTH_PENALTY + LENGTH_PENALTY * np.sqrt(np.array(addresses.LENGTHS) / TYPICAL_CHARACTERS))
 NEIGHBOUR = 0.6  # what a term in the next event is worth, beside one in the passage itself
 NEIGHBOUR_FALL = 0.5
 WHOLE_THREAD = 0.6
@@ -37,7 +38,7 @@ THREAD_LENGTH_PENALTY = 0.75
 MEANING = 0.3  # its share of a score
 RELATED = 0.3  # the cosine that a passage needs to be a match without any of the words
 PARAPHRASE = 0.5  # and to be as good as one with all of them
-MAX_IN_CONTEXT = 3000
+MAX_IN_CONTEXT = 1000
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Scored:
     coverage: Floats  # the share of the query's weight that is in the passage or close to it
     meaning: Floats  # how near it is to the query, from 0 to 1
 
-    def __getitem__(self, chosen: Flags | Integers) -> "Scored":
+    def __getitem__(self, chosen: Flags | Integers | slice) -> "Scored":
         return Scored(self.passages[chosen], self.scores[chosen], self.coverage[chosen], self.meaning[chosen])
 
     @property
@@ -69,6 +70,11 @@ class Scored:
 
 def rarity(frequency: int, total: int) -> float:
     return math.log(1 + (max(total, frequency) - frequency + 0.5) / (frequency + 0.5))
+
+
+def leading(scores: Floats, count: int) -> Integers:
+    """The places of the highest scores, with all that tie for the last of them."""
+    return np.flatnonzero(scores >= (np.partition(scores, -count)[-count] if len(scores) > count else 0))
 
 
 def kind_weights(passages: Integers, catalogue: Catalogue) -> Floats:
@@ -92,13 +98,11 @@ def score_passages(evidence: list[Evidence], catalogue: Catalogue) -> Scored:
         if len(passages):
             places = np.searchsorted(passages, item.passages).clip(max=len(passages) - 1)
             (own if item.is_term else together)[places[passages[places] == item.passages]] += value
-    brevity = 1 / (1 - LENGTH_PENALTY + LENGTH_PENALTY * np.sqrt(addresses.length_of(passages) / TYPICAL_CHARACTERS))
     weights = kind_weights(passages, catalogue)
-    scores = (own + together) * brevity * weights
+    scores = (own + together) * BREVITY[addresses.length_of(passages)] * weights
     near = np.zeros(len(passages))
     if len(terms) > 1:
-        threshold = np.partition(scores, -MAX_IN_CONTEXT)[-MAX_IN_CONTEXT] if len(scores) > MAX_IN_CONTEXT else 0
-        best = np.flatnonzero(scores >= threshold)
+        best = leading(scores, MAX_IN_CONTEXT)
         for item, value in terms:
             near[best] += value * _nearness(passages[best], item.passages)
     # A term that the archive lacks counts against a match, but for no more than a rare one would.

@@ -1,9 +1,9 @@
 """What a search finds, before it is shown."""
 
-import re
 from dataclasses import dataclass, field
 
 from conversations.models import Event, Thread
+from retrieval.search.highlights import Highlighter
 
 
 @dataclass
@@ -31,4 +31,5 @@ class Page:
     total: int = 0  # threads, on all pages
     matches: int = 0  # events, on all pages
     notices: list[str] = field(default_factory=list)
-    highlight: re.Pattern[str] | None = None
+    highlight: Highlighter | None = None
+    is_partial: bool = False  # More threads than `total` hold a common word of the query.

@@ -21,6 +21,7 @@ FILTERS = (
     *("since", "until", "source", "content_type", "exclude_content_type", "project", "branch", "model", "tag"),
     *("tool_name", "thread_id", "startswith", "agents", "types", "path", "path_ops", "commit", "pr"),
 )
+SEARCHED = frozenset(addresses.KINDS) - {"echo"}
 
 
 def among(keys: list[int]) -> RawSQL:
@@ -57,12 +58,19 @@ class Scope:
     def kinds(self) -> set[str]:
         request = self.request
         kinds = set(request.content_type or ["all"])
-        kinds = set(addresses.KINDS) - {"echo"} if "all" in kinds else kinds
+        kinds = set(SEARCHED) if "all" in kinds else kinds
         if request.tool_name:
             # Calls to this archive are searched only by someone who names a tool.
             kinds = kinds & {"tool", "tool_result"} | {"echo"}
         excluded = addresses.KINDS if "all" in request.exclude_content_type else request.exclude_content_type
         return kinds - set(excluded)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the request wants only the best of the whole archive."""
+        request = self.request
+        is_narrowed = self.thread_filter or self.event_filter or request.startswith or len(self.kinds) < len(SEARCHED)
+        return not is_narrowed and request.sort == "relevance" and request.output != "count"
 
     def threads(self) -> QuerySet[Thread]:
         return Thread.objects.filter(self.thread_filter, event_count__gt=0)

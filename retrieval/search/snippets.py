@@ -1,64 +1,16 @@
 """Cuts the part of an event that shows why it matched."""
 
-import re
-import unicodedata
-from collections.abc import Iterable
-from functools import cache
-
-from conversations import fulltext, passages, words
+from conversations import passages
 from conversations.masking import shown
-from retrieval.search.query import Term
-
-MAX_MATCHES = 60
-WORD_START = r"(?:(?<![A-Za-z0-9])|(?-i:(?=[A-Z])))"  # or a hump inside a name
-
-
-def pattern_for(terms: Iterable[Term]) -> re.Pattern[str] | None:
-    """Finds in text, near enough, what the full-text index matched. Each term is one group."""
-    groups = []
-    for term in sorted(terms, key=lambda term: -len(term.text)):
-        spellings = [r"[\W_]{0,8}".join(map(_word_pattern, spelling[:12])) for spelling in term.spellings]
-        spellings += [re.escape(term.text)] if re.search(r"[+#]", term.text) else []
-        start = "" if words.UNSPACED_RUN.match(term.spellings[0][0]) else WORD_START
-        groups.append(f"({start}(?:{'|'.join(spellings)}))")
-    return re.compile("|".join(groups), re.IGNORECASE) if groups else None
-
-
-def _word_pattern(word: str) -> str:
-    if words.UNSPACED_RUN.match(word):
-        return re.escape(word)
-    # Stemming may change a last letter as well as drop an ending: "happy" and "happiness" are both "happi".
-    stem = fulltext.stem(word)
-    stem = stem[:-1] if not word.startswith(stem) or (len(stem) > 4 and stem[-1] == "i") else stem
-    ending = "(?-i:[a-z]*)" if len(word) > 3 else "s?(?-i:(?![a-z]))"
-    return "".join(map(_any_accent, stem)) + ending
-
-
-@cache
-def _any_accent(letter: str) -> str:
-    base = unicodedata.normalize("NFD", letter)[0]
-    if not (base.isascii() and base.isalpha()):
-        return re.escape(letter)
-    return f"[{base}{_accented().get(base, '')}]"
-
-
-@cache
-def _accented() -> dict[str, str]:
-    forms: dict[str, str] = {}
-    for letter in map(chr, [*range(0xC0, 0x250), *range(0x1EA0, 0x1EFA)]):
-        base = unicodedata.normalize("NFD", letter)[0]
-        forms[base] = forms.get(base, "") + letter
-    return forms
+from retrieval.search.highlights import Highlighter
 
 
 class Snippet:
-    def __init__(self, text: str, kind: str, piece: int, pattern: re.Pattern[str] | None) -> None:
+    def __init__(self, text: str, kind: str, piece: int, highlighter: Highlighter | None) -> None:
         spans = passages.spans(text, kind)
         self.text, (self.start, end) = text, spans[min(piece, len(spans) - 1)]
-        found = pattern.finditer(text, self.start, end + passages.OVERLAP) if pattern else ()
-        self.matches = [
-            (match.start(), match.end(), match.lastindex) for match, _ in zip(found, range(MAX_MATCHES), strict=False)
-        ]
+        found = highlighter.spans(text[self.start : end + passages.OVERLAP]) if highlighter else ()
+        self.matches = [(self.start + first, self.start + last, term) for first, last, term in found]
 
     def _densest(self, width: int) -> tuple[int, int]:
         """The stretch with the most distinct terms."""

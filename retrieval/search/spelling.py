@@ -29,10 +29,10 @@ def corrected(term: Term) -> Term | None:
         return None
     nearest = _nearest(word)
     as_prefix = completed(replace(term, text=f"{word}*", spellings=((word,),), is_prefix=True))
-    if not (nearest and nearest.startswith(word)) and fulltext.count(as_prefix.expression):
+    if not (nearest and nearest.startswith(word)) and fulltext.count(as_prefix.expression, most=1):
         return as_prefix
     halves = [(word[:cut], word[cut:]) for cut in range(3, len(word) - 2)]
-    if joined := next((pair for pair in halves if fulltext.count(f'"{" ".join(pair)}"')), None):
+    if joined := next((pair for pair in halves if fulltext.count(f'"{" ".join(pair)}"', most=1)), None):
         return replace(term, text=" ".join(joined), spellings=(joined,))
     return replace(term, text=nearest, spellings=((nearest,),)) if nearest else None
 

@@ -25,7 +25,7 @@ def selected(request: StatsRequest) -> Iterator[Selection | None]:
 
 def ledger_for(request: StatsRequest) -> Ledger:
     with selected(request) as selection:
-        return Ledger(selection.replies() if selection else None)
+        return Ledger(selection)
 
 
 def document(ledger: Ledger, by: str) -> dict[str, Any]:

@@ -1,16 +1,19 @@
 """Which threads and replies a request's filters leave."""
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 from django.db.models import F, Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Coalesce
 
 from conversations.masking import shown_line
-from conversations.models import Thread, Usage
+from conversations.models import Spend, Thread, Usage
+from conversations.spending import PROMPT_STEPS
 from retrieval.search import times
 from retrieval.search.request import SearchRequest
 from retrieval.search.scope import Scope
+from retrieval.stats import prices
 from retrieval.stats.request import StatsRequest
 
 MODEL_WIDTH = 200
@@ -39,6 +42,19 @@ class Selection:
         model = Q(model__icontains=request.model) if request.model else Q()
         return cls(Thread.objects.filter(scope.thread_filter), period(request), model)
 
-    def replies(self) -> QuerySet[Usage]:
-        counted = Usage.objects.filter(self.model, counted=True, thread__in=self.threads)
-        return counted.annotate(moment=Coalesce("at", "thread__started_at")).filter(self.period)
+    @cached_property
+    def models(self) -> list[str]:
+        return list(self._among(Spend.objects.filter(replies__gt=0)).values_list("model", flat=True).distinct())
+
+    def replies(self) -> QuerySet[Any]:
+        """With the annotations `moment` and `prompt`. They are summed already, unless a sum might have to be split."""
+        if self.period or any(not prices.tier_starts(model) <= set(PROMPT_STEPS) for model in self.models):
+            prompt = F("input_tokens") + F("cache_read_tokens") + F("cache_write_tokens")
+            rows = self._among(Usage.objects.filter(counted=True).alias(prompt=prompt))
+        else:
+            rows = self._among(Spend.objects.filter(replies__gt=0))
+        rows = rows.annotate(moment=Coalesce("at", "thread__started_at"))
+        return rows.filter(self.period)
+
+    def _among(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        return rows.filter(self.model, thread__in=self.threads) if self.threads.query.where else rows.filter(self.model)

@@ -7,13 +7,12 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from django.db.models import Aggregate, BigIntegerField, Case, F, Max, QuerySet, TextField, When
+from django.db.models import Aggregate, BigIntegerField, Case, Max, TextField, When
 from django.db.models.functions import Substr
 
 from conversations.masking import shown
-from conversations.models import Usage
 from retrieval.stats import prices
-from retrieval.stats.selection import LOCAL_DAY, model_label
+from retrieval.stats.selection import LOCAL_DAY, Selection, model_label
 
 KINDS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")  # in the order of `Rates`
 # These report a whole turn or session at once, which says nothing of any one prompt's size.
@@ -53,11 +52,11 @@ Row = tuple[str, Tally]  # The key is masked already, and empty if it is not kno
 class Ledger:
     """The same tokens, by day, model, project and source."""
 
-    def __init__(self, replies: QuerySet[Usage] | None = None) -> None:
+    def __init__(self, selection: Selection | None = None) -> None:
         self.totals = Tally()
         self._tallies: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
         label_of_model, label_of_project = cache(model_label), cache(shown)
-        for group in () if replies is None else _sums_at_one_price(replies):
+        for group in _sums_at_one_price(selection) if selection else ():
             tally = _priced(group)
             self.totals.add(tally)
             self._tallies["day"][group["day"] or ""].add(tally)
@@ -75,9 +74,9 @@ class Ledger:
         return [model for model, tally in self.rows("model") if tally.unpriced_tokens]
 
 
-def _sums_at_one_price(replies: QuerySet[Usage]) -> Any:
+def _sums_at_one_price(selection: Selection) -> Any:
     """A price depends on the model, the time and the size of the prompt, so no sum may straddle a change in those."""
-    models = list(replies.values_list("model", flat=True).distinct())
+    models = selection.models
     starts = sorted({start for model in models for start in prices.tier_starts(model)}, reverse=True)
     tier = Case(
         When(thread__source__in=SUMMING_SOURCES, then=0),
@@ -91,7 +90,7 @@ def _sums_at_one_price(replies: QuerySet[Usage]) -> Any:
     # TOTAL, because SUM fails if absurd counts overflow it.
     sums = {f"all_{kind}": Aggregate(kind, function="TOTAL", output_field=BigIntegerField()) for kind in KINDS}
     return (
-        replies.alias(prompt=F("input_tokens") + F("cache_read_tokens") + F("cache_write_tokens"))
+        selection.replies()
         .annotate(day=LOCAL_DAY, least_prompt=tier, utc_period=Substr("moment", 1, precision, output_field=TextField()))
         .values("day", "model", "thread__project", "thread__source", "least_prompt", "utc_period")
         .annotate(latest=Max("moment"), **sums)

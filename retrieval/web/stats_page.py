@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 from django.db.models import Q
 
 from conversations.errors import NotFoundError
-from conversations.models import Usage
+from conversations.models import Thread
 from retrieval.stats import activity, answer
 from retrieval.stats.request import StatsRequest
 from retrieval.stats.selection import model_label
@@ -38,12 +38,12 @@ def context(request: StatsRequest, model: str = "") -> dict[str, Any]:
     """`model` is a whole name, as pages show it."""
     with answer.selected(request) as selection:
         if model:
-            known = Usage.objects.values_list("model", flat=True).distinct() if selection else ()
+            known = replace(selection, threads=Thread.objects.all(), model=Q()).models if selection else ()
             names = [name for name in known if model_label(name) == model]
             if not (selection and names):
                 raise NotFoundError(f"No tokens of the model {model_label(model)!r} are in the archive.")
             selection = replace(selection, model=Q(model__in=names))
-        ledger = Ledger(selection.replies() if selection else None)
+        ledger = Ledger(selection)
         threads = activity.threads_by_day(selection) if selection else {}
     values = {name: getattr(request, name) for name in HINTS} | {"source": ",".join(request.source)}
     filters = {name: value for name, value in values.items() if value}

@@ -62,7 +62,7 @@ def model_page(request: HttpRequest, model: str) -> HttpResponse:
 @pages.get("/stats/thread/{thread_id}")
 def thread_tokens(request: HttpRequest, thread_id: str) -> HttpResponse:
     with threads.opened(thread_id) as thread:
-        ledger = Ledger(Selection(Thread.objects.filter(pk=thread.pk), period=Q(), model=Q()).replies())
+        ledger = Ledger(Selection(Thread.objects.filter(pk=thread.pk), period=Q(), model=Q()))
         shared_replies = thread.usage.filter(counted=False).count()
     context = {
         "totals": ledger.totals,

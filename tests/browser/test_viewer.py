@@ -103,7 +103,7 @@ def test_pasted_html_and_remote_images_stay_text(page):
     expect(page.locator(".reply")).to_contain_text("![remote](http://example.invalid/b.png)")
 
 
-@pytest.mark.covers("/upload", "/health")
+@pytest.mark.covers("/upload", "/health", "/health/coverage")
 def test_an_upload_shows_its_outcome_and_a_failed_one_reaches_the_health_page(page):
     for name, content, outcome in (
         ("notes.md", b"# Dugong", "Added 1 thread"),

@@ -1,0 +1,97 @@
+"""Finds in a text, near enough, what a search matched."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+from conversations import fulltext, words
+from retrieval.search.query import Term
+
+MAX_MATCHES = 60
+MAX_WORDS = 12
+ACCENTED = re.compile("[\u00c0-\u024f\u1ea0-\u1ef9]")
+ANY_ENDING, PLURAL_ENDING, NO_ENDING = re.compile("[a-z]*"), re.compile("s?(?![a-z])"), re.compile("")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    term: int
+
+
+class Highlighter(Protocol):
+    def spans(self, text: str) -> list[Span]:
+        """In order, and without overlaps."""
+
+
+class Substring:
+    def __init__(self, needle: str) -> None:
+        self.pattern = re.compile(re.escape(needle), re.IGNORECASE)
+
+    def spans(self, text: str) -> list[Span]:
+        return [Span(*match.span(), 0) for match in islice(self.pattern.finditer(text), MAX_MATCHES)]
+
+
+class Words:
+    """Plain patterns on folded text: one that ignores case and accents itself is slow both to compile and to run."""
+
+    def __init__(self, terms: Iterable[Term]) -> None:
+        self.patterns: list[tuple[re.Pattern[str], re.Pattern[str], int]] = []
+        for number, term in enumerate(terms):
+            for spelling in term.spellings:
+                stems = [re.escape(_fold(_stem(word))) for word in spelling[:MAX_WORDS]]
+                pattern = re.compile(r"[a-z]{0,8}?[\W_]{0,8}".join(stems))
+                self.patterns.append((pattern, _ending(spelling[:MAX_WORDS][-1]), number))
+            if re.search("[+#]", term.text):
+                self.patterns.append((re.compile(re.escape(_fold(term.text))), NO_ENDING, number))
+
+    def spans(self, text: str) -> list[Span]:
+        folded, kept = _fold(text), []
+        found = [span for pattern in self.patterns for span in islice(_matches(text, folded, *pattern), MAX_MATCHES)]
+        position = 0
+        for span in sorted(found, key=lambda span: (span.start, -span.end)):
+            if span.start >= position:
+                kept.append(span)
+                position = span.end
+        return kept[:MAX_MATCHES]
+
+
+def _matches(text: str, folded: str, stems: re.Pattern[str], ending: re.Pattern[str], term: int) -> Iterator[Span]:
+    for match in stems.finditer(folded):
+        start = match.start()
+        before, first = text[start - 1 : start], text[start]
+        is_inside_word = before.isascii() and before.isalnum() and first.isascii() and not first.isupper()
+        if not is_inside_word and (rest := ending.match(text, match.end())):
+            yield Span(start, rest.end(), term)
+
+
+def _stem(word: str) -> str:
+    # Stemming may change a last letter as well as drop an ending: "happy" and "happiness" are both "happi".
+    stem = fulltext.stem(word)
+    return stem[:-1] if not word.startswith(stem) or (len(stem) > 4 and stem[-1] == "i") else stem
+
+
+def _ending(word: str) -> re.Pattern[str]:
+    return NO_ENDING if words.UNSPACED_RUN.match(word) else ANY_ENDING if len(word) > 3 else PLURAL_ENDING
+
+
+def _fold(text: str) -> str:
+    """Without capitals or accents, and of the same length."""
+    return (text if text.isascii() else ACCENTED.sub(lambda letter: _base(letter[0]), text)).lower()
+
+
+@cache
+def _base(letter: str) -> str:
+    return unicodedata.normalize("NFD", letter)[0]
+
+
+def cut(text: str, highlighter: Highlighter | None) -> list[tuple[str, bool]]:
+    """A text's pieces, each with whether it is a match."""
+    pieces, position = [], 0
+    for start, end, _ in highlighter.spans(text) if highlighter else ():
+        pieces += [(text[position:start], False), (text[start:end], True)]
+        position = end
+    return [*pieces, (text[position:], False)]

@@ -1,0 +1,69 @@
+"""Chooses the hits to show for each thread of a page. Only their rows are read."""
+
+import numpy as np
+from django.db.models.expressions import RawSQL
+
+from conversations import addresses
+from conversations.models import Event, Thread
+from retrieval.search.matching import Matches
+from retrieval.search.ranking import Scored
+from retrieval.search.results import Hit, Result
+from retrieval.search.scope import among
+
+STRONG_SHARE = 0.7  # of the score of a thread's best passage
+HITS_PER_THREAD = 3
+# Some events, and the first reply to each of those that is a prompt.
+WITH_REPLIES = f"""
+    SELECT value FROM json_each(%s) UNION ALL SELECT (
+        SELECT min(id) FROM conversations_event
+        WHERE id > prompt.id AND id <= prompt.id | {addresses.MAX_POSITION} AND kind = 'assistant'
+    ) FROM conversations_event AS prompt WHERE opens_turn AND id IN (SELECT value FROM json_each(%s))"""
+
+
+def results(keys: list[int], matches: Matches, sort: str) -> list[Result]:
+    threads = {thread.pk: thread for thread in Thread.objects.filter(pk__in=among(keys))}
+    owners, picks, counts = matches.scored.threads, {}, {}
+    for key in keys:
+        own = matches.scored[slice(*np.searchsorted(owners, [key, key + 1]))]
+        picks[key] = _pick(own, sort)
+        counts[key] = len(
+            set(addresses.event_of(own.passages).tolist()) - {addresses.event(key, addresses.TITLE_POSITION)}
+        )
+    wanted = [_event_for(passage) for passages in picks.values() for passage, _ in passages]
+    firsts = [_event_for(passages[0][0]) for passages in picks.values() if passages]
+    rows = Event.objects.filter(pk__in=RawSQL(WITH_REPLIES, [str(wanted), str(firsts)]))
+    events = {event.pk: event for event in rows.order_by("pk")}
+    found = []
+    for key in keys:
+        hits = [
+            Hit(event, addresses.piece_of(passage), event.pk != addresses.event_of(passage), is_later)
+            for passage, is_later in picks[key]
+            if (event := events.get(_event_for(passage)))
+        ]
+        if hits and hits[0].event.opens_turn and not hits[0].is_title:
+            later = (event for event in events.values() if event.thread_id == key and event.pk > hits[0].event.pk)
+            hits[0].reply = next((event for event in later if event.kind == "assistant"), None)
+        found.append(Result(threads[key], round(float(matches.threads[key]), 4), hits, counts[key]))
+    return found
+
+
+def _event_for(passage: int) -> int:
+    """A hit in a title opens at the first event."""
+    event = addresses.event_of(passage)
+    return event + (addresses.position_of(event) == addresses.TITLE_POSITION)
+
+
+def _pick(own: Scored, sort: str) -> list[tuple[int, bool]]:
+    """A thread's best passage, its latest strong one, and the next best. Each says whether it is the latest."""
+    is_title = addresses.kind_of(own.passages) == addresses.KIND_CODES["title"]
+    if not is_title.all():
+        own = own[~is_title]  # The title is shown anyway.
+    if not len(own.passages):
+        return []
+    is_strong = own.scores >= STRONG_SHARE * own.scores.max()
+    strong, ranked = own.passages[is_strong].tolist(), own.passages[np.argsort(-own.scores.round(6), kind="stable")]
+    first = {"relevance": int(ranked[0]), "oldest": strong[0], "newest": strong[-1]}[sort]
+    picks: dict[int, tuple[int, bool]] = {}
+    for passage in [first, strong[-1], *ranked[: 4 * HITS_PER_THREAD].tolist()]:
+        picks.setdefault(addresses.event_of(passage), (passage, passage == strong[-1] != first))
+    return list(picks.values())[:HITS_PER_THREAD]

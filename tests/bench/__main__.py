@@ -1,0 +1,111 @@
+"""Reproduces the tables of docs/benchmarks.md: `python -m tests.bench DATA [BENCHMARK…]`.
+
+DATA holds `samples/` and `labelled/locomo.json`. All of them together take about an hour, and 40 GB of disk.
+"""
+
+import argparse
+import json
+import os
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from tests.bench import drive, history, measures, peers, ranking
+from tests.bench.peers import THREADARK
+from tests.machine import Machine, append
+from tests.server import eventually, serving
+from tests.transcripts import Claude
+
+VECTORS = 250_000
+DIMENSIONS = 384
+COLD_QUERY = "why are the tests failing"
+PAGES = ("/", "/threads", "/search?q=type+error+in+the+template", "/stats", "/health", "/health/coverage", "/upload")
+
+
+def beside_peers(data):
+    for tool in (peers.Threadark(), peers.Peer("agentsview"), peers.Peer("threadlens")):
+        with history.home_with(data / "samples", 1000) as home:
+            first, again = measures.seconds(tool.ingest, home), measures.median_ms(tool.ingest, home, runs=5)
+            disk = sum(path.stat().st_size for path in (home / tool.data).rglob("*") if path.is_file())
+            figures = {"ingest_s": round(first, 1), "nothing_new_ms": again, "disk_ratio": round(disk / 1e9, 2)}
+            yield tool.name, figures | measures.search_times(tool.searcher(home), home)
+
+
+def cold(data):
+    peer = peers.Peer("thread-archive")
+    with history.home_with(data / "samples", 100) as home:
+        peers.Threadark().ingest(home)
+        peer.ingest(home)
+        yield "threadark", {"ms": measures.median_ms(drive.run, THREADARK, home, "search", COLD_QUERY)}
+        yield peer.name, {"ms": measures.median_ms(peer.run, home, "search", COLD_QUERY)}
+
+
+def vectors(data):
+    """The query is embedded by the real model. The stored vectors are random, since making them would take hours."""
+    with history.home_with(data / "samples", 1000) as home:
+        seed = Claude("seed").user("A first passage, so that there is a store.").save(Machine(home))
+        drive.run(THREADARK, home, "ingest", seed, "--embed")
+        tool = peers.Threadark()
+        tool.ingest(home)
+        with closing(sqlite3.connect(home / ".threadark/index.db")) as index:
+            digests = [digest for (digest,) in index.execute("SELECT DISTINCT digest FROM conversations_passage")]
+        digests += [int.from_bytes(os.urandom(8), signed=True) for _ in range(VECTORS - len(digests))]
+        with closing(sqlite3.connect(next((home / ".threadark/vectors").glob("*.db")))) as store, store:
+            for table, size in (("vector", DIMENSIONS), ("sketch", DIMENSIONS // 8)):
+                rows = ((digest, os.urandom(size)) for digest in sorted(digests))
+                store.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", rows)
+        for semantic in ("off", "on"):
+            yield f"meaning {semantic}", measures.search_times(tool.searcher(home, semantic), home)
+
+
+def scale(data):
+    for mb in (1000, 10_000):
+        with history.home_with(data / "samples", mb) as home:
+            yield f"{mb} MB ingest", measures.watched(home, "ingest")
+            yield f"{mb} MB search", measures.search_times(peers.Threadark().searcher(home), home)
+            yield f"{mb} MB answers, in ms", answer_times(home)
+            yield f"{mb} MB reindex", measures.watched(home, "reindex")
+
+
+def answer_times(home):
+    machine = Machine(home)
+    Claude("known").chat(*(f"message {number}" for number in range(200))).save(machine)
+    drive.run(THREADARK, home, "ingest")
+    verbs = (["read", "known"], ["stats"], ["status"])
+    times = {verb[0]: measures.median_ms(drive.run, THREADARK, home, *verb) for verb in verbs}
+    with serving(machine) as server:
+        eventually(lambda: "Importing" not in server.request("/").text)
+        return times | {page: measures.median_ms(server.request, page) for page in (*PAGES, "/archive/known")}
+
+
+def long_transcripts(data):
+    for mb in (1, 200, 2000):
+        with tempfile.TemporaryDirectory() as folder:
+            path = history.write_transcript(data / "samples", home := Path(folder), "long", mb)
+            yield f"{mb} MB ingest", measures.watched(home, "ingest")
+            yield f"{mb} MB append", {"ms": measures.median_ms(ingest_one_line, home, path)}
+            yield f"{mb} MB reindex", measures.watched(home, "reindex")
+
+
+def ingest_one_line(home, path):
+    append(path, bytes(Claude("long").user(os.urandom(8).hex())))
+    assert "Added 1 event" in drive.run(THREADARK, home, "ingest").stdout
+
+
+def locomo(data):
+    groups = json.loads((data / "labelled/locomo.json").read_text())["groups"]
+    for name, lexical in (("default", False), ("keywords", True)):
+        yield name, ranking.score(ranking.threadark(THREADARK, lexical), groups)
+
+
+BENCHMARKS = {run.__name__: run for run in (beside_peers, cold, vectors, scale, long_transcripts, locomo)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("only", nargs="*", metavar="BENCHMARK", help=", ".join(BENCHMARKS))
+    arguments = parser.parse_args()
+    for name in arguments.only or BENCHMARKS:
+        for label, figures in BENCHMARKS[name](arguments.data.absolute()):
+            print(f"{name}: {label}: {json.dumps(figures)}", flush=True)
