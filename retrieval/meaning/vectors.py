@@ -1,7 +1,7 @@
 """One model's vectors, keyed by the hash of their text, in an SQLite file that `reindex` leaves alone.
 
 They are in ordinary tables, compared by sqlite-vec's functions: its own tables are slower, and filter too late. Only a
-shortlist is compared, which numpy draws up from the vectors' signs ten times as fast as SQL can.
+shortlist is compared, which numpy draws up from the vectors' signs, held in memory.
 """
 
 import hashlib

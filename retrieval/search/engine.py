@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+from django.db.models import OuterRef, Subquery
 
 from conversations import addresses
 from conversations.errors import UsageError
@@ -128,9 +129,9 @@ def _listing(scope: Scope, excluded: list[int]) -> Page:
     opening = {key: entries[key].event if entries else found[key].last_event for key in shown}  # type: ignore[attr-defined]
     if not (entries or scope.event_filter or request.content_type or request.exclude_content_type):
         # What was asked last says more about a thread than its last event does.
-        for key in shown:
-            prompts = Event.objects.filter(OPENS_TURN, thread=key).exclude(label="command")
-            opening[key] = prompts.order_by("-pk").values_list("pk", flat=True).first() or opening[key]
+        prompts = Event.objects.filter(OPENS_TURN, thread=OuterRef("pk")).exclude(label="command").order_by("-pk")
+        asked = Thread.objects.filter(pk__in=among(shown)).values_list("pk", Subquery(prompts.values("pk")[:1]))
+        opening |= {key: prompt for key, prompt in asked if prompt}
     events = Event.objects.in_bulk(opening.values())
     results = [
         Result(found[key], hits=[Hit(events[opening[key]])], note=entries[key].note if entries else "") for key in shown

@@ -53,8 +53,8 @@ class Selection:
             rows = self._among(Usage.objects.filter(counted=True).alias(prompt=prompt))
         else:
             rows = self._among(Spend.objects.filter(replies__gt=0))
-        rows = rows.annotate(moment=Coalesce("at", "thread__started_at"))
-        return rows.filter(self.period)
+        dated: QuerySet[Any] = rows.annotate(moment=Coalesce("at", "thread__started_at"))
+        return dated.filter(self.period)
 
     def _among(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         return rows.filter(self.model, thread__in=self.threads) if self.threads.query.where else rows.filter(self.model)

@@ -21,6 +21,7 @@ VECTORS = 250_000
 DIMENSIONS = 384
 COLD_QUERY = "why are the tests failing"
 PAGES = ("/", "/threads", "/search?q=type+error+in+the+template", "/stats", "/health", "/health/coverage", "/upload")
+ADMIN_PAGES = ("/admin/", "/admin/conversations/event/")
 
 
 def beside_peers(data):
@@ -76,7 +77,9 @@ def answer_times(home):
     times = {verb[0]: measures.median_ms(drive.run, THREADARK, home, *verb) for verb in verbs}
     with serving(machine) as server:
         eventually(lambda: "Importing" not in server.request("/").text)
-        return times | {page: measures.median_ms(server.request, page) for page in (*PAGES, "/archive/known")}
+        return times | {
+            page: measures.median_ms(server.request, page) for page in (*PAGES, *ADMIN_PAGES, "/archive/known")
+        }
 
 
 def long_transcripts(data):

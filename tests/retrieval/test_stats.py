@@ -109,3 +109,17 @@ def test_page_api_and_verb_agree_on_the_samples(samples):
     assert (output["claude-code"], output["codex"]) == (290_093, 218_122)
     with serving(samples) as server:
         assert_agreement(samples, server)
+
+
+def test_the_sums_follow_forks_rewrites_and_reindex(machine):
+    """A period makes stats read each reply, and without one it reads their sums."""
+    original = spend(spend(Claude("a"), "claude-opus-4-6", 10, 20), "claude-sonnet-4-5", 300_000, 40)
+    steps = [original.fork("b"), original, spend(Claude("a"), "claude-opus-4-6", 5, 900), Codex().turn("t").tokens(7)]
+    for transcript in steps:
+        transcript.save(machine)
+        machine.ingest()
+        summed = machine.json("stats", "--by", "model")
+        assert summed == machine.json("stats", "--by", "model", "--since", "2020-01-01")
+    machine.run("reindex")
+    assert machine.json("stats", "--by", "model") == summed
+    assert summed["totals"]["output_tokens"] == 900 + 40 + 7
