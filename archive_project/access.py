@@ -1,72 +1,142 @@
 """Who may ask. Other accounts on this machine can reach loopback, and so can any web page that its owner opens.
 
-It is ASGI middleware, so that it covers MCP too, and refuses a request before any of its body is stored.
+It is ASGI middleware, so that it covers MCP too, and refuses a request before any of its body is stored. What it lets
+in runs under the caller's grant, to which `conversations.access` then holds every read and write.
 """
 
 import json
+from collections.abc import Collection
 from secrets import compare_digest
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from starlette.datastructures import Headers
 from starlette.requests import cookie_parser
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from conversations import access
+from conversations.errors import ArchiveError
 from ingest.dumps import MAX_UPLOAD_BYTES
+from ops.admitting import oauth, tokens
+from ops.admitting.exposure import LOCAL_HOSTS, Exposure
+from retrieval import threads
 
+GRANT = "threadark.grant"  # in the scope of a request that was let in
 OPEN_PATHS = ("/api/health", "/api/archive-link")
-LOCAL_HOSTS = ("127.0.0.1", "localhost")
+UPLOAD_PATHS = ("/upload", "/api/upload")
 COOKIE_SECONDS = 400 * 86400  # Browsers keep none for longer.
 MAX_BODY_BYTES = 1 << 20
+OAUTH_RATE = 600  # requests a minute, from everyone together
+VISITOR = access.Grant("visitor", access.READER)
 WAY_IN = (
     "This archive is private. Run `threadark web` to open it in a browser, "
-    "or send the key in the archive's owner.key as `Authorization: Bearer KEY`."
+    "or send a token, or the key in the archive's owner.key, as `Authorization: Bearer KEY`."
 )
 
 
+class RefusalError(Exception):
+    def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
+        self.status, self.message, self.headers = status, message, headers
+
+    def response(self, path: str) -> Response:
+        if path.startswith(("/api/", "/mcp")):
+            return Response(json.dumps({"detail": self.message}), self.status, self.headers, "application/json")
+        return PlainTextResponse(self.message, self.status, self.headers)
+
+
+def is_mcp(scope: Scope) -> bool:
+    return bool(scope["path"].rstrip("/") == "/mcp")
+
+
 class Access:
-    def __init__(self, application: ASGIApp, key: str) -> None:
-        self.application, self.key = application, key
+    def __init__(self, application: ASGIApp, key: str, exposure: Exposure, oauth_paths: Collection[str]) -> None:
+        self.application, self.key, self.exposure, self.oauth_paths = application, key, exposure, oauth_paths
+        self.hosts = [*LOCAL_HOSTS, *filter(None, [urlsplit(exposure.public_url).hostname])]
+        self.meter = tokens.Meter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._answer(scope) if scope["type"] == "http" else None
-        await (refusal or self.application)(scope, receive, send)
+        if scope["type"] != "http":
+            return await self.application(scope, receive, send)
+        headers = Headers(scope=scope)
+        try:
+            self._check_site(scope, headers)
+            if entry := self._entry(scope):
+                return await entry(scope, receive, send)
+            scope[GRANT] = grant = self._grant(scope, headers)
+            _check_size(scope, headers, grant)
+        except RefusalError as refusal:
+            return await refusal.response(scope["path"])(scope, receive, send)
+        with access.acting_as(grant):
+            return await self.application(scope, receive, send)
 
-    def _answer(self, scope: Scope) -> Response | None:
-        headers, port = Headers(scope=scope), scope["server"][1]
+    def _check_site(self, scope: Scope, headers: Headers) -> None:
         host = headers.get("host", "")
-        if host.partition(":")[0] not in LOCAL_HOSTS:
-            return _refusal(scope, 400, f"Threadark answers only as {' or '.join(LOCAL_HOSTS)}.")
-        if headers.get("origin", f"http://{host}") != f"http://{host}":
-            return _refusal(scope, 403, "Requests from other sites are refused.")
-        # Cookies do not tell ports apart, and two archives may be served at once.
-        cookie = f"threadark_{port}"
+        if host.lower().partition(":")[0] not in self.hosts:
+            raise RefusalError(400, f"Threadark answers only as {' or '.join(self.hosts)}.")
+        own = f"{scope['scheme']}://{host}"
+        if headers.get("origin", own) not in (own, self.exposure.public_url or own):
+            raise RefusalError(403, "Requests from other sites are refused.")
+
+    def _entry(self, scope: Scope) -> Response | None:
+        """The key in an address becomes a cookie."""
         query = parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
-        if scope["method"] == "GET" and self._is_key(dict(query).get("key", "")):
-            rest = urlencode([pair for pair in query if pair[0] != "key"])
-            entry = RedirectResponse("/" + scope["path"].lstrip("/\\") + (f"?{rest}" if rest else ""), 302)
-            entry.set_cookie(cookie, self.key, max_age=COOKIE_SECONDS, httponly=True, samesite="lax")
-            return entry
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        is_bearer = scope["threadark.is_bearer"] = scheme.lower() == "bearer" and self._is_key(token.strip())
-        has_cookie = self._is_key(cookie_parser(headers.get("cookie", "")).get(cookie, ""))
-        if not (is_bearer or scope["path"] in OPEN_PATHS or (has_cookie and scope["path"].rstrip("/") != "/mcp")):
-            return _refusal(scope, 401, WAY_IN)
-        limit = MAX_UPLOAD_BYTES if scope["path"] in ("/upload", "/api/upload") else MAX_BODY_BYTES
-        if "transfer-encoding" in headers:
-            return _refusal(scope, 411, "Send a Content-Length, so that the size can be checked first.")
-        if int(headers.get("content-length", 0)) > limit:
-            return _refusal(
-                scope, 413, f"That is over the limit of {limit >> 20:,} MB. `threadark ingest PATH` takes more."
-            )
-        return None
+        if not (scope["method"] == "GET" and self._is_key(dict(query).get("key", ""))):
+            return None
+        rest = urlencode([pair for pair in query if pair[0] != "key"])
+        entry = RedirectResponse("/" + scope["path"].lstrip("/\\") + (f"?{rest}" if rest else ""), 302)
+        is_secure = bool(self.exposure.public_url)
+        entry.set_cookie(_cookie(scope), self.key, COOKIE_SECONDS, secure=is_secure, httponly=True, samesite="lax")
+        return entry
+
+    def _grant(self, scope: Scope, headers: Headers) -> access.Grant:
+        if scope["path"] in self.oauth_paths:
+            self._count("oauth", OAUTH_RATE)
+            return VISITOR
+        scheme, _, secret = headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and (grant := self._bearer(scope, secret.strip())):
+            scope["threadark.is_bearer"] = True
+            return grant
+        if self._is_key(cookie_parser(headers.get("cookie", "")).get(_cookie(scope), "")) and not is_mcp(scope):
+            return access.OWNER
+        # Behind a proxy, the whole world comes from loopback.
+        if scope["path"] in OPEN_PATHS and not self.exposure.public_url:
+            return VISITOR
+        metadata = f' resource_metadata="{threads.viewer()}{oauth.RESOURCE_PATH}"' * self.exposure.oauth
+        raise RefusalError(401, WAY_IN, {"WWW-Authenticate": f"Bearer{metadata}"})
+
+    def _bearer(self, scope: Scope, secret: str) -> access.Grant | None:
+        if self._is_key(secret):
+            # An agent gets tools that write only from a token that says so.
+            return access.Grant(access.OWNER.name, access.READER) if is_mcp(scope) else access.OWNER
+        try:
+            token = tokens.find(secret)
+        except ArchiveError as error:
+            raise RefusalError(503, str(error)) from error
+        if token is None or (token.client_id and not (self.exposure.oauth and is_mcp(scope))):
+            return None
+        self._count(token.id, token.rate_limit)
+        if not (is_mcp(scope) or scope["path"].startswith("/api/")):
+            raise RefusalError(403, "A token opens /mcp and /api/. The viewer is the owner's alone.")
+        return token.grant
+
+    def _count(self, key: str, limit: int) -> None:
+        if seconds := self.meter.seconds_to_wait(key, limit):
+            message = f"That is over the limit of {limit:,} requests a minute. Try again in {seconds} seconds."
+            raise RefusalError(429, message, {"Retry-After": str(seconds)})
 
     def _is_key(self, text: str) -> bool:
         return compare_digest(text.encode(errors="replace"), self.key.encode())
 
 
-def _refusal(scope: Scope, status: int, message: str) -> Response:
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
-    if scope["path"].startswith(("/api/", "/mcp")):
-        return Response(json.dumps({"detail": message}), status, headers, "application/json")
-    return PlainTextResponse(message, status, headers)
+def _cookie(scope: Scope) -> str:
+    """Cookies do not tell ports apart, and two archives may be served at once."""
+    return f"threadark_{scope['server'][1]}"
+
+
+def _check_size(scope: Scope, headers: Headers, grant: access.Grant) -> None:
+    if "transfer-encoding" in headers:
+        raise RefusalError(411, "Send a Content-Length, so that the size can be checked first.")
+    is_upload = scope["path"] in UPLOAD_PATHS and grant.has_role(access.MAINTAINER) and not grant.projects
+    if int(headers.get("content-length", 0)) > (limit := MAX_UPLOAD_BYTES if is_upload else MAX_BODY_BYTES):
+        remedy = " `threadark ingest PATH` takes more." * is_upload
+        raise RefusalError(413, f"That is over the limit of {limit >> 20:,} MB.{remedy}")

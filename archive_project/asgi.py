@@ -1,23 +1,40 @@
 import warnings
 from typing import Any
 
+from django.conf import settings
 from django.core.asgi import get_asgi_application
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.routing import Router
 from starlette.types import Receive, Scope, Send
 
-from archive_project.access import Access
+from archive_project.access import GRANT, Access, is_mcp
 from ops import mcp_server
+from ops.admitting import oauth
+from ops.admitting.exposure import Exposure
 from ops.serving import address
 
 # whitenoise hands Django its files as plain iterators. They are small, and Django copes.
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 
+exposure: Exposure = getattr(settings, "EXPOSURE", Exposure())
 pages: Any = get_asgi_application()
-mcp = mcp_server.build().streamable_http_app(stateless_http=True, json_response=True)
+tools = mcp_server.build(lambda context: context.request.scope[GRANT], with_connectors=exposure.connector_tools)  # type: ignore[union-attr]
+# `Access` has checked the host and the origin, and knows the public one.
+unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+mcp = tools.streamable_http_app(stateless_http=True, json_response=True, transport_security=unchecked)
+oauth_routes = oauth.routes() if exposure.oauth else []
+oauth_paths, authorisation = {route.path for route in oauth_routes}, Router(oauth_routes)
 
 
 async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
-    is_mcp = scope["type"] == "lifespan" or scope["path"].rstrip("/") == "/mcp"
-    await (mcp if is_mcp else pages)(scope, receive, send)
+    if scope["type"] == "lifespan":
+        await mcp(scope, receive, send)
+    elif is_mcp(scope):
+        await mcp(
+            {**scope, "path": "/mcp"}, receive, send
+        )  # A redirect to drop the slash would lose the proxy's https.
+    else:
+        await (authorisation if scope["path"] in oauth_paths else pages)(scope, receive, send)
 
 
-application = Access(dispatch, address.owner_key())
+application = Access(dispatch, address.owner_key(), exposure, oauth_paths)

@@ -14,6 +14,10 @@ VERBS = {
         "eval": "score search on your own queries",
     },
     "carry on": {
+        "handoff": "sum up a conversation, for another agent to carry on",
+        "resume": "print the command that continues a conversation, or put its files back",
+        "note": "add notes, a title, tags or a star to a conversation",
+        "memory": "keep and recall a project's decisions, incidents and rules",
         "export": "write a conversation out as Markdown, HTML, JSON or its original files",
     },
     "take in": {
@@ -38,6 +42,7 @@ VERBS = {
         "status": "show what is archived and what needs attention",
         "setup": "import, and set up the service, backups and MCP clients",
         "service": "run `serve` all the time, under systemd or launchd",
+        "token": "let other assistants in, each with a role and projects",
         "uninstall": "take back what setup added, and keep the archive",
     },
 }

@@ -9,14 +9,15 @@ from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
 from conversations.admin.site import ArchiveAdmin
-from conversations.errors import ArchiveError, NotFoundError, WriteError
+from conversations.errors import ArchiveError, ConflictError, ForbiddenError, NotFoundError, WriteError
 from conversations.index import NoIndexError
 from ingest import routes as ingest_routes
 from ops import routes as ops_routes
+from ops.admitting import routes as admitting_routes
 from retrieval.web import api as retrieval_api
-from retrieval.web import downloads, search_pages, stats_routes, thread_pages
+from retrieval.web import carrying, downloads, memory_api, memory_pages, search_pages, stats_routes, thread_pages
 
-STATUSES = {NotFoundError: 404, NoIndexError: 503, WriteError: 507}
+STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, NoIndexError: 503, WriteError: 507}
 
 # ninja's own docs page loads from a CDN.
 api = NinjaAPI(
@@ -30,11 +31,21 @@ api = NinjaAPI(
 )
 pages = NinjaAPI(urls_namespace="pages", openapi_url=None, docs_url=None)
 
-for router in (retrieval_api.router, stats_routes.api, ingest_routes.api, ops_routes.api):
+for router in (
+    retrieval_api.router,
+    carrying.api,
+    memory_api.router,
+    stats_routes.api,
+    ingest_routes.api,
+    ops_routes.api,
+):
     api.add_router("", router)
 for router in (
     search_pages.router,
     thread_pages.router,
+    carrying.pages,
+    memory_pages.router,
+    admitting_routes.pages,
     stats_routes.pages,
     downloads.router,
     ingest_routes.pages,

@@ -7,7 +7,7 @@ from archive_project.settings import INSTALLED_APPS as ARCHIVE_APPS
 
 # Nothing that is signed outlives the process: access rests on owner.key.
 SECRET_KEY = secrets.token_urlsafe()
-ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
+ALLOWED_HOSTS = ["*"]  # `access` checks the host before Django sees a request.
 ROOT_URLCONF = "archive_project.urls"
 
 INSTALLED_APPS = [

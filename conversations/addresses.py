@@ -22,6 +22,7 @@ KIND_BITS = 4
 LENGTH_BITS = 4
 PIECE_SHIFT = KIND_BITS + LENGTH_BITS
 EVENT_SHIFT = PIECE_BITS + PIECE_SHIFT
+THREAD_SHIFT = EVENT_SHIFT + POSITION_BITS
 
 TITLE_POSITION = 0
 MAX_POSITION = (1 << POSITION_BITS) - 1
@@ -30,8 +31,8 @@ SHORTEST = 16
 LENGTHS = [SHORTEST * 2 ** (step / 2) for step in range(1 << LENGTH_BITS)]  # in characters, to within a fifth
 LENGTH_STEPS = [round(SHORTEST * 2 ** (step / 2 + 1 / 4)) for step in range((1 << LENGTH_BITS) - 1)]
 
-# An "echo" is a call to this archive, or its answer, recorded in a later transcript.
-KINDS: tuple[str, ...] = (*get_args(Kind), "title", "echo")
+# An "echo" is a call to this archive, or its answer, recorded in a later transcript. A "note" is in the journal.
+KINDS: tuple[str, ...] = (*get_args(Kind), "title", "echo", "note")
 KIND_CODES = {kind: code for code, kind in enumerate(KINDS)}
 
 Address = TypeVar("Address", int, "NDArray[int64]")

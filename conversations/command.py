@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import time
-from argparse import ArgumentParser
+from argparse import SUPPRESS, ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -75,6 +75,12 @@ class Verb(BaseCommand):
     def print_json(self, document: object) -> None:
         self.stdout.write(json.dumps(document, ensure_ascii=False))
 
+    def answer(self, flags: dict[str, Any], document: object, text: str) -> None:
+        if flags["json"]:
+            self.print_json(document)
+        else:
+            self.stdout.write(printable(text))
+
     def tell(self, message: str) -> None:
         print(printable(message), file=sys.stderr)
 
@@ -101,6 +107,20 @@ class Verb(BaseCommand):
                     drawn = time.monotonic()
 
             yield update
+
+
+class Actions:
+    """The sub-commands of a verb. The chosen one is the flag `action`."""
+
+    def __init__(self, parser: ArgumentParser, *, required: bool = False) -> None:
+        self.parsers = parser.add_subparsers(dest="action", metavar="ACTION", required=required)
+
+    def add(self, name: str, summary: str, subject: str | None = None) -> ArgumentParser:
+        added: ArgumentParser = self.parsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.add_argument("--json", action="store_true", default=SUPPRESS, help="print one JSON document")
+        if subject:
+            added.add_argument("subject", metavar=subject)
+        return added
 
 
 def counted(count: int, noun: str) -> str:

@@ -31,6 +31,13 @@ def text(table: str, key: str, variable: str, default: str = "") -> str:
     return os.environ.get(variable) or str(section(table).get(key, default))
 
 
+def number(table: str, key: str, default: float) -> float:
+    value = section(table).get(key, default)
+    if type(value) not in (int, float) or not 0 <= value <= 100_000:
+        raise ArchiveError(f"In {path()}, {key} under [{table}] must be a number from 0 to 100,000.")
+    return float(value)
+
+
 def strings(table: str, key: str) -> list[str]:
     values = section(table).get(key, [])
     if not (isinstance(values, list) and all(isinstance(value, str) for value in values)):

@@ -12,3 +12,11 @@ class NotFoundError(ArchiveError):
 
 class WriteError(ArchiveError):
     """The archive's own disk refused a write, so nothing else can be stored either."""
+
+
+class ForbiddenError(ArchiveError):
+    """The caller's token does not allow it."""
+
+
+class ConflictError(ArchiveError):
+    """An edit was made from a version that is no longer current."""

@@ -1,8 +1,10 @@
+import json
 import threading
 from typing import TYPE_CHECKING, Any
 
 import zstandard
 from django.db import models
+from django.db.models.expressions import RawSQL
 
 MIN_PACKED_CHARACTERS = 200
 
@@ -40,3 +42,8 @@ class PackedTextField(TextField):
 
     def get_prep_value(self, value: Any) -> Any:
         return pack(value)
+
+
+def among(keys: list[int] | list[str]) -> RawSQL:
+    """For `__in`, with any number of keys."""
+    return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(keys)])

@@ -35,6 +35,7 @@ def redaction(data: bytes, spans: list[Span]) -> dict[str, Any]:
 class Forgotten:
     threads: set[str] = field(default_factory=set)
     redactions: dict[int, list[dict[str, Any]]] = field(default_factory=dict)  # by the size of the record
+    written: set[str] = field(default_factory=set)  # the ids of memories, and of other entries of the journal
 
     @classmethod
     def in_any(cls, *truths: Truth) -> "Forgotten":
@@ -42,6 +43,7 @@ class Forgotten:
         for truth in truths:
             for entry in journal.current(TOMBSTONE, truth):
                 found.threads.update(entry.body["threads"])
+                found.written.update(entry.body.get("written", ()))
             for entry in journal.current(SCRUB, truth):
                 for record in entry.body["records"]:
                     found.redactions.setdefault(record["size"], []).append(record)
@@ -54,16 +56,19 @@ class Forgotten:
         """The record as the archive may hold it. The blob of the original, if it has one, is left to the caller."""
         if content.size not in self.redactions:
             return content
-        data = original = b"".join(truth.read_blob(content.blob)) if content.blob else content.inline
-        # Scrubbing keeps the size, and a record may have been scrubbed of one secret after another.
-        for _ in range(len(self.redactions[content.size])):
-            matches = (r for r in self.redactions[content.size] if _is_of(r, data))
-            if (match := next(matches, None)) is None:
-                break
-            data = blanked(data, match["spans"])
-        if data == original:
+        original = b"".join(truth.read_blob(content.blob)) if content.blob else content.inline
+        if (data := self.blanked(original)) == original:
             return content
         return replace(content, blob=truth.store_blob([data])[0]) if content.blob else replace(content, inline=data)
+
+    def blanked(self, data: bytes) -> bytes:
+        # Scrubbing keeps the size, and a record may have been scrubbed of one secret after another.
+        of_size = self.redactions.get(len(data), [])
+        for _ in of_size:
+            if (match := next((record for record in of_size if _is_of(record, data)), None)) is None:
+                break
+            data = blanked(data, match["spans"])
+        return data
 
 
 def _is_of(record: dict[str, Any], data: bytes) -> bool:

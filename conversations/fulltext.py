@@ -3,13 +3,17 @@
 Prose has a table of its own, so that finding it never means wading through ten times as much tool traffic.
 """
 
+import sqlite3
+import threading
 from collections.abc import Iterable
+from functools import lru_cache
 
 from django.db import connection
 
-from conversations import addresses, passages, words
+from conversations import addresses, passages, scoping, words
 
 PROSE, TRAFFIC = TABLES = ("prose", "traffic")
+TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
 Row = tuple[int, str, str]
 
 
@@ -17,8 +21,7 @@ def create() -> None:
     with connection.cursor() as cursor:
         for table in TABLES:
             cursor.execute(
-                f"CREATE VIRTUAL TABLE {table} USING fts5(text, parts, content='', contentless_delete=1, "
-                "tokenize='porter unicode61 remove_diacritics 2')"
+                f"CREATE VIRTUAL TABLE {table} USING fts5(text, parts, content='', contentless_delete=1, {TOKENIZER})"
             )
             cursor.execute(f"INSERT INTO {table}({table}, rank) VALUES ('hashsize', 16777216)")
             cursor.execute(f"INSERT INTO {table}({table}, rank) VALUES ('automerge', 12)")
@@ -29,14 +32,17 @@ def table_of(kind: str) -> str:
 
 
 def rows(event: int, kind: str, text: str) -> list[Row]:
-    found = []
-    for piece, (start, end) in enumerate(passages.spans(text, kind)):
-        passage = words.searchable(text[start:end])
-        parts = words.identifier_parts(passage.encode())
-        if kind in passages.PROSE_KINDS:
-            parts = " ".join([parts, *words.symbolic_names(passage)])
-        found.append((addresses.passage(event, piece, kind, end - start), passage, parts))
-    return found
+    is_prose = kind in passages.PROSE_KINDS
+    return [
+        (addresses.passage(event, piece, kind, end - start), *_prepared(text[start:end], is_prose))
+        for piece, (start, end) in enumerate(passages.spans(text, kind))
+    ]
+
+
+def _prepared(text: str, is_prose: bool) -> tuple[str, str]:
+    passage = words.searchable(text)
+    parts = words.identifier_parts(passage.encode())
+    return passage, " ".join([parts, *words.symbolic_names(passage)]) if is_prose else parts
 
 
 def add(table: str, new_rows: Iterable[Row]) -> None:
@@ -54,7 +60,7 @@ def remove(first_event: int, last_event: int) -> None:
 
 def matches(expression: str, tables: Iterable[str] = TABLES, most: int | None = None) -> bytes:
     """The addresses of the passages that match, with commas between. One string is far quicker than many rows."""
-    source = "{0} WHERE {0} MATCH ?" if most is None else f"(SELECT rowid FROM {{0}} WHERE {{0}} MATCH ? LIMIT {most})"
+    source = _matching() if most is None else f"(SELECT rowid FROM {_matching()} LIMIT {most})"
     query = f"SELECT CAST(group_concat(rowid) AS BLOB) FROM {source}"
     found = (connection.connection.execute(query.format(table), [expression]).fetchone()[0] for table in tables)
     return b",".join(filter(None, found))
@@ -62,16 +68,43 @@ def matches(expression: str, tables: Iterable[str] = TABLES, most: int | None = 
 
 def count(expression: str, tables: Iterable[str] = TABLES, most: int = -1) -> int:
     """`most` holds for each table."""
-    query = "SELECT count(*) FROM (SELECT 1 FROM {0} WHERE {0} MATCH ? LIMIT ?)"
+    query = f"SELECT count(*) FROM (SELECT 1 FROM {_matching()} LIMIT ?)"
     return sum(connection.connection.execute(query.format(table), [expression, most]).fetchone()[0] for table in tables)
 
 
+def _matching() -> str:
+    return f"{{0}} WHERE {{0}} MATCH ? AND {scoping.passage_condition()}"
+
+
+class Shelf:
+    """A few texts that are in no index, matched as the index's are. It is held in memory, and threads may share it."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self.lock, self.database = threading.Lock(), sqlite3.connect(":memory:", check_same_thread=False)
+        self.database.execute(f"CREATE VIRTUAL TABLE shelf USING fts5(text, parts, content='', {TOKENIZER})")
+        prepared = ((place, *_prepared(text, is_prose=True)) for place, text in enumerate(texts))
+        with self.database:
+            self.database.executemany("INSERT INTO shelf(rowid, text, parts) VALUES (?, ?, ?)", prepared)
+
+    def holding(self, expression: str) -> list[int]:
+        """The places of the texts that match."""
+        with self.lock:
+            return [row[0] for row in self.database.execute("SELECT rowid FROM shelf(?)", [expression])]
+
+
+@lru_cache(maxsize=10_000)
 def stem(word: str) -> str:
     """What the tokenizer makes of one lower-case word."""
     if not (word.isascii() and word.isalpha() and len(word) <= 20):
         return word
-    connection.connection.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.stems USING fts3tokenize(porter)")
-    return str(connection.connection.execute("SELECT token FROM temp.stems WHERE input = ?", [word]).fetchone()[0])
+    return str(_stemmer(threading.get_ident()).execute("SELECT token FROM stems WHERE input = ?", [word]).fetchone()[0])
+
+
+@lru_cache(maxsize=8)
+def _stemmer(thread: int) -> sqlite3.Connection:
+    database = sqlite3.connect(":memory:", check_same_thread=False)
+    database.execute("CREATE VIRTUAL TABLE stems USING fts3tokenize(porter)")
+    return database
 
 
 def words_starting(prefix: str) -> list[str]:

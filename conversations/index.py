@@ -8,12 +8,12 @@ from pathlib import Path
 from django.apps import apps
 from django.db import DatabaseError, connection, transaction
 
-from conversations import fulltext, home, spending
+from conversations import fulltext, home, scoping, spending
 from conversations.errors import ArchiveError, WriteError
 from conversations.truth import disk
 
 # Raise it with any change to the models, the full-text tables, or what projection puts in them.
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 
 
 class NoIndexError(ArchiveError):
@@ -55,7 +55,7 @@ def throwaway() -> Iterator[Path]:
 
 @contextmanager
 def reading() -> Iterator[bool]:
-    """One consistent view of the index, for one request. Yields False if nothing has ever been archived."""
+    """One consistent view of the index, for one request and its grant. Yields False if there is no archive yet."""
     home.truth().check_version()
     _drop_stale_connection()
     with explained():
@@ -68,6 +68,8 @@ def reading() -> Iterator[bool]:
             raise NoIndexError(
                 "The index was made by another version of Threadark. Run `threadark ingest` to renew it."
             )
+        if not connection.in_atomic_block:
+            scoping.apply()
         with transaction.atomic():
             yield True
 

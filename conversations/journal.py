@@ -1,8 +1,14 @@
 """The part of the truth that is written here rather than captured. It has its own lock, and never waits for ingest."""
 
+import os
+import time
 import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache, wraps
+from glob import glob
+from typing import Any, TypeVar
 
 from conversations import home
 from conversations.truth import disk
@@ -10,6 +16,9 @@ from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from conversations.truth.writer import LogWriter, now
+
+Folded = TypeVar("Folded")
+Version = tuple[tuple[str, int, int, int], ...]
 
 
 @dataclass(frozen=True)
@@ -20,18 +29,42 @@ class Entry:
     replaces: str | None
     body: dict[str, Any]
 
+    @classmethod
+    def of(cls, line: dict[str, Any]) -> "Entry":
+        return cls(line["id"], line["at"], line["kind"], line["replaces"], line["body"])
+
+
+Write = Callable[[str, dict[str, Any], str | None], Entry]  # takes the kind, the body, and the id that it replaces
+
+
+def locked() -> AbstractContextManager[None]:
+    return home.exclusive("journal.lock", on_wait=lambda: None)
+
+
+@contextmanager
+def writing() -> Iterator[Write]:
+    """Nobody else writes until the block ends. Its entries are then stored together, or if it fails, none is."""
+    home.create()
+    with locked():
+        new: list[Entry] = []
+        time.sleep(0.001)  # Entries are ordered by their times, which must therefore differ from the last writer's.
+
+        def write(kind: str, body: dict[str, Any], replaces: str | None) -> Entry:
+            new.append(Entry(uuid.uuid4().hex, now(), kind, replaces, body))
+            return new[-1]
+
+        yield write
+        _write(new)
+
 
 def append(kind: str, body: dict[str, Any], replaces: str | None = None) -> Entry:
-    home.create()
-    with home.exclusive("journal.lock", on_wait=lambda: None):
-        entry = Entry(uuid.uuid4().hex, now(), kind, replaces, body)
-        _write([entry])
-    return entry
+    with writing() as write:
+        return write(kind, body, replaces)
 
 
 def adopt(offered: list[Entry]) -> int:
     """Appends the entries of other journals that this one lacks, with their own ids and times. Returns how many."""
-    with home.exclusive("journal.lock", on_wait=lambda: None):
+    with locked():
         if new := lacking(offered):
             _write(new)
     return len(new)
@@ -54,17 +87,33 @@ def _write(new: list[Entry]) -> None:
 
 
 def files(truth: Truth) -> list[str]:
-    return sorted(str(path.relative_to(truth.folder)) for path in (truth.folder / "journal").glob("*/*.jsonl"))
+    return sorted(glob("journal/*/*.jsonl", root_dir=truth.folder))  # noqa: PTH207
 
 
 def entries(truth: Truth) -> list[Entry]:
     """Every entry, oldest first, from every machine."""
-    found = {}
+    found: dict[str, Entry] = {}
     for name in files(truth):
         with LogReader(truth, name) as log:
-            for line in log.entries():
-                found[line["id"]] = Entry(line["id"], line["at"], line["kind"], line["replaces"], line["body"])
+            found |= {line["id"]: Entry.of(line) for line in log.entries()}
     return sorted(found.values(), key=lambda entry: (entry.at, entry.id))
+
+
+def folding(fold: Callable[[list[Entry]], Folded]) -> Callable[[], Folded]:
+    """Makes a function of this archive's entries into one that is worked out again only when they change."""
+    folded = lru_cache(maxsize=1)(lambda version: fold(_entries_at(version)))
+    return wraps(fold)(lambda: folded(_version()))
+
+
+def _version() -> Version:
+    truth = home.truth()
+    statuses = ((path := f"{truth.folder}/{name}", os.stat(path)) for name in files(truth))  # noqa: PTH116
+    return tuple((path, status.st_ino, status.st_size, status.st_ctime_ns) for path, status in statuses)
+
+
+@lru_cache(maxsize=1)
+def _entries_at(version: Version) -> list[Entry]:
+    return entries(home.truth())
 
 
 def damaged_files(truth: Truth) -> list[str]:

@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from functools import cache
 
 MASK = "[masked]"
+KEY_PREFIX = "tark_"  # of this archive's own keys and tokens, which reach transcripts too
 MAX_SECRET = 8000  # characters
 MARGIN = 100  # for the name that stands before a value
 
@@ -31,6 +32,7 @@ PATTERNS = [
     (("k_live_", "k_test_", "whsec_"), r"(?P<secret>(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,})"),
     (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"(?P<secret>(?:gh[pousr]|github_pat)_\w{20,})"),
     (("hf_", "npm_", "gsk_", "dop_v1_"), r"(?P<secret>(?:hf|npm|gsk|dop_v1)_[A-Za-z0-9]{30,})"),
+    ((KEY_PREFIX,), rf"(?P<secret>{KEY_PREFIX}[\w-]{{40,}})"),
     (("akia", "asia"), r"(?P<secret>(?:AKIA|ASIA)[A-Z0-9]{16})"),
     (("aiza", "ya29.", "gocspx-", "pypi-a"), r"(?P<secret>(?:AIza|ya29\.|GOCSPX-|pypi-A)[\w-]{24,})"),
     (("xox", "xapp-"), r"(?P<secret>(?:xox[abeprs]|xapp)-[\w-]{10,})"),

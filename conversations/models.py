@@ -13,6 +13,7 @@ from conversations.fields import PackedTextField
 
 ROW_OF: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False}
 OPENS_TURN = models.Q(opens_turn=True)
+CHANGES = ("edit", "write", "delete")  # among the operations of a `Touch`
 HAS_FAULTS = models.Q(damaged__gt=0) | models.Q(unindexed__gt=0)
 
 
@@ -112,6 +113,9 @@ class Event(models.Model):
         EARLIER = "earlier revision"
         ABANDONED = "abandoned"
 
+    class Cue(models.TextChoices):
+        TODO = "to-do"
+
     id = models.IntegerField(primary_key=True)
     thread = models.ForeignKey(Thread, related_name="+", db_index=False, **ROW_OF)
     number = models.BigIntegerField()
@@ -124,6 +128,7 @@ class Event(models.Model):
     opens_turn = models.BooleanField()
     inherited = models.BooleanField()
     standing = models.TextField(choices=Standing)
+    cue = models.TextField(null=True, choices=Cue, help_text="Why it is worth finding without reading the thread")
     key = models.BigIntegerField(null=True, help_text="Shared by every replay of this event")
     offset = models.BigIntegerField(help_text="Of its record, in the truth log")
     text = PackedTextField()
@@ -133,6 +138,7 @@ class Event(models.Model):
             models.Index(fields=["thread", "number"], name="event_number"),
             models.Index(fields=["thread", "key"], name="event_key"),
             models.Index(fields=["thread"], condition=OPENS_TURN, name="event_turns"),
+            models.Index(fields=["cue", "thread"], condition=models.Q(cue__isnull=False), name="event_cues"),
             models.Index(fields=["thread", "at", "inherited"], condition=OPENS_TURN, name="event_turn_times"),
         ]
 

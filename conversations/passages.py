@@ -2,7 +2,7 @@
 
 from conversations import addresses
 
-PROSE_KINDS = frozenset({"user", "assistant", "thinking", "summary", "title"})
+PROSE_KINDS = frozenset({"user", "assistant", "thinking", "summary", "title", "note"})
 PROSE_CHARACTERS = 1000  # about what an embedding model reads
 TRAFFIC_CHARACTERS = 3000
 # Passages overlap, so that any run of this many characters lies whole in one of them.

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from ninja import File, Router, Schema, Status, UploadedFile
 
-from conversations import jobs
+from conversations import access, jobs
 from ingest import dumps
 
 api, pages = Router(), Router()
@@ -19,12 +19,14 @@ class DumpOut(Schema):
 @api.post("/upload", response={202: DumpOut})
 def upload(request: HttpRequest, file: File[UploadedFile]) -> Status[dumps.Dump]:
     """Queue an export for import. `GET /api/uploads` has the outcome."""
+    access.require(access.MAINTAINER, everywhere=True)
     return Status(202, dumps.receive(file.name or "", file.chunks()))
 
 
 @api.get("/uploads", response=list[DumpOut])
 def uploads(request: HttpRequest) -> list[dumps.Dump]:
     """What is waiting in the dumps folder, and the latest outcomes."""
+    access.require(access.MAINTAINER, everywhere=True)
     return dumps.listing()
 
 

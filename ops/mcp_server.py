@@ -6,29 +6,31 @@ from typing import Any
 
 from asgiref.sync import sync_to_async
 from mcp import stdio_server, types
-from mcp.server import Server
+from mcp.server import Server, ServerRequestContext
 
+from conversations import access
 from conversations.errors import ArchiveError
 from conversations.masking import printable
 from retrieval import options, tools
 
+Context = ServerRequestContext[Any, Any]
 
-def build(on_call: Callable[[], None] = lambda: None) -> Server[Any]:
-    read_only = types.ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
-    listed = [
-        types.Tool(
-            name=name, description=tool.description, input_schema=options.schema(tool.request), annotations=read_only
-        )
-        for name, tool in tools.TOOLS.items()
-    ]
 
-    async def list_tools(context: object, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=listed)
+def build(
+    grant_of: Callable[[Context], access.Grant],
+    *,
+    on_call: Callable[[], None] = lambda: None,
+    with_connectors: bool = False,
+) -> Server[Any]:
+    async def list_tools(context: Context, params: object) -> types.ListToolsResult:
+        offered = tools.offered(grant_of(context), with_connectors=with_connectors)
+        return types.ListToolsResult(tools=[_described(name, tool) for name, tool in offered.items()])
 
-    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         on_call()
+        arguments = params.name, params.arguments or {}, grant_of(context)
         try:
-            text, failed = await sync_to_async(tools.call)(params.name, params.arguments or {}), False
+            text, failed = await sync_to_async(tools.call)(*arguments, with_connectors=with_connectors), False
         except ArchiveError as error:
             text, failed = printable(str(error)).encode(errors="replace").decode(), True
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
@@ -40,6 +42,15 @@ def build(on_call: Callable[[], None] = lambda: None) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+
+
+def _described(name: str, tool: tools.Tool) -> types.Tool:
+    only_reads = tool.role == access.READER
+    # A write only ever adds to the journal.
+    hints = {"idempotent_hint": True} if only_reads else {"destructive_hint": False}
+    annotations = types.ToolAnnotations(read_only_hint=only_reads, open_world_hint=False, **hints)  # type: ignore[arg-type]
+    schema = options.schema(tool.request)
+    return types.Tool(name=name, description=tool.description, input_schema=schema, annotations=annotations)
 
 
 async def serve_stdio(server: Server[Any]) -> None:

@@ -9,6 +9,7 @@ from django.db.models import Count, Max, Min, Sum
 from conversations import home, index, jobs
 from conversations.command import counted
 from conversations.masking import printable, shown
+from conversations.memory import records
 from conversations.models import HAS_FAULTS, Log, Problem, Spend, Thread
 from conversations.spending import TOKENS
 from ingest import dumps
@@ -81,6 +82,9 @@ def gather(*, in_detail: bool = True) -> Status:
         if job.error and not any(job.error.startswith(problem["what"]) for problem in status.problems):
             status.report_error(job.error)
     _describe_safety(status)
+    if conflicts := records.current().conflicts:
+        what = f"{counted(len(conflicts), 'edit')} of memory met a conflict."
+        status.report(what, "`threadark memory conflicts` lists them, as does the viewer's Memory page.")
     for dump in dumps.listing():
         if dump.state == dumps.FAILED:
             remedy = (

@@ -11,7 +11,7 @@ from conversations import home
 from conversations.errors import ArchiveError
 from conversations.models import Log
 from conversations.truth import disk
-from conversations.truth.layout import Part
+from conversations.truth.layout import Layout, Part
 from conversations.truth.originals import original_bytes
 from conversations.truth.reader import LogReader
 
@@ -19,6 +19,7 @@ from conversations.truth.reader import LogReader
 @dataclass
 class Originals:
     log: LogReader
+    layout: Layout
     parts: list[Part]
     revision: int
     revisions: int
@@ -30,11 +31,11 @@ class Originals:
         """Each file's content, by a relative path that cannot lead out of a folder."""
         files: dict[PurePosixPath, Iterator[bytes]] = {}
         for part in self.parts:
-            path = PurePosixPath(*_inside(part.fields["path"]))
+            path = inside(part.fields["path"])
             if part.form == "rows" or path in files:
                 # Several parts may come from one file: a database's tables, say.
-                path = path.with_name(f"{path.name}.{'-'.join(_inside(part.name))}.jsonl")
-            files[path] = _gathered(original_bytes(self.log, part))
+                path = path.with_name(f"{path.name}.{'-'.join(inside(part.name).parts)}.jsonl")
+            files[path] = gathered(original_bytes(self.log, part))
         return files
 
     def write_to(self, folder: Path) -> list[Path]:
@@ -65,19 +66,18 @@ def originals(row: Log, revision: int | None = None) -> Iterator[Originals]:
         if not 1 <= revision <= len(revisions):
             raise ArchiveError(f"The thread has no revision {revision}. Its revisions are 1 to {len(revisions)}.")
         parts = revisions[revision - 1]
-        yield Originals(log, parts, revision, len(revisions))
+        yield Originals(log, layout, parts, revision, len(revisions))
         if any(part.id < layout.last_loss for part in parts):
             raise ArchiveError(f"{log.path} has a damaged line, so this export may lack it. Restore it from a backup.")
 
 
-def _inside(path: str) -> list[str]:
-    """A path's components, less any that could lead out of a folder."""
-    return [name for name in PurePosixPath(path.replace("\0", "")).parts if name.strip("/") not in ("", "..")] or [
-        "file"
-    ]
+def inside(path: str) -> PurePosixPath:
+    """A path, less any components that could lead out of a folder."""
+    names = [name for name in PurePosixPath(path.replace("\0", "")).parts if name.strip("/") not in ("", "..")]
+    return PurePosixPath(*names or ["file"])
 
 
-def _gathered(chunks: Iterator[bytes]) -> Iterator[bytes]:
+def gathered(chunks: Iterable[bytes]) -> Iterator[bytes]:
     waiting = bytearray()
     for chunk in chunks:
         waiting += chunk

@@ -25,6 +25,7 @@ class Option:
     aliases: Mapping[object, str] = dataclasses.field(default_factory=dict)  # other spellings of a choice
     other_flags: Sequence[str] = ()
     positional: bool = False
+    is_stored: bool = False  # It is passed on untouched, for whatever stores it to take or refuse.
 
     def clean(self, name: str, value: object) -> object:
         if self.is_list:
@@ -41,6 +42,8 @@ class Option:
     def _text(self, name: str, value: object) -> str:
         if not isinstance(value, str | int):
             raise UsageError(f"{name} must be a string.")
+        if self.is_stored:
+            return str(value)
         if len(str(value)) > MAX_CHARACTERS:
             raise UsageError(f"{name} is longer than the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
         return str(value).encode(errors="replace").decode().replace("\0", " ")
@@ -71,11 +74,18 @@ def _fields(request: type) -> list[tuple[str, Any, Option]]:
 
 
 def parse(request: type[Request], arguments: Mapping[str, object]) -> Request:
-    """Checks what came from outside. A null or an empty string is a parameter that was not given."""
+    """Checks what came from outside.
+
+    A null is a parameter that was not given, and so is an empty string that is not stored.
+    """
     options = {name: details for name, _, details in _fields(request)}
     if unknown := sorted(arguments.keys() - options.keys()):
         raise UsageError(f"There is no argument {unknown[0]!r}. The valid ones are: {', '.join(options)}.")
-    given = {name: options[name].clean(name, value) for name, value in arguments.items() if value not in (None, "")}
+    given = {
+        name: options[name].clean(name, value)
+        for name, value in arguments.items()
+        if value is not None and (value != "" or options[name].is_stored)
+    }
     for name, default, _ in _fields(request):
         if default is dataclasses.MISSING and name not in given:
             raise UsageError(f"{name} is required.")
@@ -83,8 +93,8 @@ def parse(request: type[Request], arguments: Mapping[str, object]) -> Request:
 
 
 def parse_flags(request: type[Request], flags: Mapping[str, Any]) -> Request:
-    arguments = {name: flags[name] for name, _, _ in _fields(request)}
-    return parse(request, arguments | ({"output": "json"} if flags.get("json") else {}))
+    arguments = {name: flags.get(name) for name, _, _ in _fields(request)}
+    return parse(request, arguments | ({"output": "json"} if flags.get("json") and "output" in arguments else {}))
 
 
 def add_flags(parser: ArgumentParser, request: type) -> None:

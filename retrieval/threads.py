@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from conversations import home, index
+from conversations import home, index, notes, projects
 from conversations.errors import ArchiveError, NotFoundError
 from conversations.masking import shown, shown_line
 from conversations.models import Thread
@@ -54,18 +54,22 @@ def opened(name: str) -> Iterator[Thread]:
 def viewer() -> str:
     """Where the archive was last served."""
     try:
-        port = int((home.state() / "port").read_text())
-    except (OSError, ValueError):
-        port = DEFAULT_PORT
-    return f"http://127.0.0.1:{port}"
+        return (home.state() / "address").read_text()
+    except OSError:
+        return f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
 def title(thread: Thread, width: int = TITLE_WIDTH) -> str:
-    return shown_line(thread.title, width) or "(untitled)"
+    return shown_line(notes.of(thread).title or thread.title, width) or "(untitled)"
+
+
+def marks(thread: Thread) -> str:
+    margin = notes.of(thread)
+    return shown_line(" ".join(["★" * margin.is_starred, *(f"#{tag}" for tag in margin.tags)]), 60)
 
 
 def project_name(thread: Thread) -> str:
-    return shown_line(thread.project.replace("\\", "/").rstrip("/").rpartition("/")[2], 30)
+    return projects.name_of(thread.project)
 
 
 def parent_id(thread: Thread) -> str | None:
@@ -87,6 +91,7 @@ def local(time: datetime | None, pattern: str = "%Y-%m-%d") -> str:
 
 
 def as_json(thread: Thread) -> dict[str, Any]:
+    margin = notes.of(thread)
     return {
         "thread_id": thread.uid,
         "source": thread.source,
@@ -99,5 +104,7 @@ def as_json(thread: Thread) -> dict[str, Any]:
         "started_at": iso(thread.started_at),
         "updated_at": iso(thread.updated_at),
         "resume": shown(thread.resume) or None,
+        "tags": [shown(tag) for tag in margin.tags],
+        "starred": margin.is_starred,
         "url": f"{viewer()}/archive/{thread.uid}",
     }

@@ -1,11 +1,18 @@
 """The MCP tools. Their parameters are the verbs' flags, and their text is what the verbs print."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from conversations import access
 from conversations.errors import UsageError
-from retrieval import options
+from retrieval import connectors, options
+from retrieval.handoff import HandoffRequest, handoff
+from retrieval.memory import answer as memory
+from retrieval.memory import documents, writing
+from retrieval.memory.request import CurateRequest, RecallRequest, ShowRequest, WriteRequest
+from retrieval.reading import margin
 from retrieval.reading.answer import read
 from retrieval.reading.request import ReadRequest
 from retrieval.search.answer import search
@@ -22,6 +29,7 @@ class Tool:
     description: str
     request: type
     answer: Callable[[Any], str]
+    role: str = access.READER
 
 
 TOOLS = {
@@ -38,10 +46,60 @@ TOOLS = {
         ReadRequest,
         read,
     ),
+    "thread_handoff": Tool(
+        "What it takes to carry a past conversation on: its goal, notes, latest state, open to-dos and changed files.",
+        HandoffRequest,
+        handoff,
+    ),
+    "memory_search": Tool(
+        "Recall what was settled in the user's projects: decisions, incidents, rules, entities and observations.",
+        RecallRequest,
+        memory.search,
+    ),
+    "memory_read": Tool("One memory, with its evidence, links, history and version.", ShowRequest, memory.show),
+    "memory_write": Tool(
+        "Remember what a later session should not have to rediscover, citing where it was said; or edit or link a "
+        "memory. Search first, to avoid a duplicate. An edit from an old version is refused and kept for the user.",
+        WriteRequest,
+        lambda request: memory.line(documents.record(writing.write(request).id)),
+        access.WRITER,
+    ),
+    "thread_note": Tool(
+        "Add a note, a title, tags or a star to a past conversation.",
+        margin.NoteRequest,
+        lambda request: f"Saved in {margin.write(request)['thread']['thread_id']}.",
+        access.WRITER,
+    ),
+    "memory_curate": Tool(
+        "Retire, promote or confirm a memory, or settle a conflict.",
+        CurateRequest,
+        lambda request: memory.line(documents.record(writing.curate(request).id)),
+        access.MAINTAINER,
+    ),
+}
+# The pair that ChatGPT's connectors expect.
+CONNECTOR_TOOLS = {
+    "search": Tool(
+        "Search the user's past conversations with AI agents. Give a result's id to fetch.",
+        connectors.ConnectorSearch,
+        lambda request: json.dumps(connectors.search(request), ensure_ascii=False),
+    ),
+    "fetch": Tool(
+        "Read a conversation that search found.",
+        connectors.ConnectorFetch,
+        lambda request: json.dumps(connectors.fetch(request), ensure_ascii=False),
+    ),
 }
 
 
-def call(name: str, arguments: Mapping[str, object]) -> str:
-    if name not in TOOLS:
-        raise UsageError(f"There is no tool {name!r}. The tools are: {', '.join(TOOLS)}.")
-    return TOOLS[name].answer(options.parse(TOOLS[name].request, arguments))
+def offered(grant: access.Grant, *, with_connectors: bool = False) -> dict[str, Tool]:
+    tools = TOOLS | (CONNECTOR_TOOLS if with_connectors else {})
+    return {name: tool for name, tool in tools.items() if grant.has_role(tool.role)}
+
+
+def call(name: str, arguments: Mapping[str, object], grant: access.Grant, *, with_connectors: bool = False) -> str:
+    tools = offered(grant, with_connectors=with_connectors)
+    if name not in tools:
+        raise UsageError(f"There is no tool {name!r} for this connection. The tools are: {', '.join(tools)}.")
+    with access.acting_as(grant):
+        return tools[name].answer(options.parse(tools[name].request, arguments))

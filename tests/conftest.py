@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 import tempfile
 from pathlib import Path
 
@@ -38,6 +39,12 @@ SHARED = Path(__file__).parents[2] / "shared"
 def machine(tmp_path):
     with Machine(tmp_path / "home") as machine:
         yield machine
+
+
+@pytest.fixture
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar
 
 from conversations.provider.parser import Parser
@@ -22,6 +22,18 @@ class Resumable:
     def command(self, *words: str) -> str:
         """A shell command that runs in the thread's project. Ids and paths are untrusted, so all is quoted."""
         return f"cd {shlex.quote(self.project)} && {shlex.join(words)}" if self.project else shlex.join(words)
+
+
+@dataclass(frozen=True)
+class Returning:
+    """A file of a thread that is about to be written back for its harness."""
+
+    path: PurePosixPath  # below the store or the folder that it was captured from
+    project: str  # where the thread will be carried on
+    has_moved: bool  # whether that is another directory than it was
+
+    def if_below(self, *folders: str) -> PurePosixPath | None:
+        return self.path if len(self.path.parts) > 1 and self.path.parts[0] in folders else None
 
 
 class Provider:
@@ -56,6 +68,10 @@ class Provider:
 
     def resume(self, thread: Resumable) -> str | None:
         """The shell command or the URL that continues a thread, if there is one."""
+        return None
+
+    def restored_path(self, file: Returning) -> PurePosixPath | None:
+        """Where, below a store, the harness looks for a file. None if it cannot be given back. Rows never are."""
         return None
 
     def caveat(self, store: Path) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db import transaction
 
-from conversations import addresses, fulltext, home, models, passages
+from conversations import addresses, fulltext, home, models, passages, todos
 from conversations import provider as api
 from conversations.fields import pack
 from conversations.truth.layout import Layout, NotAnAppendError
@@ -18,10 +18,14 @@ from ingest.projection.batch import Batch, stored_time
 from ingest.projection.parsing import Numbered, Output
 
 ANSI_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-ARCHIVE_TOOL = re.compile(r"(?:^|[\W_])thread_(?:search|read|handoff)$")
-ARCHIVE_COMMAND = re.compile(r"(?:^(?:command|cmd): |[;&|(/] ?| run )threadark (?:search|read|handoff)\b", re.MULTILINE)
+ARCHIVE_TOOL = re.compile(r"(?:^|[\W_])(?:thread_(?:search|read|handoff)|memory_(?:search|read))$")
+ARCHIVE_COMMAND = re.compile(
+    r"(?:^(?:command|cmd): |[;&|(/] ?| run )threadark (?:search|read|handoff|memory (?:search|show|core))\b",
+    re.MULTILINE,
+)
 ECHO = models.Event.ECHO
 EARLIER, ABANDONED = models.Event.Standing.EARLIER.value, models.Event.Standing.ABANDONED.value
+TODO = models.Event.Cue.TODO.value
 MAX_OPEN_CALLS = 200
 MAX_KEYS_IN_MEMORY = 200_000
 
@@ -163,7 +167,7 @@ class ThreadWriter:
             models.Event,
             *(address, thread.id, numbered.number, event.kind, event.label, stored_time(event.at), event.tool),
             *(event.model, +event.failed, +_opens_turn(event.kind, event.label), +event.inherited, standing),
-            *(key, numbered.offset, pack(text)),
+            *(_cue(event.kind, event.tool), key, numbered.offset, pack(text)),
         )
         thread.passage_count += self.batch.add_text(address, "echo" if event.label == ECHO else event.kind, text)
         for path, operation in event.touches:
@@ -212,6 +216,10 @@ class ThreadWriter:
                 thread.events.filter(pk=event.pk).update(
                     kind=change.kind, label=change.label, opens_turn=_opens_turn(change.kind, change.label)
                 )
+
+
+def _cue(kind: str, tool: str) -> str | None:
+    return TODO if kind == "tool" and tool.lower() in todos.TOOLS else None
 
 
 def _opens_turn(kind: str, label: str) -> bool:

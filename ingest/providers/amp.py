@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 from io import BytesIO
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from conversations.provider import (
@@ -22,6 +22,7 @@ from conversations.provider import (
     Provider,
     Record,
     Resumable,
+    Returning,
     Session,
     SourceError,
     Title,
@@ -156,6 +157,9 @@ class Amp(Provider):
 
     def resume(self, thread: Resumable) -> str | None:
         return thread.command("amp", "threads", "continue", thread.session_id) if THREAD in thread.parts else None
+
+    def restored_path(self, file: Returning) -> PurePosixPath | None:
+        return PurePosixPath("threads", file.path.name) if file.path.suffix == ".json" else None
 
     def caveat(self, store: Path) -> str | None:
         if not store.is_dir():

@@ -76,7 +76,8 @@ def survey(*, in_detail: bool) -> list[tuple[Coverage, Details]]:
 
 def _unrecognised(provider: api.Provider, store: Path, files: set[Path]) -> list[str]:
     expected = {file for pattern in provider.expected for file in store.glob(pattern)} - files
-    return sorted(plain(file) for file in expected if file.is_file() and file.suffix != ".tmp" and file.stat().st_size)
+    files = {file for file in expected if file.suffix not in (".tmp", ".set-aside")}
+    return sorted(plain(file) for file in files if file.is_file() and file.stat().st_size)
 
 
 def _read_logs(source: str, details: Details) -> None:

@@ -1,12 +1,15 @@
 """Takes what has been forgotten out of one truth folder: the archive's, a backup's, or one that is being restored."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
+from conversations import home, journal
 from conversations.forgotten import Forgotten
 from conversations.truth import disk, lines
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
+from ops.forgetting import journals
 
 
 def enforce(truth: Truth, forgotten: Forgotten, before_change: Callable[[str], None] = lambda name: None) -> None:
@@ -14,8 +17,11 @@ def enforce(truth: Truth, forgotten: Forgotten, before_change: Callable[[str], N
 
     `before_change` is told the name of each file, below the truth folder, that is about to be removed or replaced.
     """
-    if not (forgotten.threads or forgotten.redactions):
+    if not (forgotten.threads or forgotten.redactions or forgotten.written):
         return
+    with journal.locked() if truth.folder == home.truth().folder else nullcontext():
+        for name in journal.files(truth):
+            _rewrite(truth, name, lambda line: journals.cleaned_line(line, forgotten), before_change)
     needed: set[str] = set()
     is_all_known = True
     for name, _ in sorted(truth.logs()):
@@ -24,7 +30,7 @@ def enforce(truth: Truth, forgotten: Forgotten, before_change: Callable[[str], N
             _remove(truth, name)
             continue
         if forgotten.redactions:
-            _scrub(truth, name, forgotten, before_change)
+            _rewrite(truth, name, lambda line: _scrubbed(line, truth, forgotten), before_change)
         with LogReader(truth, name) as log:
             checked = check_log(log)
             needed |= checked.blobs
@@ -45,15 +51,15 @@ def _remove(truth: Truth, name: str) -> None:
         disk.sync_folder(path.parent)
 
 
-def _scrub(truth: Truth, name: str, forgotten: Forgotten, before_change: Callable[[str], None]) -> None:
+def _rewrite(truth: Truth, name: str, clean: Callable[[bytes], bytes], before_change: Callable[[str], None]) -> None:
     with LogReader(truth, name) as log:
         log.file.seek(0)
-        if all(_scrubbed(line, truth, forgotten) is line for line in log.file):
+        if all(clean(line) is line for line in log.file):
             return
         log.file.seek(0)
         with disk.Draft(log.path.parent) as draft:
             for line in log.file:
-                draft.write(_scrubbed(line, truth, forgotten))
+                draft.write(clean(line))
             before_change(name)
             draft.publish(log.path)
 

@@ -20,7 +20,7 @@ from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ingest import dumps, passes
 from ops.backups import drill, generations
-from ops.forgetting import secrets
+from ops.forgetting import journals, secrets
 from ops.forgetting.enforcement import enforce
 from ops.forgetting.selection import Selection
 from retrieval.meaning import vectors
@@ -32,6 +32,7 @@ MIN_SECRET, MAX_SECRET = 8, 10_000
 class Outcome:
     threads: int = 0
     records: int = 0
+    written: int = 0  # memories, and the like
     generations: int = 0
     unreached: list[str] = field(default_factory=list)  # places that may still hold it
     forks: list[str] = field(default_factory=list)
@@ -66,7 +67,8 @@ def _require_sound_truth(doomed: set[str]) -> None:
 
 
 def forget_threads(chosen: Selection, on_wait: Callable[[], None]) -> Outcome:
-    outcome = Outcome(threads=len(chosen.threads), forks=[thread.uid for thread in chosen.forks])
+    forks = [thread.uid for thread in chosen.forks]
+    outcome = Outcome(threads=len(chosen.threads), written=len(chosen.written), forks=forks)
     with _alone(on_wait, (thread.uid for thread in chosen.threads)):
         titles = [
             record
@@ -74,7 +76,8 @@ def forget_threads(chosen: Selection, on_wait: Callable[[], None]) -> Outcome:
             if log.startswith("shared/") and len(text) >= MIN_SECRET
             for record in secrets.redactions([(home.truth(), log)], secrets.pattern_of(text))
         ]
-        journal.append(TOMBSTONE, {"threads": sorted(thread.uid for thread in chosen.threads)})
+        threads = sorted(thread.uid for thread in chosen.threads)
+        journal.append(TOMBSTONE, {"threads": threads, "written": sorted(chosen.written)})
         if titles:
             journal.append(SCRUB, {"records": titles})
         _sweep(outcome)
@@ -90,6 +93,7 @@ def forget_text(text: str, on_wait: Callable[[], None]) -> Outcome:
         copies = [path for destination in generations.remembered() for path in generations.in_destination(destination)]
         truths = [home.truth(), *(Truth(path / "truth") for path in copies)]
         records = secrets.redactions(((truth, name) for truth in truths for name, _ in truth.logs()), pattern)
+        records += journals.redactions(truths, pattern)
         if records:
             journal.append(SCRUB, {"records": records})
         for path in walk(home.truth().set_aside):

@@ -1,20 +1,26 @@
 """Which threads a request to forget takes in, and which others hold copies of them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from django.db.models import Q, QuerySet
 
+from conversations import home, journal, projects
 from conversations.errors import ArchiveError, NotFoundError
+from conversations.fields import among
 from conversations.models import Anchor, Event, Thread, Title
+from ops.forgetting.journals import ERASED, KEPT_WHOLE
 from retrieval import threads
-from retrieval.search.scope import among, in_project
+
+MIN_PREFIX = 6
 
 
 @dataclass
 class Selection:
-    threads: list[Thread]
-    forks: list[Thread]
-    titles: list[tuple[str, str]]  # that other logs give them: the log's name, and the text
+    threads: list[Thread] = field(default_factory=list)
+    forks: list[Thread] = field(default_factory=list)
+    titles: list[tuple[str, str]] = field(default_factory=list)  # that other logs give them: the log's name, the text
+    written: dict[str, str] = field(default_factory=dict)  # what goes from the journal beside their notes, by id
 
 
 def of_thread(thread: Thread) -> Selection:
@@ -23,12 +29,24 @@ def of_thread(thread: Thread) -> Selection:
     return _with_descendants(Thread.objects.filter(pk=thread.pk))
 
 
-def of_project(project: str) -> Selection:
-    chosen = Thread.objects.filter(in_project(project))
-    if not chosen.exists():
-        raise NotFoundError(f"No thread is in the project {project!r}.")
-    # An inline sub-agent that worked there cannot be taken out of a parent that did not.
-    return _with_descendants(chosen.filter(pk__in=[t.pk for t in chosen.select_related("log") if t.uid in t.log.name]))
+def of_project(project: str, *, has_index: bool) -> Selection:
+    found = Selection()
+    if has_index:
+        chosen = Thread.objects.filter(projects.in_project(project)).select_related("log")
+        # An inline sub-agent that worked there cannot be taken out of a parent that did not.
+        found = _with_descendants(chosen.filter(pk__in=among([t.pk for t in chosen if t.uid in t.log.name])))
+    found.written |= _written(lambda entry: projects.holds(project, entry.body.get("project") or ""))
+    if not (found.threads or found.written):
+        raise NotFoundError(f"Nothing is in the project {project!r}.")
+    return found
+
+
+def of_written(name: str) -> Selection:
+    """A memory with all its versions, or a note."""
+    found = _written(lambda entry: len(name) >= MIN_PREFIX and entry.body.get("record", entry.id).startswith(name))
+    if len(found) != 1:
+        raise NotFoundError(f"{'Several entries have' if found else 'Nothing that was written here has'} that id.")
+    return Selection(written=found)
 
 
 def _with_descendants(roots: QuerySet[Thread]) -> Selection:
@@ -45,4 +63,15 @@ def _with_descendants(roots: QuerySet[Thread]) -> Selection:
     holders = Event.objects.filter(key__in=replayed).exclude(thread__in=keys).values("thread")
     offers = Title.objects.filter(key__in=Anchor.objects.filter(thread__in=keys).values("key"), is_own=False)
     titles = list(offers.values_list("log__name", "text"))
-    return Selection(list(found.values()), list(Thread.objects.filter(pk__in=holders).order_by("uid")), titles)
+    uids = {thread.uid for thread in found.values()}
+    citing = _written(lambda entry: "record" in entry.body and entry.body.get("thread") in uids)
+    return Selection(list(found.values()), list(Thread.objects.filter(pk__in=holders).order_by("uid")), titles, citing)
+
+
+def _written(is_chosen: Callable[[journal.Entry], object]) -> dict[str, str]:
+    """Each with a few words that say what it is."""
+    return {
+        entry.body.get("record", entry.id): entry.body.get("title") or entry.body.get("text") or entry.kind
+        for entry in journal.entries(home.truth())
+        if entry.kind not in (*KEPT_WHOLE, ERASED) and is_chosen(entry)
+    }

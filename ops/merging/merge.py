@@ -16,7 +16,7 @@ from conversations.truth.store import Truth, source_of
 from conversations.truth.writer import set_tail_aside
 from ingest import passes
 from ingest.sources.policy import Policy
-from ops.forgetting import forget
+from ops.forgetting import forget, journals
 from ops.forgetting.enforcement import enforce
 from ops.merging import logs, others
 from ops.merging.admission import is_admitted
@@ -52,7 +52,8 @@ def merge(
         entries = [entry for truth in truths for entry in _journal_of(truth, merged)]
         if any(entry.kind in (TOMBSTONE, SCRUB) for entry in journal.lacking(entries)):
             disk.write_atomically(forget.unfinished(), b"")  # The sweep is then due, even if this run is killed.
-        merged.journal_entries = journal.adopt(entries)
+        forgotten = Forgotten.in_any(ours)
+        merged.journal_entries = journal.adopt([journals.cleaned(entry, forgotten) for entry in entries])
         forgotten = Forgotten.in_any(ours)
         enforce(ours, forgotten)
         index.prepare()

@@ -1,12 +1,12 @@
 """Where the running server is, and the key that lets its owner in."""
 
 import os
-import secrets
 import sys
 import webbrowser
 
 from conversations import home
 from conversations.truth import disk
+from ops.admitting import tokens
 from retrieval import threads
 
 LOCK = "serve.lock"
@@ -15,7 +15,7 @@ LOCK = "serve.lock"
 def owner_key() -> str:
     path = home.folder() / "owner.key"
     if not (path.exists() and path.read_text().strip()):
-        disk.write_atomically(path, secrets.token_urlsafe(32).encode())
+        disk.write_atomically(path, tokens.new_secret().encode())
     return path.read_text().strip()
 
 

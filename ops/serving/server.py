@@ -2,15 +2,18 @@ import asyncio
 import errno
 import signal
 import socket
+import ssl
 import sys
 from collections.abc import Callable
 
 import uvicorn
+from django.conf import settings
 
 from conversations import home
 from conversations.errors import ArchiveError
 from conversations.truth import disk
 from ingest import dumps
+from ops.admitting.exposure import Exposure
 from ops.serving import address
 
 
@@ -21,27 +24,41 @@ class _Server(uvicorn.Server):
             await asyncio.sleep(0.5)
 
 
-def serve(port: int, on_ready: Callable[[], None]) -> None:
+def serve(port: int, exposure: Exposure, on_ready: Callable[[], None]) -> None:
     """Returns after SIGINT or SIGTERM, leaving no child behind."""
     if address.is_running():
         raise ArchiveError("This archive is being served already. `threadark web` opens it.")
-    with _listen(port) as listener:
+    _check_certificate(exposure)
+    settings.EXPOSURE, settings.CSRF_TRUSTED_ORIGINS = exposure, [exposure.public_url] * bool(exposure.public_url)
+    with _listen(exposure.host, port) as listener:
         home.create()
         with home.exclusive(address.LOCK, on_wait=lambda: None):
             disk.make_folder(dumps.folder())
-            disk.write_atomically(home.state() / "port", str(listener.getsockname()[1]).encode())
-            _run(listener, on_ready)
+            url = exposure.public_url or f"http://127.0.0.1:{listener.getsockname()[1]}"
+            disk.write_atomically(home.state() / "address", url.encode())
+            _run(listener, exposure, on_ready)
 
 
-def _listen(port: int) -> socket.socket:
+def _check_certificate(exposure: Exposure) -> None:
     try:
-        return socket.create_server(("127.0.0.1", port))
+        if exposure.tls_cert:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(exposure.tls_cert, exposure.tls_key, password="")
+    except OSError as error:
+        raise ArchiveError(
+            f"Cannot use {exposure.tls_cert} with {exposure.tls_key}: {error.strerror}. "
+            "They must be a certificate and its key, in PEM, without a password."
+        ) from error
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = "it is in use by another program" if error.errno == errno.EADDRINUSE else error.strerror
         raise ArchiveError(f"Cannot listen on port {port}: {cause}. Choose another with --port.") from error
 
 
-def _run(listener: socket.socket, on_ready: Callable[[], None]) -> None:
+def _run(listener: socket.socket, exposure: Exposure, on_ready: Callable[[], None]) -> None:
     from ops.serving.supervisor import Supervisor  # Its queues open a file in the archive, which now exists.
 
     # uvicorn raises the signal again when it has shut down, and by default that would skip the clean-up below.
@@ -53,6 +70,8 @@ def _run(listener: socket.socket, on_ready: Callable[[], None]) -> None:
         config = uvicorn.Config(
             "archive_project.asgi:application",
             log_level="error",
+            ssl_certfile=exposure.tls_cert or None,
+            ssl_keyfile=exposure.tls_key or None,
             ws="none",
             proxy_headers=False,
             server_header=False,

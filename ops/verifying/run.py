@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from conversations import home, index
+from conversations import home, index, journal
 from conversations.command import Progress
 from conversations.errors import ArchiveError
 from conversations.forgotten import Forgotten
@@ -49,7 +49,7 @@ def _repair(faults: Faults, progress: Progress) -> Report:
         copies.replace_blob(digest)
     # The journal comes first, since it says what must not be brought back.
     journals = sorted(name for name in faults.logs if name.startswith("journal/"))
-    with home.exclusive("journal.lock", on_wait=lambda: None):
+    with journal.locked():
         for name in journals:
             mend(name, copies, Forgotten(), done, has_index=False)
     forgotten = Forgotten.in_any(truth)

@@ -7,6 +7,7 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from conversations import notes
 from conversations.errors import UsageError
 from conversations.masking import revealing, shown_line
 from conversations.models import Thread
@@ -66,7 +67,7 @@ def original(thread: Thread, revision: int | None) -> File:
 
 def _stem(thread: Thread) -> str:
     with revealing(False):  # A file's name is seen in more places than its content.
-        words = re.findall(r"[^\W_]+", shown_line(thread.title, 2 * MAX_SLUG).lower())
+        words = re.findall(r"[^\W_]+", shown_line(notes.of(thread).title or thread.title, 2 * MAX_SLUG).lower())
     return f"{'-'.join(words)[:MAX_SLUG].rstrip('-') or 'thread'}-{thread.uid}"
 
 

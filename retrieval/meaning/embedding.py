@@ -9,6 +9,7 @@ from django.db import connection
 from conversations import addresses, home, index, passages
 from conversations.command import Progress
 from conversations.errors import ArchiveError
+from conversations.memory import records
 from conversations.models import Event, Passage, Thread
 from conversations.provider import fingerprint
 from retrieval.arrays import integers
@@ -68,23 +69,27 @@ def state() -> State:
 def embed(*, progress: Progress = lambda done, total: None, on_wait: Callable[[], None] | None = None) -> int:
     """Returns how many passages it embedded."""
     chosen = settings.current()
+    remembered = {fingerprint(text := text_of(record)): text for record in records.current().records}
     with index.reading() as has_archive:
-        if not (chosen.is_on and has_archive):
+        if not (chosen.is_on and (has_archive or remembered)):
             return 0
     with home.exclusive("embed.lock", on_wait):
         held = set()
         if vectors.path_of(chosen.model).exists():
             with vectors.opened(chosen.model) as store:
                 held = set(store.digests().tolist())
-        missing = _missing(held)
+        missing = _missing(held) if has_archive else []
+        memories = [digest for digest in remembered if digest not in held]
         if chosen.reranker:
             encoders.reranker(chosen.reranker, download=True)
-        if not missing:
+        if not (missing or memories):
             if held:
                 encoders.check(chosen.model, download=True)  # The cache may have been cleared.
             return 0
         encoder = encoders.encoder(chosen.model, download=True)
         with vectors.opened(chosen.model, create=True) as store:
+            if memories:
+                store.add(memories, encoder.passages([remembered[digest] for digest in memories]))
             for start in range(0, len(missing), CHUNK):
                 progress(start, len(missing))
                 with index.reading():
@@ -92,7 +97,7 @@ def embed(*, progress: Progress = lambda done, total: None, on_wait: Callable[[]
                 # Hashed again: an ingest may since have put other text at the same address.
                 if texts:
                     store.add([fingerprint(text) for text in texts], encoder.passages(texts))
-        return len(missing)
+        return len(missing) + len(memories)
 
 
 def _missing(held: set[int]) -> list[int]:
@@ -105,6 +110,10 @@ def _missing(held: set[int]) -> list[int]:
     for passage, digest in rows:
         first.setdefault(digest, passage)
     return list(first.values())
+
+
+def text_of(record: records.Record) -> str:
+    return f"{record.title}\n{record.body}"[: passages.PROSE_CHARACTERS]
 
 
 def texts_of(keys: list[int]) -> dict[int, str]:

@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from conversations import notes
 from conversations.command import counted
 from conversations.masking import shown, shown_line
 from conversations.models import OPENS_TURN, Event, Thread
 from retrieval import threads
+from retrieval.reading import margin
 from retrieval.reading.files import files_of
 from retrieval.reading.request import ReadRequest
 from retrieval.reading.selection import Selection, Turns, select
@@ -22,8 +24,8 @@ def read(request: ReadRequest) -> str:
     with threads.opened(request.thread_id) as thread:
         if request.output == "json":
             return json.dumps(document(thread, request), ensure_ascii=False)
-        selection = select(thread, request)
-        text = _summary(thread, selection) if request.summary else _transcript(thread, selection)
+        render = {"": _transcript, "notes": _notes}.get(request.summary, _summary)
+        text = render(thread, select(thread, request))
         # One short of the budget, for the line end that a terminal is sent.
         return text[: request.budget - 1]
 
@@ -31,6 +33,8 @@ def read(request: ReadRequest) -> str:
 def document(thread: Thread, request: ReadRequest) -> dict[str, Any]:
     selection = select(thread, request)
     answer: dict[str, Any] = {"thread": threads.as_json(thread), "events": [], "next": selection.following()}
+    if request.summary == "notes":
+        return answer | {"notes": margin.notes_json(thread), "next": None}
     if request.summary == "files":
         files = [
             {"path": shown(path), "operations": dict(tally.operations), "event": tally.event}
@@ -69,6 +73,8 @@ def _heading(thread: Thread, turns: Turns, budget: int) -> str:
         *(f"{started} to {updated}" if started else "", counted(len(turns), "turn")),
         f"sub-agent of {parent}" if (parent := threads.parent_id(thread)) else "",
         counted(thread.log.revisions, "revision") if thread.log.revisions > 1 else "",
+        threads.marks(thread),
+        f"{counted(len(written), 'note')} (summary=notes)" if (written := notes.of(thread).notes) else "",
     ]
     return f"# {threads.title(thread)}\n{' · '.join(filter(None, facts))}\n"
 
@@ -129,6 +135,16 @@ def _first_that_fits(selection: Selection, target: Event, room: int) -> int:
 
 def _number_before(thread: Thread, event: Event) -> int | None:
     return thread.events.filter(pk=event.pk - 1).values_list("number", flat=True).first()
+
+
+def _notes(thread: Thread, selection: Selection) -> str:
+    request = selection.request
+    text = _heading(thread, selection.turns, request.budget) + "\n"
+    rest = (margin.notes_text(thread) or "This thread has no notes.")[request.from_char :]
+    if len(text + rest) < request.budget:
+        return text + rest
+    room = max(1, request.budget - 1 - len(text + _more(selection.arguments(from_char=10**9), request.budget)))
+    return text + rest[:room] + _more(selection.arguments(from_char=request.from_char + room), request.budget)
 
 
 def _summary(thread: Thread, selection: Selection) -> str:

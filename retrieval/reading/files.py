@@ -4,9 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from conversations import addresses
-from conversations.models import Thread, Touch
+from conversations.models import CHANGES, Thread, Touch
 
-CHANGES = ("edit", "write", "delete")
 OPERATIONS = (*CHANGES, "read", "search", "run")
 
 

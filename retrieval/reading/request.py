@@ -20,8 +20,8 @@ class ReadRequest:
     summary: str = option(
         "",
         str,
-        "an outline of the turns, or the files touched",
-        choices=("toc", "files"),
+        "an outline of the turns, the files touched, or the user's notes",
+        choices=("toc", "files", "notes"),
         aliases={"true": "toc", "false": ""},
     )
     around_event: int | None = option(None, int, "open at this event, as numbered in a search hit")

@@ -69,7 +69,7 @@ def document(request: SearchRequest, page: Page) -> dict[str, Any]:
         lines = request.context_lines
         fields = {
             "event": event.number,
-            "kind": "title" if hit.is_title else event.kind,
+            "kind": hit.outside or event.kind,
             "at": threads.iso(event.at or result.thread.updated_at),
             "snippet": snippet.lines(lines, 400 * lines) if lines else snippet.line(JSON_SNIPPET_WIDTH),
             "standing": event.standing or None,
@@ -92,7 +92,7 @@ def document(request: SearchRequest, page: Page) -> dict[str, Any]:
 
 def snippet_of(page: Page, result: Result, hit: Hit) -> Snippet:
     if hit.is_title:
-        return Snippet(result.thread.title, "title", 0, page.highlight)
+        return Snippet(hit.note or result.thread.title, "title", 0, page.highlight)
     return Snippet(hit.event.text, hit.event.kind, hit.piece, page.highlight)
 
 
@@ -147,7 +147,7 @@ class _Text:
         if request.output == "count":
             return f"{result.matches or '':>5} {thread.uid} {title}"
         day = threads.local(result.hits[0].event.at if result.hits else None) or threads.local(thread.updated_at)
-        facts = [day, thread.source, threads.project_name(thread), "sub-agent" * thread.is_agent]
+        facts = [day, thread.source, threads.project_name(thread), "sub-agent" * thread.is_agent, threads.marks(thread)]
         lines = [f"{thread.uid} {title} ({', '.join(filter(None, facts))})"]
         lines += [f"  {result.note}"] if result.note else []
         for position, hit in enumerate(result.hits):
@@ -167,7 +167,7 @@ class _Text:
         own_day = threads.local(event.at)
         head = [
             f"e{event.number}",
-            "title" if hit.is_title else speaker(event),
+            hit.outside or speaker(event),
             own_day * (own_day != day),
             "(latest)" * hit.is_later,
         ]

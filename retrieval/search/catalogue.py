@@ -7,6 +7,7 @@ import numpy as np
 from django.db import connection
 from numpy.typing import NDArray
 
+from conversations import access
 from conversations.models import Problem
 
 Integers = NDArray[np.int64]
@@ -38,7 +39,7 @@ class Catalogue:
 def current() -> Catalogue:
     """Kept on the connection until the index changes."""
     database = connection.connection
-    version = database.execute("PRAGMA data_version").fetchone()[0], database.total_changes
+    version = database.execute("PRAGMA data_version").fetchone()[0], database.total_changes, access.current().projects
     if getattr(database, "catalogue_version", None) != version:
         rows = np.array(database.execute(QUERY).fetchall(), dtype=np.int64).reshape(-1, 7)
         keys = rows[:, 0].copy()

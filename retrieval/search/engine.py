@@ -8,6 +8,7 @@ from django.db.models import OuterRef, Subquery
 
 from conversations import addresses
 from conversations.errors import UsageError
+from conversations.fields import among
 from conversations.masking import shown_line
 from conversations.models import OPENS_TURN, Event, Thread
 from retrieval import threads
@@ -17,7 +18,7 @@ from retrieval.search.highlights import Highlighter
 from retrieval.search.matching import Matcher, Matches
 from retrieval.search.request import CONTENT_TYPES, SearchRequest
 from retrieval.search.results import Hit, Page, Result
-from retrieval.search.scope import FILTERS, Scope, among
+from retrieval.search.scope import FILTERS, Scope
 
 WEAK_COVERAGE = 0.5
 MAX_CONTEXT_EVENTS = 20

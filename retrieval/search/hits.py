@@ -4,11 +4,12 @@ import numpy as np
 from django.db.models.expressions import RawSQL
 
 from conversations import addresses
+from conversations.fields import among
 from conversations.models import Event, Thread
+from retrieval.search import margins
 from retrieval.search.matching import Matches
 from retrieval.search.ranking import Scored
 from retrieval.search.results import Hit, Result
-from retrieval.search.scope import among
 
 STRONG_SHARE = 0.7  # of the score of a thread's best passage
 HITS_PER_THREAD = 3
@@ -36,7 +37,13 @@ def results(keys: list[int], matches: Matches, sort: str) -> list[Result]:
     found = []
     for key in keys:
         hits = [
-            Hit(event, addresses.piece_of(passage), event.pk != addresses.event_of(passage), is_later)
+            Hit(
+                event,
+                addresses.piece_of(passage),
+                event.pk != addresses.event_of(passage),
+                is_later,
+                margins.text_at(threads[key], passage),
+            )
             for passage, is_later in picks[key]
             if (event := events.get(_event_for(passage)))
         ]

@@ -10,6 +10,7 @@ import numpy as np
 
 from conversations import addresses
 from conversations.errors import ArchiveError
+from conversations.fields import among
 from conversations.masking import shown_line
 from conversations.models import Event
 from retrieval.meaning import settings
@@ -17,7 +18,7 @@ from retrieval.search import highlights, nearness, postings, ranking, spelling, 
 from retrieval.search.catalogue import Catalogue, Floats, Integers
 from retrieval.search.query import Query, Term, split_words
 from retrieval.search.ranking import Evidence, Scored
-from retrieval.search.scope import Scope, among
+from retrieval.search.scope import Scope
 from retrieval.search.skimming import Skim
 
 DATE_BOOST = 0.6

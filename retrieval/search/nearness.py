@@ -5,13 +5,14 @@ import re
 import numpy as np
 from django.db.models import Q
 
-from conversations import addresses
+from conversations import access, addresses
+from conversations.fields import among
 from conversations.models import Passage
 from retrieval.meaning import embedding, encoders, settings, vectors
 from retrieval.search.catalogue import Floats, Integers
 from retrieval.search.query import Query
 from retrieval.search.ranking import Scored
-from retrieval.search.scope import PassageFilter, among
+from retrieval.search.scope import PassageFilter
 
 SHORTLIST = 500
 FILTERED_SHORTLIST = 3000
@@ -31,8 +32,9 @@ def applies_to(query: Query, text: str) -> bool:
 def nearest(text: str, in_scope: PassageFilter) -> tuple[Integers, Floats]:
     """Passages in order of address, and the cosine of each with the query."""
     model = settings.current().model
-    vector, threads = encoders.encoder(model).query(text), np.flatnonzero(in_scope.threads).tolist()
-    is_filtered = bool(in_scope.scope.thread_filter)
+    vector = encoders.encoder(model).query(text)
+    threads = np.flatnonzero(in_scope.threads & (in_scope.catalogue.passages > 0)).tolist()
+    is_filtered = bool(in_scope.scope.thread_filter or access.current().projects)
     with vectors.opened(model) as store:
         if is_filtered and len(threads) <= MAX_COMPARED_THREADS:
             ranges = (addresses.passages_of(*addresses.events_of(thread)) for thread in threads)

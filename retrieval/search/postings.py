@@ -1,7 +1,7 @@
 """Which passages hold a term."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from conversations import addresses, fulltext, passages
 from conversations.masking import shown
 from conversations.models import Event, Thread
 from retrieval.arrays import integers
+from retrieval.search import margins
 from retrieval.search.catalogue import Integers
 from retrieval.search.query import Term
 
@@ -17,10 +18,12 @@ LONG = 2000  # A word that is in more passages of a table than this is a common 
 NONE: Integers = np.empty(0, dtype=np.int64)
 
 
-def matching(expression: str, tables: Iterable[str] = fulltext.TABLES, most: int | None = None) -> Integers:
+def matching(expression: str, tables: Sequence[str] = fulltext.TABLES, most: int | None = None) -> Integers:
     """In order of address."""
-    # Sorted runs, which a stable sort merges in one pass.
-    return np.sort(integers(fulltext.matches(expression, tables, most)), kind="stable")
+    found = integers(fulltext.matches(expression, tables, most))
+    if fulltext.PROSE in tables and (in_notes := margins.matching(expression)):
+        found = np.concatenate([found, in_notes])
+    return np.sort(found, kind="stable")  # Sorted runs, which a stable sort merges in one pass.
 
 
 def union(lists: list[Integers]) -> Integers:
@@ -68,10 +71,13 @@ class Lists:
 def scan(threads: Iterable[Thread], find: Callable[[str], int]) -> tuple[Integers, bool]:
     """Reads every event; `find` gives the place of a match, or -1. Also returns whether time ran out first."""
     found: list[int] = []
-    deadline = time.monotonic() + SCAN_SECONDS
+    deadline, written = time.monotonic() + SCAN_SECONDS, margins.pieces()
     for thread in threads:
         if time.monotonic() > deadline:
             return np.sort(np.array(found, dtype=np.int64)), True
+        for piece, text in enumerate(written.get(thread.uid, ())):
+            if find(text) >= 0 and find(shown(text)) >= 0:
+                found.append(margins.address(thread.pk, piece, text))
         title = addresses.event(thread.pk, addresses.TITLE_POSITION), "title", "", thread.title * thread.is_named
         for key, kind, label, text in [title, *thread.events.values_list("pk", "kind", "label", "text")]:
             # Matching inside a secret would let a caller spell it out, a letter at a time.

@@ -22,6 +22,7 @@ KIND_WEIGHTS = {
     "tool_result": 0.45,
     "system": 0.4,
     "echo": 0.4,
+    "note": 1.3,
 }
 WEIGHT_OF_KIND = np.array([KIND_WEIGHTS[kind] for kind in addresses.KINDS])
 NAMED_TITLE = 1.3

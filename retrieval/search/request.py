@@ -4,7 +4,7 @@ from typing import get_args
 from conversations.provider import Kind, Operation
 from retrieval.options import option
 
-CONTENT_TYPES = (*get_args(Kind), "title", "all")
+CONTENT_TYPES = (*get_args(Kind), "title", "note", "all")
 CHARACTERS_PER_THREAD = 299
 Names = tuple[str, ...]
 
@@ -34,6 +34,7 @@ class SearchRequest:
     branch: str = option("", str, "a git branch")
     model: str = option("", str, "a model's name, or part of it")
     tag: str = option("", str, "a tag on the thread")
+    starred: bool = option(False, bool, "only threads with a star")
     tool_name: str = option("", str, "only this tool's calls and output")
     thread_id: str = option("", str, "search inside one thread")
     startswith: str = option("", str, "only events whose text starts with this")

@@ -1,6 +1,6 @@
 """A request's filters: which threads, and which of their events, a search may look at."""
 
-import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,9 +8,11 @@ import numpy as np
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 
-from conversations import addresses, registry
+from conversations import addresses, notes, registry
 from conversations.errors import UsageError
+from conversations.fields import among
 from conversations.models import Event, Log, Thread
+from conversations.projects import in_project
 from retrieval import threads
 from retrieval.search import code, times
 from retrieval.search.catalogue import Catalogue, Flags, Integers
@@ -19,14 +21,9 @@ from retrieval.search.request import SearchRequest
 # For telling the user which of them emptied a search.
 FILTERS = (
     *("since", "until", "source", "content_type", "exclude_content_type", "project", "branch", "model", "tag"),
-    *("tool_name", "thread_id", "startswith", "agents", "types", "path", "path_ops", "commit", "pr"),
+    *("tool_name", "thread_id", "startswith", "agents", "types", "path", "path_ops", "commit", "pr", "starred"),
 )
 SEARCHED = frozenset(addresses.KINDS) - {"echo"}
-
-
-def among(keys: list[int]) -> RawSQL:
-    """For `__in`, with any number of keys."""
-    return RawSQL("SELECT value FROM json_each(%s)", [str(keys)])
 
 
 @dataclass
@@ -81,7 +78,7 @@ class Scope:
         first = OuterRef("pk") * (addresses.MAX_POSITION + 1)
         events = Event.objects.filter(self.event_filter, pk__gt=first, pk__lte=first + addresses.MAX_POSITION)
         if self.request.content_type or self.request.exclude_content_type:
-            events = events.filter(kind__in=self.kinds) if self.kinds != {"title"} else events
+            events = events.filter(kind__in=self.kinds) if self.kinds - {"title", "note"} else events
         if self.event_filter or self.request.content_type or self.request.exclude_content_type:
             listed = listed.filter(Exists(events))
         return listed.annotate(last_event=Subquery(events.order_by("-pk").values("pk")[:1]))
@@ -149,7 +146,12 @@ def _thread_conditions(request: SearchRequest) -> list[Q]:
     if request.model:
         conditions.append(Q(model_names__icontains=request.model))
     if request.tag:
-        conditions.append(Q(pk__in=[]))  # No source records tags.
+        tag = notes.tag_of(request.tag)
+        conditions.append(_with_margin(lambda margin: tag in margin.tags))
+    if request.starred:
+        conditions.append(_with_margin(lambda margin: margin.is_starred))
+    if request.content_type == ("note",):
+        conditions.append(_with_margin(lambda margin: bool(margin.notes or margin.title or margin.tags)))
     if request.thread_id:
         conditions.append(Q(pk=threads.resolve(request.thread_id).pk))
     if request.agents == "exclude" or set(request.types) == {"conversation"}:
@@ -159,10 +161,5 @@ def _thread_conditions(request: SearchRequest) -> list[Q]:
     return conditions
 
 
-def in_project(project: str) -> Q:
-    if project.startswith(("/", "~", "./", "../")) or project in (".", ".."):
-        directory = os.path.abspath(os.path.expanduser(project)).rstrip("/")  # noqa: PTH100, PTH111
-        # A range, because LIKE ignores case.
-        return Q(project=directory) | Q(project__gte=f"{directory}/", project__lt=f"{directory}0")
-    name = project.rstrip("/")
-    return Q(project__iexact=name) | Q(project__iendswith=f"/{name}") | Q(project__icontains=f"/{name}/")
+def _with_margin(fits: Callable[[notes.Margin], bool]) -> Q:
+    return Q(uid__in=among([uid for uid, margin in notes.margins().items() if fits(margin)]))

@@ -38,9 +38,6 @@ def corrected(term: Term) -> Term | None:
 
 
 def _nearest(word: str) -> str | None:
-    from rapidfuzz import process
-    from rapidfuzz.distance import OSA
-
     # Typos seldom change the first letter, and never that and another one.
     heads = ["", *string.ascii_lowercase]
     variants = [word[1] + word[0] + word[2:], *(head + rest for head in heads for rest in (word, word[1:]))]
@@ -48,11 +45,15 @@ def _nearest(word: str) -> str | None:
         *Word.objects.filter(text__in=variants).values_list("text", flat=True),
         *fulltext.words_starting(word[0]),
     ]
-    allowed = 1 if len(word) < 8 else 2
-    close = process.extract(word, candidates, scorer=OSA.distance, score_cutoff=allowed, limit=None)
-    ranked = sorted((distance, candidate) for candidate, distance, _ in close)[:MAX_CANDIDATES]
     # Counted afresh, because the vocabulary outlives the text that it came from.
-    held = [
-        (distance, -count, candidate) for distance, candidate in ranked if (count := fulltext.count(f'"{candidate}"'))
-    ]
-    return min(held)[2] if held else None
+    counts = ((distance, -fulltext.count(f'"{other}"'), other) for distance, other in close_to(word, candidates))
+    return min((count for count in counts if count[1]), default=(0, 0, None))[2]
+
+
+def close_to(word: str, candidates: list[str]) -> list[tuple[int, str]]:
+    """The few that it may be a typo of, the nearest first, each after its distance."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    close = process.extract(word, candidates, scorer=OSA.distance, score_cutoff=1 if len(word) < 8 else 2, limit=None)
+    return sorted((distance, candidate) for candidate, distance, _ in close)[:MAX_CANDIDATES]

@@ -6,6 +6,7 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from conversations import projects
 from conversations.masking import shown, shown_line
 from conversations.provider import moment
 from retrieval import threads
@@ -14,6 +15,8 @@ register = template.Library()
 register.filter("masked", shown)
 register.filter("line", shown_line)
 register.filter("thread_title", threads.title)
+register.filter("marks", threads.marks)
+register.filter("folder_name", projects.name_of)
 register.filter("project_name", threads.project_name)
 
 

@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -5,7 +6,7 @@ from django.shortcuts import redirect
 from ninja import Query, Router, Schema
 
 from conversations import index
-from conversations.errors import NotFoundError
+from conversations.errors import NotFoundError, UsageError
 from retrieval import options, threads
 from retrieval.reading import answer as reading
 from retrieval.reading.request import ReadRequest
@@ -28,6 +29,8 @@ class ThreadOut(Schema):
     started_at: str | None
     updated_at: str | None
     resume: str | None
+    tags: list[str]
+    starred: bool
     url: str
 
 
@@ -71,11 +74,25 @@ class FileOut(Schema):
     event: int
 
 
+class AttachmentOut(Schema):
+    name: str
+    text: str
+
+
+class NoteOut(Schema):
+    id: str
+    at: str
+    by: str
+    text: str
+    attachments: list[AttachmentOut]
+
+
 class ReadOut(Schema):
     thread: ThreadOut
     events: list[EventOut]
     next: dict[str, Any] | None
     files: list[FileOut] = []
+    notes: list[NoteOut] = []
 
 
 class LinkIn(Schema):
@@ -98,6 +115,20 @@ def parameters(request: type, *leaving_out: str) -> dict[str, Any]:
         if name not in leaving_out
     ]
     return {"parameters": listed}
+
+
+def body(request: type) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": options.schema(request)}}}}
+
+
+def posted(request: HttpRequest, kind: type[options.Request]) -> options.Request:
+    try:
+        arguments = json.loads(request.body)
+    except (ValueError, RecursionError):
+        arguments = None
+    if not isinstance(arguments, dict):
+        raise UsageError("The body must be a JSON object. Nothing was stored.")
+    return options.parse(kind, arguments)
 
 
 @router.get(

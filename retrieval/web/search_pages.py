@@ -19,6 +19,7 @@ SNIPPET_WIDTH = 260
 SELECTS = {
     "content_type": ("Kind", CONTENT_TYPES[:-1]),
     "agents": ("Sub-agents", ("exclude", "only")),
+    "starred": ("Starred", ("true",)),
     "sort": ("Order", ("newest", "oldest")),
     "match": ("Match", ("substring",)),
 }
@@ -27,6 +28,7 @@ INPUTS = {
     "since": ("Since", "7d, 2026-03-01"),
     "until": ("Until", "yesterday"),
     "path": ("File touched", "name, folder or glob"),
+    "tag": ("Tag", ""),
     "branch": ("Branch", ""),
     "model": ("Model", ""),
     "tool_name": ("Tool", ""),
@@ -70,7 +72,7 @@ def _hits(page: Page, result: Result) -> list[dict[str, Any]]:
     return [
         {
             "hit": hit,
-            "speaker": "title" if hit.is_title else speaker(hit.event),
+            "speaker": hit.outside or speaker(hit.event),
             "snippet": markup.marked(answer.snippet_of(page, result, hit).line(SNIPPET_WIDTH), page.highlight),
         }
         for hit in result.hits[:2]

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from ninja import Router
 
+from conversations import notes
 from conversations.errors import NotFoundError
 from conversations.models import OPENS_TURN, Event, Thread
 from retrieval import markup, options, threads
@@ -118,6 +119,7 @@ def thread_page(request: HttpRequest, thread_id: str, event: int = 0, end: bool 
             "children": relatives.filter(parent_session_id=thread.session_id, is_noise=False).order_by("started_at")[
                 :MAX_LISTED
             ],
+            "margin": notes.of(thread),
             "revisions": range(1, thread.log.revisions + 1)[-MAX_LISTED:],
             "upwards": True,
             "downwards": True,

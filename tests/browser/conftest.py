@@ -35,6 +35,11 @@ def server():
             yield server
 
 
+@pytest.fixture(autouse=True)
+def commands_beside_playwrights_event_loop(monkeypatch):
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+
+
 @pytest.fixture
 def page(browser, server, request):
     """Signed in. A test says which pages it covers with `@pytest.mark.covers("/route")`, and must visit them."""

@@ -43,7 +43,7 @@ def test_the_official_client_searches_and_reads(machine):
 
     async def conversation(client):
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert list(tools) == ["thread_search", "thread_read"]
+        assert list(tools) == ["thread_search", "thread_read", "thread_handoff", "memory_search", "memory_read"]
         assert all(tool.annotations.read_only_hint for tool in tools.values())
         assert tools["thread_read"].input_schema["properties"]["mode"]["enum"] == [
             "chat",
@@ -104,3 +104,25 @@ def test_mcp_ingest_embeds_in_the_background(machine, model):
     del machine.env["THREADARK_SEMANTIC"]
     Claude().user("The mechanic charged a fortune to fix my car.").save(machine)
     with_client(machine, until_found("automobile repair costs"), "--ingest")
+
+
+def test_an_agent_writes_only_when_it_is_allowed_to(machine):
+    Claude().chat("which queue?", "RabbitMQ it is.").save(machine)
+    machine.ingest()
+    decision = {"kind": "decision", "title": "Use RabbitMQ", "thread_id": "s1", "event": "e400"}
+
+    async def writing(client):
+        name = (await call(client, "memory_write", **decision)).split()[0]
+        await call(client, "memory_write", action="edit", id=name, if_version=1, body="ops runs it")
+        assert "Conflict" in await call(client, "memory_write", True, action="edit", id=name, if_version=1, body="no")
+        await call(client, "thread_note", thread_id="s1", text="settled", tags="infra")
+
+    async def reading(client):
+        assert "no tool 'memory_write'" in await call(client, "memory_write", True, **decision)
+        name = (await call(client, "memory_search", query="rabbitmq")).split()[0]
+        assert "> RabbitMQ it is." in await call(client, "memory_read", id=name)
+        assert "by agent" in await call(client, "thread_read", thread_id="s1", summary="notes")
+        assert await call(client, "thread_handoff", thread_id="s1") == machine.run("handoff", "s1").out.rstrip()
+
+    with_client(machine, writing, "--write")
+    with_client(machine, reading)

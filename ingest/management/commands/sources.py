@@ -1,8 +1,8 @@
-from argparse import SUPPRESS, ArgumentParser
+from argparse import ArgumentParser
 from typing import Any
 
 from conversations import config
-from conversations.command import Verb, counted
+from conversations.command import Actions, Verb, counted
 from conversations.masking import printable
 from ingest import passes
 from ingest.providers.custom import USUAL_KEYS
@@ -16,15 +16,7 @@ class Command(Verb):
     help = "List the sources, choose which are let in, add your own, and repair one whose format has changed."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        actions = parser.add_subparsers(dest="action", metavar="ACTION")
-
-        def action(name: str, summary: str, subject: str | None = None) -> ArgumentParser:
-            added: ArgumentParser = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-            added.add_argument("--json", action="store_true", default=SUPPRESS, help="print one JSON document")
-            if subject:
-                added.add_argument("subject", metavar=subject)
-            return added
-
+        action = Actions(parser).add
         action("list", "what is found, archived and pending (the default)")
         action("coverage", "reconcile each store with the archive")
         action("enable", "let a source in again", "NAME")

@@ -1,9 +1,10 @@
 """Claude Code: where its transcripts are, and whose each file is."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from conversations.provider import (
     Bundle,
@@ -12,6 +13,7 @@ from conversations.provider import (
     Part,
     Provider,
     Resumable,
+    Returning,
     Session,
     WholeFile,
     as_str,
@@ -47,6 +49,13 @@ class ClaudeCode(Provider):
 
     def resume(self, thread: Resumable) -> str:
         return thread.command("claude", "--resume", thread.session_id)
+
+    def restored_path(self, file: Returning) -> PurePosixPath | None:
+        in_store = file.if_below("projects")
+        if in_store and not file.has_moved:
+            return in_store
+        folder = re.sub("[^A-Za-z0-9]", "-", file.project)
+        return PurePosixPath("projects", folder, *file.path.parts[2 if in_store else 0 :]) if folder else None
 
     def sessions(self, bundle: Bundle) -> Iterator[Session]:
         first = bundle.files[0]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from conversations.provider import (
@@ -14,6 +14,7 @@ from conversations.provider import (
     Machine,
     Provider,
     Resumable,
+    Returning,
     Rows,
     Session,
     SourceError,
@@ -90,6 +91,9 @@ class Cline(Provider):
     def resume(self, thread: Resumable) -> str | None:
         # No command opens a task of the extension's.
         return thread.command("cline", "--id", thread.session_id) if MESSAGES in thread.parts else None
+
+    def restored_path(self, file: Returning) -> PurePosixPath | None:
+        return file.path if len(file.path.parts) == 2 and not file.if_below("state") else None
 
     def time_of(self, data: dict[str, Any]) -> datetime | None:
         return moment(data.get("ts"))

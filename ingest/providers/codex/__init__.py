@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from conversations.provider import (
@@ -15,6 +15,7 @@ from conversations.provider import (
     Part,
     Provider,
     Resumable,
+    Returning,
     Session,
     as_dict,
     as_str,
@@ -57,6 +58,13 @@ class Codex(Provider):
 
     def resume(self, thread: Resumable) -> str:
         return thread.command("codex", "resume", thread.session_id)
+
+    def restored_path(self, file: Returning) -> PurePosixPath | None:
+        """An archived or compressed rollout goes back as a live one."""
+        name = file.path.name.removesuffix(".zst")
+        if file.if_below("sessions"):
+            return file.path.with_name(name)
+        return PurePosixPath("sessions", *name.split("T")[0].split("-")[1:4], name) if ROLLOUT.fullmatch(name) else None
 
     def sessions(self, bundle: Bundle) -> Iterator[Session]:
         if bundle.files[0].name == TITLE_INDEX:

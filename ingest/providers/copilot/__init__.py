@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from conversations.provider import (
@@ -14,6 +14,7 @@ from conversations.provider import (
     Part,
     Provider,
     Resumable,
+    Returning,
     Session,
     SourceError,
     WholeFile,
@@ -66,6 +67,9 @@ class Copilot(Provider):
     def resume(self, thread: Resumable) -> str | None:
         is_cli = any(part in thread.parts for part in (names.EVENTS, names.FLAT_EVENTS, names.HISTORY))
         return thread.command("copilot", f"--resume={thread.session_id}") if is_cli else None
+
+    def restored_path(self, file: Returning) -> PurePosixPath | None:
+        return file.if_below(*CLI_FOLDERS)
 
     def time_of(self, data: dict[str, Any]) -> datetime | None:
         return moment(data.get("timestamp") or as_dict(data.get("v", data)).get("lastMessageDate"))

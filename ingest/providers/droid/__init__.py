@@ -1,7 +1,7 @@
 """Factory's Droid: where its sessions are, and whose each file is."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from conversations.provider import (
@@ -11,6 +11,7 @@ from conversations.provider import (
     Part,
     Provider,
     Resumable,
+    Returning,
     Session,
     WholeFile,
     as_str,
@@ -40,6 +41,10 @@ class Droid(Provider):
 
     def resume(self, thread: Resumable) -> str:
         return thread.command("droid", "--resume", thread.session_id)
+
+    def restored_path(self, file: Returning) -> PurePosixPath | None:
+        in_store = None if file.has_moved else file.if_below("sessions")
+        return in_store or PurePosixPath("sessions", file.project.replace("/", "-"), file.path.name)
 
     def sessions(self, bundle: Bundle) -> Iterator[Session]:
         transcript, *settings = bundle.files

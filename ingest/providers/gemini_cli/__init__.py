@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from conversations.provider import (
@@ -15,6 +15,7 @@ from conversations.provider import (
     Part,
     Provider,
     Resumable,
+    Returning,
     Rows,
     Session,
     SourceError,
@@ -90,6 +91,9 @@ class GeminiCli(Provider):
     def resume(self, thread: Resumable) -> str | None:
         has_transcript = set(thread.parts) - {PROJECT, PROMPTS}
         return thread.command("gemini", "--resume", thread.session_id) if has_transcript else None
+
+    def restored_path(self, file: Returning) -> PurePosixPath | None:
+        return None if file.has_moved else file.if_below("tmp")  # Only the harness can name a project's folder.
 
     def time_of(self, data: dict[str, Any]) -> datetime | None:
         return moment(data.get("timestamp") or (as_dict(data.get("$set")) or data).get("lastUpdated"))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from conversations.provider import (
     Bundle,
@@ -14,6 +14,7 @@ from conversations.provider import (
     Part,
     Provider,
     Resumable,
+    Returning,
     Rows,
     Session,
     WholeFile,
@@ -63,6 +64,11 @@ class Grok(Provider):
 
     def resume(self, thread: Resumable) -> str:
         return thread.command("grok", "--resume", thread.session_id)
+
+    def restored_path(self, file: Returning) -> PurePosixPath | None:
+        if not (file.if_below("sessions") and file.has_moved):
+            return file.if_below("sessions")
+        return PurePosixPath("sessions", quote(file.project, safe=""), *file.path.parts[2:])
 
     def time_of(self, data: dict[str, Any]) -> datetime | None:
         return moment(data.get("timestamp") or data.get("updated_at"))

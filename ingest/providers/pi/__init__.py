@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from conversations.provider import (
@@ -13,6 +13,7 @@ from conversations.provider import (
     Machine,
     Provider,
     Resumable,
+    Returning,
     Session,
     as_str,
     moment,
@@ -31,6 +32,9 @@ class _PiFamily(Provider):
 
     def scan(self, store: Path) -> Iterator[Bundle]:
         return (Bundle(store, [file]) for file in walk(store / "sessions") if file.suffix == ".jsonl" or file.is_dir())
+
+    def restored_path(self, file: Returning) -> PurePosixPath | None:
+        return file.if_below("sessions") or "sessions" / file.path
 
     def claim(self, path: Path) -> Bundle | None:
         if not _header(path) or _writer(path) != self.name:

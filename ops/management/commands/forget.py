@@ -6,7 +6,7 @@ from typing import Any
 from conversations import index
 from conversations.command import Verb, counted
 from conversations.errors import ArchiveError, NotFoundError, UsageError
-from conversations.masking import printable
+from conversations.masking import printable, shown_line
 from ops.forgetting import forget, selection
 from retrieval import threads
 
@@ -18,8 +18,14 @@ class Command(Verb):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         what = parser.add_mutually_exclusive_group(required=True)
-        what.add_argument("thread_id", nargs="?", metavar="ID", help="a thread, with its sub-agents")
-        what.add_argument("--project", help="every thread of a directory and all below it, or of a project's name")
+        what.add_argument(
+            "thread_id",
+            nargs="?",
+            metavar="ID",
+            help="a thread, with its sub-agents, its notes and the memory that cites it",
+        )
+        what.add_argument("--project", help="everything of a directory and all below it, or of a project's name")
+        what.add_argument("--written", metavar="ID", help="a memory with all its versions, or a note")
         what.add_argument("--text", action="store_true", help="scrub the text that standard input gives")
         what.add_argument(
             "--again", action="store_true", help="finish an interrupted run, or reach a backup that was away"
@@ -36,12 +42,12 @@ class Command(Verb):
             outcome = forget.forget_text(text, self.say_waiting)
         else:
             chosen = self._choose(flags)
-            self._confirm(f"Forget {counted(len(chosen.threads), 'thread')}, in every backup too?", flags)
+            self._confirm(f"Forget {_both(len(chosen.threads), len(chosen.written))}, in every backup too?", flags)
             outcome = forget.forget_threads(chosen, self.say_waiting)
         if flags["json"]:
             self.print_json(vars(outcome))
             return
-        done = f"Forgot {counted(outcome.threads, 'thread')}"
+        done = f"Forgot {_both(outcome.threads, outcome.written)}"
         done = f"Scrubbed {counted(outcome.records, 'record')}" if flags["text"] else done
         swept = counted(outcome.generations, "backup generation")
         lines = [f"{'Swept the archive' if flags['again'] else done}, and swept {swept}."]
@@ -58,15 +64,19 @@ class Command(Verb):
 
     def _choose(self, flags: dict[str, Any]) -> selection.Selection:
         with index.reading() as has_archive:
-            if not has_archive:
+            if flags["written"]:
+                chosen = selection.of_written(flags["written"])
+            elif flags["project"]:
+                chosen = selection.of_project(flags["project"], has_index=has_archive)
+            elif not has_archive:
                 raise NotFoundError(threads.EMPTY_ARCHIVE)
-            if flags["project"]:
-                chosen = selection.of_project(flags["project"])
             else:
                 chosen = selection.of_thread(threads.resolve(flags["thread_id"] or ""))
         if not flags["yes"]:
             for thread in chosen.threads[:MAX_LISTED]:
                 self.tell(f"  {thread.uid}  {threads.project_name(thread)}  {threads.title(thread, 60)}")
+            for name, gist in list(chosen.written.items())[:MAX_LISTED]:
+                self.tell(f"  {name[:13]:<13}  {shown_line(gist, 80)}")
         return chosen
 
     def _confirm(self, question: str, flags: dict[str, Any]) -> None:
@@ -77,3 +87,7 @@ class Command(Verb):
         self.tell(f"{question} It cannot be undone. [y/N]")
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise ArchiveError("Nothing was forgotten.")
+
+
+def _both(threads: int, written: int) -> str:
+    return counted(threads, "thread") + (f" and {counted(written, 'item')} of the journal" if written else "")

@@ -2,16 +2,18 @@ import asyncio
 from argparse import ArgumentParser
 from typing import Any
 
+from conversations import access
 from conversations.command import Verb
 from ops.background import CatchUp
 
 
 class Command(Verb):
-    help = "Serve the archive to an agent, read-only, over standard input and output."
+    help = "Serve the archive to an agent over standard input and output. It only reads, unless given --write."
     has_json = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--ingest", action="store_true", help="also keep the archive current, in the background")
+        parser.add_argument("--write", action="store_true", help="also offer the tools that write memory and notes")
 
     def handle(self, *args: Any, **flags: Any) -> None:
         # Apart, so that hours of embedding never hold up an ingest.
@@ -23,8 +25,9 @@ class Command(Verb):
             embed.start()
         from ops import mcp_server  # Takes a second, which the first ingest can use.
 
+        grant = access.Grant("agent", access.MAINTAINER if flags["write"] else access.READER)
         try:
-            asyncio.run(mcp_server.serve_stdio(mcp_server.build(ingest.nudge)))
+            asyncio.run(mcp_server.serve_stdio(mcp_server.build(lambda context: grant, on_call=ingest.nudge)))
         finally:
             embed.stop()
             ingest.stop()

@@ -1,23 +1,33 @@
 import threading
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable
 from typing import Any
 
 from conversations.command import Verb
 from conversations.errors import UsageError
+from ops.admitting.exposure import Exposure
 from ops.demo import sandbox
 from ops.serving import address, server
 from retrieval.threads import DEFAULT_PORT
 
 
 class Command(Verb):
-    help = "Keep the archive current, and serve the viewer, the API and MCP on this machine."
+    help = "Keep the archive current, and serve the viewer, the API and MCP."
     has_json = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, default=DEFAULT_PORT, help="0 takes any free one")
         parser.add_argument("--no-browser", action="store_true", help="do not open the viewer")
         parser.add_argument("--demo", action="store_true", help="serve an invented history from a temporary archive")
+        reach = parser.add_argument_group("for other assistants; each may also be a key under [server] in config.toml")
+        reach.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
+        reach.add_argument("--public-url", metavar="URL", help="the https address that others use")
+        reach.add_argument("--tls-cert", metavar="FILE", help="a certificate, in PEM")
+        reach.add_argument("--tls-key", metavar="FILE", help="its key")
+        switch: dict[str, Any] = {"action": BooleanOptionalAction}
+        reach.add_argument("--behind-proxy", help="a proxy or a tunnel provides TLS", **switch)
+        reach.add_argument("--oauth", help="let hosted assistants ask for your consent", **switch)
+        reach.add_argument("--connector-tools", help="also offer `search` and `fetch`, for ChatGPT", **switch)
 
     def handle(self, *args: Any, **flags: Any) -> None:
         if not 0 <= flags["port"] < 65536:
@@ -35,4 +45,4 @@ class Command(Verb):
             if not flags["no_browser"]:
                 threading.Thread(target=open_browser, daemon=True).start()
 
-        server.serve(flags["port"], announce)
+        server.serve(flags["port"], Exposure.chosen(flags), announce)

@@ -5,10 +5,10 @@ from collections import defaultdict
 from datetime import timedelta
 from pathlib import Path
 
-from conversations import addresses
+from conversations import access, addresses
 from conversations.masking import shown_line
-from conversations.models import Event, Thread, Touch
-from retrieval.reading.files import CHANGES
+from conversations.models import CHANGES, Event, Thread, Touch
+from conversations.projects import absolute
 from retrieval.search.code.git import Commit
 from retrieval.search.code.listing import Entry, Listing
 from retrieval.search.code.mentions import mentions
@@ -42,7 +42,7 @@ def threads_of(name: str, repo: str) -> Listing:
 
 
 def _find(name: str, repo: str) -> Commit | None:
-    if repo and (folder := Path(os.path.expanduser(repo))).is_dir():  # noqa: PTH111
+    if repo and access.may_see(absolute(repo)) and (folder := Path(absolute(repo))).is_dir():
         return Commit.find(folder, name)
     # The likeliest first: where it was made, where the user is, and then the most recent projects.
     projects = Thread.objects.exclude(project="").order_by("-updated_at").values_list("project", flat=True)
@@ -51,7 +51,8 @@ def _find(name: str, repo: str) -> Commit | None:
         folders = [folder for folder in folders if folder.endswith(f"/{repo.strip('/')}")]
     elif not SHA.fullmatch(name):
         folders = [str(Path.cwd())]  # Every repository has a HEAD.
-    existing = [Path(folder) for folder in dict.fromkeys(folders) if os.path.isdir(folder)][:MAX_PROJECTS]  # noqa: PTH112
+    allowed = filter(access.may_see, dict.fromkeys(folders))
+    existing = [Path(folder) for folder in allowed if os.path.isdir(folder)][:MAX_PROJECTS]  # noqa: PTH112
     return next(filter(None, (Commit.find(folder, name) for folder in existing)), None)
 
 

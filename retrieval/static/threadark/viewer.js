@@ -43,6 +43,22 @@ function useKeys(press) {
   press.preventDefault();
 }
 
+// The clipboard is handed a promise, since Safari allows no write once the click has waited for the network.
+async function copyText(click) {
+  const button = click.target.closest("[data-copy-from]");
+  if (!button) return;
+  const text = fetch(button.dataset.copyFrom).then(async (reply) => {
+    if (!reply.ok) throw new Error(reply.statusText);
+    return new Blob([await reply.text()], { type: "text/plain" });
+  });
+  try {
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);
+    button.textContent = "Copied";
+  } catch {
+    button.textContent = "Could not copy";
+  }
+}
+
 function setUpUpload(form) {
   const [progress, notice] = [form.querySelector("progress"), form.querySelector(".notice")];
   function fail(message) {
@@ -74,6 +90,7 @@ function setUpUpload(form) {
 
 addEventListener("hashchange", showChosenEvent);
 addEventListener("click", stayOnPage);
+addEventListener("click", copyText);
 addEventListener("keydown", useKeys);
 if (matchMedia("(max-width: 56rem)").matches) document.querySelector(".wide-open")?.removeAttribute("open");
 document.querySelectorAll("#upload").forEach(setUpUpload);

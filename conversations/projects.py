@@ -1,0 +1,59 @@
+"""What a person means by a project: a directory with all below it, or its name."""
+
+import os
+from collections.abc import Iterable
+
+from django.db.models import Q
+
+from conversations.errors import UsageError
+from conversations.masking import shown_line
+
+
+def is_path(project: str) -> bool:
+    return project.startswith(("/", "~", "./", "../")) or project in (".", "..")
+
+
+def absolute(project: str) -> str:
+    """Links are not followed, since transcripts name a directory as the user reached it."""
+    return os.path.abspath(os.path.expanduser(project))  # noqa: PTH100, PTH111
+
+
+def in_project(project: str) -> Q:
+    if is_path(project):
+        directory = absolute(project).rstrip("/")
+        # A range, because LIKE ignores case.
+        return Q(project=directory) | Q(project__gte=f"{directory}/", project__lt=f"{directory}0")
+    name = project.rstrip("/")
+    return Q(project__iexact=name) | Q(project__iendswith=f"/{name}") | Q(project__icontains=f"/{name}/")
+
+
+def is_below(path: str, directory: str) -> bool:
+    """Or is the directory itself."""
+    return f"{os.path.normpath(path)}/".startswith(f"{directory.rstrip('/')}/")
+
+
+def holds(project: str, path: str) -> bool:
+    """`in_project`, for one directory."""
+    if is_path(project):
+        return is_below(path, absolute(project))
+    return bool(path) and f"/{project.strip('/')}/".lower() in f"/{path}/".lower()
+
+
+def concerns(own: str, asked: str) -> bool:
+    """Whether what belongs to the project `own` is wanted in the project `asked`, which may lie above it or below."""
+    return holds(asked, own) or (is_path(asked) and own.startswith("/") and is_below(absolute(asked), own))
+
+
+def name_of(project: str) -> str:
+    return shown_line(project.replace("\\", "/").rstrip("/").rpartition("/")[2], 30)
+
+
+def directory_for(project: str, known: Iterable[str]) -> str:
+    """The one directory that a path or a name stands for. A name that fits none is given back as it is."""
+    if is_path(project):
+        return absolute(project)
+    fitting = sorted({path for path in known if f"/{path}".lower().endswith(f"/{project.strip('/')}".lower())})
+    if len(fitting) > 1:
+        listed = ", ".join(shown_line(path, 80) for path in fitting[:5])
+        raise UsageError(f"Several projects are named {shown_line(project, 80)!r}: {listed}. Give the directory.")
+    return fitting[0] if fitting else project

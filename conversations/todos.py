@@ -1,0 +1,59 @@
+"""Reads an agent's to-do list from its tool calls, in the form that `provider.call_text` gives them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from conversations.models import Event, Thread
+
+WHOLE_LISTS = {"todowrite", "todo_write", "update_plan", "write_todos", "manage_todo_list", "update_todo_list"}
+TOOLS = {*WHOLE_LISTS, "taskcreate", "taskupdate"}
+TEXT_FIELDS = ("content", "step", "title", "subject", "task", "description")
+STATES = {"completed": "done", "done": "done", "cancelled": "dropped", "canceled": "dropped", "deleted": "dropped"}
+FIELD = re.compile(r"^(\w+): (.*)$", re.MULTILINE)
+CHECKBOX = re.compile(r"^(?:todos: )?\s*(?:[-*] )?\[([ xX-])\] (.+)$", re.MULTILINE)
+
+
+@dataclass
+class Todo:
+    text: str
+    state: str  # open, done or dropped
+    event: Event  # where it was first listed
+
+
+def of(thread: Thread) -> list[Todo]:
+    """The list as the agent left it."""
+    return replayed(Event.objects.filter(thread=thread, cue=Event.Cue.TODO, standing="").order_by("pk"))
+
+
+def replayed(calls: Iterable[Event]) -> list[Todo]:
+    """`calls` are one thread's, in order."""
+    listed: dict[str, Todo] = {}
+    tasks: list[Todo] = []  # which Claude Code numbers from 1
+    for call in calls:
+        if call.tool.lower() in WHOLE_LISTS:
+            listed = {
+                text: Todo(text, state, listed[text].event if text in listed else call)
+                for text, state in _items(call.text)
+            }
+            continue
+        fields = dict(reversed(FIELD.findall(call.text)))
+        if call.tool.lower() == "taskcreate":
+            tasks.append(Todo(_text(fields), "open", call))
+        elif task := {str(number): task for number, task in enumerate(tasks, 1)}.get(fields.get("taskId", "")):
+            task.state = STATES.get(fields.get("status", task.state), "open") if "status" in fields else task.state
+    return [todo for todo in (*listed.values(), *tasks) if todo.text]
+
+
+def _items(text: str) -> list[tuple[str, str]]:
+    items: list[dict[str, str]] = [{}]
+    for name, value in FIELD.findall(text):
+        if name in items[-1]:
+            items.append({})
+        items[-1][name] = value.strip()
+    found = [(_text(item), STATES.get(item["status"].lower(), "open")) for item in items if "status" in item]
+    return found or [(item, "done" if mark in "xX" else "open") for mark, item in CHECKBOX.findall(text)]
+
+
+def _text(fields: dict[str, str]) -> str:
+    return next(filter(None, map(fields.get, TEXT_FIELDS)), "").strip()

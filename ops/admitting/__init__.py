@@ -1,0 +1,1 @@
+"""Letting others in: tokens, OAuth for hosted assistants, and how far the server reaches."""

@@ -1,0 +1,36 @@
+"""The page on which the owner answers an assistant that asks to be let in."""
+
+from typing import Literal
+
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from ninja import Form, Router
+
+from conversations import access
+from ops.admitting import oauth, tokens
+
+pages = Router()
+
+
+@pages.get("/consent/{key}")
+def consent(request: HttpRequest, key: str) -> HttpResponse:
+    asking = oauth.PROVIDER.asking(key)
+    context = {"name": asking.name, "destination": oauth.destination(asking), "roles": access.ROLES}
+    response = render(request, "pages/consent.html", context)
+    response.form_may_lead_to = f"{asking.params.redirect_uri.scheme}:"  # type: ignore[attr-defined]
+    return response
+
+
+@pages.post("/consent/{key}")
+def answer(
+    request: HttpRequest,
+    key: str,
+    decision: Form[Literal["allow", "deny"]],
+    role: Form[Literal["reader", "writer", "maintainer"]] = "reader",
+    projects: Form[str] = "",
+) -> HttpResponse:
+    grant = None
+    if decision == "allow":
+        names = [line for line in projects.splitlines() if line.strip()]
+        grant = tokens.Token(oauth.PROVIDER.asking(key).name, role, tokens.directories(names))
+    return HttpResponseRedirect(oauth.PROVIDER.answer(key, grant), status=303)

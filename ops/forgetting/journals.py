@@ -1,0 +1,58 @@
+"""Forgetting in the journal: notes, memory and whatever else was written about a thread go with it."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from conversations import journal
+from conversations.forgotten import SCRUB, TOMBSTONE, Forgotten, redaction
+from conversations.truth import lines
+from conversations.truth.store import Truth
+from ops.forgetting import secrets
+
+ERASED = "erased"  # Such an entry keeps its id, so a merge takes it to be held already.
+KEPT_WHOLE = (TOMBSTONE, SCRUB, "source")
+SUBJECTS = ("thread", "record", "target")
+NOT_PROSE = (*SUBJECTS, "kind", "state", "action", "relation", "conflict", "citation", "sha256", "created_at")
+
+
+def cleaned(entry: journal.Entry, forgotten: Forgotten) -> journal.Entry:
+    if entry.kind in KEPT_WHOLE:
+        return entry
+    names = {entry.id, *(str(entry.body.get(subject)) for subject in SUBJECTS)}
+    if names & forgotten.threads or names & forgotten.written:
+        return journal.Entry(entry.id, entry.at, ERASED, entry.replaces, {})
+    body = _with_prose(entry.body, lambda text: forgotten.blanked(text.encode()).decode(errors="replace"))
+    return journal.Entry(entry.id, entry.at, entry.kind, entry.replaces, body)
+
+
+def cleaned_line(line: bytes, forgotten: Forgotten) -> bytes:
+    if not lines.is_intact(line) or (fields := lines.decode_fields(line)).get("type") != "entry":
+        return line
+    entry = journal.Entry.of(fields)
+    return line if (clean := cleaned(entry, forgotten)) == entry else lines.encode(fields | vars(clean))
+
+
+def redactions(truths: Iterable[Truth], pattern: re.Pattern[bytes]) -> list[dict[str, Any]]:
+    """One for each distinct string that holds the text."""
+    found: dict[bytes, dict[str, Any]] = {}
+
+    def look(text: str) -> str:
+        if spans := secrets.spans_in(data := text.encode(), pattern):
+            found.setdefault(hashlib.sha256(data).digest(), redaction(data, spans))
+        return text
+
+    for truth in truths:
+        for entry in journal.entries(truth):
+            if entry.kind not in KEPT_WHOLE:
+                _with_prose(entry.body, look)
+    return list(found.values())
+
+
+def _with_prose(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {name: item if name in NOT_PROSE else _with_prose(item, change) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_with_prose(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

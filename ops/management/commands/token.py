@@ -1,0 +1,40 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from conversations import access
+from conversations.command import Actions, Verb
+from ops.admitting import tokens
+
+
+class Command(Verb):
+    help = "Create, list and revoke the tokens with which other assistants reach the server's MCP tools and API."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        action = Actions(parser).add
+        action("list", "every token and OAuth grant (the default)")
+        create = action("create", "make a token, and print it this once", "NAME")
+        create.add_argument("--role", choices=access.ROLES, default=access.READER, help="default: reader")
+        create.add_argument("--project", action="append", default=[], help="limit it to these; a directory or its name")
+        create.add_argument(
+            "--rate-limit", type=int, default=tokens.DEFAULT_RATE, metavar="N", help="requests a minute (%(default)s)"
+        )
+        action("revoke", "end a token or a grant at once", "NAME_OR_ID")
+
+    def handle(self, *args: Any, **flags: Any) -> None:
+        if flags["action"] == "create":
+            token, secret = tokens.create(flags["subject"], flags["role"], flags["project"], flags["rate_limit"])
+            if not flags["json"]:
+                self.tell(f"{_line(token)}\nSend it as `Authorization: Bearer TOKEN`. It is not shown again.")
+            self.answer(flags, token.as_json() | {"token": secret}, secret)
+            return
+        is_revoking = flags["action"] == "revoke"
+        listed = tokens.revoke(flags["subject"]) if is_revoking else tokens.load().tokens
+        text = "\n".join("Revoked " * is_revoking + _line(token) for token in listed)
+        document = {"revoked" if is_revoking else "tokens": [token.as_json() for token in listed]}
+        self.answer(flags, document, text or "No tokens. `threadark token create NAME` makes one.")
+
+
+def _line(token: tokens.Token) -> str:
+    scope = ", ".join(token.projects) or "all projects"
+    kind = " (OAuth)" * bool(token.client_id)
+    return f"{token.id} {token.name}{kind}: {token.role} of {scope}, {token.rate_limit:,} requests a minute"

@@ -1,0 +1,171 @@
+"""Carries a thread on in its own harness. Restoring is the only thing that ever writes to a harness's store."""
+
+import filecmp
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+
+from conversations import home, registry
+from conversations import provider as api
+from conversations.errors import ArchiveError, NotFoundError, UsageError
+from conversations.masking import shown, shown_line
+from conversations.models import Log, Thread
+from conversations.truth import disk
+from conversations.truth.layout import Layout, Part, Place
+from conversations.truth.originals import original_bytes
+from conversations.truth.reader import LogReader
+from ingest import discovery
+from retrieval import export
+
+
+@dataclass
+class Resumption:
+    thread_id: str
+    command: str = ""
+    in_harness: bool | None = None  # None for a thread that lives on a web site
+    restored: list[str] = field(default_factory=list)
+    set_aside: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+class Resumer:
+    """The caller holds `index.reading`."""
+
+    def __init__(self, thread: Thread, directory: str | None) -> None:
+        self.thread = _top_of(thread)
+        if not (self.thread.resume and (provider := registry.load().providers.get(thread.source))):
+            raise ArchiveError(
+                f"No command continues this {thread.source} thread. "
+                f"`threadark handoff {thread.uid}` carries it into any agent."
+            )
+        if directory and not Path(directory).is_dir():
+            raise UsageError(f"--cwd names the project's new directory, and {shown_line(directory, 200)} is none.")
+        self.provider, self.project = provider, directory or self.thread.project
+        self.stores = list(provider.stores(discovery.this_machine()))
+        self.outcome = Resumption(self.thread.uid)
+        parts = Layout.from_summary(self.thread.log.layout).current.values()
+        self.parts = sorted(parts, key=lambda part: part.form == "file")
+        if self.thread != thread:
+            self.outcome.notices.append(f"That is a sub-agent, so this continues its parent, {self.thread.uid}.")
+
+    def restore(self, revision: int | None) -> None:
+        if not any(self._target(part) for part in self.parts if part.form != "file"):
+            raise ArchiveError(
+                f"This {self.thread.source} thread cannot be written back{' there' * self._has_moved}. "
+                f"`threadark handoff {self.thread.uid}` carries it into any agent, and `export` gives its files."
+            )
+        for log in _logs_of(self.thread):
+            chosen = revision if revision is not None and log == self.thread.log else _fullest(log)
+            with export.originals(log, chosen) as originals:
+                if any(part.id < originals.layout.last_loss for part in originals.parts):
+                    raise ArchiveError(f"truth/{log.name} is damaged. Run `threadark verify --repair` first.")
+                if chosen != originals.revisions:
+                    self.outcome.notices.append(f"Revision {chosen} of {originals.revisions} was restored.")
+                # A side file that came later belongs to the thread all the same.
+                sides = {name: part for name, part in originals.layout.current.items() if part.form == "file"}
+                for part in (sides | {part.name: part for part in originals.parts}).values():
+                    if target := self._target(part):
+                        self._put(original_bytes(originals.log, part), target)
+
+    def finish(self) -> Resumption:
+        outcome, main = self.outcome, self.parts[0]
+        path = outcome.restored and self._target(main)
+        wanted = api.Resumable(self._session_id, self.project, str(path or main.origin), [p.name for p in self.parts])
+        outcome.command = shown(self.provider.resume(wanted) or "")
+        if outcome.command.startswith("https://"):
+            return outcome
+        outcome.in_harness = bool(outcome.restored) or self._is_in_harness()
+        if not outcome.in_harness:
+            remedy = f"resume {self.thread.uid} --restore` puts it back"
+            remedy = remedy if self._target(main) else f"handoff {self.thread.uid}` carries it into any agent"
+            where = " for that directory" * self._has_moved
+            outcome.notices.append(f"{self.thread.source} no longer has this session{where}. `threadark {remedy}.")
+        if self.project and not Path(self.project).is_dir():
+            gone = shown_line(self.project, 200)
+            outcome.notices.append(f"The directory {gone} is gone. Make it again, or give its new place with --cwd.")
+        return outcome
+
+    @property
+    def _has_moved(self) -> bool:
+        return self.project != self.thread.project
+
+    @property
+    def _session_id(self) -> str:
+        return self.thread.parent_session_id or self.thread.session_id
+
+    def _target(self, part: Part) -> Path | None:
+        """Always inside a store of this machine, whatever path the archive recorded."""
+        returning = api.Returning(export.inside(part.fields["path"]), self.project, self._has_moved)
+        if part.form == "rows" or not self.stores or not (path := self.provider.restored_path(returning)):
+            return None
+        root = Path(part.fields["root"])
+        store = min(self.stores, key=lambda store: (store != root, store.name != root.name, not store.is_dir()))
+        return store / export.inside(str(path))
+
+    def _is_in_harness(self) -> bool:
+        targets = list(filter(None, map(self._target, self.parts[:1])))
+        if self._has_moved and targets:
+            return targets[0].exists()
+        names = {Path(part.origin).name.removesuffix(".zst") for part in self.parts if part.form != "file"}
+        for found in discovery.on_this_machine([self.provider]).bundles:
+            if names & {file.name.removesuffix(".zst") for file in found.bundle.files}:
+                with suppress(api.SourceError, OSError):
+                    if any(session.id == self._session_id for session in found.sessions()):
+                        return True
+        return False
+
+    def _put(self, chunks: Iterable[bytes], target: Path) -> None:
+        with disk.Draft(target.parent) as draft:
+            for chunk in export.gathered(chunks):
+                draft.write(chunk)
+            if target.is_file() and filecmp.cmp(draft.path, target, shallow=False):
+                os.utime(target)  # Or the harness would soon delete it for its age.
+            else:
+                if os.path.lexists(target):
+                    aside = target.rename(f"{target}.{datetime.now():%Y%m%dT%H%M%S%f}.set-aside")
+                    self.outcome.set_aside.append(str(aside))
+                    self.outcome.notices.append(f"A file that differed was set aside as {aside}.")
+                draft.publish(target)
+        self.outcome.restored.append(str(target))
+
+
+def _top_of(thread: Thread) -> Thread:
+    seen = [thread]
+    while thread.parent_session_id:
+        parents = Thread.objects.filter(source=thread.source, session_id=thread.parent_session_id).order_by("uid")
+        if (parent := parents.first()) is None:
+            raise NotFoundError(f"This sub-agent's parent is not in the archive. Try `threadark handoff {thread.uid}`.")
+        if parent in seen:
+            break
+        seen.append(thread := parent)
+    return thread
+
+
+def _logs_of(thread: Thread) -> list[Log]:
+    """With its sub-agents', whose files the harness keeps beside it."""
+    family = [thread]
+    for member in family:
+        children = Thread.objects.filter(source=thread.source, parent_session_id=member.session_id).order_by("uid")
+        family += [child for child in children if child not in family]
+    return list(dict.fromkeys(member.log for member in family))
+
+
+def _fullest(row: Log) -> int:
+    """The revision whose transcript is longest: a harness may have cut or emptied it before deleting it."""
+    with LogReader(home.truth(), row.name) as log:
+
+        @cache
+        def size(offset: int) -> int:
+            return content.size if (content := log.content(Place(0, 0, offset))) else 0
+
+        if len(revisions := log.layout().revisions()) == 1:
+            return 1
+        sizes = [
+            sum(size(place.offset) for part in parts if part.form != "file" for _, place in part.places())
+            for parts in revisions
+        ]
+    return max(range(len(sizes)), key=lambda at: (sizes[at], at)) + 1

@@ -1,0 +1,145 @@
+"""Memory as JSON, masked. Text and pages are made from these documents too."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from conversations import home, index, journal
+from conversations.masking import shown, shown_line
+from conversations.memory import evidence, records
+from conversations.memory.records import Conflict, Memory, Record
+from retrieval import threads
+from retrieval.memory import recall
+from retrieval.memory.request import CoreRequest, RecallRequest
+
+Document = dict[str, Any]
+QUOTE_WIDTH = 600
+CORE_ORDER = ("rule", "decision", "incident", "entity", "observation")
+CORE_BODY = 300
+
+
+@dataclass
+class View:
+    memory: Memory
+    has_index: bool
+
+    def brief(self, record: Record) -> Document:
+        found = evidence.of(record, has_index=self.has_index)
+        cited = None
+        if found.thread:
+            number = found.event.number if found.event else None
+            cited = {
+                "thread_id": found.thread.uid,
+                "title": threads.title(found.thread),
+                "event": number,
+                "quote": shown_line(found.event.text, QUOTE_WIDTH) if found.event else None,
+                "url": f"{threads.viewer()}/archive/{found.thread.uid}" + (f"#e{number}" if number else ""),
+            }
+        return {
+            "id": record.id,
+            "version": record.version,
+            "kind": shown(record.kind),
+            "title": shown(record.title),
+            "body": shown(record.body),
+            "project": shown(record.project),
+            "branch": shown(record.branch) or None,
+            "state": shown(self.memory.state_of(record)),
+            "created_at": shown(record.created_at),
+            "updated_at": record.entry.at,
+            "evidence": cited,
+            "files": [shown(str(file.get("path"))) for file in found.files],
+            "stale": bool(found.changed_files),
+            "changed_files": list(map(shown, found.changed_files)),
+        }
+
+    def whole(self, record: Record) -> Document:
+        links = [
+            {"source": link.source, "relation": shown(link.relation), "target": link.target}
+            | {"title": shown(self.memory.get(link.target if link.source == record.id else link.source).title)}
+            for link in self.memory.links_of(record)
+        ]
+        history = [
+            {"version": old.version, "at": old.entry.at, "title": shown(old.title), "body": shown(old.body)}
+            | {name: shown(str(old.entry.body.get(name) or "")) for name in ("by", "action", "reason")}
+            for old in self.memory.versions[record.id]
+        ]
+        conflicts = [self.conflict(conflict) for conflict in self.memory.conflicts if conflict.record == record.id]
+        return self.brief(record) | {"links": links, "history": history, "conflicts": conflicts}
+
+    def conflict(self, conflict: Conflict) -> Document:
+        record = self.memory.get(conflict.record)
+        names = [name for name in records.EDITABLE if name in conflict.changes]
+        return {
+            "id": conflict.entry.id[:8],
+            "memory_id": record.id,
+            "title": shown(record.title),
+            "at": conflict.entry.at,
+            "by": shown(str(conflict.entry.body.get("by"))),
+            "base_version": conflict.base_version,
+            "current_version": record.version,
+            "changes": {name: shown(str(conflict.changes[name])) for name in names},
+            "current": {name: shown(getattr(record, name)) for name in names},
+        }
+
+
+@contextmanager
+def viewing() -> Iterator[View]:
+    with index.reading() as has_archive:
+        yield View(records.current(), has_archive)
+
+
+def record(name: str) -> Document:
+    with viewing() as view:
+        return view.whole(view.memory.get(name))
+
+
+def search(request: RecallRequest) -> Document:
+    with viewing() as view:
+        found, notices = recall.recall(view.memory, request)
+        results = [view.brief(i.record) | {"score": round(i.score, 4), "why": i.why} for i in found[: request.limit]]
+    return {"results": results, "total": len(found), "notices": notices}
+
+
+def conflicts() -> Document:
+    with viewing() as view:
+        return {"conflicts": list(map(view.conflict, view.memory.conflicts))}
+
+
+def core(request: CoreRequest) -> Document:
+    """Every title that fits comes before any body. The budget is for the JSON, and its Markdown is shorter."""
+    with viewing() as view:
+        listed = recall.listed(view.memory, RecallRequest(project=request.project))
+        chosen = [record for record in listed if record.branch in ("", request.branch) and record.kind in CORE_ORDER]
+        chosen.sort(key=lambda record: CORE_ORDER.index(record.kind))
+        kept: list[Document] = []
+        document = {"project": shown_line(request.project, 100), "records": kept, "left_out": len(chosen)}
+        room = request.max_chars - 1 - _size(document)
+        for record in chosen:
+            brief = view.brief(record)
+            item = {name: brief[name] for name in ("id", "kind", "title", "stale")} | {"body": ""}
+            if (room := room - _size(item) - 2) < 0:
+                room += _size(item) + 2
+                break
+            kept.append(item)
+    for item, record in zip(kept, chosen, strict=False):
+        if (growth := _size(body := shown_line(record.body, CORE_BODY)) - 2) <= room:
+            item["body"], room = body, room - growth
+    return document | {"left_out": len(chosen) - len(kept)}
+
+
+def audit_trail() -> list[Document]:
+    """Every entry of the journal that is about memory, oldest first."""
+    entries = (entry for entry in journal.entries(home.truth()) if entry.kind in records.ENTRY_KINDS)
+    return [_masked(vars(entry)) for entry in entries]
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _masked(item) for name, item in value.items()}
+    return list(map(_masked, value)) if isinstance(value, list) else shown(value) if isinstance(value, str) else value
+
+
+def _size(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False))

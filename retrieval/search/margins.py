@@ -1,0 +1,46 @@
+"""Brings the user's notes, titles and tags into a search. They are passages at the place of their thread's title."""
+
+from conversations import addresses, fulltext, journal, notes, passages
+from conversations.fields import among
+from conversations.models import Thread
+
+KIND = "note"
+
+
+@journal.folding
+def pieces(_: list[journal.Entry]) -> dict[str, list[str]]:
+    """By thread id, the newest first."""
+    found = {}
+    for uid, margin in notes.margins().items():
+        texts = [margin.title, " ".join(f"#{tag}" for tag in margin.tags)]
+        texts += [note.text for note in reversed(margin.notes)]
+        texts += [f"{file.name}\n{file.text}" for note in reversed(margin.notes) for file in note.attachments]
+        cut = [text[start:end] for text in texts if text for start, end in passages.spans(text, KIND)]
+        last = addresses.MAX_PIECES - 1
+        found[uid] = [*cut[:last], "\n".join(cut[last:])] if len(cut) > last else cut
+    return found
+
+
+@journal.folding
+def _shelved(_: list[journal.Entry]) -> tuple[fulltext.Shelf | None, list[tuple[str, int, str]]]:
+    places = [(uid, piece, text) for uid, texts in pieces().items() for piece, text in enumerate(texts)]
+    return fulltext.Shelf(text for _, _, text in places) if places else None, places
+
+
+def matching(expression: str) -> list[int]:
+    shelf, places = _shelved()
+    if not shelf or not (found := [places[place] for place in shelf.holding(expression)]):
+        return []
+    keys = dict(Thread.objects.filter(uid__in=among([uid for uid, _, _ in found])).values_list("uid", "pk"))
+    return [address(keys[uid], piece, text) for uid, piece, text in found if uid in keys]
+
+
+def address(thread: int, piece: int, text: str) -> int:
+    return addresses.passage(addresses.event(thread, addresses.TITLE_POSITION), piece, KIND, len(text))
+
+
+def text_at(thread: Thread, passage: int) -> str:
+    """Empty for a passage of another kind."""
+    if addresses.kind_of(passage) != addresses.KIND_CODES[KIND]:
+        return ""
+    return "".join(pieces().get(thread.uid, [])[addresses.piece_of(passage) :][:1])

@@ -1,0 +1,60 @@
+import re
+
+import pytest
+
+from tests.transcripts import Claude, Codex
+
+SECRET = "sk-ant-" + "A1b2" * 8
+
+
+def todo_list(**states):
+    return {"todos": [{"content": text, "status": state, "activeForm": "…"} for text, state in states.items()]}
+
+
+@pytest.fixture
+def archive(machine):
+    thread = Claude().chat("hi", "Hello.", f"Move checkout to the new tax service, with {SECRET}", "On it.")
+    thread.tool("TodoWrite", todo_list(Client="in_progress", Retries="pending", Abandoned="pending"))
+    thread.tool("Edit", {"file_path": "/srv/shop/tax.py", "old_string": "a", "new_string": "b"})
+    thread.tool("Edit", {"file_path": "/srv/shop/refused.py"}, failed=True).tool("Read", {"file_path": "seen.py"})
+    thread.tool("TodoWrite", todo_list(Client="completed", Retries="pending"))
+    thread.reply("The client is done. " + "Then more. " * 2000).user("and the docs?").save(machine)
+    machine.ingest()
+    machine.run("note", "s1", "Finance wants it by March.")
+    return machine
+
+
+def test_the_packet_has_what_it_takes_to_carry_on(archive):
+    packet = archive.run("handoff", "s1").out
+    parts = dict(section.split("\n", 1) for section in re.split(r"\n\n## ", re.sub(r" \(e\d+\)", "", packet)))
+    assert "project /srv/shop · branch main" in parts["# Handoff: hi"]
+    assert parts["Goal"] == "Move checkout to the new tax service, with [masked]"
+    assert parts["The user's notes, newest first"] == "- Finance wants it by March."
+    assert parts["Latest state"].startswith("The client is done.")
+    assert (parts["Open to-dos"], parts["Files changed"]) == ("- [ ] Retries", "- tax.py")
+    assert "(unanswered): and the docs?" in packet
+    assert 5900 < len(packet) <= 6000
+    assert archive.json("handoff", "s1")["text"] == packet.rstrip("\n")
+    for number in re.findall(r"\(e(\d+)\)", packet):
+        assert f"e{number} " in archive.run("read", "s1", "--around-event", number, "--max-chars", 3000).out
+
+
+@pytest.mark.parametrize("budget", [1, 40, 200, 333, 500, 900, 2500])
+def test_the_budget_is_hard_and_the_goal_goes_last(archive, budget):
+    packet = archive.run("handoff", "s1", "--max-chars", budget).out
+    assert len(packet) <= budget
+    assert ("Move checkout" in packet) == (budget >= 200)
+
+
+def test_each_harnesss_to_do_list_is_read(machine):
+    plan = '{"explanation": "why", "plan": [{"step": "A", "status": "completed"}, {"step": "B", "status": "pending"}]}'
+    Codex().user("plan it").item("function_call", name="update_plan", call_id="c", arguments=plan).save(machine)
+    tasks = Claude().user("plan it")
+    for subject in "ABC":
+        tasks.tool("TaskCreate", {"subject": subject, "description": "at length"})
+    tasks.tool("TaskUpdate", {"taskId": "1", "status": "completed"}).tool("TaskUpdate", {"taskId": "1", "owner": "x"})
+    tasks.tool("TaskUpdate", {"taskId": "3", "status": "deleted"}).save(machine)
+    Claude("boxes").user("plan it").tool("update_todo_list", {"todos": "[x] A\n[ ] B"}).save(machine)
+    machine.ingest()
+    for thread in ("c1", "s1", "boxes"):
+        assert re.findall(r"- \[ \] (\w+)", machine.run("handoff", thread).out) == ["B"]
