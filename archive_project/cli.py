@@ -18,6 +18,7 @@ VERBS = {
         "resume": "print the command that continues a conversation, or put its files back",
         "note": "add notes, a title, tags or a star to a conversation",
         "memory": "keep and recall a project's decisions, incidents and rules",
+        "work": "say what you were doing: workstreams and commitments",
         "export": "write a conversation out as Markdown, HTML, JSON or its original files",
     },
     "take in": {

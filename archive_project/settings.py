@@ -27,6 +27,10 @@ PROVIDERS = [
     "ingest.providers.exports.ClaudeAi",
     "ingest.providers.exports.Xai",
     "ingest.providers.document.TextDocument",
+    "ingest.providers.collected.GitCommits",
+    "ingest.providers.collected.FileChanges",
+    "ingest.providers.collected.BrowserHistory",
+    "ingest.providers.collected.AgentPlans",
 ]
 CUSTOM_PROVIDER = "ingest.providers.custom.Custom"
 

@@ -15,7 +15,16 @@ from ingest import routes as ingest_routes
 from ops import routes as ops_routes
 from ops.admitting import routes as admitting_routes
 from retrieval.web import api as retrieval_api
-from retrieval.web import carrying, downloads, memory_api, memory_pages, search_pages, stats_routes, thread_pages
+from retrieval.web import (
+    carrying,
+    downloads,
+    memory_api,
+    memory_pages,
+    search_pages,
+    stats_routes,
+    thread_pages,
+    work_routes,
+)
 
 STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, NoIndexError: 503, WriteError: 507}
 
@@ -35,6 +44,7 @@ for router in (
     retrieval_api.router,
     carrying.api,
     memory_api.router,
+    work_routes.api,
     stats_routes.api,
     ingest_routes.api,
     ops_routes.api,
@@ -45,6 +55,7 @@ for router in (
     thread_pages.router,
     carrying.pages,
     memory_pages.router,
+    work_routes.pages,
     admitting_routes.pages,
     stats_routes.pages,
     downloads.router,

@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -46,12 +47,16 @@ def strings(table: str, key: str) -> list[str]:
 
 
 def set_membership(table: str, key: str, value: str, *, present: bool) -> None:
-    """Puts a value in a list or takes it out, keeping the user's comments and everything else."""
+    put(table, key, lambda: [other for other in strings(table, key) if other != value] + [value] * present)
+
+
+def put(table: str, key: str, value: Callable[[], object]) -> None:
+    """Keeps the user's comments and everything else. `value` is called while no one else can write."""
     import tomlkit
 
     home.create()
     with home.exclusive("config.lock", on_wait=lambda: None):
-        values = [other for other in strings(table, key) if other != value] + [value] * present
+        section(table)  # It says so, if the file is not valid.
         document = tomlkit.parse(path().read_text("utf-8-sig") if path().exists() else "")
-        document.setdefault(table, tomlkit.table())[key] = values
+        document.setdefault(table, tomlkit.table())[key] = value()
         disk.write_atomically(path(), tomlkit.dumps(document).encode())

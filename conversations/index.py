@@ -13,7 +13,7 @@ from conversations.errors import ArchiveError, WriteError
 from conversations.truth import disk
 
 # Raise it with any change to the models, the full-text tables, or what projection puts in them.
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
 
 
 class NoIndexError(ArchiveError):

@@ -85,6 +85,7 @@ class Thread(models.Model):
     passage_count = models.IntegerField(default=0)
     resume = models.TextField(default="", help_text="The command or URL that continues it")
     branches = models.JSONField(default=list)
+    sittings = models.JSONField(default=list, help_text="Its runs of events with no long gap")
     model_names = models.JSONField(default=list)
     title = models.TextField(default="", help_text="Kept long, so that a secret is masked before the title is cut")
 
@@ -115,6 +116,8 @@ class Event(models.Model):
 
     class Cue(models.TextChoices):
         TODO = "to-do"
+        PROMISE = "promise"
+        COMMIT = "commit"
 
     id = models.IntegerField(primary_key=True)
     thread = models.ForeignKey(Thread, related_name="+", db_index=False, **ROW_OF)

@@ -15,7 +15,7 @@ from conversations.errors import ArchiveError
 from conversations.forgotten import Forgotten
 from conversations.models import Log, Problem, Stamp, Thread
 from conversations.truth.store import source_of
-from ingest import discovery, problems
+from ingest import collectors, discovery, problems
 from ingest.intake import Intake
 from ingest.projection import titles
 from ingest.projection.batch import Batch, first_free_thread_key
@@ -66,6 +66,7 @@ def ingest(
         noted = [
             *found.problems,
             *_take(loaded.providers, bundles, policy, progress),
+            *collectors.collect([] if paths else [provider.name for provider in admitted], policy),
             *_catch_up(loaded.providers, progress),
         ]
         if not paths and discovery.known_projects() != projects:

@@ -8,18 +8,20 @@ from django.db.models import Count, Max, Min, Sum
 
 from conversations import home, index, jobs
 from conversations.command import counted
-from conversations.masking import printable, shown
+from conversations.masking import printable, shown, shown_line
 from conversations.memory import records
 from conversations.models import HAS_FAULTS, Log, Problem, Spend, Thread
 from conversations.spending import TOKENS
+from conversations.work import commitments
 from ingest import dumps
 from ops import nightly
 from ops.backups import generations
 from ops.forgetting import forget
 from retrieval.meaning import embedding
 from retrieval.threads import EMPTY_ARCHIVE, iso
+from retrieval.work import documents as work
 
-MAX_NAMED = 10
+MAX_NAMED, MAX_DUE = 10, 5
 JOBS = ("ingest", "embed")
 
 
@@ -31,6 +33,7 @@ class Status:
     sources: list[dict[str, Any]] = field(default_factory=list)
     semantic: dict[str, object] | None = None
     nightly: list[dict[str, Any]] = field(default_factory=list)
+    commitments: list[dict[str, Any]] = field(default_factory=list)  # that are due
     problems: list[dict[str, str]] = field(default_factory=list)
 
     def report(self, what: str, remedy: str) -> None:
@@ -62,6 +65,9 @@ class Status:
             lines.append("There is no backup. `threadark backup DEST` makes one.")
         if not self.threads and not self.problems:
             lines.append(EMPTY_ARCHIVE)
+        if self.commitments:
+            lines += ["", f"Due: {counted(len(self.commitments), 'commitment')}. `threadark work commitments` has all."]
+            lines += [f"  {own['due']}  {shown_line(own['text'], 100)}" for own in self.commitments[:MAX_DUE]]
         for problem in self.problems:
             lines += ["", f"Problem: {problem['what']}", f"  {problem['remedy']}"]
         return "\n".join(lines)
@@ -76,6 +82,7 @@ def gather(*, in_detail: bool = True) -> Status:
                 if in_detail:
                     _describe_meaning(status)
                 _find_problems(status)
+            status.commitments = [work.commitment(own) for own in commitments.due(has_index=has_archive)]
     except index.NoIndexError as error:
         status.report_error(str(error))
     for job in map(jobs.get, JOBS):

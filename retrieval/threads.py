@@ -63,6 +63,11 @@ def title(thread: Thread, width: int = TITLE_WIDTH) -> str:
     return shown_line(notes.of(thread).title or thread.title, width) or "(untitled)"
 
 
+def has_name(thread: Thread) -> bool:
+    """Whether its title is more than its first prompt."""
+    return thread.is_named or bool(notes.of(thread).title)
+
+
 def marks(thread: Thread) -> str:
     margin = notes.of(thread)
     return shown_line(" ".join(["★" * margin.is_starred, *(f"#{tag}" for tag in margin.tags)]), 60)

@@ -17,6 +17,7 @@ from retrieval.reading.answer import read
 from retrieval.reading.request import ReadRequest
 from retrieval.search.answer import search
 from retrieval.search.request import SearchRequest
+from retrieval.work import answer as work
 
 INSTRUCTIONS = (
     "Threadark is the user's archive of past conversations with AI agents, in every harness. Search it when they refer "
@@ -57,6 +58,12 @@ TOOLS = {
         memory.search,
     ),
     "memory_read": Tool("One memory, with its evidence, links, history and version.", ShowRequest, memory.show),
+    "work_resume": Tool(
+        "Where the user's work stands: the latest workstream, with its recent activity, open commitments, key files "
+        "and the threads to read. Give your working directory as project.",
+        work.WorkRequest,
+        work.resume,
+    ),
     "memory_write": Tool(
         "Remember what a later session should not have to rediscover, citing where it was said; or edit or link a "
         "memory. Search first, to avoid a duplicate. An edit from an old version is refused and kept for the user.",

@@ -8,24 +8,24 @@ from typing import Any
 
 from django.db import transaction
 
-from conversations import addresses, fulltext, home, models, passages, todos
+from conversations import addresses, fulltext, home, models, passages
 from conversations import provider as api
 from conversations.fields import pack
 from conversations.truth.layout import Layout, NotAnAppendError
 from conversations.truth.store import thread_id
+from conversations.work import cues, sittings
 from ingest.projection import history
 from ingest.projection.batch import Batch, stored_time
 from ingest.projection.parsing import Numbered, Output
 
 ANSI_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-ARCHIVE_TOOL = re.compile(r"(?:^|[\W_])(?:thread_(?:search|read|handoff)|memory_(?:search|read))$")
+ARCHIVE_TOOL = re.compile(r"(?:^|[\W_])(?:thread_(?:search|read|handoff)|memory_(?:search|read)|work_resume)$")
 ARCHIVE_COMMAND = re.compile(
     r"(?:^(?:command|cmd): |[;&|(/] ?| run )threadark (?:search|read|handoff|memory (?:search|show|core))\b",
     re.MULTILINE,
 )
 ECHO = models.Event.ECHO
 EARLIER, ABANDONED = models.Event.Standing.EARLIER.value, models.Event.Standing.ABANDONED.value
-TODO = models.Event.Cue.TODO.value
 MAX_OPEN_CALLS = 200
 MAX_KEYS_IN_MEMORY = 200_000
 
@@ -161,13 +161,15 @@ class ThreadWriter:
             if event.kind == "tool_result" and not event.text.strip():
                 return
         thread.event_count += 1
+        if event.at and not event.inherited:
+            sittings.note(thread.sittings, thread.event_count, event.at, thread.branch)
         text = ANSI_CODE.sub("", event.text) if "\x1b" in event.text else event.text
         standing = EARLIER if numbered.is_earlier else ABANDONED if event.abandoned else ""
         self.batch.add(  # The driver binds an int several times as fast as a bool, hence the signs.
             models.Event,
             *(address, thread.id, numbered.number, event.kind, event.label, stored_time(event.at), event.tool),
             *(event.model, +event.failed, +_opens_turn(event.kind, event.label), +event.inherited, standing),
-            *(_cue(event.kind, event.tool), key, numbered.offset, pack(text)),
+            *(cues.of(event.kind, event.tool, text), key, numbered.offset, pack(text)),
         )
         thread.passage_count += self.batch.add_text(address, "echo" if event.label == ECHO else event.kind, text)
         for path, operation in event.touches:
@@ -214,12 +216,11 @@ class ThreadWriter:
             with home.index_lock(), transaction.atomic():
                 fulltext.remove(event.pk, event.pk)
                 thread.events.filter(pk=event.pk).update(
-                    kind=change.kind, label=change.label, opens_turn=_opens_turn(change.kind, change.label)
+                    kind=change.kind,
+                    label=change.label,
+                    opens_turn=_opens_turn(change.kind, change.label),
+                    cue=cues.of(change.kind, event.tool, event.text),
                 )
-
-
-def _cue(kind: str, tool: str) -> str | None:
-    return TODO if kind == "tool" and tool.lower() in todos.TOOLS else None
 
 
 def _opens_turn(kind: str, label: str) -> bool:

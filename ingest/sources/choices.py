@@ -4,9 +4,9 @@ from pathlib import Path
 
 from conversations import config, journal, registry
 from conversations.errors import UsageError
+from conversations.projects import absolute
 from ingest.capture.records import plain
 from ingest.providers.custom import resume_command
-from ingest.sources.policy import normalised
 
 
 def known(name: str) -> registry.Registry:
@@ -27,7 +27,7 @@ def add(name: str, path: str, keys: dict[str, str], resume: str) -> None:
         resume_command(resume, "", "", "")
     except ValueError as error:
         raise UsageError(f"The resume template is wrong: {error}.") from None
-    pattern = Path(normalised(path))
+    pattern = Path(absolute(path))
     definition = {
         "name": name,
         "path": pattern / "**/*.jsonl" if pattern.is_dir() else pattern,
@@ -52,4 +52,4 @@ def set_enabled(name: str, *, enabled: bool) -> None:
 
 
 def set_excluded(folder: str, *, excluded: bool) -> None:
-    config.set_membership("sources", "exclude", plain(normalised(folder)), present=excluded)
+    config.set_membership("sources", "exclude", plain(absolute(folder)), present=excluded)

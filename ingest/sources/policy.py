@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from conversations import config, home
+from conversations import config, home, projects
 from conversations import provider as api
 from conversations.forgotten import Forgotten
 from conversations.truth.store import Truth, thread_id
@@ -29,7 +29,7 @@ class Policy:
 
     @classmethod
     def current(cls, disabled: Iterable[str]) -> "Policy":
-        excluded = tuple(map(normalised, config.strings("sources", "exclude")))
+        excluded = tuple(map(projects.absolute, config.strings("sources", "exclude")))
         return cls(frozenset(disabled), excluded, Forgotten.in_any(home.truth()))
 
     @cached_property
@@ -48,13 +48,12 @@ class Policy:
             return True
         readers = [provider, *filter(None, [providers.get(session.source or "")])]
         project = next((found for reader in readers for found in _projects(reader, session) if found), "")
-        places = {project, os.path.realpath(project.replace("\0", ""))} if project else set()
+        return not self.excludes(project)
+
+    def excludes(self, project: str) -> bool:
+        places = {project, os.path.realpath(project.replace("\0", ""))} if project and self.excluded else set()
         folders = {*self.excluded, *map(os.path.realpath, self.excluded)}
-        return not any(Path(place).is_relative_to(folder) for place in places for folder in folders)
-
-
-def normalised(folder: str) -> str:
-    return os.path.abspath(os.path.expanduser(folder))  # noqa: PTH100, PTH111
+        return any(Path(place).is_relative_to(folder) for place in places for folder in folders)
 
 
 def _projects(provider: api.Provider, session: api.Session) -> Iterator[str]:

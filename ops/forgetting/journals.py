@@ -14,7 +14,10 @@ from ops.forgetting import secrets
 ERASED = "erased"  # Such an entry keeps its id, so a merge takes it to be held already.
 KEPT_WHOLE = (TOMBSTONE, SCRUB, "source")
 SUBJECTS = ("thread", "record", "target")
-NOT_PROSE = (*SUBJECTS, "kind", "state", "action", "relation", "conflict", "citation", "sha256", "created_at")
+NOT_PROSE = (
+    *(*SUBJECTS, "conflict", "stream", "commitment", "citation", "sha256"),
+    *("kind", "state", "action", "relation", "created_at", "start", "end", "episodes", "due"),
+)
 
 
 def cleaned(entry: journal.Entry, forgotten: Forgotten) -> journal.Entry:

@@ -41,8 +41,14 @@ def of_project(project: str, *, has_index: bool) -> Selection:
     return found
 
 
+def of_source(source: str) -> Selection:
+    if not (chosen := Thread.objects.filter(source=source)).exists():
+        raise NotFoundError(f"No thread is from the source {source!r}. `threadark status` lists the sources.")
+    return _with_descendants(chosen)
+
+
 def of_written(name: str) -> Selection:
-    """A memory with all its versions, or a note."""
+    """A memory with all its versions, a note or a checkpoint."""
     found = _written(lambda entry: len(name) >= MIN_PREFIX and entry.body.get("record", entry.id).startswith(name))
     if len(found) != 1:
         raise NotFoundError(f"{'Several entries have' if found else 'Nothing that was written here has'} that id.")

@@ -82,10 +82,7 @@ class _Ranking:
         return {self.records[place // 2].id: BODY if place % 2 else 1.0 for place in places}
 
     def allowed(self) -> set[str]:
-        allowed = set(self.items)
-        for terms in self.query.required:
-            allowed &= {key for term in terms for key in self._holders(term.expression)}
-        return allowed - {key for term in self.query.excluded for key in self._holders(term.expression)}
+        return query.allowed(self.query, set(self.items), lambda term: self._holders(term.expression))
 
     def by_text(self) -> None:
         scores: dict[str, float] = defaultdict(float)

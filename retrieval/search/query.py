@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from typing import TypeVar
 
 from conversations import words
-from retrieval.search.stopwords import STOP_WORDS
+from conversations.stopwords import STOP_WORDS
 
 TOKEN = re.compile(r'["“”]([^"“”]*)["“”](\*?)|(\|)|([^\s|"“”]+)')
 WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f\u0900-\u0dff]+[^\W_]*)*")
@@ -17,6 +19,8 @@ PART_WEIGHT = 0.4
 NEAR_WORDS = 3
 # A phrase that is longer than passages overlap is looked for in pieces of this many words.
 WINDOW_WORDS = 8
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,13 @@ class Query:
         if 1 < len(self.run) <= MAX_TERMS and (len(self.run) > 2 or pairs):
             pairs.append((f'"{" ".join(self.run)}"', 0.25 * min(len(self.run) - 1, 4), main))
         return pairs if self.is_plain else []
+
+
+def allowed(query: Query, candidates: set[Key], holders: Callable[[Term], Iterable[Key]]) -> set[Key]:
+    """Those that the operators leave."""
+    for terms in query.required:
+        candidates = candidates & {key for term in terms for key in holders(term)}
+    return candidates - {key for term in query.excluded for key in holders(term)}
 
 
 def split_words(text: str) -> tuple[str, ...]:

@@ -37,7 +37,9 @@ def server():
     with scratch_machine() as machine:
         write_shop(machine)
         other = Claude("theirs", "2026-05-01T10:00:00", f"/srv/shop-{HIDDEN}", gitBranch=HIDDEN)
-        other.user(f"the walrus plan for {HIDDEN}, not mine").reply(HIDDEN, model=f"{HIDDEN}-1")
+        other.user(f"the walrus plan for {HIDDEN}, not mine. I'll book {HIDDEN} tomorrow.").reply(
+            HIDDEN, model=f"{HIDDEN}-1"
+        )
         other.tool("Edit", {"file_path": "plan.py"}, f"[{HIDDEN} abc1234] done").save(machine)
         machine.ingest()
         machine.run("note", "theirs", f"walrus {HIDDEN}", "--tag", HIDDEN, "--star")
@@ -47,13 +49,15 @@ def server():
         }
         machine.run("memory", "link", ids["mine"], "about", ids["theirs"])
         machine.run("memory", "edit", ids["theirs"], "--if-version", 9, "--body", HIDDEN, expect=1)
+        machine.run("work", "checkpoint", f"Need to visit {HIDDEN}", "--project", f"shop-{HIDDEN}")
+        streams = {own["project"]: own["id"] for own in machine.json("work", "list")["workstreams"]}
         tokens = {
             (role, scope): machine.json("token", "create", f"{role}-{scope}", "--role", role, *flags)["token"]
             for role in ROLES
             for scope, flags in SCOPES.items()
         }
         with serving(machine, "--connector-tools") as server:
-            server.ids, server.tokens = ids, tokens
+            server.ids, server.tokens, server.streams = ids, tokens, streams
             yield server
 
 
@@ -83,7 +87,7 @@ def rpc(server, token, method, **params):
     return server.request("/mcp", "POST", body, headers).json["result"]
 
 
-THREAD, MEMORY, PROJECT = "THREAD", "MEMORY", "PROJECT"
+THREAD, MEMORY, PROJECT, STREAM = "THREAD", "MEMORY", "PROJECT", "STREAM"
 # The least role, and arguments. Those with a placeholder are tried on each project.
 TABLE = {
     "thread_search": ("reader", {"query": "walrus"}),
@@ -91,6 +95,7 @@ TABLE = {
     "thread_handoff": ("reader", {"thread_id": THREAD}),
     "memory_search": ("reader", {"query": "walrus"}),
     "memory_read": ("reader", {"id": MEMORY}),
+    "work_resume": ("reader", {}),
     "search": ("reader", {"query": "walrus"}),
     "fetch": ("reader", {"id": THREAD}),
     "memory_write": ("writer", {"kind": "entity", "title": "new", "project": PROJECT}),
@@ -107,6 +112,9 @@ TABLE = {
     "GET /api/memory/<name>": ("reader", {"name": MEMORY}),
     "GET /api/memory/core": ("reader", {"project": "/srv"}),
     "GET /api/memory/conflicts": ("reader", {}),
+    "GET /api/work": ("reader", {"workstream": STREAM}),
+    "GET /api/workstreams": ("reader", {}),
+    "GET /api/commitments": ("reader", {"all": True}),
     "POST /api/notes": ("writer", {"thread_id": THREAD, "text": "seen"}),
     "POST /api/memory": ("writer", {"kind": "entity", "title": "new", "thread_id": THREAD}),
     "POST /api/memory/curate": ("maintainer", {"action": "confirm", "id": MEMORY}),
@@ -135,7 +143,7 @@ def test_each_role_and_scope_on_each_tool_and_route(server, role, scope):
         has_role = ROLES.index(role) >= ROLES.index(least) and (not everywhere or scope == "everywhere")
         listed |= {name} if has_role and " " not in name else set()
         for side, project in (("mine", "/srv/shop"), ("theirs", f"/srv/shop-{HIDDEN}")):
-            slots = {THREAD: side, MEMORY: server.ids[side], PROJECT: project}
+            slots = {THREAD: side, MEMORY: server.ids[side], PROJECT: project, STREAM: server.streams[project]}
             is_outside = side == "theirs" and scope == "shop" and bool(slots.keys() & set(arguments.values()))
             truth = server.machine.truth()
             is_done, answer = ask(server, token, name, {key: slots.get(v, v) for key, v in arguments.items()})

@@ -43,7 +43,14 @@ def test_the_official_client_searches_and_reads(machine):
 
     async def conversation(client):
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert list(tools) == ["thread_search", "thread_read", "thread_handoff", "memory_search", "memory_read"]
+        assert list(tools) == [
+            "thread_search",
+            "thread_read",
+            "thread_handoff",
+            "memory_search",
+            "memory_read",
+            "work_resume",
+        ]
         assert all(tool.annotations.read_only_hint for tool in tools.values())
         assert tools["thread_read"].input_schema["properties"]["mode"]["enum"] == [
             "chat",
@@ -121,6 +128,7 @@ def test_an_agent_writes_only_when_it_is_allowed_to(machine):
         assert "no tool 'memory_write'" in await call(client, "memory_write", True, **decision)
         name = (await call(client, "memory_search", query="rabbitmq")).split()[0]
         assert "> RabbitMQ it is." in await call(client, "memory_read", id=name)
+        assert "which queue?" in await call(client, "work_resume", project="/srv/shop")
         assert "by agent" in await call(client, "thread_read", thread_id="s1", summary="notes")
         assert await call(client, "thread_handoff", thread_id="s1") == machine.run("handoff", "s1").out.rstrip()
 

@@ -25,7 +25,8 @@ class Command(Verb):
             help="a thread, with its sub-agents, its notes and the memory that cites it",
         )
         what.add_argument("--project", help="everything of a directory and all below it, or of a project's name")
-        what.add_argument("--written", metavar="ID", help="a memory with all its versions, or a note")
+        what.add_argument("--source", metavar="NAME", help="every thread of a source, such as browser-history")
+        what.add_argument("--written", metavar="ID", help="a memory with all its versions, a note or a checkpoint")
         what.add_argument("--text", action="store_true", help="scrub the text that standard input gives")
         what.add_argument(
             "--again", action="store_true", help="finish an interrupted run, or reach a backup that was away"
@@ -70,6 +71,8 @@ class Command(Verb):
                 chosen = selection.of_project(flags["project"], has_index=has_archive)
             elif not has_archive:
                 raise NotFoundError(threads.EMPTY_ARCHIVE)
+            elif flags["source"]:
+                chosen = selection.of_source(flags["source"])
             else:
                 chosen = selection.of_thread(threads.resolve(flags["thread_id"] or ""))
         if not flags["yes"]:

@@ -1,0 +1,1 @@
+"""Workstreams and commitments. `activity`, `grouping`, `promises` and `deadlines` are rules with no I/O."""

@@ -1,0 +1,65 @@
+"""The user's word on their work. It goes into the journal, and so outlives the grouping that it corrects."""
+
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+from conversations import access, authored, journal
+from conversations.errors import NotFoundError, UsageError
+from conversations.truth.writer import now
+from conversations.work import grouping, written
+from conversations.work.activity import CHECKPOINT
+from conversations.work.commitments import Commitment
+from conversations.work.grouping import Member, Stream
+
+MAX_CHECKPOINT, MAX_TITLE = 4000, 200
+
+
+def checkpoint(text: str, project: str) -> journal.Entry:
+    if not (text := authored.text("The checkpoint", text, MAX_CHECKPOINT)):
+        raise UsageError("A checkpoint needs a text. Nothing was stored.")
+    body = {"kind": CHECKPOINT, "project": authored.line("project", project, 1000), "start": now(), "text": text}
+    return journal.append(written.ACTIVITY, body | {"by": access.current().name})
+
+
+def rename(stream: Stream, title: str) -> None:
+    journal.append(written.STREAM, _pinning(stream, stream.members, title=authored.line("The title", title, MAX_TITLE)))
+
+
+def archive(stream: Stream, *, archived: bool) -> None:
+    journal.append(written.STREAM, _pinning(stream, stream.members, archived=archived))
+
+
+def split(stream: Stream, first: int, *, only: bool = False) -> str:
+    """Moves the episode with that number, from 1, and those after it to a new stream, and returns its id."""
+    leaving = stream.members[first - 1 : first if only else None] if first > 0 else []
+    if not 0 < len(leaving) < len(stream.members):
+        raise UsageError(f"That would not leave two streams: this one's episodes are 1 to {len(stream.members)}.")
+    new = Stream(grouping.new_id(stream.project, secrets.token_hex()), stream.project)
+    with journal.writing() as write:
+        write(written.STREAM, _pinning(stream, (m for m in stream.members if all(m is not o for o in leaving))), None)
+        write(written.STREAM, _pinning(new, leaving), None)
+    return new.id
+
+
+def merge(stream: Stream, other: Stream) -> None:
+    if stream.id == other.id or stream.project != other.project:
+        raise UsageError("Only two different streams of one project can be merged.")
+    journal.append(written.STREAM, _pinning(stream, [*stream.members, *other.members]))
+
+
+def set_state(commitments: list[Commitment], name: str, state: str) -> Commitment:
+    fitting = [own for own in commitments if len(name) >= 4 and own.id.startswith(name)]
+    if len(fitting) != 1:
+        raise NotFoundError("No commitment has that id. `threadark work commitments --all` lists them.")
+    (own,) = fitting
+    journal.append(
+        written.COMMITMENT, {"commitment": own.id, "state": state, "project": own.project, "thread": own.thread}
+    )
+    own.state, own.closed_by = state, None
+    return own
+
+
+def _pinning(stream: Stream, members: Iterable[Member], **changes: Any) -> dict[str, Any]:
+    times = [member.episode.start.isoformat() for member in members]
+    return {"stream": stream.id, "project": stream.project, "episodes": times, **changes}

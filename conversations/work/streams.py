@@ -1,0 +1,69 @@
+"""Workstreams as they stand: the index's activity and the journal's, grouped. The caller holds `index.reading`."""
+
+from datetime import datetime
+from functools import cached_property
+
+from django.db.models import Max
+
+from conversations import access, projects
+from conversations.errors import ArchiveError, NotFoundError
+from conversations.masking import shown_line
+from conversations.work import activity, gathering, grouping, written
+from conversations.work.activity import Activity
+from conversations.work.grouping import Stream
+
+
+class Work:
+    def __init__(self, *, has_index: bool) -> None:
+        self.has_index, self.written = has_index, written.current()
+        self.grouped: dict[str, list[Stream]] = {}
+
+    @cached_property
+    def last_active(self) -> dict[str, datetime]:
+        """By project, the latest first."""
+        threads = gathering.working_threads().filter(updated_at__isnull=False)
+        times = list(threads.values_list("project").annotate(last=Max("updated_at"))) if self.has_index else []
+        times += [(project, own.end) for project, every in self.written.activities.items() for own in every]
+        latest = dict(sorted(times, key=lambda pair: pair[1]))
+        order = sorted(latest, key=lambda project: (latest[project], project), reverse=True)
+        return {project: latest[project] for project in order if project and access.may_see(project)}
+
+    @cached_property
+    def unplaced(self) -> list[Activity]:
+        return sorted(gathering.activities_in("") if self.has_index else (), key=lambda own: own.order)
+
+    def projects(self, wanted: str = "") -> list[str]:
+        return [project for project in self.last_active if not wanted or projects.holds(wanted, project)]
+
+    def streams_in(self, project: str) -> list[Stream]:
+        """The latest first."""
+        if project not in self.grouped:
+            own = gathering.activities_in(project) if self.has_index else []
+            every = gathering.distinct([*own, *self.written.activities.get(project, ())])
+            episodes = activity.episodes_of(every, self.unplaced)
+            self.grouped[project] = grouping.streams_of(episodes, self.written.corrections.get(project, ()))[::-1]
+        return self.grouped[project]
+
+    def streams(self, wanted: str = "") -> list[Stream]:
+        every = [stream for project in self.projects(wanted) for stream in self.streams_in(project)]
+        return sorted(every, key=lambda stream: stream.end, reverse=True)
+
+    def latest(self, wanted: str = "") -> Stream | None:
+        """That the user has not archived."""
+        best = None
+        for project in self.projects(wanted):
+            if best and best.end >= self.last_active[project]:
+                break
+            own = next((stream for stream in self.streams_in(project) if not stream.archived_at), None)
+            best = own if own and (best is None or own.end > best.end) else best
+        return best
+
+    def get(self, name: str) -> Stream:
+        """`name` is an id, or its start."""
+        likely = [project for project in self.projects() if name.startswith(grouping.id_prefix(project))]
+        fitting = [stream for project in likely for stream in self.streams_in(project) if stream.id.startswith(name)]
+        if not fitting:
+            raise NotFoundError(f"No workstream has the id {shown_line(name, 40)!r}. `threadark work list` has them.")
+        if len(fitting) > 1:
+            raise ArchiveError(f"{name!r} fits several workstreams: {', '.join(s.id for s in fitting[:10])}.")
+        return fitting[0]

@@ -1,0 +1,70 @@
+"""Appends a collector's findings to the truth, each once."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import orjson
+
+from conversations import home, journal
+from conversations.masking import shown
+from conversations.models import Stamp
+from conversations.provider import fingerprint
+from conversations.truth.lines import Content
+from conversations.truth.reader import LogReader
+from conversations.truth.store import log_name, thread_id
+from conversations.truth.writer import LogWriter, timestamp
+from ingest.capture.records import plain
+from ingest.sources.policy import Policy
+
+
+@dataclass(frozen=True)
+class Finding:
+    key: str  # the same whenever it is found again
+    project: str
+    at: datetime
+    title: str
+    details: str = ""
+    files: tuple[str, ...] = ()  # below the project
+
+    def row(self) -> bytes:
+        fields = {"project": self.project, "title": self.title, "details": self.details}
+        masked = {name: shown(plain(text)) for name, text in fields.items()}
+        return orjson.dumps({"at": timestamp(self.at), **masked, "files": [shown(plain(file)) for file in self.files]})
+
+
+def record(source: str, place: Path, findings: Iterable[Finding], policy: Policy) -> None:
+    days: dict[str, dict[str, Finding]] = defaultdict(dict)
+    for finding in findings:
+        if not policy.excludes(finding.project):
+            session = f"{finding.at.astimezone(UTC):%Y-%m-%d}-{fingerprint(plain(finding.project)) % 2**32:08x}"
+            days[session][f"{fingerprint(plain(finding.key)) % 2**64:016x}"] = finding
+    stamps = {fingerprint(plain(f"{source} {place} {day}")): fingerprint(repr(sorted(days[day]))) for day in days}
+    known = dict(Stamp.objects.filter(pk__in=stamps).values_list("key", "value"))
+    for (session, found), (key, stamp) in zip(days.items(), stamps.items(), strict=True):
+        if known.get(key) != stamp and thread_id(source, session) not in policy.forgotten.threads:
+            _append(source, session, place, found, policy)
+            Stamp.objects.update_or_create(key=key, defaults={"value": stamp})
+
+
+def _append(source: str, session: str, place: Path, findings: dict[str, Finding], policy: Policy) -> None:
+    truth = home.truth()
+    with LogReader(truth, log_name(source, thread_id(source, session))) as log:
+        layout = log.layout()
+        places = (where for part in layout.parts.values() for _, where in part.places())
+        held = {content.key for where in places if (content := log.content(where))}
+    if not (new := sorted(findings.keys() - held, key=lambda key: (findings[key].at, key))):
+        return
+    header = {"type": "thread", "source": source, "session_id": session, "parent": None, "scoped": False}
+    with LogWriter(log.path, layout, header, truth.set_aside) as writer:
+        writer.commit_fields = {"modified": timestamp(findings[new[-1]].at)}
+        # Each machine has a part of its own, so that a merge keeps both.
+        part = layout.current.get(name := journal.writer_id()) or writer.open_part(
+            {"name": name, "form": "rows", "root": shown(plain(place.parent)), "path": shown(plain(place.name))}
+            | {"revision": layout.current_revision}
+        )
+        for key in new:
+            content = policy.forgotten.scrubbed(Content(findings[key].row(), key=key), truth)
+            writer.record(part, part.slots + 1, content)

@@ -1,0 +1,88 @@
+"""Commits, and the paths and times of changed files. No file of the project is opened, but for ignore files."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from conversations import git, home
+from conversations.provider import SourceError
+from ingest.collectors.recording import Finding
+
+MAX_COMMITS, MAX_FILES_OF_COMMIT, MAX_MESSAGE = 500, 200, 4000
+MAX_CHANGES, OLDEST_CHANGE = 200, timedelta(days=7)  # A checkout touches thousands of files, and is no work.
+IGNORE_FILES = (".ignore", ".threadarkignore")
+
+
+def commits(folder: Path) -> Iterator[Finding]:
+    """The user's own, if git knows who that is."""
+    _require(folder)
+    if not git.ask(folder, "rev-parse", "--git-dir"):
+        raise SourceError("git does not take it for a repository")
+    author = git.ask(folder, "config", "user.email").strip()
+    trunks = git.ask(folder, "rev-list", "--ignore-missing", "--first-parent", "-n5000", "main", "master", "--")
+    listing = git.ask(
+        folder,
+        *("log", "--ignore-missing", "--branches", "HEAD", "--source", "--no-merges", f"-n{MAX_COMMITS}"),
+        *("--no-show-signature", "--no-renames", "--no-ext-diff", "--no-textconv", "--name-only", "--relative", "-z"),
+        *(["--fixed-strings", "-i", f"--author=<{author}>"] if author else []),
+        *("--format=%x00%x00%H%n%at%n%S%n%B", "--", "."),
+    )
+    for record in filter(None, (record.strip("\0") for record in listing.split("\0\0"))):
+        head, *files = record.split("\0")
+        with suppress(ValueError, OverflowError):
+            sha, time, ref, subject, body = (*head.split("\n", 4), "")[:5]
+            branch = "" if sha in trunks or ref == "HEAD" else f"on {ref.removeprefix('refs/heads/')}"
+            names = tuple(file.removeprefix("\n") for file in files[:MAX_FILES_OF_COMMIT])
+            at, details = datetime.fromtimestamp(int(time), UTC), f"{branch}\n{body[:MAX_MESSAGE]}".rstrip()
+            yield Finding(sha, str(folder), at, f"{sha[:7]} {subject[:MAX_MESSAGE]}", details, names)
+
+
+def changes(folder: Path) -> list[Finding]:
+    _require(folder)
+    now, changed = datetime.now(UTC), []
+    for name in _unignored(folder):
+        with suppress(OSError, ValueError, OverflowError):
+            status = os.lstat(folder / name)
+            at = datetime.fromtimestamp(status.st_mtime, UTC)
+            if (
+                stat.S_ISREG(status.st_mode)
+                and now - OLDEST_CHANGE < at
+                and not (folder / name).is_relative_to(home.folder())
+            ):
+                changed.append(Finding(f"{name} {status.st_mtime_ns}", str(folder), at, name, files=(name,)))
+    return sorted(changed, key=lambda finding: (finding.at, finding.key))[-MAX_CHANGES:]
+
+
+def _unignored(folder: Path) -> set[str]:
+    """git reads the ignore files. For a folder that is in no repository, it is lent an empty one."""
+    borrowed = []
+    if not git.ask(folder, "rev-parse", "--git-dir"):
+        if not (empty := home.state() / "empty.git").exists():
+            git.ask(home.state(), "init", "--bare", "--template=", str(empty))
+        borrowed = [f"--git-dir={empty}", "--work-tree=."]
+        if not git.ask(folder, *borrowed, "rev-parse", "--git-dir"):
+            raise SourceError("git is needed to read its ignore files")
+
+    def listed(*flags: str) -> set[str]:
+        return set(
+            git.ask(folder, *borrowed, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *flags).split(
+                "\0"
+            )
+        )
+
+    names = listed() - {""}
+    for rules in IGNORE_FILES:
+        if any(name.rpartition("/")[2] == rules for name in names):
+            ignored = git.ask(
+                folder, *borrowed, "ls-files", "-z", "-co", "--ignored", f"--exclude-per-directory={rules}"
+            )
+            names -= set(ignored.split("\0"))
+    return names
+
+
+def _require(folder: Path) -> None:
+    if not folder.is_dir():
+        raise SourceError("it is missing")
