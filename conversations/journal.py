@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, wraps
-from glob import glob
 from typing import Any, TypeVar
+
+from django.conf import settings
 
 from conversations import home
 from conversations.truth import disk
@@ -87,7 +88,20 @@ def _write(new: list[Entry]) -> None:
 
 
 def files(truth: Truth) -> list[str]:
-    return sorted(glob("journal/*/*.jsonl", root_dir=truth.folder))  # noqa: PTH207
+    return sorted("/".join(file.path.split("/")[-3:]) for file in _files_in(str(truth.folder)))
+
+
+def _files_in(truth_folder: str) -> Iterator[os.DirEntry[str]]:
+    """Every title that is shown asks for these, and `glob` is too slow for that."""
+    for writer in _listing(f"{truth_folder}/journal"):
+        yield from (file for file in _listing(writer.path) if file.name.endswith(".jsonl"))
+
+
+def _listing(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
 def entries(truth: Truth) -> list[Entry]:
@@ -106,8 +120,7 @@ def folding(fold: Callable[[list[Entry]], Folded]) -> Callable[[], Folded]:
 
 
 def _version() -> Version:
-    truth = home.truth()
-    statuses = ((path := f"{truth.folder}/{name}", os.stat(path)) for name in files(truth))  # noqa: PTH116
+    statuses = ((file.path, file.stat()) for file in _files_in(f"{settings.ARCHIVE_HOME}/truth"))
     return tuple((path, status.st_ino, status.st_size, status.st_ctime_ns) for path, status in statuses)
 
 

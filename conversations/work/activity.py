@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from urllib.parse import urlsplit
 
 from conversations.stopwords import STOP_WORDS
@@ -32,6 +32,7 @@ _EVERYDAY = """
 """
 
 
+@lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
     return ENDING.sub("", word)
 

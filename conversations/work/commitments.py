@@ -67,7 +67,7 @@ def due(*, has_index: bool) -> list[Commitment]:
 
 def _cued(cue: str, threads: QuerySet[Thread]) -> QuerySet[Event]:
     events = Event.objects.filter(cue=cue, thread__in=threads, standing="", inherited=False, at__isnull=False)
-    return events.select_related("thread").defer("thread__sittings").order_by("thread__started_at", "thread__uid", "pk")
+    return events.prefetch_related("thread").order_by("thread__started_at", "thread__uid", "pk")
 
 
 def _said(text: str, origin: str, project: str, at: datetime, thread: str = "", event: int | None = None) -> Commitment:
@@ -87,15 +87,19 @@ def _listed(threads: QuerySet[Thread]) -> list[Commitment]:
     """An item counts once in a project, as the last thread to list it left it."""
     latest: dict[tuple[str, str], tuple[datetime, Commitment | None]] = {}
     for thread, group in groupby(_cued(cues.TODO, threads), lambda event: event.thread):
-        calls = list(group)
-        later = Event.objects.filter(OPENS_TURN, thread=thread, pk__gt=calls[-1].pk)
-        is_abandoned = later[:ABANDONED_AFTER].count() == ABANDONED_AFTER
-        for todo in todos.replayed(calls):
+        listed = todos.replayed(calls := list(group))
+        is_abandoned = any(todo.state == OPEN for todo in listed) and _is_passed_by(calls[-1])
+        for todo in listed:
             assert todo.event.at and calls[-1].at
             own = Commitment(shown(todo.text), TODO, thread.project, todo.event.at, None, thread.uid, todo.event.number)
             if (key := (thread.project, own.text)) not in latest or latest[key][0] < calls[-1].at:
                 latest[key] = calls[-1].at, own if todo.state == OPEN and not is_abandoned else None
     return [own for _, own in latest.values() if own]
+
+
+def _is_passed_by(call: Event) -> bool:
+    later = Event.objects.filter(OPENS_TURN, thread=call.thread_id, pk__gt=call.pk)
+    return later[:ABANDONED_AFTER].count() == ABANDONED_AFTER
 
 
 def in_checkpoint(entry: Entry) -> list[Commitment]:

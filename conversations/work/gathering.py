@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 
 from django.db import connection
 from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.expressions import RawSQL
 
 from conversations import addresses, journal
+from conversations.fields import among
 from conversations.masking import shown
 from conversations.models import CHANGES, OPENS_TURN, Event, Thread, Touch
 from conversations.work import cues
@@ -20,6 +22,10 @@ COLLECTED = {"git-commits": COMMIT, "file-changes": FILE, "browser-history": VIS
 READ_CHARACTERS = 600  # of each prompt. The rest is usually pasted.
 MAX_URLS = 10  # of a sitting
 MIN_TELLING_WORDS = 2
+THREADS_AT_ONCE = 200
+TOUCHES = f"""
+    SELECT touch.id FROM json_each(%s) CROSS JOIN conversations_touch AS touch
+    ON event_id BETWEEN value << {addresses.POSITION_BITS} AND (value + 1 << {addresses.POSITION_BITS}) - 1"""
 Files = dict[int, tuple[set[str], set[str]]]  # changed and read, by event
 
 
@@ -37,19 +43,25 @@ def working_threads() -> QuerySet[Thread]:
 
 
 def activities_in(project: str) -> list[Activity]:
-    remembered, found = _remembered(), []
-    for thread in working_threads().filter(project=project):
-        version = getattr(connection, "index_identity", None), thread.event_count, thread.updated_at
-        if remembered.get(thread.uid, (None,))[0] != version:
-            own = _collected(thread) if thread.source in COLLECTED else [*_sittings(thread), *_made_commits(thread)]
-            remembered[thread.uid] = version, own
-        found += remembered[thread.uid][1]
-    return distinct(found)
+    def version(thread: Thread) -> object:
+        return getattr(connection, "index_identity", None), thread.event_count, thread.updated_at
+
+    remembered, threads = _remembered(), list(working_threads().filter(project=project))
+    unread = [thread for thread in threads if remembered.get(thread.uid, (None,))[0] != version(thread)]
+    for start in range(0, len(unread), THREADS_AT_ONCE):
+        rows = _Rows([thread.pk for thread in unread[start : start + THREADS_AT_ONCE]])
+        for thread in unread[start : start + THREADS_AT_ONCE]:
+            own = _collected(thread, rows) if thread.source in COLLECTED else _sittings(thread, rows)
+            made = [commit for event in rows.commits[thread.pk] for commit in _commits_at(event, thread)]
+            remembered[thread.uid] = version(thread), [*own, *made]
+    return distinct(own for thread in threads for own in remembered[thread.uid][1])
 
 
 def commits_in(project: str, since: datetime) -> list[Activity]:
     threads = working_threads().filter(project=project, updated_at__gte=since)
-    found = [commit for thread in threads.filter(source="git-commits") for commit in _collected(thread)]
+    collected = list(threads.filter(source="git-commits"))
+    rows = _Rows([thread.pk for thread in collected])
+    found = [commit for thread in collected for commit in _collected(thread, rows)]
     events = Event.objects.filter(cue=cues.COMMIT, thread__in=threads, at__gte=since).select_related("thread")
     return distinct([*found, *(commit for event in events for commit in _commits_at(event, event.thread))])
 
@@ -65,13 +77,41 @@ def distinct(activities: Iterable[Activity]) -> list[Activity]:
     return list(kept.values())
 
 
-def _sittings(thread: Thread) -> list[Activity]:
+class _Rows:
+    """What is needed of some threads, by their keys, in three queries."""
+
+    def __init__(self, keys: list[int]) -> None:
+        self.prompts: dict[int, list[tuple[int, int, datetime | None, str]]] = defaultdict(list)
+        self.touches: dict[int, list[tuple[int, str, str]]] = defaultdict(list)
+        self.commits: dict[int, list[Event]] = defaultdict(list)
+        if not keys:
+            return
+        events = Event.objects.filter(thread__in=among(keys))
+        prompts = events.filter(OPENS_TURN).exclude(label="command").values_list("pk", "number", "at", "text")
+        for key, number, at, text in sorted(prompts):
+            self.prompts[addresses.thread_of(key)].append((key, number, at, shown(text, 0, READ_CHARACTERS)))
+        touches = Touch.objects.filter(pk__in=RawSQL(TOUCHES, [str(keys)]), operation__in=(*CHANGES, "read"))
+        for touch in touches.values_list("event", "path", "operation"):
+            self.touches[addresses.thread_of(touch[0])].append(touch)
+        for event in events.filter(cue=cues.COMMIT, at__isnull=False):
+            self.commits[event.thread_id].append(event)
+
+    def files(self, thread: Thread, place_of: Callable[[int], int]) -> Files:
+        """Those inside the project, by their paths within it."""
+        files: Files = defaultdict(lambda: (set(), set()))
+        top = f"{thread.project.rstrip('/')}/"
+        for event, path, operation in self.touches[thread.pk]:
+            if path.startswith(top):
+                files[place_of(event)][operation == "read"].add(path.removeprefix(top))
+        return files
+
+
+def _sittings(thread: Thread, rows: _Rows) -> list[Activity]:
     starts = [addresses.event(thread.pk, sitting[POSITION]) for sitting in thread.sittings]
     prompts: dict[int, list[tuple[int | None, str]]] = defaultdict(list)
-    rows = Event.objects.filter(OPENS_TURN, thread=thread).exclude(label="command").order_by("pk")
-    for key, event, whole in rows.values_list("pk", "number", "text"):
-        prompts[bisect_right(starts, key) - 1].append((event, shown(whole, 0, READ_CHARACTERS)))
-    files = _files(thread, lambda event: bisect_right(starts, event) - 1)
+    for key, event, _, opening in rows.prompts[thread.pk]:
+        prompts[bisect_right(starts, key) - 1].append((event, opening))
+    files = rows.files(thread, lambda event: bisect_right(starts, event) - 1)
     found: list[Activity] = []
     for place, (_, start, end, branch) in enumerate(thread.sittings):
         said, (changed, read) = prompts[place], files[place]
@@ -94,11 +134,6 @@ def _sittings(thread: Thread) -> list[Activity]:
     return found
 
 
-def _made_commits(thread: Thread) -> list[Activity]:
-    events = Event.objects.filter(cue=cues.COMMIT, thread=thread, at__isnull=False)
-    return [commit for event in events for commit in _commits_at(event, thread)]
-
-
 def _commits_at(event: Event, thread: Thread) -> list[Activity]:
     assert event.at
     return [
@@ -110,35 +145,24 @@ def _commits_at(event: Event, thread: Thread) -> list[Activity]:
     ]
 
 
-def _collected(thread: Thread) -> list[Activity]:
-    kind, files, found = COLLECTED[thread.source], _files(thread, lambda event: event), []
-    for event in thread.events.order_by("pk"):
-        first, _, rest = shown(event.text, 0, READ_CHARACTERS).partition("\n")
-        second = rest.partition("\n")[0]
-        if event.at:
+def _collected(thread: Thread, rows: _Rows) -> list[Activity]:
+    """Each record is a prompt: its title, and on the next line a commit's branch or a visit's address."""
+    kind, files, found = COLLECTED[thread.source], rows.files(thread, lambda event: event), []
+    for key, number, at, text in rows.prompts[thread.pk]:
+        first, second, *_ = *text.split("\n"), ""
+        if at:
             found.append(
                 Activity(
-                    *(kind, thread.project, event.at, event.at, first),
+                    *(kind, thread.project, at, at, first),
                     branch=second.removeprefix("on ") if kind == COMMIT and second.startswith("on ") else "",
                     thread=thread.uid,
-                    event=event.number,
-                    changed=frozenset(files[event.pk][0]),
-                    urls=(second,) if kind == VISIT else (),
+                    event=number,
+                    changed=frozenset(files[key][0]),
+                    urls=(second,) * bool(second) if kind == VISIT else (),
                     words=words_of({COMMIT: first[8:], PLAN: first}.get(kind, "")),
                 )
             )
     return found
-
-
-def _files(thread: Thread, place_of: Callable[[int], int]) -> Files:
-    """Those inside the project, by their paths within it."""
-    first, last = addresses.events_of(thread.pk)
-    touches = Touch.objects.filter(event__gte=first, event__lte=last, operation__in=(*CHANGES, "read"))
-    files: Files = defaultdict(lambda: (set(), set()))
-    for event, path, operation in touches.values_list("event", "path", "operation"):
-        if path.startswith(top := f"{thread.project.rstrip('/')}/"):
-            files[place_of(event)][operation == "read"].add(path.removeprefix(top))
-    return files
 
 
 def _time(timestamp: float) -> datetime:
