@@ -32,6 +32,7 @@ class Verb(BaseCommand):
         "--force-color",
     }
     has_json = True
+    is_intermixed = False  # An optional positional argument may follow flags.
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         # An abbreviation that works today would break when a later release adds a flag.
@@ -61,7 +62,9 @@ class Verb(BaseCommand):
 
     def run_from_argv(self, argv: list[str]) -> None:
         self._called_from_command_line = True
-        options = vars(self.create_parser(argv[0], argv[1]).parse_args(argv[2:]))
+        parser = self.create_parser(argv[0], argv[1])
+        parse = parser.parse_intermixed_args if self.is_intermixed and "--" not in argv else parser.parse_args
+        options = vars(parse(argv[2:]))
         try:
             self.execute(**options)
         except CommandError as error:

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from conversations.models import Event, Thread
+from django.db.models import QuerySet
+
+from conversations.models import OPENS_TURN, Event, Thread
 
 WHOLE_LISTS = {"todowrite", "todo_write", "update_plan", "write_todos", "manage_todo_list", "update_todo_list"}
 TOOLS = {*WHOLE_LISTS, "taskcreate", "taskupdate"}
+PASSED_BY_AFTER = 5  # prompts
 TEXT_FIELDS = ("content", "step", "title", "subject", "task", "description")
 STATES = {"completed": "done", "done": "done", "cancelled": "dropped", "canceled": "dropped", "deleted": "dropped"}
 FIELD = re.compile(r"^(\w+): (.*)$", re.MULTILINE)
@@ -23,7 +26,17 @@ class Todo:
 
 def of(thread: Thread) -> list[Todo]:
     """The list as the agent left it."""
-    return replayed(Event.objects.filter(thread=thread, cue=Event.Cue.TODO, standing="").order_by("pk"))
+    return replayed(calls_of(thread))
+
+
+def calls_of(thread: Thread) -> QuerySet[Event]:
+    return Event.objects.filter(thread=thread, cue=Event.Cue.TODO, standing="").order_by("pk")
+
+
+def is_passed_by(call: Event | None) -> bool:
+    """Whether the conversation went on long after this. Agents often do the work and never tick their list."""
+    later = Event.objects.filter(OPENS_TURN, thread=call.thread_id, pk__gt=call.pk) if call else Event.objects.none()
+    return later[:PASSED_BY_AFTER].count() == PASSED_BY_AFTER
 
 
 def replayed(calls: Iterable[Event]) -> list[Todo]:

@@ -1,6 +1,5 @@
 """Carries a thread on in its own harness. Restoring is the only thing that ever writes to a harness's store."""
 
-import filecmp
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,6 +17,7 @@ from conversations.truth import disk
 from conversations.truth.layout import Layout, Part, Place
 from conversations.truth.originals import original_bytes
 from conversations.truth.reader import LogReader
+from conversations.truth.store import CHUNK_BYTES
 from ingest import discovery
 from retrieval import export
 
@@ -44,7 +44,7 @@ class Resumer:
             )
         if directory and not Path(directory).is_dir():
             raise UsageError(f"--cwd names the project's new directory, and {shown_line(directory, 200)} is none.")
-        self.provider, self.project = provider, directory or self.thread.project
+        self.provider, self.project = provider, directory or _moved_to(self.thread) or self.thread.project
         self.stores = list(provider.stores(discovery.this_machine()))
         self.outcome = Resumption(self.thread.uid)
         parts = Layout.from_summary(self.thread.log.layout).current.values()
@@ -69,7 +69,9 @@ class Resumer:
                 sides = {name: part for name, part in originals.layout.current.items() if part.form == "file"}
                 for part in (sides | {part.name: part for part in originals.parts}).values():
                     if target := self._target(part):
-                        self._put(original_bytes(originals.log, part), target)
+                        self._put(original_bytes(originals.log, part), target, may_be_ahead=revision is None)
+        if self._has_moved or _note_of_move(self.thread).exists():
+            disk.write_atomically(_note_of_move(self.thread), os.fsencode(self.project))
 
     def finish(self) -> Resumption:
         outcome, main = self.outcome, self.parts[0]
@@ -118,11 +120,13 @@ class Resumer:
                         return True
         return False
 
-    def _put(self, chunks: Iterable[bytes], target: Path) -> None:
+    def _put(self, chunks: Iterable[bytes], target: Path, *, may_be_ahead: bool) -> None:
         with disk.Draft(target.parent) as draft:
             for chunk in export.gathered(chunks):
                 draft.write(chunk)
-            if target.is_file() and filecmp.cmp(draft.path, target, shallow=False):
+            extra = _bytes_beyond(draft.path, target)
+            if extra == 0 or (extra and may_be_ahead and target.suffix == ".jsonl"):
+                self.outcome.notices += [f"{target} has gone on since it was archived, so it was left."] * bool(extra)
                 os.utime(target)  # Or the harness would soon delete it for its age.
             else:
                 if os.path.lexists(target):
@@ -131,6 +135,27 @@ class Resumer:
                     self.outcome.notices.append(f"A file that differed was set aside as {aside}.")
                 draft.publish(target)
         self.outcome.restored.append(str(target))
+
+
+def _bytes_beyond(start: Path, whole: Path) -> int | None:
+    """None unless the one file starts with the other."""
+    if not whole.is_file():
+        return None
+    with start.open("rb") as ours, whole.open("rb") as theirs:
+        while chunk := ours.read(CHUNK_BYTES):
+            if theirs.read(len(chunk)) != chunk:
+                return None
+    return whole.stat().st_size - start.stat().st_size
+
+
+def _note_of_move(thread: Thread) -> Path:
+    return home.state() / "moved" / thread.uid
+
+
+def _moved_to(thread: Thread) -> str:
+    """Where it was last restored to. Its transcript goes on naming the old place."""
+    directory = os.fsdecode(note.read_bytes()) if (note := _note_of_move(thread)).exists() else ""
+    return directory if directory and Path(directory).is_dir() else ""
 
 
 def _top_of(thread: Thread) -> Thread:

@@ -4,16 +4,17 @@ import json
 from dataclasses import MISSING, dataclass
 from typing import Any
 
-from conversations import notes, todos
+from conversations import access, notes, todos
 from conversations.masking import shown, shown_line
 from conversations.models import OPENS_TURN, Event, Thread
 from retrieval import threads
 from retrieval.options import option
-from retrieval.packets import Section, fitted
+from retrieval.packets import Section, as_quotation, fitted
 from retrieval.reading.files import files_of
 
 DEFAULT_CHARACTERS = 6000
 RECENT_PROMPTS = 4
+RECENT_REPLIES, MIN_STATE = 10, 200  # A last reply that is shorter comes with the last one that is not.
 MIN_GOAL = 12  # characters; "hi" is no goal
 
 
@@ -54,7 +55,7 @@ def sections(thread: Thread, budget: int) -> list[Section]:
     def quoted(heading: str, event: Event | None, weight: int) -> Section:
         if event is None:
             return Section(heading, [])
-        lines = [shown(event.text, 0, budget).strip()]
+        lines = [as_quotation(shown(event.text, 0, budget))]
         return Section(f"{heading} (e{event.number})", lines, weight, f"around_event={event.number}")
 
     prompts = Event.objects.filter(OPENS_TURN, thread=thread, standing="").exclude(label="command").order_by("pk")
@@ -62,16 +63,28 @@ def sections(thread: Thread, budget: int) -> list[Section]:
     goal = next((prompt for prompt in opening if len(prompt.text) >= MIN_GOAL), next(iter(opening), None))
     recent = [prompt for prompt in prompts.reverse()[:RECENT_PROMPTS] if prompt != goal]
     backwards = thread.events.filter(standing="").order_by("-pk")
-    reply, summary = (backwards.filter(kind=kind).first() for kind in ("assistant", "summary"))
+    replies, summary = (
+        list(backwards.filter(kind="assistant")[:RECENT_REPLIES]),
+        backwards.filter(kind="summary").first(),
+    )
+    reply = next(iter(replies), None)
+    telling = next((own for own in replies if len(own.text) >= MIN_STATE), reply)
+    state = quoted("Latest state", reply, 4)
+    if telling and telling != reply:
+        state.lines.append(f"Before that (e{telling.number}):\n{as_quotation(shown(telling.text, 0, budget))}")
     asked = [
         f"- e{prompt.number}{'' if reply and reply.pk > prompt.pk else ' (unanswered)'}: {shown_line(prompt.text, 400)}"
         for prompt in recent
     ]
     written = [
-        f"- {shown(note.text)}{''.join(f' [file {shown_line(file.name, 60)}]' for file in note.attachments)}"
+        f"From {'the user' if note.by == access.OWNER.name else f'the assistant {shown_line(note.by, 60)!r}'}:\n"
+        + as_quotation(
+            "\n".join([shown(note.text), *(f"[file {shown_line(own.name, 60)}]" for own in note.attachments)])
+        )
         for note in reversed(notes.of(thread).notes)
     ]
     open_todos = [todo for todo in todos.of(thread) if todo.state == "open"]
+    is_old = bool(open_todos) and todos.is_passed_by(todos.calls_of(thread).last())
     changed = [
         f"- {shown_line(path.removeprefix(f'{thread.project}/'), 160)} (e{tally.event})"
         for path, tally in files_of(thread)
@@ -79,9 +92,13 @@ def sections(thread: Thread, budget: int) -> list[Section]:
     ]
     return [
         quoted("Goal", goal, 3),
-        Section("The user's notes, newest first", written, 3, "summary=notes"),
-        quoted("Latest state", reply, 4),
-        Section("Open to-dos", [f"- [ ] {shown_line(t.text, 200)} (e{t.event.number})" for t in open_todos], 3),
+        Section("Notes, newest first", written, 3, "summary=notes"),
+        state,
+        Section(
+            "Open to-dos" + " (the list has not been kept up)" * is_old,
+            [f"- [ ] {shown_line(t.text, 200)} (e{t.event.number})" for t in open_todos],
+            3,
+        ),
         Section("Files changed", changed, 2, "summary=files"),
         Section("Latest requests, newest first", asked, 2, "summary=toc"),
         quoted("Summary of the earlier part", summary, 2),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+CUT = "\n[Cut: raise max_chars.]"
 MIN_USEFUL = 24  # characters of a section's text
 
 
@@ -26,6 +27,11 @@ class Section:
         return (whole[:last_break] if last_break > 0 and ending else whole[:end].rstrip() + "…") + ending
 
 
+def as_quotation(text: str) -> str:
+    """So that its own headings cannot pass for the packet's."""
+    return "\n".join(f"> {line}".rstrip() for line in text.strip().splitlines())
+
+
 def fitted(head: str, sections: list[Section], foot: str, budget: int) -> str:
     """One short of the budget, for the line end that a terminal is sent."""
     sections = [section for section in sections if section.lines]
@@ -34,6 +40,7 @@ def fitted(head: str, sections: list[Section], foot: str, budget: int) -> str:
     # Where there is too little for all, the last sections give way to the first.
     while len(sections) > 1 and room < sum(min(len(str(section)), 4 * MIN_USEFUL) for section in sections):
         sections.pop()
+        room, foot = (room, foot) if foot.startswith(CUT) else (room - len(CUT), CUT + foot)
     weight, texts = sum(section.weight for section in sections), {}
     for place, section in sorted(enumerate(sections), key=lambda pair: len(str(pair[1])) / pair[1].weight):
         texts[place] = section.within(room * section.weight // weight)

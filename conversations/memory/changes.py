@@ -102,7 +102,10 @@ def confirm(name: str, reason: str = "") -> Record:
     """It is still true: active, and as good as new."""
     access.require(access.MAINTAINER)
     with journal.writing() as write:
-        record = records.current().get(name)
+        record = (memory := records.current()).get(name)
+        for own in memory.links_of(record):
+            if (own.relation, own.target) == ("supersedes", record.id):
+                _link(write, own.source, own.relation, own.target, remove=True)
         return _revise(write, record, "confirm", reason, state=ACTIVE, **_restamped(record))
 
 

@@ -42,6 +42,11 @@ class Record:
         return cls(entry, *texts, as_int(body.get("version")), *evidence, as_str(body.get("created_at")) or entry.at)  # type: ignore[call-arg,arg-type]
 
     @property
+    def author(self) -> str:
+        """Of this version."""
+        return as_str(self.entry.body.get("by"))
+
+    @property
     def updated(self) -> datetime:
         return datetime.fromisoformat(self.entry.at)
 

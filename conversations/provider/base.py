@@ -21,7 +21,8 @@ class Resumable:
 
     def command(self, *words: str) -> str:
         """A shell command that runs in the thread's project. Ids and paths are untrusted, so all is quoted."""
-        return f"cd {shlex.quote(self.project)} && {shlex.join(words)}" if self.project else shlex.join(words)
+        directory = "./" * self.project.startswith("-") + self.project
+        return f"cd {shlex.quote(directory)} && {shlex.join(words)}" if directory else shlex.join(words)
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,13 @@ from django.db.models import QuerySet
 from conversations import access, projects, todos
 from conversations.journal import Entry
 from conversations.masking import shown
-from conversations.models import OPENS_TURN, Event, Thread
+from conversations.models import Event, Thread
 from conversations.provider import as_str, moment
 from conversations.work import cues, deadlines, gathering, promises, written
 from conversations.work.activity import CHECKPOINT, COMMIT, Activity
 
 OPEN, DONE, DROPPED = STATES = ("open", "done", "dropped")
 PROMPT, TODO = "prompt", "to-do"
-ABANDONED_AFTER = 5  # prompts. An agent often does the work and never ticks its list.
 
 
 @dataclass
@@ -88,18 +87,13 @@ def _listed(threads: QuerySet[Thread]) -> list[Commitment]:
     latest: dict[tuple[str, str], tuple[datetime, Commitment | None]] = {}
     for thread, group in groupby(_cued(cues.TODO, threads), lambda event: event.thread):
         listed = todos.replayed(calls := list(group))
-        is_abandoned = any(todo.state == OPEN for todo in listed) and _is_passed_by(calls[-1])
+        is_abandoned = any(todo.state == OPEN for todo in listed) and todos.is_passed_by(calls[-1])
         for todo in listed:
             assert todo.event.at and calls[-1].at
             own = Commitment(shown(todo.text), TODO, thread.project, todo.event.at, None, thread.uid, todo.event.number)
             if (key := (thread.project, own.text)) not in latest or latest[key][0] < calls[-1].at:
                 latest[key] = calls[-1].at, own if todo.state == OPEN and not is_abandoned else None
     return [own for _, own in latest.values() if own]
-
-
-def _is_passed_by(call: Event) -> bool:
-    later = Event.objects.filter(OPENS_TURN, thread=call.thread_id, pk__gt=call.pk)
-    return later[:ABANDONED_AFTER].count() == ABANDONED_AFTER
 
 
 def in_checkpoint(entry: Entry) -> list[Commitment]:

@@ -32,7 +32,6 @@ DEADLINE = _any(r"\b(?:by|before|due)\b")
 PUT_OFF = _any(r"\b(?:later|still|eventually|at some point|some ?time|afterwards|myself|remember to)\b")
 HEDGED = _any(r"\?|\b(?:if|unless|whether|maybe|might|think|hope\w*|always|forever|otherwise|not|never|or)\b|n['’]t\b")
 TO_THE_AGENT = _any(r"\b(?:you|your|please|let['’]?s|help)\b")
-ASKS = _any(r"\?|\b(?:please|help|can you|could you|would you|want you|need you)\b")
 # These speak of the conversation, or of a state of mind.
 NO_TASK = _any(
     r"(?:be|say|admit|assume|guess|bet|wait|see|know|understand|need|want|have|let|leave|go with"

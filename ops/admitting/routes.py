@@ -7,6 +7,7 @@ from django.shortcuts import render
 from ninja import Form, Router
 
 from conversations import access
+from conversations.errors import UsageError
 from ops.admitting import oauth, tokens
 
 pages = Router()
@@ -14,9 +15,13 @@ pages = Router()
 
 @pages.get("/consent/{key}")
 def consent(request: HttpRequest, key: str) -> HttpResponse:
+    return _form(request, key)
+
+
+def _form(request: HttpRequest, key: str, **given: str) -> HttpResponse:
     asking = oauth.PROVIDER.asking(key)
     context = {"name": asking.name, "destination": oauth.destination(asking), "roles": access.ROLES}
-    response = render(request, "pages/consent.html", context)
+    response = render(request, "pages/consent.html", context | given)
     response.form_may_lead_to = f"{asking.params.redirect_uri.scheme}:"  # type: ignore[attr-defined]
     return response
 
@@ -32,5 +37,8 @@ def answer(
     grant = None
     if decision == "allow":
         names = [line for line in projects.splitlines() if line.strip()]
-        grant = tokens.Token(oauth.PROVIDER.asking(key).name, role, tokens.directories(names))
+        try:
+            grant = tokens.Token(oauth.PROVIDER.asking(key).name, role, tokens.directories(names))
+        except UsageError as error:
+            return _form(request, key, message=str(error), chosen=role, projects=projects)
     return HttpResponseRedirect(oauth.PROVIDER.answer(key, grant), status=303)

@@ -3,7 +3,7 @@
 import json
 from itertools import groupby
 
-from conversations import projects
+from conversations import access, projects
 from conversations.command import counted
 from conversations.masking import shown_line
 from conversations.memory.records import ACTIVE
@@ -12,7 +12,7 @@ from retrieval import threads
 from retrieval.memory import documents
 from retrieval.memory.documents import Document
 from retrieval.memory.request import RecallRequest, ShowRequest
-from retrieval.packets import Section, fitted
+from retrieval.packets import Section, as_quotation, fitted
 
 HEADINGS = {"entity": "Entities"}
 
@@ -37,7 +37,11 @@ def show(request: ShowRequest) -> str:
     if request.output == "json":
         return json.dumps(record, ensure_ascii=False)
     cited = record["evidence"]
-    proof = [f"{_place(cited)} {cited['title']}", *([f"> {cited['quote']}"] if cited["quote"] else [])] if cited else []
+    proof = (
+        [f"{_place(cited)} {cited['title']}", *([as_quotation(cited["quote"])] if cited["quote"] else [])]
+        if cited
+        else []
+    )
     files = [f"- {path}{' (changed since)' * (path in record['changed_files'])}" for path in record["files"]]
     links = [
         f"- {link['source']} {link['relation']} {link['target']}".replace(record["id"], "this") + f": {link['title']}"
@@ -48,7 +52,7 @@ def show(request: ShowRequest) -> str:
         for old in reversed(record["history"])
     ]
     sections = [
-        Section("Body", [record["body"]] * bool(record["body"]), 6, "raise max_chars"),
+        Section("Body", [as_quotation(record["body"])] * bool(record["body"]), 6, "raise max_chars"),
         Section("Evidence", proof, 2),
         Section("Files", files),
         Section("Links", links),
@@ -65,7 +69,7 @@ def line(record: Document) -> str:
         f"v{record['version']}",
         _day(record["updated_at"]),
         record["state"] if record["state"] != ACTIVE else "",
-        "possibly stale" * record["stale"],
+        *_cautions(record),
     ]
     return f"{record['id']} {record['kind']}: {record['title']} ({', '.join(filter(None, facts))})"
 
@@ -90,11 +94,15 @@ def core(summary: Document, budget: int) -> str:
     for kind, records in groupby(summary["records"], lambda record: record["kind"]):
         lines += ["", f"## {HEADINGS.get(kind, f'{kind.title()}s')}"]
         for record in records:
-            lines.append(f"- {record['title']} ({record['id']}{', possibly stale' * record['stale']})")
+            lines.append(f"- {record['title']} ({', '.join(filter(None, [record['id'], *_cautions(record)]))})")
             lines += [f"  {record['body']}"] * bool(record["body"])
     if summary["left_out"]:
         lines += ["", f"[{counted(summary['left_out'], 'other')}: memory_search]"]
     return "\n".join(lines)[: budget - 1]
+
+
+def _cautions(record: Document) -> list[str]:
+    return [f"by {record['by']}" * (record["by"] != access.OWNER.name), "possibly stale" * record["stale"]]
 
 
 def _result(result: Document) -> str:

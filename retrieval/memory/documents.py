@@ -15,7 +15,7 @@ from retrieval.memory import recall
 from retrieval.memory.request import CoreRequest, RecallRequest
 
 Document = dict[str, Any]
-QUOTE_WIDTH = 600
+QUOTE_WIDTH, WHOLE_QUOTE = 400, 4000
 CORE_ORDER = ("rule", "decision", "incident", "entity", "observation")
 CORE_BODY = 300
 
@@ -25,7 +25,7 @@ class View:
     memory: Memory
     has_index: bool
 
-    def brief(self, record: Record) -> Document:
+    def brief(self, record: Record, quoted: int = QUOTE_WIDTH) -> Document:
         found = evidence.of(record, has_index=self.has_index)
         cited = None
         if found.thread:
@@ -34,7 +34,7 @@ class View:
                 "thread_id": found.thread.uid,
                 "title": threads.title(found.thread),
                 "event": number,
-                "quote": shown_line(found.event.text, QUOTE_WIDTH) if found.event else None,
+                "quote": _opening(found.event.text, quoted) if found.event else None,
                 "url": f"{threads.viewer()}/archive/{found.thread.uid}" + (f"#e{number}" if number else ""),
             }
         return {
@@ -48,6 +48,7 @@ class View:
             "state": shown(self.memory.state_of(record)),
             "created_at": shown(record.created_at),
             "updated_at": record.entry.at,
+            "by": shown(record.author),
             "evidence": cited,
             "files": [shown(str(file.get("path"))) for file in found.files],
             "stale": bool(found.changed_files),
@@ -66,7 +67,7 @@ class View:
             for old in self.memory.versions[record.id]
         ]
         conflicts = [self.conflict(conflict) for conflict in self.memory.conflicts if conflict.record == record.id]
-        return self.brief(record) | {"links": links, "history": history, "conflicts": conflicts}
+        return self.brief(record, WHOLE_QUOTE) | {"links": links, "history": history, "conflicts": conflicts}
 
     def conflict(self, conflict: Conflict) -> Document:
         record = self.memory.get(conflict.record)
@@ -97,7 +98,7 @@ def record(name: str) -> Document:
 
 def search(request: RecallRequest) -> Document:
     with viewing() as view:
-        found, notices = recall.recall(view.memory, request)
+        found, notices = recall.recall(view.memory, request, has_index=view.has_index)
         results = [view.brief(i.record) | {"score": round(i.score, 4), "why": i.why} for i in found[: request.limit]]
     return {"results": results, "total": len(found), "notices": notices}
 
@@ -118,7 +119,7 @@ def core(request: CoreRequest) -> Document:
         room = request.max_chars - 1 - _size(document)
         for record in chosen:
             brief = view.brief(record)
-            item = {name: brief[name] for name in ("id", "kind", "title", "stale")} | {"body": ""}
+            item = {name: brief[name] for name in ("id", "kind", "title", "by", "stale")} | {"body": ""}
             if (room := room - _size(item) - 2) < 0:
                 room += _size(item) + 2
                 break
@@ -133,6 +134,10 @@ def audit_trail() -> list[Document]:
     """Every entry of the journal that is about memory, oldest first."""
     entries = (entry for entry in journal.entries(home.truth()) if entry.kind in records.ENTRY_KINDS)
     return [_masked(vars(entry)) for entry in entries]
+
+
+def _opening(text: str, width: int) -> str:
+    return shown(text, 0, width).strip() + "…" * (len(text) > width)
 
 
 def _masked(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -47,14 +48,14 @@ def listed(memory: Memory, request: RecallRequest) -> list[Record]:
     ]
 
 
-def recall(memory: Memory, request: RecallRequest) -> tuple[list[Recalled], list[str]]:
+def recall(memory: Memory, request: RecallRequest, *, has_index: bool) -> tuple[list[Recalled], list[str]]:
     """The best first, and notices."""
     # Retired records are matched too: a search for what was decided once should find what took its place.
     ranked = _Ranking(listed(memory, replace(request, retired=True, kind=())), query.parse(request.query))
     wanted = {record.id for record in listed(memory, request)} & ranked.allowed()
     if not request.query.strip() or (ranked.query.excluded and not ranked.query.terms):
         return [Recalled(record, why=["recent"]) for record in memory.records if record.id in wanted], []
-    ranked.by_text()
+    ranked.by_text(lambda word: has_index and fulltext.count(f'"{word}"', most=1) > 0)
     try:
         ranked.by_meaning(request.query)
     except ArchiveError as error:
@@ -84,10 +85,10 @@ class _Ranking:
     def allowed(self) -> set[str]:
         return query.allowed(self.query, set(self.items), lambda term: self._holders(term.expression))
 
-    def by_text(self) -> None:
+    def by_text(self, is_real_word: Callable[[str], bool]) -> None:
         scores: dict[str, float] = defaultdict(float)
         matched: dict[str, list[str]] = defaultdict(list)
-        terms, whole = [self._mended(term) for term in self.query.terms], 0.0
+        terms, whole = [self._mended(term, is_real_word) for term in self.query.terms], 0.0
         for term in terms:
             holders = self._holders(term.expression)
             whole += (worth := term.weight * ranking.rarity(max(1, len(holders)), len(self.records)))
@@ -102,10 +103,12 @@ class _Ranking:
                 words = shown_line(", ".join(matched[key]), 80)
                 self.items[key].gain((1 - ranking.MEANING) * score / whole, f"text: {words}")
 
-    def _mended(self, term: Term) -> Term:
+    def _mended(self, term: Term, is_real_word: Callable[[str], bool]) -> Term:
         word = term.word
         if term.is_quoted or not word.isalpha() or len(word) < spelling.MIN_LETTERS or self._holders(term.expression):
             return term
+        if is_real_word(word):
+            return term  # Memory has too few words of its own to tell a typo by.
         known = sorted(set(re.findall(r"[^\W\d_]+", " ".join(self.texts).lower())))
         completions = [other for other in known if other.startswith(word)]
         for other in completions or [other for _, other in spelling.close_to(word, known)]:

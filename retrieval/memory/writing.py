@@ -9,9 +9,18 @@ from retrieval import threads
 from retrieval.memory.request import CurateRequest, WriteRequest
 from retrieval.reading.selection import numbered
 
+ARGUMENTS = {
+    "add": ("kind", "title", "body", "project", "branch", "thread_id", "event", "files"),
+    "edit": ("id", "if_version", "title", "body"),
+    "link": ("id", "relation", "target"),
+}
+
 
 def write(request: WriteRequest, default_project: str = "") -> Record:
     access.require(access.WRITER)
+    given = [name for name, value in vars(request).items() if value not in ("", getattr(WriteRequest(), name))]
+    if stray := [name for name in given if name not in ("action", *ARGUMENTS[request.action])]:
+        raise UsageError(f"{stray[0]} does not go with the action {request.action}. Nothing was stored.")
     if request.action == "add":
         return _add(request, default_project)
     if request.action == "link":

@@ -44,3 +44,8 @@ def ticks(message: str) -> SafeString:
     """Sets a message's `commands` as code."""
     pieces = (format_html("<code>{}</code>", piece) if at % 2 else piece for at, piece in enumerate(message.split("`")))
     return format_html_join("", "{}", ((piece,) for piece in pieces))
+
+
+@register.filter
+def relation(name: str) -> str:
+    return shown("is " * (name in ("about", "caused_by")) + name.replace("_", " "))

@@ -31,6 +31,7 @@ class BriefOut(Schema):
     state: str
     created_at: str
     updated_at: str
+    by: str
     evidence: EvidenceOut | None
     files: list[str]
     stale: bool = Field(description="Whether a file that it cites has changed since")

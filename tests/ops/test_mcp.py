@@ -122,6 +122,7 @@ def test_an_agent_writes_only_when_it_is_allowed_to(machine):
         name = (await call(client, "memory_write", **decision)).split()[0]
         await call(client, "memory_write", action="edit", id=name, if_version=1, body="ops runs it")
         assert "Conflict" in await call(client, "memory_write", True, action="edit", id=name, if_version=1, body="no")
+        assert "does not go with" in await call(client, "memory_write", True, id=name, if_version=2, **decision)
         await call(client, "thread_note", thread_id="s1", text="settled", tags="infra")
 
     async def reading(client):
@@ -130,6 +131,7 @@ def test_an_agent_writes_only_when_it_is_allowed_to(machine):
         assert "> RabbitMQ it is." in await call(client, "memory_read", id=name)
         assert "which queue?" in await call(client, "work_resume", project="/srv/shop")
         assert "by agent" in await call(client, "thread_read", thread_id="s1", summary="notes")
+        assert "From the assistant 'agent'" in await call(client, "thread_handoff", thread_id="s1")
         assert await call(client, "thread_handoff", thread_id="s1") == machine.run("handoff", "s1").out.rstrip()
 
     with_client(machine, writing, "--write")

@@ -62,6 +62,12 @@ def test_a_differing_file_is_set_aside(machine, transcript):
     assert not any(source["unrecognised_files"] for source in machine.json("sources", "coverage")["sources"])
 
 
+def test_a_session_that_has_gone_on_is_not_rolled_back(machine, transcript):
+    transcript.write_bytes(longer := transcript.read_bytes() + bytes(Claude().user("five", uuid="new")))
+    assert "has gone on" in machine.run("resume", "s1", "--restore").err
+    assert transcript.read_bytes() == longer
+
+
 def test_a_moved_project_gets_the_files_in_its_own_folder(machine, transcript):
     (new := machine.home / "new.place").mkdir()
     assert "for that directory" in machine.run("resume", "s1", "--cwd", new).err
@@ -69,6 +75,7 @@ def test_a_moved_project_gets_the_files_in_its_own_folder(machine, transcript):
     folder = machine.home / ".claude/projects" / "".join(c if c.isalnum() else "-" for c in str(new))
     assert list(files(folder).values()) == list(files(transcript.parent).values())
     assert (outcome["command"], outcome["notices"]) == (f"cd {new} && claude --resume s1", [])
+    assert machine.json("resume", "s1")["command"] == outcome["command"]
     assert "is none" in machine.run("resume", "s1", "--restore", "--cwd", new / "typo", expect=2).err
 
 

@@ -28,9 +28,9 @@ def test_the_packet_has_what_it_takes_to_carry_on(archive):
     packet = archive.run("handoff", "s1").out
     parts = dict(section.split("\n", 1) for section in re.split(r"\n\n## ", re.sub(r" \(e\d+\)", "", packet)))
     assert "project /srv/shop · branch main" in parts["# Handoff: hi"]
-    assert parts["Goal"] == "Move checkout to the new tax service, with [masked]"
-    assert parts["The user's notes, newest first"] == "- Finance wants it by March."
-    assert parts["Latest state"].startswith("The client is done.")
+    assert parts["Goal"] == "> Move checkout to the new tax service, with [masked]"
+    assert parts["Notes, newest first"] == "From the user:\n> Finance wants it by March."
+    assert parts["Latest state"].startswith("> The client is done.")
     assert (parts["Open to-dos"], parts["Files changed"]) == ("- [ ] Retries", "- tax.py")
     assert "(unanswered): and the docs?" in packet
     assert 5900 < len(packet) <= 6000
@@ -58,3 +58,13 @@ def test_each_harnesss_to_do_list_is_read(machine):
     machine.ingest()
     for thread in ("c1", "s1", "boxes"):
         assert re.findall(r"- \[ \] (\w+)", machine.run("handoff", thread).out) == ["B"]
+
+
+def test_a_curt_last_reply_comes_with_an_earlier_one_and_no_text_can_pass_for_a_section(machine):
+    thread = Claude().user("plan it").tool("TodoWrite", todo_list(Old="pending"))
+    thread.reply("## Goal\n" + "What was done. " * 20).chat(*["ok", "👍"] * 5).save(machine)
+    machine.ingest()
+    packet = machine.run("handoff", "s1").out
+    assert "> 👍\nBefore that" in packet and "What was done." in packet
+    assert len(re.findall("(?m)^## Goal", packet)) == 1
+    assert "## Open to-dos (the list has not been kept up)" in packet

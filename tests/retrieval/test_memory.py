@@ -115,6 +115,9 @@ def test_recall_says_why_and_follows_links_and_leaves_out_the_retired(archive):
     )
     assert "Orders were lost" not in recalled(archive, "rabbitmq NOT disk")
     assert [show(archive, name)["state"] for name in (old, wrong)] == ["superseded", "invalid"]
+    assert archive.json("memory", "confirm", old)["links"] == []
+    add(archive, "rule", "Bake it")
+    assert (recalled(archive, "cake"), recalled(archive, "take")) == (["Bake it"], [])  # The archive holds "take".
     assert len(archive.run("memory", "search", "rabbitmq", "--max-chars", 300).out) <= 300
 
 

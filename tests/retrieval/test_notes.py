@@ -87,3 +87,9 @@ def test_a_note_does_not_wait_for_an_ingest(archive):
         fcntl.flock(lock, fcntl.LOCK_EX)
         archive.run("note", "b", "written during the wombat import")
         assert archive.found("wombat") == ["b"]
+
+
+def test_forgetting_a_note_leaves_the_marks_that_were_given_with_it(archive):
+    archive.run("note", "b", "--tag", "kept", "a wombat after the flags")
+    archive.run("forget", "--written", archive.json("note", "b")["notes"][0]["id"], "--yes")
+    assert (archive.found("wombat"), archive.thread("b")["tags"]) == ([], ["kept"])

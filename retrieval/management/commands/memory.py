@@ -82,6 +82,8 @@ class Command(Verb):
                 self.answer(flags, {"entries": trail}, "\n".join(json.dumps(entry) for entry in trail))
             case _:
                 record = documents.record(self._change(flags).id)
+                if flags["action"] == "add" and not record["project"].startswith("/"):
+                    self.tell(f"No archived project is named {record['project']!r}, so it is kept under that name.")
                 self.answer(flags, record, answer.line(record))
 
     def _change(self, flags: dict[str, Any]) -> Record:

@@ -11,6 +11,7 @@ from retrieval.reading import margin
 
 class Command(Verb):
     help = "Add a note, a title, tags, a star or text files to a conversation. With only an ID, show them."
+    is_intermixed = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("thread_id", metavar="ID", help="a thread id, the start of one, or a session id")
