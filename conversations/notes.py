@@ -91,9 +91,9 @@ def write(
     body |= {} if star is None else {"star": star}
     if not body:
         raise UsageError("Give a text, a title, a tag, a star or a file. Nothing was stored.")
-    note = {name: body.pop(name) for name in ("text", "attachments") if name in body}
+    note: dict[str, Any] = {name: body.pop(name) for name in ("text", "attachments") if name in body}
     with journal.writing() as append:
-        for part in (part for part in (note, body) if part):  # Apart, so that forgetting the note leaves the marks.
+        for part in [part for part in (note, body) if part]:  # Apart, so that forgetting the note leaves the marks.
             append(KIND, {"thread": thread.uid, "by": access.current().name, **part}, None)
 
 
