@@ -4,6 +4,7 @@ import re
 
 from conversations.errors import UsageError
 
+MAX_PATH = 1000
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
@@ -19,3 +20,9 @@ def line(name: str, value: str, limit: int, *, required: bool = False) -> str:
     if not (words := text(name, value, limit).split()) and required:
         raise UsageError(f"{name} is required. Nothing was stored.")
     return " ".join(words)
+
+
+def path(name: str, value: str) -> str:
+    """Every space in it counts."""
+    line(name, value, MAX_PATH, required=True)
+    return value

@@ -27,7 +27,7 @@ PATTERNS = [
     ),
     (
         ("sk-", "xai-", "glpat-"),
-        r"(?:(?<![A-Za-z0-9])|(?<=\\n))(?P<secret>(?:sk|xai|glpat)-(?=[\w-]*[A-Z0-9])[\w-]{20,})",
+        r"(?:(?<![A-Za-z0-9])|(?<=\\n))(?P<secret>(?:sk|xai|glpat)-(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,})",
     ),
     (("k_live_", "k_test_", "whsec_"), r"(?P<secret>(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,})"),
     (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"(?P<secret>(?:gh[pousr]|github_pat)_\w{20,})"),

@@ -14,7 +14,7 @@ PASSED_BY_AFTER = 5  # prompts
 TEXT_FIELDS = ("content", "step", "title", "subject", "task", "description")
 STATES = {"completed": "done", "done": "done", "cancelled": "dropped", "canceled": "dropped", "deleted": "dropped"}
 FIELD = re.compile(r"^(\w+): (.*)$", re.MULTILINE)
-CHECKBOX = re.compile(r"^(?:todos: )?\s*(?:[-*] )?\[([ xX-])\] (.+)$", re.MULTILINE)
+CHECKBOX = re.compile(r"^(?:todos: )?[ \t]*(?:[-*] )?\[([ xX-])\] (.+)$", re.MULTILINE)
 
 
 @dataclass
@@ -42,7 +42,7 @@ def is_passed_by(call: Event | None) -> bool:
 def replayed(calls: Iterable[Event]) -> list[Todo]:
     """`calls` are one thread's, in order."""
     listed: dict[str, Todo] = {}
-    tasks: list[Todo] = []  # which Claude Code numbers from 1
+    tasks: dict[str, Todo] = {}  # which Claude Code numbers from 1
     for call in calls:
         if call.tool.lower() in WHOLE_LISTS:
             listed = {
@@ -52,10 +52,10 @@ def replayed(calls: Iterable[Event]) -> list[Todo]:
             continue
         fields = dict(reversed(FIELD.findall(call.text)))
         if call.tool.lower() == "taskcreate":
-            tasks.append(Todo(_text(fields), "open", call))
-        elif task := {str(number): task for number, task in enumerate(tasks, 1)}.get(fields.get("taskId", "")):
-            task.state = STATES.get(fields.get("status", task.state), "open") if "status" in fields else task.state
-    return [todo for todo in (*listed.values(), *tasks) if todo.text]
+            tasks[str(len(tasks) + 1)] = Todo(_text(fields), "open", call)
+        elif task := tasks.get(fields.get("taskId", "")):
+            task.state = STATES.get(fields["status"], "open") if "status" in fields else task.state
+    return [todo for todo in (*listed.values(), *tasks.values()) if todo.text]
 
 
 def _items(text: str) -> list[tuple[str, str]]:

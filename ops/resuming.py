@@ -11,7 +11,7 @@ from pathlib import Path
 from conversations import home, registry
 from conversations import provider as api
 from conversations.errors import ArchiveError, NotFoundError, UsageError
-from conversations.masking import shown, shown_line
+from conversations.masking import printable, shown_line
 from conversations.models import Log, Thread
 from conversations.truth import disk
 from conversations.truth.layout import Layout, Part, Place
@@ -77,7 +77,7 @@ class Resumer:
         outcome, main = self.outcome, self.parts[0]
         path = outcome.restored and self._target(main)
         wanted = api.Resumable(self._session_id, self.project, str(path or main.origin), [p.name for p in self.parts])
-        outcome.command = shown(self.provider.resume(wanted) or "")
+        outcome.command = printable(self.provider.resume(wanted) or "")  # Masked, it might not run.
         if outcome.command.startswith("https://"):
             return outcome
         outcome.in_harness = bool(outcome.restored) or self._is_in_harness()

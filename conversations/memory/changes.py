@@ -12,7 +12,7 @@ from conversations.memory.records import ACTIVE, Conflict, Link, Record
 from conversations.models import Event, Thread
 from conversations.truth.writer import now
 
-MAX_TITLE, MAX_BODY, MAX_PATH, MAX_FILES = 200, 20_000, 1000, 20
+MAX_TITLE, MAX_BODY, MAX_FILES = 200, 20_000, 20
 RETIREMENTS = {"deprecate": "deprecated", "invalidate": "invalid", "supersede": "superseded"}
 
 
@@ -35,7 +35,7 @@ def add(
     fields = _wording(title, body) | {
         "record": f"m{secrets.token_hex(5)}",
         "kind": kind,
-        "project": authored.line("project", project, MAX_PATH, required=True),
+        "project": authored.path("project", project),
         "branch": authored.line("branch", branch, MAX_TITLE),
         "state": ACTIVE,
         "version": 1,
@@ -55,7 +55,8 @@ def edit(name: str, if_version: int, title: str | None, body: str | None) -> Rec
     with journal.writing() as write:
         record = records.current().get(name)
         if if_version == record.version:
-            return _revise(write, record, "edit", **changes, **_restamped(record))
+            is_rewritten = changes.get("body", record.body) != record.body
+            return _revise(write, record, "edit", **changes, **(_restamped(record) if is_rewritten else {}))
         lost = {"record": record.id, "base_version": if_version, "changes": changes}
         conflict = write(records.CONFLICT, lost | _signed("edit"), None)
     raise ConflictError(
@@ -161,7 +162,7 @@ def _paths(files: Sequence[str], project: str) -> list[str]:
     """A relative one is taken from the project."""
     if len(files) > MAX_FILES:
         raise UsageError(f"A memory may cite {MAX_FILES} files. Nothing was stored.")
-    names = (authored.text("A file's path", file, MAX_PATH) for file in files)
+    names = (authored.path("A file's path", file) for file in files)
     paths = [projects.absolute(name if name.startswith("~") else posixpath.join(project, name)) for name in names]
     for path in paths:
         access.require_within(path)

@@ -75,6 +75,7 @@ class Activity:
     read: frozenset[str] = frozenset()
     urls: tuple[str, ...] = ()
     words: frozenset[str] = frozenset()
+    entry: str = ""  # its id, if it is in the journal
 
     @property
     def order(self) -> tuple[object, ...]:

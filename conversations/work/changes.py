@@ -18,7 +18,7 @@ MAX_CHECKPOINT, MAX_TITLE = 4000, 200
 def checkpoint(text: str, project: str) -> journal.Entry:
     if not (text := authored.text("The checkpoint", text, MAX_CHECKPOINT)):
         raise UsageError("A checkpoint needs a text. Nothing was stored.")
-    body = {"kind": CHECKPOINT, "project": authored.line("project", project, 1000), "start": now(), "text": text}
+    body = {"kind": CHECKPOINT, "project": authored.path("project", project), "start": now(), "text": text}
     return journal.append(written.ACTIVITY, body | {"by": access.current().name})
 
 

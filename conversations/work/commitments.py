@@ -52,8 +52,10 @@ def current(project: str = "", *, has_index: bool, only_dated: bool = False) -> 
     distinct = {own.id: own for own in reversed(found) if own.due or not only_dated}
     for entry in written.current().commitments:
         if (own := distinct.get(as_str(entry.body.get("commitment")))) and entry.body.get("state") in STATES:
-            # An import says what the state was, and leaves an open one for a commit to close.
-            own.state, own.set_at = entry.body["state"], None if "text" in entry.body else moment(entry.at)
+            if "text" not in entry.body:
+                own.state, own.set_at = entry.body["state"], moment(entry.at)
+            elif not own.set_at:  # An import yields to the user's word, and leaves an open one for a commit to close.
+                own.state = entry.body["state"]
     _close_fulfilled([own for own in distinct.values() if own.state == OPEN and own.project], has_index=has_index)
     return sorted(distinct.values(), key=lambda own: (own.due or date.max, -own.at.timestamp(), own.text))
 

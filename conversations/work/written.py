@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from conversations import journal
+from conversations.masking import shown
 from conversations.provider import as_list, as_str, moment
 from conversations.work.activity import Activity, urls_in, words_of
 from conversations.work.grouping import Correction
@@ -27,7 +27,7 @@ def current(entries: list[journal.Entry]) -> Written:
     for entry in entries:
         body, project = entry.body, as_str(entry.body.get("project"))
         if entry.kind == ACTIVITY and (start := moment(body.get("start"))):
-            found.activities[project].append(_activity(body, start))
+            found.activities[project].append(_activity(entry, start))
         elif entry.kind == STREAM:
             times = tuple(filter(None, map(moment, as_list(body.get("episodes")))))
             at, stream = datetime.fromisoformat(entry.at), as_str(body.get("stream"))
@@ -37,13 +37,16 @@ def current(entries: list[journal.Entry]) -> Written:
     return found
 
 
-def _activity(body: dict[str, Any], start: datetime) -> Activity:
+def _activity(entry: journal.Entry, start: datetime) -> Activity:
+    body = entry.body
     kind, project, text, branch, thread = (
         as_str(body.get(name)) for name in ("kind", "project", "text", "branch", "thread")
     )
+    text = shown(text)  # Its words are shown apart from it, where a secret would no longer be recognised.
     return Activity(
         *(kind, project, start, max(start, moment(body.get("end")) or start), text, branch, thread),
         changed=frozenset(as_list(body.get("files"))),
         urls=tuple(as_list(body.get("urls")) or urls_in(text)),
         words=words_of(text),
+        entry=entry.id,
     )

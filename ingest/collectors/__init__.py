@@ -30,7 +30,7 @@ def collect(sources: Collection[str], policy: Policy) -> list[Problem]:
         stores = browser.stores(machine) or [machine.home / "(a browser's profile)"]
         jobs += [("browser-history", "--browser", store, partial(browser.visits, store)) for store in stores]
     if watched.plans:
-        jobs.append(("agent-plans", "--plans", machine.home, partial(plans.plans, machine)))
+        jobs.append(("agent-plans", "--plans", machine.home, partial(plans.plans, machine, policy)))
     for source, switch, place, find in jobs:
         try:
             if source in sources:

@@ -32,9 +32,9 @@ FORMATS = {
 # A secret can have any name, so only these are kept.
 HARMLESS_PARAMETERS = frozenset({"q", "query", "search", "search_query", "v", "page", "tab", "lang"})
 SECRET_IN_PATH = re.compile(
-    r"(?i)(/[\w-]*(?:reset|token|invite|verify|confirm|magic|login|auth)[\w-]*/)[^/]{16,}.*|;.*"
+    r"(?i)(/[\w-]{0,40}(?:reset|token|invite|verify|confirm|magic|login|auth)[\w-]{0,40}/)[^/]{16,}.*|;.*"
 )
-URL_AS_TITLE = re.compile(r"\S*(?:://|[?&#]\w+=|\.\w+(?::\d+)?/)\S*")
+URL_AS_TITLE = re.compile(r"://|[?&#]\w{1,40}=|\.\w{1,20}(?::\d{1,5})?/")
 
 
 def stores(machine: Machine) -> list[Path]:
@@ -59,7 +59,8 @@ def visits(store: Path) -> Iterator[Finding]:
     for time, url, title in rows:
         with suppress(TypeError, ValueError, OverflowError):
             if clean := without_secrets(url):
-                name = " ".join(URL_AS_TITLE.sub("", title or "").split())[:MAX_URL] or urlsplit(clean).netloc
+                name = " ".join(word for word in (title or "")[:MAX_URL].split() if not URL_AS_TITLE.search(word))
+                name = name or urlsplit(clean).netloc
                 yield Finding(f"{time} {clean}", "", epoch + timedelta(microseconds=time), name, clean)
 
 

@@ -1,21 +1,23 @@
 """The plans and task lists that agents keep in files beside their transcripts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from conversations import journal
 from conversations.forgotten import TOMBSTONE
-from conversations.models import Thread, Touch
+from conversations.models import CHANGES, Thread, Touch
 from conversations.provider import Machine, SourceError, as_str, dicts, loads
 from conversations.truth.writer import timestamp
 from ingest.collectors.recording import Finding
+from ingest.sources.policy import Policy
 
 MAX_BYTES, MAX_FILES = 200_000, 500
 SESSION_ID_CHARACTERS = 36
 
 
-def plans(machine: Machine) -> Iterator[Finding]:
+def plans(machine: Machine, policy: Policy) -> Iterator[Finding]:
     claude = machine.folder("CLAUDE_CONFIG_DIR", ".claude")
     patterns = {claude / "plans": "*.md", claude / "todos": "*.json", claude / "tasks": "*/*.json"}
     patterns[machine.home / ".cursor/plans"] = "*.md"
@@ -26,9 +28,11 @@ def plans(machine: Machine) -> Iterator[Finding]:
     for status, file in sorted(((file.stat(), file) for file in files), key=lambda pair: pair[0].st_mtime)[-MAX_FILES:]:
         if status.st_size <= MAX_BYTES and file.is_file() and (text := _text(file)):
             title, at = text.partition("\n")[0].lstrip("# ")[:200], datetime.fromtimestamp(status.st_mtime, UTC)
-            # One whose thread is unknown may be that of a thread that has been forgotten.
-            if (project := _project(file)) or timestamp(at) > last_forgetting:
-                yield Finding(f"{file} {status.st_mtime_ns}", project, at, title, f"{file}\n{text}")
+            finding = Finding(f"{file} {status.st_mtime_ns}", "", at, title, f"{file}\n{text}")
+            if owner := _owner(file):
+                yield replace(finding, project=owner.project, owner=owner.uid)
+            elif timestamp(at) > last_forgetting and not policy.excluded:
+                yield finding  # Otherwise its thread may be unknown because it was forgotten, or is kept out.
 
 
 def _text(file: Path) -> str:
@@ -41,9 +45,9 @@ def _text(file: Path) -> str:
     )
 
 
-def _project(file: Path) -> str:
-    """That of the thread whose session names the file, or that wrote it."""
-    sessions = [file.name[:SESSION_ID_CHARACTERS], file.parent.name]
-    named = Thread.objects.filter(session_id__in=sessions).values_list("project", flat=True)
-    writers = Touch.objects.filter(name=file.name, path=str(file)).values_list("event__thread__project", flat=True)
-    return min([*named, *writers], default="")
+def _owner(file: Path) -> Thread | None:
+    """The thread whose session names the file, or else the last that wrote it."""
+    named = Thread.objects.filter(session_id__in=[file.name[:SESSION_ID_CHARACTERS], file.parent.name])
+    writes = Touch.objects.filter(name=file.name, path=str(file), operation__in=CHANGES)
+    writers = Thread.objects.filter(pk__in=writes.values("event__thread"))
+    return named.order_by("uid").first() or writers.order_by("-updated_at", "uid").first()

@@ -28,10 +28,15 @@ class Finding:
     title: str
     details: str = ""
     files: tuple[str, ...] = ()  # below the project
+    owner: str = ""  # the id of the thread that it belongs to, and is forgotten with
 
     def row(self) -> bytes:
-        fields = {"project": self.project, "title": self.title, "details": self.details}
-        masked = {name: shown(plain(text)) for name, text in fields.items()}
+        """The project is left unmasked, since `forget` and a token's scope must recognise it."""
+        masked = {
+            "project": plain(self.project),
+            "title": shown(plain(self.title)),
+            "details": shown(plain(self.details)),
+        }
         return orjson.dumps({"at": timestamp(self.at), **masked, "files": [shown(plain(file)) for file in self.files]})
 
 
@@ -39,7 +44,8 @@ def record(source: str, place: Path, findings: Iterable[Finding], policy: Policy
     days: dict[str, dict[str, Finding]] = defaultdict(dict)
     for finding in findings:
         if not policy.excludes(finding.project):
-            session = f"{finding.at.astimezone(UTC):%Y-%m-%d}-{fingerprint(plain(finding.project)) % 2**32:08x}"
+            whose = finding.owner or f"{fingerprint(plain(finding.project)) % 2**32:08x}"
+            session = f"{finding.at.astimezone(UTC):%Y-%m-%d}-{whose}"
             days[session][f"{fingerprint(plain(finding.key)) % 2**64:016x}"] = finding
     stamps = {fingerprint(plain(f"{source} {place} {day}")): fingerprint(repr(sorted(days[day]))) for day in days}
     known = dict(Stamp.objects.filter(pk__in=stamps).values_list("key", "value"))

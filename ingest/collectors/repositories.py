@@ -19,11 +19,9 @@ IGNORE_FILES = (".ignore", ".threadarkignore")
 def commits(folder: Path) -> Iterator[Finding]:
     """The user's own, if git knows who that is."""
     _require(folder)
-    if not git.ask(folder, "rev-parse", "--git-dir"):
-        raise SourceError("git does not take it for a repository")
     author = git.ask(folder, "config", "user.email").strip()
     trunks = git.ask(folder, "rev-list", "--ignore-missing", "--first-parent", "-n5000", "main", "master", "--")
-    listing = git.ask(
+    listing = git.demand(
         folder,
         *("log", "--ignore-missing", "--branches", "HEAD", "--source", "--no-merges", f"-n{MAX_COMMITS}"),
         *("--no-show-signature", "--no-renames", "--no-ext-diff", "--no-textconv", "--name-only", "--relative", "-z"),
@@ -63,12 +61,10 @@ def _unignored(folder: Path) -> set[str]:
         if not (empty := home.state() / "empty.git").exists():
             git.ask(home.state(), "init", "--bare", "--template=", str(empty))
         borrowed = [f"--git-dir={empty}", "--work-tree=."]
-        if not git.ask(folder, *borrowed, "rev-parse", "--git-dir"):
-            raise SourceError("git is needed to read its ignore files")
 
     def listed(*flags: str) -> set[str]:
         return set(
-            git.ask(folder, *borrowed, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *flags).split(
+            git.demand(folder, *borrowed, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *flags).split(
                 "\0"
             )
         )
@@ -76,7 +72,7 @@ def _unignored(folder: Path) -> set[str]:
     names = listed() - {""}
     for rules in IGNORE_FILES:
         if any(name.rpartition("/")[2] == rules for name in names):
-            ignored = git.ask(
+            ignored = git.demand(
                 folder, *borrowed, "ls-files", "-z", "-co", "--ignored", f"--exclude-per-directory={rules}"
             )
             names -= set(ignored.split("\0"))

@@ -36,9 +36,10 @@ def answer(
 ) -> HttpResponse:
     grant = None
     if decision == "allow":
-        names = [line for line in projects.splitlines() if line.strip()]
+        names = [line.strip() for line in projects.splitlines() if line.strip()]
+        name = f"oauth:{oauth.PROVIDER.asking(key).name}"  # It must not pass for the owner's, or for a token's.
         try:
-            grant = tokens.Token(oauth.PROVIDER.asking(key).name, role, tokens.directories(names))
+            grant = tokens.Token(name, role, tokens.directories(names))
         except UsageError as error:
             return _form(request, key, message=str(error), chosen=role, projects=projects)
     return HttpResponseRedirect(oauth.PROVIDER.answer(key, grant), status=303)

@@ -106,7 +106,7 @@ def directories(names: Sequence[str]) -> list[str]:
     """A name is looked up now, so that a later project of the same name is not let in with it."""
     with index.reading() as has_archive:
         known = list(Thread.objects.values_list("project", flat=True).distinct()) if has_archive else []
-    found = [projects.directory_for(authored.line("A project", name, 1000, required=True), known) for name in names]
+    found = [projects.directory_for(authored.path("A project", name), known) for name in names]
     if unknown := [name for name in found if name not in known and not name.startswith("/")]:
         raise UsageError(f"No project is named {shown_line(unknown[0], 80)!r}. Give its directory.")
     return sorted(set(found))

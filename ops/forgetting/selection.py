@@ -1,5 +1,6 @@
 """Which threads a request to forget takes in, and which others hold copies of them."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -57,11 +58,17 @@ def of_written(name: str) -> Selection:
 
 def _with_descendants(roots: QuerySet[Thread]) -> Selection:
     found: dict[int, Thread] = {}
+    plans = defaultdict(list)  # that the collector found, by the id of the thread that they belong to
+    for key, session in Thread.objects.filter(source="agent-plans").values_list("pk", "session_id"):
+        plans[session.rpartition("-")[2]].append(key)
     level = list(roots)
     while level:
         found |= {thread.pk: thread for thread in level}
         children = (
-            Q(source=thread.source, parent_session_id=thread.session_id) | Q(log=thread.log_id) for thread in level
+            Q(source=thread.source, parent_session_id=thread.session_id)
+            | Q(log=thread.log_id)
+            | Q(pk__in=plans[thread.uid])
+            for thread in level
         )
         level = [child for related in children for child in Thread.objects.filter(related) if child.pk not in found]
     keys = among(list(found))

@@ -19,7 +19,6 @@ from retrieval.memory.request import RecallRequest
 from retrieval.search import nearness, query, ranking, spelling
 from retrieval.search.query import Query, Term
 
-BODY = 0.6  # what a term in the body is worth, beside one in the title
 LINKED = 0.4  # of the score of the record at the other end
 LEADERS = 5  # whose links are followed
 RECENCY, DAYS_TO_HALF_RECENCY = 0.15, 60
@@ -80,7 +79,7 @@ class _Ranking:
 
     def _holders(self, expression: str) -> dict[str, float]:
         places = sorted(_shelf(self.texts).holding(expression), reverse=True)
-        return {self.records[place // 2].id: BODY if place % 2 else 1.0 for place in places}
+        return {self.records[place // 2].id: ranking.BODY if place % 2 else 1.0 for place in places}
 
     def allowed(self) -> set[str]:
         return query.allowed(self.query, set(self.items), lambda term: self._holders(term.expression))

@@ -26,6 +26,7 @@ KIND_WEIGHTS = {
 }
 WEIGHT_OF_KIND = np.array([KIND_WEIGHTS[kind] for kind in addresses.KINDS])
 NAMED_TITLE = 1.3
+BODY = 0.6  # what a term in a memory's or a workstream's text is worth, beside one in its title
 AGENT = 0.85
 NOISE = 0.5
 TYPICAL_CHARACTERS = 200

@@ -136,7 +136,7 @@ def _sections(card: Document) -> list[Section]:
 
 
 def _activity(own: Document, pattern: str = "%Y-%m-%d %H:%M") -> str:
-    place = f" ({_place(own)})" if own["kind"] == "conversation" else ""
+    place = f" ({_place(own)})" if own["kind"] == "conversation" else f" ({own['id']})" * bool(own["id"])
     return f"{_time(own['at'], pattern)} {own['kind']}: {shown_line(own['text'], 120) or '(went on)'}{place}"
 
 

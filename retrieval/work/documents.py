@@ -117,6 +117,7 @@ def activity(own: Activity) -> Document:
         "text": shown_line(own.text, TEXT_WIDTH),
         "thread_id": shown(own.thread) or None,
         "event": own.event,
+        "id": own.entry[:8] or None,
         "files": sorted(map(shown, own.changed)),
         "urls": list(map(shown, own.urls)),
     }

@@ -43,7 +43,7 @@ class Promised(BaseModel):
 class Exported(BaseModel):
     format: Literal["threadark-workstream"]
     version: Literal[1]
-    title: Text
+    title: Text  # Only one that the user gave: a thread's would outlive the forgetting of that thread.
     project: Annotated[Text, Field(min_length=1)]
     activities: list[Happening] = Field(min_length=1, max_length=MAX_ITEMS)
     commitments: list[Promised] = Field(max_length=MAX_ITEMS)
@@ -75,7 +75,7 @@ def exported(view: View, stream: Stream) -> str:
     return Exported.model_construct(
         format="threadark-workstream",
         version=1,
-        title=view.summaries([stream])[0]["title"],
+        title=shown(stream.title),
         project=shown(stream.project),
         activities=activities,
         commitments=commitments,
@@ -98,7 +98,7 @@ def adopt(content: bytes, project: str = "") -> str:
     entries = [
         *((written.ACTIVITY, own.model_dump(mode="json") | place) for own in file.activities),
         *((written.COMMITMENT, own.model_dump(mode="json") | place) for own in file.commitments),
-        (written.STREAM, {"stream": name, "episodes": times, "title": file.title, **place}),
+        (written.STREAM, {"stream": name, "episodes": times, "title": file.title or None, **place}),
     ]
     with journal.writing() as write:
         held = {repr(entry.body) for entry in journal.entries(home.truth())}

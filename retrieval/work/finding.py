@@ -10,8 +10,6 @@ from retrieval.search import query, ranking
 from retrieval.work import documents
 from retrieval.work.documents import Document, View
 
-BODY = 0.6  # what a term in the activity is worth, beside one in the title
-
 
 def search(view: View, text: str, project: str) -> list[Document]:
     streams = view.streams(project)
@@ -22,7 +20,7 @@ def search(view: View, text: str, project: str) -> list[Document]:
     parsed = query.parse(text)
     scores: dict[int, float] = defaultdict(float)
     for term in parsed.terms:
-        holders = {place // 2: BODY if place % 2 else 1 for place in reversed(shelf.holding(term.expression))}
+        holders = {place // 2: ranking.BODY if place % 2 else 1 for place in reversed(shelf.holding(term.expression))}
         for place, share in holders.items():
             scores[place] += share * term.weight * ranking.rarity(len(holders), len(streams))
     allowed = query.allowed(parsed, set(scores), lambda term: {place // 2 for place in shelf.holding(term.expression)})

@@ -1,3 +1,4 @@
+import random
 from datetime import UTC, datetime, timedelta
 
 from hypothesis import given
@@ -37,9 +38,9 @@ histories = st.lists(
 )
 
 
-@given(histories, st.randoms(use_true_random=False), histories)
-def test_neither_the_order_of_arrival_nor_later_work_changes_a_grouping(activities, dice, more):
+@given(histories, st.integers(), histories)
+def test_neither_the_order_of_arrival_nor_later_work_changes_a_grouping(activities, seed, more):
     expected = grouped(activities)
     later = [at(6000 + step, changed=activity.changed, branch=activity.branch) for step, activity in enumerate(more)]
-    dice.shuffle(every := activities + later)
+    random.Random(seed).shuffle(every := activities + later)
     assert grouped(every).items() >= expected.items()

@@ -151,18 +151,24 @@ def test_a_locked_or_missing_store_is_reported_and_skipped(machine, chromium):
     assert (machine.ingest()["threads"], machine.problems()) == (2, [])
 
 
-def test_plans_and_tasks_find_their_project_and_are_forgotten_with_it(machine):
+@pytest.mark.parametrize("what", [["s1"], ["--project", "shop"]])
+def test_plans_and_tasks_find_their_thread_and_are_forgotten_with_it(machine, what):
     plan = machine.write(".claude/plans/quiet-otter.md", f"# Move to the tax service\n\nUse {SECRET}.")
     machine.write(".claude/tasks/s1/1.json", json.dumps({"subject": "Write the client", "status": "pending"}))
     Claude().user("plan it").tool("Write", {"file_path": str(plan)}).save(machine)
+    Claude("reader", cwd="/srv/api").user("look").tool("Read", {"file_path": str(plan)}).save(machine)
     machine.run("work", "watch", "--plans")
+    machine.run("sources", "exclude", "/srv/shop")
+    machine.ingest()
+    assert "tax service" not in held(machine)
+    machine.run("sources", "include", "/srv/shop")
     machine.ingest()
     assert {own["text"] for own in activities(machine, "plan")} == {
         "Move to the tax service",
         "Write the client (pending)",
     }
     assert SECRET not in held(machine)
-    machine.run("forget", "--project", "shop", "--yes")
+    machine.run("forget", *what, "--yes")
     machine.ingest()
     assert "tax service" not in held(machine) and "the client" not in held(machine)
 

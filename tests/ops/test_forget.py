@@ -102,7 +102,14 @@ def test_a_secret_is_scrubbed_in_every_spelling_and_the_unchanged_file_does_not_
     machine.run("backup", tmp_path / "disk")
     shutil.copytree(machine.archive, tmp_path / "other")
     numbers = [event["event"] for event in machine.events("s1")]
-    assert scrub(machine, SECRET) == {"threads": 0, "records": 7, "generations": 1, "unreached": [], "forks": []}
+    assert scrub(machine, SECRET) == {
+        "threads": 0,
+        "records": 7,
+        "written": 0,
+        "generations": 1,
+        "unreached": [],
+        "forks": [],
+    }
     truth = machine.truth()
     machine.ingest()
     machine.run("merge", tmp_path / "other")

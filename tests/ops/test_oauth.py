@@ -82,7 +82,7 @@ def test_the_official_client_is_let_in_refreshes_and_outlives_a_restart(machine,
     assert len(answers) == 1 and storage.tokens.refresh_token != first.refresh_token
     (grant,) = machine.json("token")["tokens"]
     assert (grant["name"], grant["role"], grant["projects"], grant["oauth"]) == (
-        "Helper",
+        "oauth:Helper",
         "writer",
         ["/srv/shop"],
         True,

@@ -201,3 +201,14 @@ def test_an_empty_archive_has_no_work_until_a_checkpoint(machine):
     assert "limit is 4,000" in machine.run("work", "checkpoint", "x" * 4001, expect=2).err
     machine.run("work", "checkpoint", "Halfway through the importer", "--project", "/srv/shop")
     assert machine.json("work")["workstream"]["title"] == "Halfway through the importer"
+
+
+def test_a_checkpoints_secret_is_never_shown_and_it_can_be_forgotten(machine):
+    project = "/srv/my  sk-learn-experiments-2024-final"
+    for _ in range(2):
+        noted = machine.json("work", "checkpoint", 'login has password="correcthorse"', "--project", project)
+    stream = machine.json("work")["workstream"]
+    assert "correcthors" not in machine.run("work", "show", stream["id"], "--json").out
+    assert machine.run("work", "search", "correcthorse").out == "No workstreams.\n"
+    machine.run("forget", "--written", noted["id"], "--yes")
+    assert machine.json("forget", "--project", project, "--yes")["written"] == 1

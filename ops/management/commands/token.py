@@ -36,5 +36,4 @@ class Command(Verb):
 
 def _line(token: tokens.Token) -> str:
     scope = ", ".join(token.projects) or "all projects"
-    kind = " (OAuth)" * bool(token.client_id)
-    return f"{token.id} {token.name}{kind}: {token.role} of {scope}, {token.rate_limit:,} requests a minute"
+    return f"{token.id} {token.name}: {token.role} of {scope}, {token.rate_limit:,} requests a minute"

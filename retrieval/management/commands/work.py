@@ -7,6 +7,7 @@ from conversations.command import Actions, Verb
 from conversations.errors import UsageError
 from conversations.work import changes, commitments, grouping, watching
 from retrieval import export, options
+from retrieval.handoff import DEFAULT_CHARACTERS
 from retrieval.work import answer, documents, finding
 from retrieval.work.answer import WorkRequest
 from retrieval.work.documents import View
@@ -37,7 +38,9 @@ class Command(Verb):
         action("show", "a stream's timeline")
         action("search", "find streams by their words", None, project=True).add_argument("query", nargs="+")
         action("why", "explain where a file or a URL belongs", "FILE_OR_URL", project=True)
-        action("handoff", "a packet for another agent").add_argument("--max-chars", default="6000", metavar="N")
+        action("handoff", "a packet for another agent").add_argument(
+            "--max-chars", default=DEFAULT_CHARACTERS, metavar="N"
+        )
         action("rename", "give a stream a title").add_argument("title", metavar="TITLE")
         split = action("split", "move an episode, and those after it, to a new stream")
         split.add_argument("episode", type=int, metavar="EPISODE", help="its number in `work show`")
@@ -72,7 +75,7 @@ class Command(Verb):
         with documents.viewing() as view:
             if action is None:
                 here = git.project_of(Path.cwd())
-                flags["project"] = project or (here if here in view.projects() else "")
+                flags["project"] = project or (here if view.projects(here) else "")
                 return self.stdout.write(answer.resume(options.parse_flags(WorkRequest, flags)))
             if action in STATES:
                 every = commitments.current(has_index=view.has_index)
@@ -132,7 +135,7 @@ class Command(Verb):
                 return self._report(flags, exchange.adopt(file.read(exchange.MAX_BYTES + 1), directory))
         entry = changes.checkpoint(flags["subject"], directory or git.project_of(Path.cwd()))
         found = [documents.commitment(own) for own in commitments.in_checkpoint(entry)]
-        lines = [f"Noted in {entry.body['project']}.", *map(answer.commitment, found)]
+        lines = [f"Noted in {entry.body['project']}, as {entry.id[:8]}.", *map(answer.commitment, found)]
         return self.answer(flags, {"id": entry.id[:8], "commitments": found}, "\n".join(lines))
 
     def _watch(self, flags: dict[str, Any]) -> None:
