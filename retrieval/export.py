@@ -50,7 +50,7 @@ def write_new(target: Path, chunks: Iterable[bytes]) -> Path:
         if not os.path.lexists(target):
             draft.publish(target)
         elif not filecmp.cmp(draft.path, target, shallow=False):
-            raise ArchiveError(f"{target} exists and differs, so it was left alone. Export to another folder.")
+            raise ArchiveError(f"{target} exists and differs, so it was left alone. Export it elsewhere.")
     return target
 
 

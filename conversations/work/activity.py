@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 from urllib.parse import urlsplit
@@ -33,18 +33,18 @@ _EVERYDAY = """
 
 
 @lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     return ENDING.sub("", word)
 
 
-EVERYDAY = frozenset(map(_stem, _EVERYDAY.split()))
+EVERYDAY = frozenset(map(stem, _EVERYDAY.split()))
 
 
 def words_of(text: str) -> frozenset[str]:
     """The stems that say what a text is about."""
     text = URL.sub(" ", text)
     found = set(WORD.findall(f"{text} {identifier_parts(text.encode())}".lower())) - STOP_WORDS
-    return frozenset(map(_stem, found)) - EVERYDAY
+    return frozenset(map(stem, found)) - EVERYDAY
 
 
 def urls_in(text: str) -> list[str]:
@@ -80,6 +80,14 @@ class Activity:
     @property
     def order(self) -> tuple[object, ...]:
         return self.start, self.is_aside, self.kind, self.thread, self.text, self.event or 0
+
+    def within(self, top: str) -> "Activity":
+        """As part of the project `top`, which its own lies in."""
+        if self.project == top:
+            return self
+        folder = self.project.removeprefix(f"{top}/")
+        changed, read = (frozenset(f"{folder}/{file}" for file in files) for files in (self.changed, self.read))
+        return replace(self, project=top, changed=changed, read=read)
 
 
 @dataclass
@@ -117,8 +125,20 @@ def episodes_of(activities: Iterable[Activity], unplaced: list[Activity]) -> lis
     times = [activity.start for activity in unplaced]
     for episode in episodes if unplaced else ():
         first, last = bisect_left(times, episode.start - GAP / 3), bisect_right(times, episode.end + GAP / 3)
-        episode.activities = sorted([*episode.activities, *unplaced[first:last]], key=lambda activity: activity.order)
+        episode.activities = sorted(
+            [*episode.activities, *_related(unplaced[first:last], episode)], key=lambda activity: activity.order
+        )
     return episodes
+
+
+def _related(nearby: list[Activity], episode: Episode) -> list[Activity]:
+    """People also bank and read the news while they work, so a visit needs a site or a word in common with it."""
+    words = frozenset().union(*(activity.words for activity in episode.activities))
+    hosts = {host_of(url) for activity in episode.activities for url in activity.urls}
+    for activity in nearby:
+        if activity.kind == VISIT and words & words_of(" ".join([activity.text, *activity.urls]).replace("://", " ")):
+            hosts.update(map(host_of, activity.urls))
+    return [own for own in nearby if own.kind != VISIT or hosts.intersection(map(host_of, own.urls))]
 
 
 def foreground(activities: list[Activity]) -> list[Activity]:

@@ -34,7 +34,7 @@ def split(stream: Stream, first: int, *, only: bool = False) -> str:
     """Moves the episode with that number, from 1, and those after it to a new stream, and returns its id."""
     leaving = stream.members[first - 1 : first if only else None] if first > 0 else []
     if not 0 < len(leaving) < len(stream.members):
-        raise UsageError(f"That would not leave two streams: this one's episodes are 1 to {len(stream.members)}.")
+        raise UsageError(f"That would not leave two streams: of its {len(stream.members)} episodes, some must stay.")
     new = Stream(grouping.new_id(stream.project, secrets.token_hex()), stream.project)
     with journal.writing() as write:
         write(written.STREAM, _pinning(stream, (m for m in stream.members if all(m is not o for o in leaving))), None)

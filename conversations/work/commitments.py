@@ -15,6 +15,7 @@ from conversations.models import Event, Thread
 from conversations.provider import as_str, moment
 from conversations.work import cues, deadlines, gathering, promises, written
 from conversations.work.activity import CHECKPOINT, COMMIT, Activity
+from conversations.work.fulfilment import Task
 
 OPEN, DONE, DROPPED = STATES = ("open", "done", "dropped")
 PROMPT, TODO = "prompt", "to-do"
@@ -128,9 +129,7 @@ def _close_fulfilled(waiting: list[Commitment], *, has_index: bool) -> None:
         commits += [own for own in written.current().activities.get(project, ()) if own.kind == COMMIT]
         commits.sort(key=lambda commit: commit.order)
         for own in commitments if commits else ():
-            subject, since = promises.subject_of(own.text), (own.set_at or own.at).replace(microsecond=0)
+            task, since = Task.of(own.text), (own.set_at or own.at).replace(microsecond=0)
             later = (commit for commit in commits if commit.start > since or (commit.start == since and not own.set_at))
-            if commit := next(
-                (commit for commit in later if promises.fulfils(commit.text, commit.words, subject)), None
-            ):
+            if commit := next((commit for commit in later if task.is_done_by(commit.text, commit.words)), None):
                 own.state, own.closed_by = DONE, commit

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 NUMBERS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "ten": 10}
+LEADS = ("by ", "on ", "before ", "due ", "until ")
 FRIDAY, SUNDAY = 4, 6
 _MONTH = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
@@ -24,6 +25,7 @@ PHRASE = re.compile(
             (?P<iso>\d{{4}}-\d\d-\d\d)
             |(?P<month>{_MONTH})\.?\ (?P<day>\d\d?)(?:st|nd|rd|th)?
             |(?P<day_first>\d\d?)(?:st|nd|rd|th)?\ (?:of\ )?(?P<month_last>{_MONTH})
+            |(?P<ordinal>\d\d?)(?:st|nd|rd|th)(?!\ ?\w)
         )
     )\b(?!['’]s)""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
@@ -32,10 +34,12 @@ PHRASE = re.compile(
 
 def due(sentence: str, said: date) -> date | None:
     """A period is due on its last working day."""
-    if not (match := PHRASE.search(sentence.lower())):
+    if not (matches := list(PHRASE.finditer(sentence.lower()))):
         return None
+    # In "the Friday report", a bare day is only a name.
+    dates = [own for own in matches if own.lastgroup != "weekday" or own.string[: own.start()].endswith(LEADS)]
     try:
-        return _named(match, said)
+        return _named((dates or matches)[0], said)
     except (ValueError, OverflowError):  # February 30
         return None
 
@@ -57,6 +61,9 @@ def _named(match: re.Match[str], said: date) -> date:
     if match["count"]:
         count = NUMBERS.get(match["count"]) or int(match["count"])
         return said + timedelta(days=count * (7 if match["unit"] == "week" else 1))
+    if match["ordinal"]:
+        year, month = divmod(12 * said.year + said.month - 1 + (int(match["ordinal"]) < said.day), 12)
+        return date(year, month + 1, int(match["ordinal"]))
     if match["iso"]:
         return date.fromisoformat(match["iso"])
     place = MONTHS.index((match["month"] or match["month_last"])[:3]) + 1, int(match["day"] or match["day_first"])

@@ -1,12 +1,14 @@
 """Reads activity out of the index. The caller holds `index.reading`."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from pathlib import PurePosixPath
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from conversations import addresses, journal
@@ -22,6 +24,7 @@ COLLECTED = {"git-commits": COMMIT, "file-changes": FILE, "browser-history": VIS
 READ_CHARACTERS = 600  # of each prompt. The rest is usually pasted.
 MAX_URLS = 10  # of a sitting
 MIN_TELLING_WORDS = 2
+HOME = re.compile(r"/(?:root|(?:home|Users)/[^/]+)?")
 THREADS_AT_ONCE = 200
 TOUCHES = f"""
     SELECT touch.id FROM json_each(%s) CROSS JOIN conversations_touch AS touch
@@ -42,6 +45,12 @@ def working_threads() -> QuerySet[Thread]:
     return (told | Thread.objects.filter(source__in=COLLECTED)).filter(event_count__gt=0)
 
 
+def repositories() -> set[str]:
+    """The projects that are known to be in git. A home directory that is, for its dot files, is not one."""
+    in_git = working_threads().filter(Q(source="git-commits") | ~Q(branch__in=("", "HEAD")))
+    return {project for project in in_git.values_list("project", flat=True).distinct() if not HOME.fullmatch(project)}
+
+
 def activities_in(project: str) -> list[Activity]:
     def version(thread: Thread) -> object:
         return getattr(connection, "index_identity", None), thread.event_count, thread.updated_at
@@ -58,7 +67,9 @@ def activities_in(project: str) -> list[Activity]:
 
 
 def commits_in(project: str, since: datetime) -> list[Activity]:
-    threads = working_threads().filter(project=project, updated_at__gte=since)
+    """With those of a watched repository that the project lies in."""
+    above = Q(source="git-commits", project__in=[str(folder) for folder in PurePosixPath(project).parents])
+    threads = working_threads().filter(Q(project=project) | above, updated_at__gte=since)
     collected = list(threads.filter(source="git-commits"))
     rows = _Rows([thread.pk for thread in collected])
     found = [commit for thread in collected for commit in _collected(thread, rows)]

@@ -135,7 +135,7 @@ def _best(episode: Episode, streams: list[Stream], spread: _Spread) -> tuple[Str
         return fresh, Member(episode, "nothing open was like it")
     stream, like = chosen
     shared = {part: sorted(both) for part in WEIGHTS if (both := episode.signature[part] & like.signature[part])}
-    return stream, Member(episode, f"it is like an earlier episode ({best:.2f})", shared)
+    return stream, Member(episode, "it is like an earlier episode", shared)
 
 
 def _similarity(new: Episode, old: Episode, spread: _Spread) -> float:

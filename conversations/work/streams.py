@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from django.db.models import Max
 
@@ -20,7 +21,7 @@ class Work:
 
     @cached_property
     def last_active(self) -> dict[str, datetime]:
-        """By project, the latest first."""
+        """By the directory in which the work was done, the latest first."""
         threads = gathering.working_threads().filter(updated_at__isnull=False)
         times = list(threads.values_list("project").annotate(last=Max("updated_at"))) if self.has_index else []
         times += [(project, own.end) for project, every in self.written.activities.items() for own in every]
@@ -29,19 +30,37 @@ class Work:
         return {project: latest[project] for project in order if project and access.may_see(project)}
 
     @cached_property
+    def directories(self) -> dict[str, list[str]]:
+        """By project, the latest first in both. A directory inside a repository belongs to that project."""
+        repositories = gathering.repositories() if self.has_index else set()
+        found: dict[str, list[str]] = {}
+        for directory in self.last_active:
+            above = (str(folder) for folder in reversed(PurePosixPath(directory).parents))
+            found.setdefault(next(filter(repositories.__contains__, above), directory), []).append(directory)
+        return found
+
+    @cached_property
     def unplaced(self) -> list[Activity]:
         return sorted(gathering.activities_in("") if self.has_index else (), key=lambda own: own.order)
 
     def projects(self, wanted: str = "") -> list[str]:
-        return [project for project in self.last_active if not wanted or projects.holds(wanted, project)]
+        return [
+            project
+            for project, directories in self.directories.items()
+            if not wanted or any(projects.holds(wanted, directory) for directory in directories)
+        ]
 
     def streams_in(self, project: str) -> list[Stream]:
         """The latest first."""
         if project not in self.grouped:
-            own = gathering.activities_in(project) if self.has_index else []
-            every = gathering.distinct([*own, *self.written.activities.get(project, ())])
-            episodes = activity.episodes_of(every, self.unplaced)
-            self.grouped[project] = grouping.streams_of(episodes, self.written.corrections.get(project, ()))[::-1]
+            every: list[Activity] = []
+            corrections: list[grouping.Correction] = []
+            for directory in self.directories[project]:
+                every += gathering.activities_in(directory) if self.has_index else []
+                every += self.written.activities.get(directory, ())
+                corrections += self.written.corrections.get(directory, ())
+            episodes = activity.episodes_of(gathering.distinct(own.within(project) for own in every), self.unplaced)
+            self.grouped[project] = grouping.streams_of(episodes, sorted(corrections, key=lambda own: own.at))[::-1]
         return self.grouped[project]
 
     def streams(self, wanted: str = "") -> list[Stream]:
@@ -52,7 +71,7 @@ class Work:
         """That the user has not archived."""
         best = None
         for project in self.projects(wanted):
-            if best and best.end >= self.last_active[project]:
+            if best and best.end >= self.last_active[self.directories[project][0]]:
                 break
             own = next((stream for stream in self.streams_in(project) if not stream.archived_at), None)
             best = own if own and (best is None or own.end > best.end) else best
@@ -60,7 +79,11 @@ class Work:
 
     def get(self, name: str) -> Stream:
         """`name` is an id, or its start."""
-        likely = [project for project in self.projects() if name.startswith(grouping.id_prefix(project))]
+        likely = [
+            project
+            for project, directories in self.directories.items()
+            if name.startswith(tuple(map(grouping.id_prefix, directories)))
+        ]
         fitting = [stream for project in likely for stream in self.streams_in(project) if stream.id.startswith(name)]
         if not fitting:
             raise NotFoundError(f"No workstream has the id {shown_line(name, 40)!r}. `threadark work list` has them.")

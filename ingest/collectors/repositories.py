@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import zip_longest
 from pathlib import Path
 
 from conversations import git, home
@@ -51,7 +52,23 @@ def changes(folder: Path) -> list[Finding]:
                 and not (folder / name).is_relative_to(home.folder())
             ):
                 changed.append(Finding(f"{name} {status.st_mtime_ns}", str(folder), at, name, files=(name,)))
+    changed = _without_gits_own(folder, changed) if changed else []
     return sorted(changed, key=lambda finding: (finding.at, finding.key))[-MAX_CHANGES:]
+
+
+def _without_gits_own(folder: Path, changed: list[Finding]) -> list[Finding]:
+    """A checkout or a merge writes files, and is no work on them."""
+    listing = git.ask(folder, "log", "-g", "-n500", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", "HEAD")
+    entries = [line.split(" ", 2) for line in listing.splitlines()]
+    moves = [
+        int(place.strip("HEAD@{}"))
+        for (sha, place, *what), before in zip_longest(entries, entries[1:], fillvalue=[""])
+        if sha != before[0] and not "".join(what).startswith("commit")
+    ]
+    if not moves:
+        return changed
+    edited = set(git.demand(folder, "ls-files", "-z", "--modified", "--others", "--exclude-standard").split("\0"))
+    return [own for own in changed if own.title in edited or all(abs(own.at.timestamp() - at) > 2 for at in moves)]
 
 
 def _unignored(folder: Path) -> set[str]:

@@ -161,7 +161,7 @@ class ThreadWriter:
             if event.kind == "tool_result" and not event.text.strip():
                 return
         thread.event_count += 1
-        if event.at and not event.inherited:
+        if event.at:
             sittings.note(thread.sittings, thread.event_count, event.at, thread.branch)
         text = ANSI_CODE.sub("", event.text) if "\x1b" in event.text else event.text
         standing = EARLIER if numbered.is_earlier else ABANDONED if event.abandoned else ""

@@ -15,6 +15,7 @@ from django.conf import settings
 from django.db import connections
 
 from ingest import passes
+from ops.demo import memories
 from ops.demo.stories import STORIES
 from ops.demo.transcripts import write
 
@@ -43,6 +44,7 @@ def entered() -> Iterator[Callable[[], None]]:
         for story in STORIES:
             write(story, home, datetime.now().astimezone())
         passes.ingest(source=None, progress=lambda done, total: None, on_wait=lambda: None)
+        memories.remember()
         yield open_browser
 
 

@@ -16,7 +16,8 @@ STORIES = [
         "| | JWT in localStorage | Session cookie |\n|---|---|---|\n| Sign out everywhere | needs a deny list "
         "| delete the rows |\n| Readable by scripts | yes | no, it is `HttpOnly` |\n"
         "| Cost of a request | a signature check | one indexed lookup |",
-        Ask("Agreed. Make the change, and be sure that signing in rotates the session id."),
+        Ask("Agreed. Make the change, and be sure that signing in rotates the session id. "
+            "I'll tell the mobile team on Friday."),
         Edit("shop/auth/views.py", 'return {"access_token": issue_jwt(user)}', "return start_session(request, user)"),
         Run("pytest tests/auth -q", "FAILED test_login_rotates_session - assert 's_41c' != 's_41c'\n"
             "1 failed, 23 passed in 1.84s", fails=True),
@@ -36,6 +37,20 @@ STORIES = [
         Run("pytest -q -k replay", "1 passed in 0.58s"),
         "It was a race between the check and the insert. A **unique index** now decides which delivery wins.",
     ]),
+    Story("Replay last month's webhooks safely", "billing-api", "idempotent-webhooks", OPUS, 3, [
+        Ask("Write a script that replays stored webhooks. I'll add a unique index on event ids later."),
+        Edit("billing/webhooks.py", "def handle(request):", "def handle(event):"),
+        Run("git commit -am 'Replay stored webhooks'",
+            "[idempotent-webhooks 4be21c7] Replay stored webhooks\n 2 files changed, 41 insertions(+)"),
+        "`scripts/replay.py` now feeds stored events to the same handler.",
+    ]),
+    Story("Store sessions in Postgres", "storefront", "auth-sessions", CODEX, 6, [
+        Ask("Try a sessions table, so that we can compare it with tokens."),
+        Edit("shop/auth/sessions.py", "store = None", "store = PostgresStore(table='sessions')"),
+        Run("git commit -am 'Add a session store'",
+            "[auth-sessions 9c03f1a] Add a session store\n 3 files changed, 88 insertions(+)"),
+        "A lookup takes **0.2 ms**, and nothing uses the store yet.",
+    ]),
     Story("Follow logs across rotation", "logtail", "main", SONNET, 2, [
         Ask("`logtail -f` goes quiet after logrotate runs."),
         Edit("src/follow.rs", "if meta.len() < offset {", "if meta.ino() != inode || meta.len() < offset {"),
@@ -54,7 +69,7 @@ STORIES = [
         Edit("billing/tax.py", "sum(round(line.tax, 2) for line in lines)", "cents(sum(line.tax for line in lines))"),
         Run("pytest tests/test_tax.py -q", "31 passed in 0.44s"),
         "We rounded each line, and the processor rounds the total. Now both round once.",
-        Ask("Should we correct the old invoices?"),
+        Ask("Should we correct the old invoices? I'll ask the auditor tomorrow."),
         "No. An issued invoice must not change, so send a **credit note** where we overcharged.",
     ]),
     Story("Add a --since flag", "logtail", "since-flag", CODEX, 9, [

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from datetime import date
 
 from conversations import projects
 from conversations.command import counted
@@ -22,7 +21,7 @@ MAX_OF_A_KIND = 8  # lines in an episode
 
 @dataclass(frozen=True)
 class WorkRequest:
-    project: str = option("", str, "a directory with all below it, or its name (default: all)")
+    project: str = option("", str, "a directory with all below it, or its name")
     workstream: str = option("", str, "a workstream's id (default: the latest)")
     max_chars: int = option(3000, int, "hard limit on the text", minimum=1)
     output: str = option("text", str, "the answer's form", choices=("text", "json"))
@@ -42,7 +41,10 @@ def resume(request: WorkRequest) -> str:
     if request.output == "json":
         return json.dumps(found, ensure_ascii=False)
     if not (card := found["workstream"]):
-        return NOTHING[: request.max_chars - 1]
+        elsewhere = (
+            f"No work is in {shown_line(request.project, 100)!r}. Without a project, the latest of any is shown."
+        )
+        return (elsewhere if request.project else NOTHING)[: request.max_chars - 1]
     others = Section("Also going on in this project", [f"- {summary(other)}" for other in found["others"]])
     return fitted(_head(card), [*_sections(card), others], "", request.max_chars)
 
@@ -75,7 +77,8 @@ def listing(streams: list[Document]) -> str:
 def timeline(stream: Document) -> str:
     lines = [_head(stream)]
     for episode in stream["timeline"]:
-        span = f"{_time(episode['started_at'])} to {_time(episode['ended_at'], '%H:%M')}"
+        start, end = _time(episode["started_at"]), _time(episode["ended_at"])
+        span = start if start == end else f"{start} to {end.removeprefix(start[:11])}"
         lines += ["", f"{episode['episode']}. {span} ({episode['why']})"]
         seen: dict[str, int] = {}
         for own in episode["activities"]:
@@ -99,9 +102,8 @@ def explanation(streams: list[Document]) -> str:
 
 
 def commitment(own: Document) -> str:
-    is_late = own["due"] and own["state"] == OPEN and own["due"] < date.today().isoformat()
     facts = [
-        f"{'was due' if is_late else 'due'} {own['due']}" if own["due"] else "",
+        f"{'was due' if own['overdue'] else 'due'} {own['due']}" if own["due"] else "",
         own["state"] * (own["state"] != OPEN) + (f" by {shown_line(own['closed_by'], 60)}" if own["closed_by"] else ""),
         f"{own['origin']} of {_time(own['said_at'], '%Y-%m-%d')}",
         projects.name_of(own["project"] or ""),

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import Any
 
@@ -100,7 +100,8 @@ class View(Work):
         return [
             own
             for own in commitments.current(stream.project, has_index=self.has_index)
-            if own.project == stream.project and any(episode.start <= own.at <= episode.end for episode in episodes)
+            if own.project in self.directories[stream.project]
+            and any(episode.start <= own.at <= episode.end for episode in episodes)
         ]
 
 
@@ -130,6 +131,7 @@ def commitment(own: Commitment) -> Document:
         "text": own.text,
         "state": own.state,
         "due": own.due.isoformat() if own.due else None,
+        "overdue": bool(own.due and own.state == OPEN and own.due < date.today()),
         "said_at": threads.iso(own.at),
         "origin": shown(own.origin),
         "project": shown(own.project) or None,

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, Validation
 
 from conversations import authored, home, journal
 from conversations.errors import UsageError
+from conversations.forgotten import Forgotten
 from conversations.masking import shown, shown_line
 from conversations.work import grouping, written
 from conversations.work.activity import foreground
@@ -92,11 +93,15 @@ def adopt(content: bytes, project: str = "") -> str:
         fault = error.errors()[0]
         cause = shown_line(f"{'.'.join(map(str, fault['loc']))} {fault['msg']}", 200)
         raise UsageError(f"That is not a file from `threadark work export`: {cause}. Nothing was stored.") from None
+    forgotten = Forgotten.in_any(home.truth()).threads
+    file.commitments = [own for own in file.commitments if own.thread not in forgotten]
+    if not (activities := [own for own in file.activities if own.thread not in forgotten]):
+        raise UsageError("All that the file holds has been forgotten in this archive. Nothing was stored.")
     place = {"project": project or file.project}
-    times = sorted({own.start.isoformat() for own in file.activities})
+    times = sorted({own.start.astimezone(UTC).isoformat() for own in activities})
     name = grouping.new_id(place["project"], times[0])
     entries = [
-        *((written.ACTIVITY, own.model_dump(mode="json") | place) for own in file.activities),
+        *((written.ACTIVITY, own.model_dump(mode="json") | place) for own in activities),
         *((written.COMMITMENT, own.model_dump(mode="json") | place) for own in file.commitments),
         (written.STREAM, {"stream": name, "episodes": times, "title": file.title or None, **place}),
     ]

@@ -47,7 +47,7 @@ def _relation(own: Activity, subject: str, project: str) -> str:
         whole = posixpath.join(project, path)
         return whole == projects.absolute(subject) or whole.endswith(f"/{subject}")
 
-    if any(url.startswith(subject) or host_of(url) == subject for url in own.urls):
+    if any(url.startswith(subject.rstrip("/")) or host_of(url) == subject for url in own.urls):
         return "visited" if own.kind == "visit" else "named"
     return "changed" if any(map(names, own.changed)) else "read" if any(map(names, own.read)) else ""
 

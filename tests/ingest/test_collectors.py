@@ -111,16 +111,27 @@ def test_changed_files_are_recorded_by_path_and_time_unless_ignored(machine, is_
     assert "CONTENT" not in held(machine)
 
 
-def test_visits_join_the_work_of_their_time_without_their_secrets(machine, chromium):
+def test_a_checkout_is_no_work_on_the_files_that_it_writes(machine, repository):
+    repository.git("switch", "main", at=(now := f"{time.time():.0f} +0000"))
+    repository.git("switch", "tax", at=now)
+    os.utime(repository.path / "README", (1e9, 1e9))
+    (repository.path / "credit.py").write_text("edited at once")
+    machine.run("work", "watch", repository.path, "--files")
+    machine.ingest()
+    assert [own["text"] for own in activities(machine, "file")] == ["credit.py"]
+
+
+def test_related_visits_join_the_work_of_their_time_without_their_secrets(machine, chromium):
     schema = """CREATE TABLE moz_places (id, url, title); CREATE TABLE moz_historyvisits (place_id, visit_date);
-        INSERT INTO moz_places VALUES (1, 'https://docs.example/vat', NULL), (2, 'https://news.example/', 'At night');
-        INSERT INTO moz_historyvisits VALUES (1, {0}), (2, {0} + 40e9), (1, NULL)"""
+        INSERT INTO moz_places VALUES (1, 'https://docs.example/tax', NULL),
+            (2, 'https://news.example/', 'Tax at night'), (3, 'https://bank.example/', 'Accounts');
+        INSERT INTO moz_historyvisits VALUES (1, {0}), (2, {0} + 40e9), (1, NULL), (3, {0})"""
     write_history(machine, ".mozilla/firefox/a.default/places.sqlite", schema, int(VISITED * 1e6))
     machine.run("work", "watch", "--browser")
     assert machine.ingest()["problems"] == []
     assert set(machine.json("work")["workstream"]["links"]) == {
         "https://tax.example/rules?q=vat",
-        "https://docs.example/vat",
+        "https://docs.example/tax",
     }
     assert not any(secret in held(machine) for secret in ("hunter2", "s3ss10n", "fr4gment", "passwd"))
     machine.run("forget", "--source", "browser-history", "--yes")

@@ -194,6 +194,9 @@ def test_a_stream_is_carried_to_another_archive_and_bad_files_store_nothing(week
     before = streams(week).keys()
     week.run("work", "import", file)
     assert (streams(week).keys(), len(commitments(week))) == (before, 1)
+    week.run("forget", "tax4", "--yes")
+    week.run("work", "import", file)
+    assert not any(b"auditor" in content for content in week.truth().values())
 
 
 def test_an_empty_archive_has_no_work_until_a_checkpoint(machine):
@@ -212,3 +215,16 @@ def test_a_checkpoints_secret_is_never_shown_and_it_can_be_forgotten(machine):
     assert machine.run("work", "search", "correcthorse").out == "No workstreams.\n"
     machine.run("forget", "--written", noted["id"], "--yes")
     assert machine.json("forget", "--project", project, "--yes")["written"] == 1
+
+
+def test_a_folder_of_a_repository_is_part_of_its_project_but_a_home_directory_swallows_nothing(machine):
+    talk(machine, "top", "2026-03-02T09:00:00", "Add a dark theme", "web/theme.css", cwd="/home/me/shop")
+    talk(machine, "inner", "2026-03-03T09:00:00", "Contrast is low", "theme.css", cwd="/home/me/shop/web")
+    talk(machine, "dots", "2026-03-02T09:05:00", "Tidy my aliases", ".bashrc", cwd="/home/me")
+    machine.ingest()
+    assert {name: own["project"] for name, own in streams(machine).items()} == {
+        "top inner": "/home/me/shop",
+        "dots": "/home/me",
+    }
+    assert machine.json("work", "--project", "/home/me/shop/web")["workstream"]["files"] == ["web/theme.css"]
+    assert "No work is in 'shpo'" in machine.run("work", "--project", "shpo").out

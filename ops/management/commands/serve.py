@@ -16,7 +16,7 @@ class Command(Verb):
     has_json = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--port", type=int, default=DEFAULT_PORT, help="0 takes any free one")
+        parser.add_argument("--port", type=int, help=f"default: {DEFAULT_PORT}. 0 takes any free one, as the demo does")
         parser.add_argument("--no-browser", action="store_true", help="do not open the viewer")
         parser.add_argument("--demo", action="store_true", help="serve an invented history from a temporary archive")
         reach = parser.add_argument_group("for other assistants; each may also be a key under [server] in config.toml")
@@ -30,6 +30,8 @@ class Command(Verb):
         reach.add_argument("--connector-tools", help="also offer `search` and `fetch`, for ChatGPT", **switch)
 
     def handle(self, *args: Any, **flags: Any) -> None:
+        if flags["port"] is None:
+            flags["port"] = 0 if flags["demo"] else DEFAULT_PORT
         if not 0 <= flags["port"] < 65536:
             raise UsageError("--port must be from 0 to 65535.")
         if flags["demo"]:

@@ -84,8 +84,10 @@ class Command(Verb):
 
     def _ask_destination(self) -> Path | None:
         self._say(*(f"There are backups in {destination}." for destination in generations.remembered()))
-        reply = self._ask("A folder to back up to now, best on another disk (Enter for none):")
-        return Path(reply) if reply else None
+        reply = "y"
+        while reply.lower() in ("y", "yes"):  # It follows a run of questions that take those.
+            reply = self._ask("A folder to back up to now, best on another disk (Enter for none):")
+        return None if reply.lower() in ("", "n", "no", "none") else Path(reply)
 
     def _ask(self, question: str) -> str:
         try:

@@ -68,7 +68,7 @@ class Command(Verb):
         if action == "commitments":
             found = documents.listed_commitments(project, every=flags["all"])
             return self.answer(
-                flags, found, "\n".join(map(answer.commitment, found["commitments"])) or "Nothing is open."
+                flags, found, "\n".join(map(answer.commitment, found["commitments"])) or "No commitments."
             )
         if action in ("checkpoint", "import"):
             return self._take_in(flags, project)
