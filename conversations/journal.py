@@ -19,7 +19,7 @@ from conversations.truth.store import Truth
 from conversations.truth.writer import LogWriter, now
 
 Folded = TypeVar("Folded")
-Version = tuple[tuple[str, int, int, int], ...]
+Version = tuple[object, ...]
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,9 @@ def folding(fold: Callable[[list[Entry]], Folded]) -> Callable[[], Folded]:
 
 def _version() -> Version:
     statuses = ((file.path, file.stat()) for file in _files_in(f"{settings.ARCHIVE_HOME}/truth"))
-    return tuple((path, status.st_ino, status.st_size, status.st_ctime_ns) for path, status in statuses)
+    return settings.ARCHIVE_HOME, *(
+        (path, status.st_ino, status.st_size, status.st_ctime_ns) for path, status in statuses
+    )
 
 
 @lru_cache(maxsize=1)

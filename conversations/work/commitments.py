@@ -4,9 +4,8 @@ import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime
-from itertools import groupby
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 from conversations import access, projects, todos
 from conversations.journal import Entry
@@ -69,7 +68,7 @@ def due(*, has_index: bool) -> list[Commitment]:
 
 def _cued(cue: str, threads: QuerySet[Thread]) -> QuerySet[Event]:
     events = Event.objects.filter(cue=cue, thread__in=threads, standing="", inherited=False, at__isnull=False)
-    return events.prefetch_related("thread").order_by("thread__started_at", "thread__uid", "pk")
+    return events.select_related("thread").order_by("thread__started_at", "thread__uid", "pk")
 
 
 def _said(text: str, origin: str, project: str, at: datetime, thread: str = "", event: int | None = None) -> Commitment:
@@ -88,14 +87,20 @@ def _typed(threads: QuerySet[Thread]) -> list[Commitment]:
 def _listed(threads: QuerySet[Thread]) -> list[Commitment]:
     """An item counts once in a project, as the last thread to list it left it."""
     latest: dict[tuple[str, str], tuple[datetime, Commitment | None]] = {}
-    for thread, group in groupby(_cued(cues.TODO, threads), lambda event: event.thread):
-        listed = todos.replayed(calls := list(group))
-        is_abandoned = any(todo.state == OPEN for todo in listed) and todos.is_passed_by(calls[-1])
+    lasts = _cued(cues.TODO, threads).order_by().values("thread").annotate(last=Max("pk")).values("last")
+    for last in (
+        Event.objects.filter(pk__in=lasts).select_related("thread").order_by("thread__started_at", "thread__uid")
+    ):
+        thread, listed = last.thread, todos.replayed([last])
+        # Most lists end finished, and then the earlier calls need not be read.
+        if last.tool.lower() not in todos.WHOLE_LISTS or any(todo.state == OPEN for todo in listed):
+            listed = todos.replayed(todos.calls_of(thread).filter(at__isnull=False))
+        is_abandoned = any(todo.state == OPEN for todo in listed) and todos.is_passed_by(last)
         for todo in listed:
-            assert todo.event.at and calls[-1].at
+            assert todo.event.at and last.at
             own = Commitment(shown(todo.text), TODO, thread.project, todo.event.at, None, thread.uid, todo.event.number)
-            if (key := (thread.project, own.text)) not in latest or latest[key][0] < calls[-1].at:
-                latest[key] = calls[-1].at, own if todo.state == OPEN and not is_abandoned else None
+            if (key := (thread.project, own.text)) not in latest or latest[key][0] < last.at:
+                latest[key] = last.at, own if todo.state == OPEN and not is_abandoned else None
     return [own for _, own in latest.values() if own]
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 from django.db.models.expressions import RawSQL
 
 from conversations import addresses, journal
@@ -49,6 +49,12 @@ def repositories() -> set[str]:
     """The projects that are known to be in git. A home directory that is, for its dot files, is not one."""
     in_git = working_threads().filter(Q(source="git-commits") | ~Q(branch__in=("", "HEAD")))
     return {project for project in in_git.values_list("project", flat=True).distinct() if not HOME.fullmatch(project)}
+
+
+def version_of(projects: list[str]) -> object:
+    """It changes whenever their activity may have."""
+    totals = Thread.objects.filter(project__in=among(projects)).aggregate(Sum("event_count"), Max("updated_at"))
+    return getattr(connection, "index_identity", None), totals
 
 
 def activities_in(project: str) -> list[Activity]:

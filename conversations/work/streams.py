@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from django.db.models import Max
 
-from conversations import access, projects
+from conversations import access, journal, projects
 from conversations.errors import ArchiveError, NotFoundError
 from conversations.masking import shown_line
 from conversations.work import activity, gathering, grouping, written
@@ -14,10 +14,15 @@ from conversations.work.activity import Activity
 from conversations.work.grouping import Stream
 
 
+@journal.folding
+def _grouped(_: list[journal.Entry]) -> dict[object, tuple[object, list[Stream]]]:
+    """Spares the server grouping a project again until it, or the journal, has changed."""
+    return {}
+
+
 class Work:
     def __init__(self, *, has_index: bool) -> None:
         self.has_index, self.written = has_index, written.current()
-        self.grouped: dict[str, list[Stream]] = {}
 
     @cached_property
     def last_active(self) -> dict[str, datetime]:
@@ -52,16 +57,22 @@ class Work:
 
     def streams_in(self, project: str) -> list[Stream]:
         """The latest first."""
-        if project not in self.grouped:
-            every: list[Activity] = []
-            corrections: list[grouping.Correction] = []
-            for directory in self.directories[project]:
-                every += gathering.activities_in(directory) if self.has_index else []
-                every += self.written.activities.get(directory, ())
-                corrections += self.written.corrections.get(directory, ())
-            episodes = activity.episodes_of(gathering.distinct(own.within(project) for own in every), self.unplaced)
-            self.grouped[project] = grouping.streams_of(episodes, sorted(corrections, key=lambda own: own.at))[::-1]
-        return self.grouped[project]
+        directories = self.directories[project]
+        version = directories, gathering.version_of([*directories, ""]) if self.has_index else None
+        grouped, key = _grouped(), (project, access.current().projects)
+        if key not in grouped or grouped[key][0] != version:
+            grouped[key] = version, self._group(project)
+        return grouped[key][1]
+
+    def _group(self, project: str) -> list[Stream]:
+        every: list[Activity] = []
+        corrections: list[grouping.Correction] = []
+        for directory in self.directories[project]:
+            every += gathering.activities_in(directory) if self.has_index else []
+            every += self.written.activities.get(directory, ())
+            corrections += self.written.corrections.get(directory, ())
+        episodes = activity.episodes_of(gathering.distinct(own.within(project) for own in every), self.unplaced)
+        return grouping.streams_of(episodes, sorted(corrections, key=lambda own: own.at))[::-1]
 
     def streams(self, wanted: str = "") -> list[Stream]:
         every = [stream for project in self.projects(wanted) for stream in self.streams_in(project)]

@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import BinaryIO
 
+from rich.filesize import decimal
+
 from conversations import config, home, journal
 from conversations.command import Progress, counted
 from conversations.errors import ArchiveError
@@ -35,7 +37,7 @@ class Backup:
 
     def __str__(self) -> str:
         return (
-            f"Backed up {counted(self.files, 'file')} to {self.path}: {counted(self.copied_bytes, 'byte')} copied, "
+            f"Backed up {counted(self.files, 'file')} to {self.path}: {decimal(self.copied_bytes)} copied, "
             f"{counted(self.linked, 'file')} linked, {counted(len(self.thinned), 'old generation')} removed."
         ) + (f" Pinned {self.pinned}, which holds what was lost." if self.pinned else "")
 

@@ -7,6 +7,7 @@ the query's other words. Every choice here rests on exact counts, so the order o
 import numpy as np
 
 from conversations import addresses, fulltext
+from conversations.stopwords import STOP_WORDS
 from retrieval.search import postings
 from retrieval.search.catalogue import Integers
 from retrieval.search.query import Query, Term
@@ -83,8 +84,17 @@ class Skim:
                 passages = postings.matching(expression, [fulltext.PROSE])
                 frequency = len(passages) * (1 + TRAFFIC_PER_PROSE)
             else:
-                frequency = len(passages := postings.matching(expression))
+                tables = fulltext.TABLES if is_pair else self._tables_with_run()
+                frequency = len(passages := postings.matching(expression, tables))
             found.append(Evidence(passages, frequency, weight, is_term=False))
             for term in terms:
                 self.found[term].append(passages)
         return found
+
+    def _tables_with_run(self) -> list[str]:
+        """Those that may hold the whole query as a phrase. Its stop words have by far the longest lists to read."""
+        telling = [f'"{word}"' for word in self.query.run if word not in STOP_WORDS]
+        if len(telling) < 2 or len(telling) == len(self.query.run):
+            return list(fulltext.TABLES)
+        near = f"NEAR({' '.join(telling)}, {len(self.query.run)})"
+        return [table for table in fulltext.TABLES if len(postings.matching(near, [table], most=1))]

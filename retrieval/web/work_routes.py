@@ -81,7 +81,7 @@ def _group(view: documents.View, streams: list[Stream]) -> dict[str, Any]:
 def one(request: HttpRequest, name: str) -> HttpResponse:
     with documents.viewing() as view:
         stream = view.get(name)
-        others = [other for other in view.streams_in(stream.project) if other is not stream][:100]
+        others = [other for other in view.streams_in(stream.project) if other.id != stream.id][:100]
         context = {
             "stream": view.timeline(stream),
             "others": view.summaries(others),

@@ -21,7 +21,7 @@ VECTORS = 250_000
 DIMENSIONS = 384
 COLD_QUERY = "why are the tests failing"
 PAGES = ("/", "/threads", "/search?q=type+error+in+the+template", "/stats", "/health", "/health/coverage", "/upload")
-ADMIN_PAGES = ("/admin/", "/admin/conversations/event/")
+OTHER_PAGES = ("/workstreams", "/admin/", "/admin/conversations/event/")
 
 
 def beside_peers(data):
@@ -73,12 +73,12 @@ def answer_times(home):
     machine = Machine(home)
     Claude("known").chat(*(f"message {number}" for number in range(200))).save(machine)
     drive.run(THREADARK, home, "ingest")
-    verbs = (["read", "known"], ["stats"], ["status"])
+    verbs = (["read", "known"], ["stats"], ["status"], ["work"])
     times = {verb[0]: measures.median_ms(drive.run, THREADARK, home, *verb) for verb in verbs}
     with serving(machine) as server:
         eventually(lambda: "Importing" not in server.request("/").text)
         return times | {
-            page: measures.median_ms(server.request, page) for page in (*PAGES, *ADMIN_PAGES, "/archive/known")
+            page: measures.median_ms(server.request, page) for page in (*PAGES, *OTHER_PAGES, "/archive/known")
         }
 
 

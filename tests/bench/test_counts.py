@@ -12,7 +12,7 @@ from retrieval.search import postings, skimming
 from tests.machine import append
 from tests.transcripts import Claude
 
-PAGES = ("/", "/threads", "/search?q=parser+error", "/stats", "/health", "/archive/s0", "/api/threads/s0")
+PAGES = ("/", "/threads", "/search?q=parser+error", "/stats", "/health", "/archive/s0", "/api/threads/s0", "/memory")
 
 
 def grow(machine, threads, turns):

@@ -228,3 +228,11 @@ def test_a_folder_of_a_repository_is_part_of_its_project_but_a_home_directory_sw
     }
     assert machine.json("work", "--project", "/home/me/shop/web")["workstream"]["files"] == ["web/theme.css"]
     assert "No work is in 'shpo'" in machine.run("work", "--project", "shpo").out
+
+
+def test_a_thousand_threads_with_lists_are_within_sqlites_limits(machine):
+    for number in range(1010):
+        todos = {"todos": [{"content": f"Step {number}", "status": "completed" if number else "pending"}]}
+        Claude(f"s{number}").user("go").tool("TodoWrite", todos).save(machine)
+    machine.ingest()
+    assert [own["text"] for own in machine.json("work")["workstream"]["commitments"]] == ["Step 0"]
