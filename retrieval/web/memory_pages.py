@@ -47,7 +47,8 @@ def one(request: HttpRequest, name: str) -> HttpResponse:
     record = documents.record(name)
     others = [other for other in records.current().records if other.id != record["id"]][:LISTED]
     context = {"record": record, "body": markup.prose(record["body"]), "others": others, "relations": records.RELATIONS}
-    return render(request, "memory/record.html", context)
+    quote = markup.prose((record["evidence"] or {}).get("quote") or "")
+    return render(request, "memory/record.html", context | {"quote": quote})
 
 
 @router.post("/memory")
