@@ -4,7 +4,6 @@ import re
 
 from conversations import todos
 from conversations.models import Event
-from conversations.work import promises
 
 # As `git commit` prints it.
 COMMITTED = re.compile(
@@ -17,5 +16,7 @@ def of(kind: str, tool: str, text: str) -> str | None:
     if kind == "tool":
         return TODO if tool.lower() in todos.TOOLS else None
     if kind == "user":
+        from conversations.work import promises  # A pass with nothing new need not compile its patterns.
+
         return PROMISE if promises.in_prompt(text) else None
     return COMMIT if kind in ("tool_result", "system") and " changed" in text and COMMITTED.search(text) else None
