@@ -21,3 +21,24 @@ def test_a_released_archive_opens_whole(machine, folder):
         for revision, original in enumerate(held["originals"], 1):
             assert machine.original(thread, "--revision", revision).decode("latin-1") == original
     assert machine.truth() == truth
+
+
+def assert_holds(answer, expected):
+    """A later release may add fields."""
+    if isinstance(expected, dict):
+        for name, value in expected.items():
+            assert_holds(answer[name], value)
+    elif isinstance(expected, list):
+        for own, value in zip(answer, expected, strict=True):
+            assert_holds(own, value)
+    else:
+        assert answer == expected
+
+
+@pytest.mark.parametrize("answers", sorted(Path(__file__).parent.glob("*/answers.json")), ids=lambda p: p.parent.name)
+def test_released_notes_memory_and_work_give_the_same_answers(machine, answers):
+    shutil.copytree(answers.with_name("truth"), machine.archive / "truth")
+    machine.run("reindex")
+    machine.run("verify")
+    for arguments, expected in json.loads(answers.read_text()):
+        assert_holds(machine.json(*arguments), expected)
