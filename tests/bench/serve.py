@@ -8,6 +8,7 @@ import threading
 import time
 from pathlib import Path
 
+import tests.conftest  # noqa: F401  It sets Django up, away from the real home directory.
 from tests.machine import append, scratch_machine
 from tests.server import eventually, serving
 from tests.transcripts import Claude
