@@ -1,7 +1,7 @@
 """Optional records of what went on outside conversations. Each is off until the user turns it on.
 
 Unlike a transcript, what they find is masked before it is stored. A day's findings in a project are one thread of the
-collector's source, so backup, merge and forget need to know nothing about them.
+collector's source, so backup, merge and forget treat them like any other. Plans also go when their thread is forgotten.
 """
 
 from collections.abc import Callable, Collection, Iterable
