@@ -7,10 +7,10 @@ from conversations import home
 from conversations.errors import ArchiveError
 from conversations.models import Event, Thread
 from conversations.provider import moment
+from conversations.provider.parser import EVENTS_PER_LINE
 from conversations.truth import lines
 from conversations.truth.reader import LogReader
 
-EVENTS_IN_LINE = 100
 MAX_CANDIDATES = 2000
 
 
@@ -21,14 +21,14 @@ def cite(thread: Thread, event: Event) -> dict[str, Any]:
         part, key, digest = record
         name = log.layout().parts[part].name
     at = event.at.isoformat() if event.at else None
-    return {"part": name, "key": key, "sha256": digest, "position": event.number % EVENTS_IN_LINE, "at": at}
+    return {"part": name, "key": key, "sha256": digest, "position": event.number % EVENTS_PER_LINE, "at": at}
 
 
 def event_of(thread: Thread, citation: dict[str, Any]) -> Event | None:
     """The event whose record has the same content, or else the same key: it may have been completed or scrubbed."""
     places = thread.events.filter(at=moment(citation.get("at"))).order_by("pk").values_list("pk", "number", "offset")
     candidates = [
-        (key, offset) for key, number, offset in places if number % EVENTS_IN_LINE == citation.get("position")
+        (key, offset) for key, number, offset in places if number % EVENTS_PER_LINE == citation.get("position")
     ]
     found = None
     with LogReader(home.truth(), thread.log.name) as log:

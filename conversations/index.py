@@ -24,6 +24,11 @@ def path() -> Path:
     return home.folder() / "index.db"
 
 
+def identity() -> object:
+    """Of the file that this thread has open. It changes when `reindex` replaces the file."""
+    return getattr(connection, "index_identity", None)
+
+
 def prepare() -> None:
     """Makes the index ready for a writer, who holds the capture lock. One of another schema is started afresh."""
     _drop_stale_connection()
@@ -103,10 +108,10 @@ def _version() -> int:
 
 def _drop_stale_connection() -> None:
     """A long-lived process must notice when `reindex` has put another file in the index's place."""
-    identity = (path(), path().stat().st_ino) if path().exists() else None
-    if getattr(connection, "index_identity", None) != identity:
+    on_disk = (path(), path().stat().st_ino) if path().exists() else None
+    if identity() != on_disk:
         _point_at(path())
-        connection.index_identity = identity  # type: ignore[attr-defined]
+        connection.index_identity = on_disk  # type: ignore[attr-defined]
 
 
 def _point_at(file: Path) -> None:

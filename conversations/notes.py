@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO, Any
 
 from conversations import access, authored, journal
 from conversations.errors import NotFoundError, UsageError
@@ -105,8 +105,8 @@ def remove(thread: Thread, name: str) -> None:
     journal.append(KIND, {"thread": thread.uid, "by": access.current().name}, replaces=note.id)
 
 
-def attachment(name: str, content: bytes) -> Attachment:
-    """`content` need be no longer than it takes to be refused."""
+def attachment(name: str, file: IO[bytes]) -> Attachment:
+    content = file.read(4 * MAX_ATTACHED + 1)  # No more than it takes to be refused.
     if len(content) > 4 * MAX_ATTACHED:
         raise UsageError(f"{name} is over the limit of {MAX_ATTACHED:,} characters. Nothing was stored.")
     try:

@@ -24,18 +24,13 @@ class Todo:
     event: Event  # where it was first listed
 
 
-def of(thread: Thread) -> list[Todo]:
-    """The list as the agent left it."""
-    return replayed(calls_of(thread))
-
-
 def calls_of(thread: Thread) -> QuerySet[Event]:
     return Event.objects.filter(thread=thread, cue=Event.Cue.TODO, standing="").order_by("pk")
 
 
-def is_passed_by(call: Event | None) -> bool:
+def is_passed_by(call: Event) -> bool:
     """Whether the conversation went on long after this. Agents often do the work and never tick their list."""
-    later = Event.objects.filter(OPENS_TURN, thread=call.thread_id, pk__gt=call.pk) if call else Event.objects.none()
+    later = Event.objects.filter(OPENS_TURN, thread=call.thread_id, pk__gt=call.pk)
     return later[:PASSED_BY_AFTER].count() == PASSED_BY_AFTER
 
 

@@ -83,8 +83,9 @@ def sections(thread: Thread, budget: int) -> list[Section]:
         )
         for note in reversed(notes.of(thread).notes)
     ]
-    open_todos = [todo for todo in todos.of(thread) if todo.state == "open"]
-    is_old = bool(open_todos) and todos.is_passed_by(todos.calls_of(thread).last())
+    todo_calls = list(todos.calls_of(thread))
+    open_todos = [todo for todo in todos.replayed(todo_calls) if todo.state == "open"]
+    is_old = bool(open_todos) and todos.is_passed_by(todo_calls[-1])
     changed = [
         f"- {shown_line(path.removeprefix(f'{thread.project}/'), 160)} (e{tally.event})"
         for path, tally in files_of(thread)

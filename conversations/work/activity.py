@@ -12,9 +12,7 @@ from conversations.stopwords import STOP_WORDS
 from conversations.words import identifier_parts
 
 GAP = timedelta(minutes=30)
-CONVERSATION, COMMIT, FILE, VISIT, PLAN, CHECKPOINT = KINDS = (
-    *("conversation", "commit", "file", "visit", "plan", "checkpoint"),
-)
+CONVERSATION, COMMIT, FILE, VISIT, PLAN, CHECKPOINT = "conversation", "commit", "file", "visit", "plan", "checkpoint"
 TRUNKS = frozenset({"", "main", "master", "trunk", "develop", "dev", "HEAD"})
 URL = re.compile(r"https?://[^\s<>\"'`)\]]{3,500}")
 WORD = re.compile(r"[^\W\d_]{3,24}")

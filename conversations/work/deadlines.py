@@ -13,7 +13,7 @@ _MONTH = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
     "|nov(?:ember)?|dec(?:ember)?"
 )
-_BY = r"(?:by|on|before|due|until) (?:the )?"
+_BY = f"(?:{'|'.join(LEADS)})(?:the )?"
 PHRASE = re.compile(
     rf"""\b(?:
         (?P<today>today|tonight|eod|this\ (?:morning|afternoon|evening)|end\ of\ (?:the\ )?day)

@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
-from django.db import connection
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 from django.db.models.expressions import RawSQL
 
-from conversations import addresses, journal
+from conversations import addresses, index, journal
 from conversations.fields import among
 from conversations.masking import shown
 from conversations.models import CHANGES, OPENS_TURN, Event, Thread, Touch
@@ -54,12 +53,12 @@ def repositories() -> set[str]:
 def version_of(projects: list[str]) -> object:
     """It changes whenever their activity may have."""
     totals = Thread.objects.filter(project__in=among(projects)).aggregate(Sum("event_count"), Max("updated_at"))
-    return getattr(connection, "index_identity", None), totals
+    return index.identity(), totals
 
 
 def activities_in(project: str) -> list[Activity]:
     def version(thread: Thread) -> object:
-        return getattr(connection, "index_identity", None), thread.event_count, thread.updated_at
+        return index.identity(), thread.event_count, thread.updated_at
 
     remembered, threads = _remembered(), list(working_threads().filter(project=project))
     unread = [thread for thread in threads if remembered.get(thread.uid, (None,))[0] != version(thread)]

@@ -80,19 +80,12 @@ def _unignored(folder: Path) -> set[str]:
         borrowed = [f"--git-dir={empty}", "--work-tree=."]
 
     def listed(*flags: str) -> set[str]:
-        return set(
-            git.demand(folder, *borrowed, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *flags).split(
-                "\0"
-            )
-        )
+        return set(git.demand(folder, *borrowed, "ls-files", "-z", "--cached", "--others", *flags).split("\0"))
 
-    names = listed() - {""}
+    names = listed("--exclude-standard") - {""}
     for rules in IGNORE_FILES:
         if any(name.rpartition("/")[2] == rules for name in names):
-            ignored = git.demand(
-                folder, *borrowed, "ls-files", "-z", "-co", "--ignored", f"--exclude-per-directory={rules}"
-            )
-            names -= set(ignored.split("\0"))
+            names -= listed("--ignored", f"--exclude-per-directory={rules}")
     return names
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from conversations import addresses
+from retrieval.search import postings
 from retrieval.search.catalogue import Catalogue, Flags, Floats, Integers
 
 KIND_WEIGHTS = {
@@ -93,8 +94,7 @@ def score_passages(evidence: list[Evidence], catalogue: Catalogue) -> Scored:
     total = int(catalogue.passages.sum())
     worth = [item.weight * rarity(item.frequency, total) for item in evidence]
     terms = [(item, value) for item, value in zip(evidence, worth, strict=True) if item.is_term]
-    everything = np.sort(np.concatenate([item.passages for item, _ in terms]), kind="stable")
-    passages = everything[np.diff(everything, prepend=-1) != 0]
+    passages = postings.union([item.passages for item, _ in terms])
     own, together = np.zeros(len(passages)), np.zeros(len(passages))
     for item, value in zip(evidence, worth, strict=True):
         if len(passages):

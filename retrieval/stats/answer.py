@@ -6,9 +6,10 @@ from typing import Any
 
 from conversations import index
 from conversations.command import counted
+from conversations.spending import TOKENS
 from retrieval.stats.request import StatsRequest
 from retrieval.stats.selection import Selection, period
-from retrieval.stats.tally import KINDS, Ledger, Tally
+from retrieval.stats.tally import Ledger, Tally
 
 ESTIMATE = "Cost is an estimate at list prices, not what you were billed."
 UNKNOWN = "(unknown)"
@@ -59,7 +60,7 @@ def text(ledger: Ledger, by: str) -> str:
         return "No token counts were found. Widen any filters, or run `threadark ingest`. Some sources record none."
     table = [[by.capitalize(), "Input", "Output", "Cache read", "Cache write", "Est. cost"]]
     for key, tally in [*rows, ("Total", ledger.totals)]:
-        table.append([" ".join(key.split()) or UNKNOWN, *(f"{getattr(tally, kind):,}" for kind in KINDS), cost(tally)])
+        table.append([" ".join(key.split()) or UNKNOWN, *(f"{getattr(tally, kind):,}" for kind in TOKENS), cost(tally)])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  ".join([key.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]) for key, *figures in table]
     return "\n".join([*lines, "", *notices(ledger)])

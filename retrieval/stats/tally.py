@@ -11,10 +11,10 @@ from django.db.models import Aggregate, BigIntegerField, Case, Max, TextField, W
 from django.db.models.functions import Substr
 
 from conversations.masking import shown
+from conversations.spending import TOKENS
 from retrieval.stats import prices
 from retrieval.stats.selection import LOCAL_DAY, Selection, model_label
 
-KINDS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")  # in the order of `Rates`
 # These report a whole turn or session at once, which says nothing of any one prompt's size.
 SUMMING_SOURCES = ("copilot", "droid", "grok")
 
@@ -42,7 +42,7 @@ class Tally:
             setattr(self, name, getattr(self, name) + getattr(other, name))
 
     def as_json(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*KINDS, "cost_usd", "unpriced_tokens")}
+        return {name: getattr(self, name) for name in (*TOKENS, "cost_usd", "unpriced_tokens")}
 
 
 _AMOUNTS = [field.name for field in fields(Tally)]
@@ -88,7 +88,7 @@ def _sums_at_one_price(selection: Selection) -> Any:
         default=len("2026-01-31"),
     )
     # TOTAL, because SUM fails if absurd counts overflow it.
-    sums = {f"all_{kind}": Aggregate(kind, function="TOTAL", output_field=BigIntegerField()) for kind in KINDS}
+    sums = {f"all_{kind}": Aggregate(kind, function="TOTAL", output_field=BigIntegerField()) for kind in TOKENS}
     return (
         selection.replies()
         .annotate(day=LOCAL_DAY, least_prompt=tier, utc_period=Substr("moment", 1, precision, output_field=TextField()))
@@ -98,7 +98,7 @@ def _sums_at_one_price(selection: Selection) -> Any:
 
 
 def _priced(group: dict[str, Any]) -> Tally:
-    counts = [group[f"all_{kind}"] for kind in KINDS]
+    counts = [group[f"all_{kind}"] for kind in TOKENS]  # in the order of `Rates`
     tally = Tally(*counts)
     if rates := prices.rates(group["model"], group["latest"] or datetime.now(UTC), group["least_prompt"]):
         tally.dollars = sum((rate * count for rate, count in zip(rates, counts, strict=True)), Decimal(0)) / 1_000_000

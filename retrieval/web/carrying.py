@@ -57,8 +57,7 @@ def markdown_file(name: str, text: str) -> HttpResponse:
 @pages.post("/notes/{thread_id}")
 def note_form(request: HttpRequest, thread_id: str, star: Form[bool | None] = None) -> HttpResponse:
     form = request.POST
-    uploads = request.FILES.getlist("files")
-    files = [notes.attachment(file.name or "", file.read(4 * notes.MAX_ATTACHED + 1)) for file in uploads]
+    files = [notes.attachment(file.name or "", file) for file in request.FILES.getlist("files")]
     with threads.opened(thread_id) as thread:
         if "remove" in form:
             notes.remove(thread, form.get("remove", ""))

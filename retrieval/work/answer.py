@@ -8,7 +8,7 @@ from conversations.command import counted
 from conversations.masking import shown_line
 from conversations.provider import moment
 from conversations.work.commitments import OPEN
-from conversations.work.grouping import Stream
+from conversations.work.grouping import ARCHIVED, Stream
 from retrieval import handoff, threads
 from retrieval.options import option
 from retrieval.packets import Section, fitted
@@ -32,7 +32,7 @@ def document(request: WorkRequest) -> Document:
         stream = view.get(request.workstream) if request.workstream else view.latest(request.project)
         if stream is None:
             return {"workstream": None, "others": []}
-        others = [other for other in view.streams_in(stream.project) if other.state(view.now) != "archived"]
+        others = [other for other in view.streams_in(stream.project) if other.state(view.now) != ARCHIVED]
         return {"workstream": view.card(stream), "others": view.summaries([o for o in others if o is not stream][:3])}
 
 

@@ -4,7 +4,7 @@ import posixpath
 from collections import defaultdict
 
 from conversations import fulltext, projects
-from conversations.work.activity import Activity, host_of
+from conversations.work.activity import VISIT, Activity, host_of
 from conversations.work.grouping import Stream
 from retrieval.search import query, ranking
 from retrieval.work import documents
@@ -48,7 +48,7 @@ def _relation(own: Activity, subject: str, project: str) -> str:
         return whole == projects.absolute(subject) or whole.endswith(f"/{subject}")
 
     if any(url.startswith(subject.rstrip("/")) or host_of(url) == subject for url in own.urls):
-        return "visited" if own.kind == "visit" else "named"
+        return "visited" if own.kind == VISIT else "named"
     return "changed" if any(map(names, own.changed)) else "read" if any(map(names, own.read)) else ""
 
 

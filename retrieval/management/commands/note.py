@@ -42,4 +42,4 @@ class Command(Verb):
 
 def _attachment(path: Path) -> notes.Attachment:
     with path.expanduser().open("rb") as file:
-        return notes.attachment(path.name, file.read(4 * notes.MAX_ATTACHED + 1))
+        return notes.attachment(path.name, file)
