@@ -57,6 +57,7 @@ def back_up(
         home.create()
         with home.exclusive("backup.lock", on_wait):
             destinations.prepare(destination)
+            destinations.remember(destination)
             return _write_generation(destination, retention, progress, accept_loss=accept_loss)
     except OSError as error:
         raise ArchiveError(
@@ -82,7 +83,7 @@ def _write_generation(destination: Path, retention: Retention, progress: Progres
                 )
             disk.write_atomically(generations.pin_of(draft.previous), "".join(f"{loss}\n" for loss in lost).encode())
             pinned = generations.full_name(draft.previous)
-        generations.write_seal(draft.folder, draft.files)
+        generations.write_seal(draft.folder, draft.files, number=generations.next_number(destination))
         generations.rename(draft.folder, generation)
     finally:
         with suppress(ArchiveError):  # The first failure is the one to report, and the next run tidies up.

@@ -1,9 +1,16 @@
-"""Tells a backup destination from the empty folder that an unmounted disk leaves behind."""
+"""Keeps the list of destinations, and tells one from the empty folder that an unmounted disk leaves behind."""
 
+import json
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from conversations import home
-from conversations.errors import ArchiveError, UsageError
+from conversations.errors import ArchiveError, UsageError, WriteError
 from conversations.truth import disk
 from ops.backups import generations
 
@@ -15,19 +22,99 @@ def absolute(path: Path) -> Path:
     return path.expanduser().absolute()
 
 
+@dataclass(frozen=True)
+class Known:
+    paths: list[Path]
+    problem: str | None = None  # If the list is damaged, `paths` holds only what could still be made out.
+
+
+def known(archive: Path | None = None) -> Known:
+    """Lists the destinations without failing, for callers that go on and report the problem."""
+    try:
+        return Known(generations.remembered(archive))
+    except generations.DamagedListError as error:
+        return Known(_legible(generations.list_path(archive)), str(error))
+
+
+def _legible(damaged_list: Path) -> list[Path]:
+    found = []
+    with suppress(OSError):
+        for quoted in re.findall(rb'"/(?:[^"\\]|\\.)*"', damaged_list.read_bytes()):
+            with suppress(ValueError):
+                found.append(Path(json.loads(quoted)))
+    return [path for path in found if is_there(path)]
+
+
+def is_there(destination: Path) -> bool:
+    return os.path.isfile(destination / MARKER) or bool(generations.in_destination(destination))  # noqa: PTH113
+
+
+def absence(destination: Path) -> str | None:
+    """Says what to do about a known destination that has vanished."""
+    if is_there(destination):
+        return None
+    return (
+        f"The backups that were in {destination} are not there. Mount its disk and try again, "
+        f"or give it up with `{generations.command('backup', '--remove', destination)}`."
+    )
+
+
+def _listed_as(destination: Path, paths: list[Path]) -> Path | None:
+    return next((path for path in paths if os.path.realpath(path) == os.path.realpath(destination)), None)
+
+
 def prepare(destination: Path) -> None:
-    """Marks and remembers a new destination, and refuses one that is not what it was."""
-    place, marker = destination.resolve(), destination / MARKER
-    if place.is_relative_to(home.folder().resolve()):
+    """Marks a new destination, and refuses one that is not what it was."""
+    if destination.resolve().is_relative_to(home.folder().resolve()):
         raise UsageError(f"{destination} is inside the archive, and would be lost with it. Choose another disk.")
-    known = next((path for path in generations.remembered() if path.resolve() == place), None)
-    if not marker.is_file():
-        if known:
-            raise ArchiveError(
-                f"The backups that were in {destination} are not there. Mount its disk and try again. "
-                f"To start afresh in that place, create an empty file {marker}."
-            )
-        if not destination.parent.is_dir():
-            raise ArchiveError(f"There is no folder {destination.parent}. Mount its disk, or create it.")
-        disk.write_atomically(marker, b"Threadark keeps backups here. To see them: threadark restore FOLDER --list\n")
-    generations.remember(known or (place if ".." in destination.parts else destination))
+    if (destination / MARKER).is_file():
+        return
+    if _listed_as(destination, known().paths) and (problem := absence(destination)):
+        raise ArchiveError(problem)
+    if not destination.parent.is_dir():
+        raise ArchiveError(f"There is no folder {destination.parent}. Mount its disk, or create it.")
+    text = b"Threadark keeps backups here. To see them: threadark restore FOLDER --list\n"
+    disk.write_atomically(destination / MARKER, text)
+
+
+def remember(destination: Path) -> list[str]:
+    """Returns warnings. It does not fail, since a full disk under the archive is the very time to back up."""
+    before = known()
+    is_listed = _listed_as(destination, before.paths)
+    if is_listed and not before.problem:
+        return []
+    name = destination.resolve() if ".." in destination.parts else destination
+    try:
+        return _rewrite(before, before.paths if is_listed else [*before.paths, name])
+    except WriteError:
+        return [
+            f"{generations.list_path()} cannot be written, so `nightly` and `forget` may not know of {destination}. "
+            f"Free some space there, then run `{generations.command('backup', destination)}` again."
+        ]
+
+
+def give_up(destination: Path, on_wait: Callable[[], None]) -> list[str]:
+    """Takes a destination off the list, and leaves its files alone. Returns warnings."""
+    before = known()
+    if not _listed_as(destination, before.paths):
+        listing = ", ".join(map(str, before.paths)) or "none"
+        raise ArchiveError(before.problem or f"{destination} is not a backup destination. Those are: {listing}.")
+    with home.exclusive("backup.lock", on_wait):
+        before = known()
+        return _rewrite(before, [path for path in before.paths if not _listed_as(destination, [path])])
+
+
+def _rewrite(before: Known, paths: list[Path]) -> list[str]:
+    if not before.problem:
+        generations.write_list(paths)
+        return []
+    path = generations.list_path()
+    aside = path.with_name(f"destinations.damaged-{datetime.now(UTC).strftime(generations.NAME_FORMAT)}")
+    # The damaged list stays until the new one replaces it: with neither, there would seem to be no backups.
+    with suppress(OSError):
+        disk.write_atomically(aside, path.read_bytes())
+    generations.write_list(paths)
+    return [
+        f"{path} was damaged, and is kept as {aside.name}. It now lists {', '.join(map(str, paths)) or 'nothing'}. "
+        "Run `threadark backup DEST` for any other destination."
+    ]

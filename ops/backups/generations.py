@@ -6,40 +6,125 @@ Generations share unchanged files as hard links, so a file in one is only ever r
 import hashlib
 import json
 import re
+import shlex
 import shutil
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from conversations import home, journal
 from conversations.errors import ArchiveError
-from conversations.provider import as_list, loads, walk
+from conversations.provider import as_list, walk
 from conversations.truth import disk
 
-# It is written last, and lists every other file. A folder without it is not a generation.
+# It is written last, and lists every other file.
 SEAL = "generation.json"
 NAME_FORMAT = "%Y%m%dT%H%M%S.%fZ"
+NUMBERED = re.compile(rb'{"number": (\d+), "number_again": \1,')
 
 
-def remembered() -> list[Path]:
-    """Every destination that this archive was ever backed up to, the latest last."""
-    path = home.state() / "destinations.json"
-    return [Path(name) for name in as_list(loads(path.read_bytes()))] if path.exists() else []
+class DamagedSealError(ArchiveError):
+    def __init__(self, generation: Path) -> None:
+        super().__init__(
+            f"{generation / SEAL} is damaged or missing. That backup can still be restored. "
+            f"Run `{command('backup', generation.parent.parent)}` to seal it again."
+        )
+
+
+class DamagedListError(ArchiveError):
+    """The list of destinations cannot be read, so there may be backups that nothing knows of."""
+
+
+def command(*words: str | Path) -> str:
+    """Spells a remedy so that it can be pasted into a shell."""
+    return shlex.join(["threadark", *map(str, words)])
+
+
+def list_path(archive: Path | None = None) -> Path:
+    return (archive or home.folder()) / "state" / "destinations.json"
+
+
+def remembered(archive: Path | None = None) -> list[Path]:
+    """Lists the destinations that the archive has been backed up to, and has not given up."""
+    path = list_path(archive)
+    try:
+        names = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (OSError, ValueError):
+        names = None
+    if not isinstance(names, list) or not all(_is_place(name) for name in names):
+        raise DamagedListError(
+            f"{path}, the list of backup destinations, is damaged. The backups themselves are untouched. "
+            "Run `threadark backup DEST` for each destination: that sets the file aside and lists them afresh."
+        )
+    return [Path(name) for name in names]
+
+
+def _is_place(name: object) -> bool:
+    return isinstance(name, str) and name.startswith("/") and "\0" not in name
+
+
+def write_list(destinations: Iterable[Path], archive: Path | None = None) -> None:
+    names = [str(path) for path in dict.fromkeys(destinations)]
+    disk.write_atomically(list_path(archive), json.dumps(names).encode())
 
 
 def remember_in_new_archive(folder: Path, destination: Path) -> None:
-    """So that `forget` reaches the backups that an archive was restored from, and `nightly` adds to them."""
-    disk.write_atomically(folder / "state" / "destinations.json", json.dumps([str(destination)]).encode())
+    write_list([destination], folder)
 
 
 def remember(destination: Path) -> None:
-    known = [str(path) for path in remembered() if path != destination]
-    disk.write_atomically(home.state() / "destinations.json", json.dumps([*known, str(destination)]).encode())
+    known = remembered()
+    if destination not in known:
+        write_list([*known, destination])
 
 
-def in_destination(destination: Path) -> list[Path]:
-    """Every machine's complete generations, newest first."""
-    found = (seal.parent for seal in destination.glob(f"*/*/{SEAL}"))
-    return sorted((path for path in found if not path.name.startswith(".")), key=lambda path: path.name, reverse=True)
+def in_destination(destination: Path, *, with_unsealed: bool = False) -> list[Path]:
+    """Lists every machine's generations, newest first. A destination that cannot be read has none.
+
+    A generation has no seal if it lost it, or if a sync tool has not brought all of it yet.
+    """
+    try:
+        found = {seal.parent for seal in destination.glob(f"*/*/{SEAL}")}
+        if with_unsealed:
+            found.update(truth.parent for truth in destination.glob("*/*/truth/") if made_at(truth.parent))
+    except OSError:
+        return []
+    numbers = _numbers([path for path in found if not path.name.startswith(".")])
+    return sorted(numbers, key=lambda path: (numbers[path], path.name), reverse=True)
+
+
+def next_number(destination: Path) -> int:
+    return 1 + max(_numbers(in_destination(destination)).values(), default=0)
+
+
+def _numbers(found: list[Path]) -> dict[Path, int]:
+    """Generations are numbered as they are made, since a name is only as good as the clock that gave it."""
+    numbers = {}
+    before = 0
+    for path in sorted(found, key=lambda path: path.name):
+        number = _number_of(path)
+        if number is None:
+            # Its seal is damaged, so its name has to place it, unless that is a time which has not come.
+            time = made_at(path)
+            number = before if time and time <= datetime.now(UTC) else 0
+        numbers[path] = number
+        before = number
+    return numbers
+
+
+def _number_of(generation: Path) -> int | None:
+    """Reads only the start of the seal, which may be large. A seal from before there were numbers counts as 0."""
+    try:
+        with (generation / SEAL).open("rb") as file:
+            start = file.read(64)
+    except OSError:
+        return None
+    if start.startswith(b'{"files"'):
+        return 0
+    match = NUMBERED.match(start)
+    return int(match[1]) if match else None
 
 
 def describe(path: Path) -> dict[str, object]:
@@ -48,12 +133,55 @@ def describe(path: Path) -> dict[str, object]:
 
 
 def read_seal(generation: Path) -> dict[str, dict[str, object]]:
-    files: dict[str, dict[str, object]] = json.loads((generation / SEAL).read_bytes())["files"]
+    """Gives each sealed file's description, or raises `DamagedSealError`."""
+    files = _seal_document(generation).get("files")
+    if not isinstance(files, dict) or not all(_is_entry(name, entry) for name, entry in files.items()):
+        raise DamagedSealError(generation)
     return files
 
 
-def write_seal(generation: Path, files: dict[str, dict[str, object]]) -> None:
-    disk.write_atomically(generation / SEAL, json.dumps({"files": files}, sort_keys=True).encode())
+def _is_entry(name: str, entry: object) -> bool:
+    is_described = isinstance(entry, dict) and type(entry.get("size")) is int and type(entry.get("sha256")) is str
+    return is_described and is_backed_up(name)
+
+
+def is_backed_up(name: str) -> bool:
+    """Tells whether a file of this name belongs in a generation."""
+    return bool(re.fullmatch(r"config\.toml|(truth|plugins)/[^\0]+", name)) and ".." not in name.split("/")
+
+
+def _seal_document(generation: Path) -> dict[str, object]:
+    try:
+        document = json.loads((generation / SEAL).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def write_seal(
+    generation: Path,
+    files: dict[str, dict[str, object]],
+    *,
+    number: int | None = None,
+    destinations: Iterable[Path] = (),
+) -> None:
+    """A generation that is sealed again keeps its number and its destinations."""
+    if number is None:
+        number = _numbers([*in_destination(generation.parent.parent), generation])[generation]
+        destinations = destinations_known_to(generation)
+    seal = {
+        "number": number,
+        "number_again": number,  # One changed digit must not make an old generation the newest.
+        "destinations": [str(path) for path in destinations],
+        "files": dict(sorted(files.items())),
+    }
+    disk.write_atomically(generation / SEAL, json.dumps(seal).encode())
+
+
+def destinations_known_to(generation: Path) -> list[Path]:
+    """Lists where else the archive was backed up then, which a restore needs when the archive itself is gone."""
+    names = as_list(_seal_document(generation).get("destinations"))
+    return [Path(name) for name in names if _is_place(name)]
 
 
 def files_of(generation: Path) -> list[str]:
@@ -64,20 +192,19 @@ def files_of(generation: Path) -> list[str]:
 
 
 def checked_seal(generation: Path) -> dict[str, dict[str, object]]:
-    """The seal, or an error if it is unreadable or names a file that no backup holds."""
-    try:
-        files = read_seal(generation)
-        is_sound = "truth/manifest.json" in files and all(
-            re.fullmatch(r"config\.toml|(truth|plugins)/.+", name)
-            and ".." not in name.split("/")
-            and {"sha256", "size"} <= entry.keys()
-            for name, entry in files.items()
-        )
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
-        is_sound = False
-    if not is_sound:
-        raise damaged(generation, f"{SEAL} cannot be read")
+    """Gives the seal if it can be the whole of one: every backup holds a manifest."""
+    files = read_seal(generation)
+    if "truth/manifest.json" not in files:
+        raise DamagedSealError(generation)
     return files
+
+
+def seal_problem(generation: Path) -> str | None:
+    try:
+        checked_seal(generation)
+    except DamagedSealError as error:
+        return str(error)
+    return None
 
 
 def damaged(generation: Path, cause: str) -> ArchiveError:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from conversations.command import Verb
+from ops.backups import destinations
 from ops.backups.backup import back_up
 
 
@@ -12,18 +13,30 @@ class Command(Verb):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("destination", metavar="DEST", type=Path, help="a folder, best on another disk")
-        parser.add_argument(
+        action = parser.add_mutually_exclusive_group()
+        action.add_argument(
             "--accept-loss",
             action="store_true",
             help="back up an archive that has shrunk, and pin the last generation that holds what it lost",
         )
+        action.add_argument("--remove", action="store_true", help="stop backing up to DEST; its files are left alone")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        destination = destinations.absolute(options["destination"])
+        if options["remove"]:
+            self.give_up(destination, options)
+            return
         with self.progress("Backing up") as progress:
             backup = back_up(
-                options["destination"], progress=progress, accept_loss=options["accept_loss"], on_wait=self.say_waiting
+                destination, progress=progress, accept_loss=options["accept_loss"], on_wait=self.say_waiting
             )
-        if options["json"]:
-            self.print_json(asdict(backup))
-        else:
-            self.stdout.write(str(backup))
+        self.answer(options, asdict(backup), str(backup))
+
+    def give_up(self, destination: Path, options: dict[str, Any]) -> None:
+        for warning in destinations.give_up(destination, self.say_waiting):
+            self.tell(warning)
+        self.answer(
+            options,
+            {"removed": str(destination)},
+            f"{destination} is no longer a destination. Any backups there are kept, but `forget` will not reach them.",
+        )
