@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from conversations.truth import lines
+from conversations.truth import lengths, lines
 from conversations.truth.reader import LogReader
+from conversations.truth.store import Truth
 
 
 @dataclass
@@ -12,6 +13,7 @@ class Checked:
     missing: list[int] = field(default_factory=list)  # the numbers of lines that are not there intact
     disordered: list[int] = field(default_factory=list)  # the offsets of lines that repeat or go back
     blobs: set[str] = field(default_factory=set)  # that it refers to; they are not read
+    stand_ins: int = 0  # lines that a repair wrote in the place of lost ones
 
     @property
     def is_sound(self) -> bool:
@@ -28,7 +30,36 @@ def check_log(log: LogReader) -> Checked:
         else:
             checked.missing += range(last + 1, fields["n"])
             last = fields["n"]
+            checked.stand_ins += is_stand_in(fields)
             if "blob" in fields:
                 checked.blobs.add(fields["blob"])
         offset += len(line)
     return checked
+
+
+def is_stand_in(fields: lines.Fields) -> bool:
+    return "salvaged" in fields or fields.get("type") == "lost"
+
+
+def expected_logs(truth: Truth) -> set[str]:
+    """The names of the logs and journal files that the archive has or has had, forgotten ones included."""
+    journals = (path.relative_to(truth.folder).as_posix() for path in truth.folder.glob("journal/*/*.jsonl"))
+    return {*(name for name, _ in truth.logs()), *journals, *lengths.of_all(truth), *truth.rescued_logs()}
+
+
+def fault_of(truth: Truth, name: str) -> str | None:
+    """Says why a log or a journal file needs a repair, in words that follow its name, or None if it needs none.
+
+    A log that the archive never had is sound. A forgotten one may be called missing, so leave those out.
+    """
+    with LogReader(truth, name) as log:
+        if log.is_short():
+            return "has been cut short" if log.path.exists() else "is missing"
+        checked = check_log(log)
+    if not checked.is_sound:
+        return "has damaged or missing lines"
+    if not all(map(truth.holds_blob, checked.blobs)):
+        return "needs a blob that is missing or damaged"
+    if truth.rescued_path(name).exists():
+        return "was damaged, and has not been repaired"
+    return None

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from conversations.errors import ArchiveError
-from conversations.truth import lines
+from conversations.truth import lengths, lines
 from conversations.truth.layout import LOST, Layout, Part, Place
-from conversations.truth.store import Truth
+from conversations.truth.store import REPAIR, Truth
 
 BLOCK_BYTES = 1 << 16
 MAX_COMMIT_BYTES = 256
@@ -62,6 +62,24 @@ class LogReader:
             block = self.file.read(end - start)
         return block[block.rfind(b"\n", 0, -1) + 1 :]
 
+    def line_count(self) -> int:
+        """The number of the last committed line."""
+        last = self._last_line(self.committed, self._end_of_committed())
+        return int(lines.decode_fields(last)["n"]) if lines.is_intact(last) else self.layout().lines
+
+    def _end_of_committed(self) -> bytes:
+        start = self.file.seek(max(0, self.committed - MAX_COMMIT_BYTES))
+        return self.file.read(self.committed - start)
+
+    def is_short(self) -> bool:
+        """Whether the log has lost its end, or is gone."""
+        had = lengths.of(self.truth, self.name).lines
+        if self.line_count() >= had:
+            return False
+        # Readers take no lock, so an append may have been committed and noted since this one was opened.
+        with LogReader(self.truth, self.name) as latest:
+            return latest.line_count() < had
+
     def layout(self, known: Layout | None = None) -> Layout:
         """Brings `known` up to date, or reads the log from its start."""
         layout = known or Layout()
@@ -95,5 +113,5 @@ class LogReader:
         for slot, place in part.places():
             content = self.content(place)
             if content is None:
-                raise ArchiveError(f"Record {slot} of {part.name} is damaged in {self.path}. Restore it from a backup.")
+                raise ArchiveError(f"Record {slot} of {part.name} is damaged in {self.path}. {REPAIR}")
             yield content

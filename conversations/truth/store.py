@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,11 @@ from conversations.truth import disk
 
 FORMAT_VERSION = 1
 CHUNK_BYTES = 1 << 20
+REPAIR = "Run `threadark verify --repair`."
+
+
+class DamagedManifestError(ArchiveError):
+    """The manifest does not say which format the archive is in."""
 
 
 def thread_id(source: str, session_id: str, scope: str | None = None) -> str:
@@ -45,6 +51,14 @@ class Truth:
         """Where bytes go that cannot stay in a log."""
         return self.folder.parent / "set-aside"
 
+    def rescued_path(self, name: str) -> Path:
+        """Where the index's events of a damaged log wait for its repair."""
+        return self.set_aside / f"{Path(name).stem}.{source_of(name)}.rescued"
+
+    def rescued_logs(self) -> list[str]:
+        stems = (path.stem.partition(".") for path in self.set_aside.glob("?????????????.*.rescued"))
+        return sorted(log_name(source, identifier) for identifier, _, source in stems)
+
     def create(self) -> None:
         if not self.manifest.exists():
             manifest = {"format": "threadark", "version": FORMAT_VERSION}
@@ -56,11 +70,8 @@ class Truth:
             version = int(json.loads(self.manifest.read_bytes())["version"])
         except FileNotFoundError:
             return
-        except (ValueError, KeyError, TypeError) as error:
-            raise ArchiveError(
-                f"{self.manifest} is damaged. Restore it from a backup, or delete it if no newer Threadark "
-                "has used this archive."
-            ) from error
+        except (ValueError, KeyError, TypeError, OverflowError) as error:
+            raise DamagedManifestError(f"{self.manifest} is damaged. It holds no conversation. {REPAIR}") from error
         if version > FORMAT_VERSION:
             raise ArchiveError(
                 f"This archive is in truth format {version}, and this Threadark reads up to format "
@@ -105,7 +116,14 @@ class Truth:
         except FileNotFoundError:
             pass
         if found.hexdigest() != digest:
-            raise ArchiveError(f"The blob {path} is missing or damaged. Restore it from a backup.")
+            raise ArchiveError(f"The blob {path} is missing or damaged. {REPAIR}")
+
+    def holds_blob(self, digest: str) -> bool:
+        try:
+            deque(self.read_blob(digest), maxlen=0)
+        except (ArchiveError, OSError):
+            return False
+        return True
 
     def remove_drafts(self) -> None:
         """Drops the half-written blobs of a killed run. The caller holds the capture lock."""

@@ -4,10 +4,11 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
-from conversations.truth import disk, lines
+from conversations.errors import ArchiveError
+from conversations.truth import disk, lengths, lines
 from conversations.truth.layout import Layout, Part
 from conversations.truth.lines import Content, Fields
-from conversations.truth.store import CHUNK_BYTES
+from conversations.truth.store import CHUNK_BYTES, REPAIR, Truth
 
 
 def timestamp(time: datetime) -> str:
@@ -27,6 +28,11 @@ class LogWriter:
     def __init__(self, path: Path, layout: Layout, header: Fields | None, set_aside: Path) -> None:
         self.path, self.layout, self.header, self.set_aside = path, layout, header, set_aside
         self.commit_fields: Fields = {}
+        self.truth = Truth(set_aside.with_name("truth"))
+        self.name = path.as_posix().removeprefix(f"{self.truth.folder.as_posix()}/")
+        had = lengths.of(self.truth, self.name).lines
+        if layout.lines < had:
+            self._leave_room_for_lost_lines(had)
         self.start = layout.size
         self.descriptor: int | None = None
         self.pending: list[bytes] = []
@@ -46,6 +52,16 @@ class LogWriter:
                 if not committed:
                     os.ftruncate(self.descriptor, self.start)
                 os.close(self.descriptor)
+
+    def _leave_room_for_lost_lines(self, had: int) -> None:
+        """The gap in the numbers keeps the loss in sight, and a repair can fill it."""
+        if not self.name.startswith("journal/"):
+            # Entries stand alone, but a record means something only after the lines before it.
+            raise ArchiveError(f"{self.path} is missing or has been cut short, so nothing was added to it. {REPAIR}")
+        remains = self.path.read_bytes() if self.path.exists() else b""
+        self.layout.size = len(remains)
+        self.layout.lines = had
+        self.layout.lacks_line_end = remains[-1:] not in (b"", b"\n")
 
     def open_part(self, fields: Fields) -> Part:
         self._append({"type": "part", **fields, "at": now()})
@@ -106,6 +122,7 @@ class LogWriter:
             disk.sync(self._flush())
             if not self.start:
                 disk.sync_folder(self.path.parent)
+        lengths.note(self.truth, self.name, lengths.Length(self.layout.lines, self.layout.size))
 
 
 def set_tail_aside(path: Path, committed: int, folder: Path) -> None:
