@@ -1,17 +1,20 @@
 """The part of the truth that is written here rather than captured. It has its own lock, and never waits for ingest."""
 
 import os
-import time
+import re
+import shlex
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache, wraps
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.conf import settings
 
 from conversations import home
+from conversations.state_files import DamagedFileError
 from conversations.truth import disk
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
@@ -20,6 +23,24 @@ from conversations.truth.writer import LogWriter, now
 
 Folded = TypeVar("Folded")
 Version = tuple[object, ...]
+WRITER_ID = re.compile(rb"[0-9a-f]{12}")
+
+
+class Position(NamedTuple):
+    """Where an entry stands in the journal: after all that its writer had seen, and otherwise by its time."""
+
+    horizon: str  # the latest time in the entry, or in any that its writer had seen
+    setbacks: int  # how often a clock was found to have gone back, since an entry last moved the horizon
+    at: str
+    step: int  # among the entries of one millisecond
+
+    def following(self, at: str) -> "Position":
+        """Returns the next position, for a time that is not past the horizon."""
+        if at == self.at:
+            return self._replace(step=self.step + 1)
+        # Not a plain counter, so that behind one far horizon the later of two machines' edits still wins.
+        setbacks = self.setbacks + 1 if at < self.at else self.setbacks
+        return Position(self.horizon, setbacks, at, 0)
 
 
 @dataclass(frozen=True)
@@ -29,10 +50,22 @@ class Entry:
     kind: str
     replaces: str | None
     body: dict[str, Any]
+    order: tuple[str, int, int] | None = None  # its position less `at`, if the time alone would misplace it
 
     @classmethod
     def of(cls, line: dict[str, Any]) -> "Entry":
-        return cls(line["id"], line["at"], line["kind"], line["replaces"], line["body"])
+        order = tuple(line["order"]) if line.get("order") else None
+        return cls(line["id"], line["at"], line["kind"], line["replaces"], line["body"], order)
+
+    @property
+    def position(self) -> Position:
+        horizon, setbacks, step = self.order or (self.at, 0, 0)
+        return Position(horizon, setbacks, self.at, step)
+
+    def dated(self, present: datetime) -> datetime:
+        """Returns the time to count its age from: never in the future, and if possible not before what it followed."""
+        horizon = datetime.fromisoformat(self.position.horizon)
+        return horizon if horizon <= present else min(datetime.fromisoformat(self.at), present)
 
 
 Write = Callable[[str, dict[str, Any], str | None], Entry]  # takes the kind, the body, and the id that it replaces
@@ -48,14 +81,24 @@ def writing() -> Iterator[Write]:
     home.create()
     with locked():
         new: list[Entry] = []
-        time.sleep(0.001)  # Entries are ordered by their times, which must therefore differ from the last writer's.
+        seen = _entries_at(_version())
 
         def write(kind: str, body: dict[str, Any], replaces: str | None) -> Entry:
-            new.append(Entry(uuid.uuid4().hex, now(), kind, replaces, body))
+            at = now()
+            earlier = new or seen
+            order = _order_after(earlier[-1], at) if earlier else None
+            new.append(Entry(uuid.uuid4().hex, at, kind, replaces, body, order))
             return new[-1]
 
         yield write
         _write(new)
+
+
+def _order_after(last: Entry, at: str) -> tuple[str, int, int] | None:
+    if at > last.position.horizon:
+        return None
+    position = last.position.following(at)
+    return position.horizon, position.setbacks, position.step
 
 
 def append(kind: str, body: dict[str, Any], replaces: str | None = None) -> Entry:
@@ -109,8 +152,11 @@ def entries(truth: Truth) -> list[Entry]:
     found: dict[str, Entry] = {}
     for name in files(truth):
         with LogReader(truth, name) as log:
-            found |= {line["id"]: Entry.of(line) for line in log.entries()}
-    return sorted(found.values(), key=lambda entry: (entry.at, entry.id))
+            for entry in map(Entry.of, log.entries()):
+                # A release that knows no `order` drops it from the copies that it merges.
+                if entry.order or entry.id not in found or not found[entry.id].order:
+                    found[entry.id] = entry
+    return sorted(found.values(), key=lambda entry: (entry.position, entry.id))
 
 
 def folding(fold: Callable[[list[Entry]], Folded]) -> Callable[[], Folded]:
@@ -147,7 +193,19 @@ def current(kind: str, truth: Truth | None = None) -> list[Entry]:
 
 
 def writer_id() -> str:
+    """Returns the name of this machine's folder, in the journal and in each destination of backups."""
     path = home.state() / "writer-id"
     if not path.exists():
-        disk.write_atomically(path, uuid.uuid4().hex[:12].encode())
-    return path.read_text().strip()
+        with disk.writing(path):
+            disk.make_folder(home.state())
+        with home.exclusive("writer-id.lock", on_wait=lambda: None):
+            if not path.exists():
+                disk.write_atomically(path, uuid.uuid4().hex[:12].encode())
+    name = path.read_bytes().strip()
+    if not WRITER_ID.fullmatch(name):
+        remedy = (
+            f"Run `rm {shlex.quote(str(path))}`, and this machine takes a new id. "
+            "The notes, memory and backups that it wrote under the old one are kept."
+        )
+        raise DamagedFileError(path, "it is cut short or garbled" if name else "it is empty", remedy)
+    return name.decode()

@@ -40,14 +40,13 @@ class Margin:
     is_starred: bool = False
     notes: list[Note] = field(default_factory=list)
 
-    def take(self, entry: journal.Entry) -> None:
+    def take(self, entry: journal.Entry, *, is_withdrawn: bool) -> None:
         body = entry.body
         self.title = as_str(body.get("title", self.title))
         self.is_starred = bool(body.get("star", self.is_starred))
         self.tags = sorted({*self.tags, *as_list(body.get("tags"))} - set(as_list(body.get("untags"))))
-        self.notes = [note for note in self.notes if note.id != entry.replaces]
         attachments = [Attachment(as_str(a.get("name")), as_str(a.get("text"))) for a in dicts(body.get("attachments"))]
-        if body.get("text") or attachments:
+        if (body.get("text") or attachments) and not is_withdrawn:
             self.notes.append(Note(entry.id, entry.at, as_str(body.get("by")), as_str(body.get("text")), attachments))
 
 
@@ -55,9 +54,11 @@ class Margin:
 def margins(entries: list[journal.Entry]) -> dict[str, Margin]:
     """By thread id. Only a thread that the index shows may be looked up here, which keeps a token within its scope."""
     found: dict[str, Margin] = defaultdict(Margin)
+    # A withdrawal that has no `order` may be dated before its note.
+    withdrawn = {entry.replaces for entry in entries if entry.kind == KIND}
     for entry in entries:
         if entry.kind == KIND:
-            found[as_str(entry.body.get("thread"))].take(entry)
+            found[as_str(entry.body.get("thread"))].take(entry, is_withdrawn=entry.id in withdrawn)
     return dict(found)
 
 
@@ -112,7 +113,9 @@ def attachment(name: str, file: IO[bytes]) -> Attachment:
     try:
         return Attachment(name, content.decode("utf-8-sig").replace("\r\n", "\n"))
     except UnicodeDecodeError:
-        raise UsageError(f"{name} is not text in UTF-8. Nothing was stored.") from None
+        raise UsageError(
+            f"{name} is not text in UTF-8. Save it as UTF-8 and attach it again. Nothing was stored."
+        ) from None
 
 
 def tag_of(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import statistics
 import time
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from retrieval import options, threads
 from retrieval.search import engine
 from retrieval.search.request import SearchRequest
 
+NOT_SPACE = re.compile(r"\S")
 DEPTH = 10
 METRICS = ("hit@1", "hit@5", "recall@10", "mrr", "ndcg@10")
 
@@ -32,10 +34,9 @@ def load(path: Path) -> list[Case]:
     except UnicodeDecodeError:
         raise ArchiveError(f"{path} is not UTF-8. Save it as UTF-8.") from None
     values, position = [], 0
-    while text[position:].strip():
-        position = len(text) - len(text[position:].lstrip())
+    while start := NOT_SPACE.search(text, position):
         try:
-            value, position = json.JSONDecoder().raw_decode(text, position)
+            value, position = json.JSONDecoder().raw_decode(text, start.start())
         except (ValueError, RecursionError) as error:
             raise ArchiveError(f"{path} is not JSON: {error}.") from None
         values += value if isinstance(value, list) else [value]

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import socket
 import tempfile
 from pathlib import Path
@@ -16,6 +17,9 @@ os.environ["HOME"] = tempfile.gettempdir() + "/threadark-no-home"
 for name in list(os.environ):
     if name.startswith(OVERRIDES):
         del os.environ[name]
+
+# A shell starts a background job with SIGINT ignored, which tests and their children would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "archive_project.settings"
 django.setup()

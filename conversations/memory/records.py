@@ -48,7 +48,7 @@ class Record:
 
     @property
     def updated(self) -> datetime:
-        return datetime.fromisoformat(self.entry.at)
+        return self.entry.dated(datetime.now(UTC))
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,8 @@ class Memory:
     @property
     def records(self) -> list[Record]:
         """The last changed comes first."""
-        return sorted((versions[-1] for versions in self.versions.values()), key=lambda r: r.entry.at, reverse=True)
+        latest = (versions[-1] for versions in self.versions.values())
+        return sorted(latest, key=lambda record: record.entry.position, reverse=True)
 
     def get(self, name: str) -> Record:
         """`name` is an id, or the start of one."""

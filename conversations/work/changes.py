@@ -7,7 +7,7 @@ from typing import Any
 from conversations import access, authored, journal
 from conversations.errors import NotFoundError, UsageError
 from conversations.truth.writer import now
-from conversations.work import grouping, written
+from conversations.work import commitments, grouping, written
 from conversations.work.activity import CHECKPOINT
 from conversations.work.commitments import Commitment
 from conversations.work.grouping import Member, Stream
@@ -48,14 +48,15 @@ def merge(stream: Stream, other: Stream) -> None:
     journal.append(written.STREAM, _pinning(stream, [*stream.members, *other.members]))
 
 
-def set_state(commitments: list[Commitment], name: str, state: str) -> Commitment:
-    fitting = [own for own in commitments if len(name) >= 4 and own.id.startswith(name)]
+def set_state(name: str, state: str, *, has_index: bool) -> Commitment:
+    fitting = [own for own in commitments.current(has_index=has_index) if len(name) >= 4 and own.id.startswith(name)]
     if len(fitting) != 1:
         raise NotFoundError("No commitment has that id. `threadark work commitments --all` lists them.")
     (own,) = fitting
-    journal.append(
-        written.COMMITMENT, {"commitment": own.id, "state": state, "project": own.project, "thread": own.thread}
-    )
+    body = {"commitment": own.id, "state": state, "project": own.project, "thread": own.thread}
+    if state == commitments.OPEN and (commits := commitments.commits_since(own.project, own.at, has_index=has_index)):
+        body["last_commit"] = commits[-1].start.isoformat()
+    journal.append(written.COMMITMENT, body)
     own.state, own.closed_by = state, None
     return own
 

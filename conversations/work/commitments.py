@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 from django.db.models import Max, QuerySet
 
@@ -53,11 +53,26 @@ def current(project: str = "", *, has_index: bool, only_dated: bool = False) -> 
     for entry in written.current().commitments:
         if (own := distinct.get(as_str(entry.body.get("commitment")))) and entry.body.get("state") in STATES:
             if "text" not in entry.body:
-                own.state, own.set_at = entry.body["state"], moment(entry.at)
+                own.state = entry.body["state"]
+                own.set_at = _when_set(entry, own)
             elif not own.set_at:  # An import yields to the user's word, and leaves an open one for a commit to close.
                 own.state = entry.body["state"]
     _close_fulfilled([own for own in distinct.values() if own.state == OPEN and own.project], has_index=has_index)
     return sorted(distinct.values(), key=lambda own: (own.due or date.max, -own.at.timestamp(), own.text))
+
+
+def _when_set(entry: Entry, commitment: Commitment) -> datetime:
+    """Only a commit that the user had not seen may close what they reopened, whatever their clock said."""
+    seen = moment(entry.body.get("last_commit")) or commitment.at
+    at = datetime.fromisoformat(entry.at)
+    return seen if at > datetime.now(UTC) else max(at, seen)
+
+
+def commits_since(project: str, start: datetime, *, has_index: bool) -> list[Activity]:
+    """Returns them oldest first. Imported ones are all there, even those from before `start`."""
+    commits = gathering.commits_in(project, start) if has_index else []
+    commits += [own for own in written.current().activities.get(project, ()) if own.kind == COMMIT]
+    return sorted(commits, key=lambda commit: commit.order)
 
 
 def due(*, has_index: bool) -> list[Commitment]:
@@ -130,11 +145,12 @@ def _close_fulfilled(waiting: list[Commitment], *, has_index: bool) -> None:
     for own in waiting:
         by_project[own.project].append(own)
     for project, commitments in by_project.items():
-        commits = gathering.commits_in(project, min(own.at for own in commitments)) if has_index else []
-        commits += [own for own in written.current().activities.get(project, ()) if own.kind == COMMIT]
-        commits.sort(key=lambda commit: commit.order)
+        commits = commits_since(project, min(own.at for own in commitments), has_index=has_index)
         for own in commitments if commits else ():
-            task, since = Task.of(own.text), (own.set_at or own.at).replace(microsecond=0)
-            later = (commit for commit in commits if commit.start > since or (commit.start == since and not own.set_at))
+            task = Task.of(own.text)
+            if own.set_at:
+                later = [commit for commit in commits if commit.start > own.set_at]
+            else:  # git keeps whole seconds.
+                later = [commit for commit in commits if commit.start >= own.at.replace(microsecond=0)]
             if commit := next((commit for commit in later if task.is_done_by(commit.text, commit.words)), None):
                 own.state, own.closed_by = DONE, commit

@@ -6,8 +6,9 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
+from conversations.journal import Entry
 from conversations.work.activity import Activity, Episode
 
 STALE_AFTER, ARCHIVED_AFTER = timedelta(days=7), timedelta(days=30)
@@ -24,7 +25,7 @@ COMPARED_EPISODES, COMPARED_STREAMS = 4, 20  # the latest of each
 class Correction:
     """The user's word on a stream: these episodes, each known by a time within it, are its."""
 
-    at: datetime
+    entry: Entry
     stream: str
     times: tuple[datetime, ...]
     title: str | None = None
@@ -60,11 +61,17 @@ class Stream:
         return [activity for member in self.members for activity in member.episode.activities]
 
     def state(self, now: datetime) -> str:
-        reopened = self.reopened_at if self.reopened_at and self.reopened_at <= now else self.end
-        idle = now - max(self.end, reopened)
-        if idle > ARCHIVED_AFTER or (self.archived_at and self.archived_at <= now):
+        """The user's last word holds, whatever the clock said when it was given."""
+        idle = now - max(self.end, self.reopened_at or self.end)
+        if idle > ARCHIVED_AFTER or self.archived_at:
             return ARCHIVED
         return STALE if idle > STALE_AFTER else ACTIVE
+
+    def was_open(self, then: datetime) -> bool:
+        if self.archived_at and self.archived_at <= then:
+            return False
+        reopened = self.reopened_at if self.reopened_at and self.reopened_at <= then else self.end
+        return then - max(self.end, reopened) <= ARCHIVED_AFTER
 
 
 def id_prefix(project: str) -> str:
@@ -96,7 +103,7 @@ def streams_of(episodes: list[Episode], corrections: Iterable[Correction]) -> li
             stream, member = pinned[place], Member(episode, "you placed it here")
         else:
             recent = list(streams.values())[-COMPARED_STREAMS:]
-            stream, member = _best(episode, [s for s in recent if s.state(episode.start) != ARCHIVED], spread)
+            stream, member = _best(episode, [s for s in recent if s.was_open(episode.start)], spread)
         stream.members.append(member)
         stream = streams[stream.id] = streams.pop(stream.id, stream)
         spread.add(stream, episode)
@@ -105,9 +112,17 @@ def streams_of(episodes: list[Episode], corrections: Iterable[Correction]) -> li
 
 def _correct(stream: Stream, correction: Correction) -> None:
     stream.title = stream.title if correction.title is None else correction.title
-    if correction.is_archived is not None:
-        times = (correction.at, None) if correction.is_archived else (None, correction.at)
-        stream.archived_at, stream.reopened_at = times
+    if correction.is_archived is None:
+        return
+    now = datetime.now(UTC)
+    at = correction.entry.dated(now)
+    if correction.is_archived:
+        # If its clock was ahead, all that is known is that it came after the episodes that it names.
+        stream.archived_at = at if at < now else max(correction.times, default=at)
+        stream.reopened_at = None
+    else:
+        stream.archived_at = None
+        stream.reopened_at = at
 
 
 class _Spread:

@@ -72,7 +72,7 @@ class Work:
             every += self.written.activities.get(directory, ())
             corrections += self.written.corrections.get(directory, ())
         episodes = activity.episodes_of(gathering.distinct(own.within(project) for own in every), self.unplaced)
-        return grouping.streams_of(episodes, sorted(corrections, key=lambda own: own.at))[::-1]
+        return grouping.streams_of(episodes, sorted(corrections, key=lambda own: own.entry.position))[::-1]
 
     def streams(self, wanted: str = "") -> list[Stream]:
         every = [stream for project in self.projects(wanted) for stream in self.streams_in(project)]

@@ -30,8 +30,8 @@ def current(entries: list[journal.Entry]) -> Written:
             found.activities[project].append(_activity(entry, start))
         elif entry.kind == STREAM:
             times = tuple(filter(None, map(moment, as_list(body.get("episodes")))))
-            at, stream = datetime.fromisoformat(entry.at), as_str(body.get("stream"))
-            found.corrections[project].append(Correction(at, stream, times, body.get("title"), body.get("archived")))
+            stream = as_str(body.get("stream"))
+            found.corrections[project].append(Correction(entry, stream, times, body.get("title"), body.get("archived")))
         elif entry.kind == COMMITMENT:
             found.commitments.append(entry)
     return found

@@ -133,7 +133,7 @@ def core(request: CoreRequest) -> Document:
 def audit_trail() -> list[Document]:
     """Every entry of the journal that is about memory, oldest first."""
     entries = (entry for entry in journal.entries(home.truth()) if entry.kind in records.ENTRY_KINDS)
-    return [_masked(vars(entry)) for entry in entries]
+    return [_masked({name: value for name, value in vars(entry).items() if name != "order"}) for entry in entries]
 
 
 def _opening(text: str, width: int) -> str:

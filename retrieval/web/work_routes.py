@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from ninja import Form, Router
 
-from conversations.work import changes, commitments
+from conversations.work import changes
 from conversations.work.grouping import Stream
 from retrieval import handoff, options
 from retrieval.web.api import parameters
@@ -120,5 +120,5 @@ def correct(
 @pages.post("/commitments/{name}")
 def settle(request: HttpRequest, name: str, state: Form[Literal["open", "done", "dropped"]]) -> HttpResponse:
     with documents.viewing() as view:
-        changed = changes.set_state(commitments.current(has_index=view.has_index), name, state)
+        changed = changes.set_state(name, state, has_index=view.has_index)
     return render(request, "work/commitment.html", {"own": documents.commitment(changed)})

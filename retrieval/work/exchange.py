@@ -88,7 +88,9 @@ def adopt(content: bytes, project: str = "") -> str:
     if len(content) > MAX_BYTES:
         raise UsageError(f"The file is over the limit of {MAX_BYTES >> 20} MB. Nothing was stored.")
     try:
-        file = Exported.model_validate_json(content.removeprefix(b"\xef\xbb\xbf"))
+        file = Exported.model_validate_json(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise UsageError("The file is not UTF-8. Save it as UTF-8 and import it again. Nothing was stored.") from None
     except ValidationError as error:
         fault = error.errors()[0]
         cause = shown_line(f"{'.'.join(map(str, fault['loc']))} {fault['msg']}", 200)

@@ -78,8 +78,8 @@ class Command(Verb):
                 flags["project"] = project or (here if view.projects(here) else "")
                 return self.stdout.write(answer.resume(options.parse_flags(WorkRequest, flags)))
             if action in STATES:
-                every = commitments.current(has_index=view.has_index)
-                changed = documents.commitment(changes.set_state(every, flags["subject"], STATES[action]))
+                own = changes.set_state(flags["subject"], STATES[action], has_index=view.has_index)
+                changed = documents.commitment(own)
                 return self.answer(flags, changed, answer.commitment(changed))
             if action in ("list", "search", "why"):
                 return self._find(view, flags, project)
