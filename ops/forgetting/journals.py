@@ -6,14 +6,13 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from conversations import journal
-from conversations.forgotten import SCRUB, TOMBSTONE, Forgotten, redaction
+from conversations.forgotten import LOCAL, SUBJECTS, TRAVELLING, Forgotten, is_about, redaction
 from conversations.truth import lines
 from conversations.truth.store import Truth
 from ops.forgetting import secrets
 
 ERASED = "erased"  # Such an entry keeps its id, so a merge takes it to be held already.
-KEPT_WHOLE = (TOMBSTONE, SCRUB, "source")
-SUBJECTS = ("thread", "record", "target")
+KEPT_WHOLE = (*TRAVELLING, *LOCAL, "source")
 NOT_PROSE = (
     *(*SUBJECTS, "conflict", "stream", "commitment", "citation", "sha256"),
     *("kind", "state", "action", "relation", "created_at", "start", "end", "episodes", "due"),
@@ -23,8 +22,7 @@ NOT_PROSE = (
 def cleaned(entry: journal.Entry, forgotten: Forgotten) -> journal.Entry:
     if entry.kind in KEPT_WHOLE:
         return entry
-    names = {entry.id, *(str(entry.body.get(subject)) for subject in SUBJECTS)}
-    if names & forgotten.threads or names & forgotten.written:
+    if is_about(entry, forgotten.threads) or is_about(entry, forgotten.written):
         return journal.Entry(entry.id, entry.at, ERASED, entry.replaces, {})
     body = _with_prose(entry.body, lambda text: forgotten.blanked(text.encode()).decode(errors="replace"))
     return journal.Entry(entry.id, entry.at, entry.kind, entry.replaces, body)
