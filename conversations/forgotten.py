@@ -12,7 +12,7 @@ from typing import Any
 
 from conversations import home, journal
 from conversations.redactions import Redaction, Redactions
-from conversations.redactions import redaction as redaction  # noqa: PLC0414
+from conversations.redactions import redaction as redaction
 from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth

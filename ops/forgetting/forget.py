@@ -20,7 +20,7 @@ from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ingest import dumps, passes
 from ops.backups import drill, generations
-from ops.forgetting import journals, secrets
+from ops.forgetting import grace, journals, secrets
 from ops.forgetting.enforcement import enforce
 from ops.forgetting.selection import Selection
 from retrieval.meaning import vectors
@@ -41,6 +41,11 @@ class Outcome:
 def unfinished() -> Path:
     """Exists from just before the journal entry until every backup has been swept."""
     return home.state() / "forgetting"
+
+
+def is_sweep_due() -> bool:
+    """Also ends the grace periods that have run out."""
+    return bool(grace.expire_due()) or unfinished().exists()
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from conversations import journal
@@ -23,9 +24,9 @@ def cleaned(entry: journal.Entry, forgotten: Forgotten) -> journal.Entry:
     if entry.kind in KEPT_WHOLE:
         return entry
     if is_about(entry, forgotten.threads) or is_about(entry, forgotten.written):
-        return journal.Entry(entry.id, entry.at, ERASED, entry.replaces, {})
+        return replace(entry, kind=ERASED, body={})
     body = _with_prose(entry.body, lambda text: forgotten.blanked(text.encode()).decode(errors="replace"))
-    return journal.Entry(entry.id, entry.at, entry.kind, entry.replaces, body)
+    return replace(entry, body=body)
 
 
 def cleaned_line(line: bytes, forgotten: Forgotten) -> bytes:

@@ -1,0 +1,124 @@
+"""The time during which another machine's forget only hides, and can be undone here.
+
+It is measured by how long this machine has been up, which no change to its clock affects.
+"""
+
+import math
+import shlex
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from conversations import config, home, journal, state_files
+from conversations.command import counted
+from conversations.forgotten import LOCAL_TOMBSTONE, Arrival, Forgotten, append_local, log_id
+from conversations.truth import disk
+from ingest.concealing import sweep_marker
+
+DEFAULT_DAYS = 7
+SECONDS_IN_DAY = 86_400
+SHOWN_ID = 13
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+
+
+@dataclass(frozen=True)
+class Uptime:
+    boot: str  # empty where the system does not say
+    seconds: float
+
+    def since(self, earlier: "Uptime") -> float:
+        """At least this much time has passed, whether or not the machine was restarted in between."""
+        if self.boot == earlier.boot and self.seconds >= earlier.seconds:
+            return self.seconds - earlier.seconds
+        return self.seconds
+
+
+@dataclass
+class Waited:
+    until: Uptime
+    seconds: dict[str, float]  # by the id of the tombstone
+
+
+@dataclass(frozen=True)
+class Pending:
+    id: str  # `forget --undo` takes this, for all of it
+    threads: list[str]
+    written: list[str]
+    days_left: int
+
+    def __str__(self) -> str:
+        what = described(len(self.threads), len(self.written))
+        when = f"in {counted(self.days_left, 'day')}" if self.days_left else "by the next `nightly` or `merge`"
+        return (
+            f"Another machine forgot {what}: hidden here, and to be erased {when}. "
+            f"To keep all of it on this machine, run `threadark forget --undo {self.id}`."
+        )
+
+
+def described(threads: int, written: int) -> str:
+    return counted(threads, "thread") + (f" and {counted(written, 'item')} of the journal" if written else "")
+
+
+def uptime() -> Uptime:
+    # Both count the time asleep: the first on Linux, and the second on macOS.
+    seconds = time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+    return Uptime(BOOT_ID.read_text().strip() if BOOT_ID.exists() else "", seconds)
+
+
+def pending() -> list[Pending]:
+    """The forgets that hide something which this archive holds. It writes nothing."""
+    truth = home.truth()
+    arrivals = Forgotten.in_any(truth).arrivals
+    if not arrivals:
+        return []
+    logs = {log_id(name) for name, _ in truth.logs()}
+    written = {entry.body.get("record", entry.id) for entry in journal.entries(truth)}
+    waited = _waited(arrivals)
+    period = _period()
+    found = [
+        Pending(
+            id=arrival.id[:SHOWN_ID],
+            threads=sorted(arrival.threads & logs),
+            written=sorted(arrival.written & written),
+            days_left=max(0, math.ceil((period - waited.seconds[arrival.id]) / SECONDS_IN_DAY)),
+        )
+        for arrival in arrivals
+    ]
+    return [forget for forget in found if forget.threads or forget.written]
+
+
+def expire_due() -> list[Arrival]:
+    """Notes how long each arrival has waited, and marks those that have waited long enough for erasure."""
+    if not Forgotten.in_any(home.truth()).arrivals:
+        return []
+    with home.exclusive("grace.lock", on_wait=lambda: None):
+        forgotten = Forgotten.in_any(home.truth())
+        waited = _waited(forgotten.arrivals)
+        state_files.write(_path(), waited)
+        if journal.damaged_files(home.truth()):
+            return []  # The damaged line may be an undo.
+        due = [arrival for arrival in forgotten.arrivals if waited.seconds[arrival.id] >= _period()]
+        for arrival in due:
+            disk.write_atomically(sweep_marker(), b"")
+            spared = forgotten.with_descendants(arrival.threads, set()) - arrival.threads
+            body = {"threads": sorted(arrival.threads), "written": sorted(arrival.written), "spared": sorted(spared)}
+            append_local(LOCAL_TOMBSTONE, body | {"ends": arrival.id})
+        return due
+
+
+def _period() -> float:
+    return config.number("forget", "grace_days", DEFAULT_DAYS) * SECONDS_IN_DAY
+
+
+def _path() -> Path:
+    return home.state() / "grace.json"
+
+
+def _waited(arrivals: list[Arrival]) -> Waited:
+    """An arrival that has not been seen before starts now, as all do after a restore."""
+    now = uptime()
+    remedy = f"Run `rm {shlex.quote(str(_path()))}`, which starts the grace periods of other machines' forgets again."
+    before = state_files.read(_path(), Waited, remedy=remedy) or Waited(now, {})
+    passed = now.since(before.until)
+    seconds = {tombstone: earlier + passed for tombstone, earlier in before.seconds.items()}
+    return Waited(now, {arrival.id: seconds.get(arrival.id, 0.0) for arrival in arrivals})
