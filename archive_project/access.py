@@ -111,7 +111,9 @@ class Access:
         try:
             token = tokens.find(secret)
         except ArchiveError as error:
-            raise RefusalError(503, str(error)) from error
+            # Whoever asks has not been let in, and is not told where the archive is.
+            message = "The archive's state/tokens.json or config.toml is damaged. `threadark status` says what to do."
+            raise RefusalError(503, message) from error
         if token is None or (token.client_id and not (self.exposure.oauth and is_mcp(scope))):
             return None
         self._count(token.id, token.rate_limit)

@@ -47,7 +47,11 @@ def strings(table: str, key: str) -> list[str]:
 
 
 def set_membership(table: str, key: str, value: str, *, present: bool) -> None:
-    put(table, key, lambda: [other for other in strings(table, key) if other != value] + [value] * present)
+    def members() -> list[str]:
+        others = [other for other in strings(table, key) if other != value]
+        return [*others, value] if present else others
+
+    put(table, key, members)
 
 
 def put(table: str, key: str, value: Callable[[], object]) -> None:

@@ -7,9 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from conversations import home
+from conversations import home, state_files
 from conversations.errors import ArchiveError
-from conversations.provider import as_dict, loads
 from conversations.truth.writer import now
 
 SECONDS_BETWEEN_SAVES = 0.3
@@ -44,10 +43,13 @@ def _path(name: str) -> Path:
 
 
 def get(name: str) -> Job:
+    """A damaged file reads as a job that failed, which is how the damage comes to be shown."""
+    path = _path(name)
+    remedy = f"It only says what a background job was doing. Run {state_files.removal(path)}."
     try:
-        return Job(**as_dict(loads(_path(name).read_bytes())))
-    except (OSError, TypeError):
-        return Job(name)
+        return state_files.read(path, Job, remedy=remedy) or Job(name)
+    except state_files.DamagedFileError as error:
+        return Job(name, error=str(error))
 
 
 def forget(name: str) -> None:

@@ -1,6 +1,9 @@
-"""Small JSON files that Threadark writes and reads back. A damaged one is reported, never taken for an empty one."""
+"""Small files that Threadark writes and reads back. A damaged one is reported, never taken for an empty one."""
 
 import json
+import os
+import re
+import shlex
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -29,16 +32,16 @@ class DamagedFileError(ArchiveError):
         return ArchiveError, self.args
 
 
+def removal(path: Path) -> str:
+    """The command that deletes a file, as a remedy prints it."""
+    return f"`rm {shlex.quote(str(path))}`"
+
+
 def read(path: Path, shape: type[Shape], *, remedy: str) -> Shape | None:
     """Returns None if there is no such file. `shape` is a dataclass, or a type such as `list[str]`."""
-    try:
-        data = path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
+    data = _bytes_of(path, remedy)
+    if data is None:
         return None
-    except OSError as error:
-        raise DamagedFileError(path, f"it cannot be read ({error.strerror})", remedy) from error
-    if not data.strip():
-        raise DamagedFileError(path, "it is empty", remedy)
     try:
         # Not pydantic's parser, which refuses the escapes that stand for a file name that is not UTF-8.
         document = json.loads(data)
@@ -50,8 +53,31 @@ def read(path: Path, shape: type[Shape], *, remedy: str) -> Shape | None:
         raise DamagedFileError(path, "it does not hold what Threadark wrote there", remedy) from error
 
 
+def read_line(path: Path, pattern: str, *, remedy: str) -> str | None:
+    """Reads a file that holds one value as plain text, which must match `pattern`."""
+    data = _bytes_of(path, remedy)
+    if data is None:
+        return None
+    text = os.fsdecode(data).removesuffix("\n")
+    if not re.fullmatch(pattern, text):
+        raise DamagedFileError(path, "it is cut short or garbled", remedy)
+    return text
+
+
 def write(path: Path, value: object) -> None:
     disk.write_atomically(path, json.dumps(value, default=asdict, indent=1).encode())
+
+
+def _bytes_of(path: Path, remedy: str) -> bytes | None:
+    try:
+        data = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise DamagedFileError(path, f"it cannot be read ({error.strerror})", remedy) from error
+    if not data.strip():
+        raise DamagedFileError(path, "it is empty", remedy)
+    return data
 
 
 @cache

@@ -8,12 +8,15 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from conversations import home, state_files
+from conversations import clock, home, state_files
+from conversations.command import counted
 from conversations.errors import ArchiveError, UsageError, WriteError
 from conversations.truth.writer import now
+from ops.backups import generations
 
 Kind = Literal["verify", "backup", "drill"]
 
@@ -25,6 +28,26 @@ class Check:
     ok: bool
     summary: str
     at: str
+
+    def __post_init__(self) -> None:
+        clock.parse(self.at)  # A garbled time makes the whole record a damaged one.
+
+    @property
+    def name(self) -> str:
+        return name_of(self.kind, self.place)
+
+    @property
+    def moment(self) -> datetime:
+        return clock.parse(self.at)
+
+    @property
+    def ago(self) -> str:
+        return clock.ago(self.moment)
+
+
+def name_of(kind: Kind, place: Path | str | None) -> str:
+    """It is also the name of the nightly round's step."""
+    return {"verify": "verify", "backup": f"backup to {place}", "drill": f"drill of {place}"}[kind]
 
 
 def folder() -> Path:
@@ -39,12 +62,26 @@ def path_of(kind: Kind, place: Path | None) -> Path:
     return folder() / f"{kind}-{digest[:16]}.json"
 
 
-def record(kind: Kind, place: Path | None, *, ok: bool, summary: str) -> None:
+def read(path: Path) -> Check | None:
+    remedy = f"It only says how a check ended. Run {state_files.removal(path)}, then `threadark nightly`."
+    return state_files.read(path, Check, remedy=remedy)
+
+
+def last(kind: Kind, place: Path | None) -> Check | None:
+    return read(path_of(kind, place))
+
+
+def backups_elsewhere(places: list[Path]) -> list[Path]:
+    """The records of backups to any place but these."""
+    return sorted(set(folder().glob("backup-*.json")) - {path_of("backup", place) for place in places})
+
+
+def record(kind: Kind, place: Path | None, *, ok: bool, summary: str, at: str | None = None) -> None:
     """Never fails, since a backup to another disk is needed most when this one is full."""
     if not home.state().is_dir():
         return  # A drill on a new machine must not make an archive's folder where a restore is about to go.
     path = path_of(kind, place)
-    check = Check(kind, str(place.expanduser().absolute()) if place else "", ok, summary, now())
+    check = Check(kind, str(place.expanduser().absolute()) if place else "", ok, summary, at or now())
     try:
         state_files.write(path, check)
     except WriteError:
@@ -52,6 +89,16 @@ def record(kind: Kind, place: Path | None, *, ok: bool, summary: str) -> None:
         with suppress(OSError, WriteError):
             path.unlink()
             state_files.write(path, check)
+    if kind == "backup" and ok:
+        _drop_failed_first_backups(path)
+
+
+def _drop_failed_first_backups(kept: Path) -> None:
+    """A good backup answers an attempt on a place that never became a destination, such as a mistyped one."""
+    with suppress(ArchiveError, OSError):
+        for path in backups_elsewhere(generations.remembered()):
+            if path != kept:
+                path.unlink()
 
 
 @contextmanager
@@ -64,6 +111,13 @@ def recording_failure(kind: Kind, place: Path | None) -> Iterator[None]:
     except (ArchiveError, OSError) as error:
         record(kind, place, ok=False, summary=str(error))
         raise
+
+
+def summary_of(problems: list[str]) -> str:
+    """Sums up what `verify` found."""
+    if problems:
+        return f"It found {counted(len(problems), 'problem')}. {problems[0]}"
+    return "The truth log is sound, and the index agrees with it."
 
 
 def discard(place: Path) -> None:

@@ -1,20 +1,19 @@
 """The nightly round: compare every source, back up, verify, drill and check coverage."""
 
-import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from conversations import home
+from conversations import clock, home, index, state_files
 from conversations.command import counted
-from conversations.errors import ArchiveError
-from conversations.provider import dicts, loads, moment
-from conversations.truth import disk
+from conversations.errors import ArchiveError, WriteError
+from conversations.state_files import DamagedFileError
 from conversations.truth.writer import now
 from ingest import passes
 from ingest.sources import coverage
+from ops import checks
 from ops.backups import generations
 from ops.backups.backup import back_up
 from ops.backups.drill import drill
@@ -32,20 +31,21 @@ class Result:
     summary: str
     at: str
 
+    def __post_init__(self) -> None:
+        clock.parse(self.at)  # A garbled time makes the whole record a damaged one.
+
     @property
-    def age(self) -> timedelta:
-        return datetime.now(UTC) - (moment(self.at) or datetime.now(UTC))
+    def moment(self) -> datetime:
+        return clock.parse(self.at)
 
     @property
     def ago(self) -> str:
-        hours = int(self.age.total_seconds() // 3600)
-        return (
-            f"{counted(hours // 24, 'day')} ago"
-            if hours >= 48
-            else f"{counted(hours, 'hour')} ago"
-            if hours
-            else "within the hour"
-        )
+        return clock.ago(self.moment)
+
+    @property
+    def is_told_elsewhere(self) -> bool:
+        """These can be mended without another round, so `status` asks their own records how they stand."""
+        return self.step.split(" ")[0] in ("verify", "backup", "drill", "forget")
 
 
 def _path() -> Path:
@@ -53,40 +53,68 @@ def _path() -> Path:
 
 
 def results() -> list[Result]:
-    return [Result(**saved) for saved in dicts(loads(_path().read_bytes()))] if _path().exists() else []
+    remedy = "It only says how the last round ended. Run `threadark nightly` to write it afresh."
+    saved = state_files.read(_path(), list[Result], remedy=remedy)
+    if saved == []:
+        raise DamagedFileError(_path(), "it lists no step", remedy)
+    return saved or []
 
 
 def is_overdue() -> bool:
     """The first round is due a day after the archive was made, so that it does not compete with the first import."""
-    if last := results():
-        return last[-1].age > INTERVAL
+    try:
+        last = results()
+    except DamagedFileError:
+        return True
+    if last:
+        return clock.is_due(last[-1].moment, INTERVAL)
     manifest = home.truth().manifest
-    return manifest.exists() and datetime.now(UTC).timestamp() - manifest.stat().st_mtime > INTERVAL.total_seconds()
+    return manifest.exists() and clock.is_due(datetime.fromtimestamp(manifest.stat().st_mtime, UTC), INTERVAL)
 
 
 def run(on_wait: Callable[[], None]) -> list[Result]:
     """A step that fails does not stop the others."""
     home.create()
-    destinations = generations.remembered()
-    steps: list[tuple[str, Callable[[], object]]] = [("ingest", partial(_compare_sources, on_wait))]
+    destinations, found = _destinations()
+    found.append(_attempt("ingest", partial(_compare_sources, on_wait)))
     if forget.unfinished().exists():
-        steps.append(("forget", partial(_finish_forgetting, on_wait)))
-    steps += [(f"backup to {path}", partial(back_up, path)) for path in destinations]
-    steps.append(("verify", partial(_verify, on_wait)))
-    steps += [(f"drill of {path}", partial(drill, path)) for path in destinations]
-    steps.append(("coverage", _coverage))
-    found = (
-        []
-        if destinations
-        else [Result("backup", None, "There is no destination. Run `threadark backup DEST` once.", now())]
-    )
-    for name, step in steps:
-        try:
-            found.append(Result(name, True, str(step()), now()))
-        except (ArchiveError, OSError) as error:
-            found.append(Result(name, False, str(error), now()))
-    disk.write_atomically(_path(), json.dumps([asdict(result) for result in found]).encode())
+        found.append(_attempt("forget", partial(_finish_forgetting, on_wait)))
+    found += [_check("backup", place, partial(back_up, place)) for place in destinations]
+    found.append(_check("verify", None, partial(_verify, on_wait)))
+    found += [_check("drill", place, partial(drill, place)) for place in destinations]
+    found.append(_attempt("coverage", _coverage))
+    try:
+        state_files.write(_path(), found)
+    except WriteError as error:
+        found.append(Result("record", False, str(error), now()))
     return found
+
+
+def _destinations() -> tuple[list[Path], list[Result]]:
+    """The places to back up to, and the reason if there are none."""
+    try:
+        if destinations := generations.remembered():
+            return destinations, []
+    except (ArchiveError, OSError) as error:
+        return [], [Result("backup", False, str(error), now())]
+    return [], [Result("backup", None, "There is no destination. Run `threadark backup DEST` once.", now())]
+
+
+def _attempt(name: str, step: Callable[[], object]) -> Result:
+    try:
+        with index.explained():
+            return Result(name, True, str(step()), now())
+    except (ArchiveError, OSError) as error:
+        return Result(name, False, str(error), now())
+    except Exception as error:  # Even a fault in Threadark itself must not cost the night's backups.
+        summary = f"It met {error!r}, which is a fault in Threadark. Run `threadark {name.split()[0]}` to see more."
+        return Result(name, False, summary, now())
+
+
+def _check(kind: checks.Kind, place: Path | None, step: Callable[[], object]) -> Result:
+    result = _attempt(checks.name_of(kind, place), step)
+    checks.record(kind, place, ok=bool(result.ok), summary=result.summary, at=result.at)
+    return result
 
 
 def _compare_sources(on_wait: Callable[[], None]) -> str:
@@ -101,9 +129,10 @@ def _finish_forgetting(on_wait: Callable[[], None]) -> str:
 
 
 def _verify(on_wait: Callable[[], None]) -> str:
-    if problems := verify(on_wait=on_wait).problems:
-        raise ArchiveError(f"{counted(len(problems), 'fault')}. {problems[0]} Run `threadark verify --repair`.")
-    return "The truth log is sound, and the index agrees with it."
+    report = verify(on_wait=on_wait)
+    if report.problems:
+        raise ArchiveError(checks.summary_of(report.problems))
+    return checks.summary_of([])
 
 
 def _coverage() -> str:

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
-from conversations import home, registry
+from conversations import home, registry, state_files
 from conversations import provider as api
 from conversations.errors import ArchiveError, NotFoundError, UsageError
 from conversations.masking import printable, shown_line
@@ -44,9 +44,10 @@ class Resumer:
             )
         if directory and not Path(directory).is_dir():
             raise UsageError(f"--cwd names the project's new directory, and {shown_line(directory, 200)} is none.")
-        self.provider, self.project = provider, directory or _moved_to(self.thread) or self.thread.project
+        self.provider = provider
         self.stores = list(provider.stores(discovery.this_machine()))
         self.outcome = Resumption(self.thread.uid)
+        self.project = directory or _moved_to(self.thread, self.outcome.notices) or self.thread.project
         parts = Layout.from_summary(self.thread.log.layout).current.values()
         self.parts = sorted(parts, key=lambda part: part.form == "file")
         if self.thread != thread:
@@ -152,10 +153,15 @@ def _note_of_move(thread: Thread) -> Path:
     return home.state() / "moved" / thread.uid
 
 
-def _moved_to(thread: Thread) -> str:
+def _moved_to(thread: Thread, notices: list[str]) -> str:
     """Where it was last restored to. Its transcript goes on naming the old place."""
-    directory = os.fsdecode(note.read_bytes()) if (note := _note_of_move(thread)).exists() else ""
-    return directory if directory and Path(directory).is_dir() else ""
+    note = _note_of_move(thread)
+    remedy = f"It says where the project has moved to. Give that with --cwd, or run {state_files.removal(note)}."
+    directory = state_files.read_line(note, r"/[^\0]*", remedy=remedy) or ""
+    if directory and not Path(directory).is_dir():
+        notices.append(f"{note} names {shown_line(directory, 200)}, which is no directory. {remedy}")
+        return ""
+    return directory
 
 
 def _top_of(thread: Thread) -> Thread:

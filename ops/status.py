@@ -1,12 +1,13 @@
 """What the archive holds, and what needs attention."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import Count, Max, Min, Sum
 
-from conversations import home, index, jobs
+from conversations import config, home, index, jobs
 from conversations.command import counted
 from conversations.masking import printable, shown, shown_line
 from conversations.memory import records
@@ -14,15 +15,19 @@ from conversations.models import HAS_FAULTS, Log, Problem, Spend, Thread
 from conversations.spending import TOKENS
 from conversations.work import commitments
 from ingest import dumps
-from ops import nightly
-from ops.backups import generations
+from ops import safety
+from ops.admitting import tokens
 from ops.forgetting import forget
+from ops.safety import Concern, Destination, noting
+from ops.serving import address
+from ops.setup import record
 from retrieval.meaning import embedding
-from retrieval.threads import EMPTY_ARCHIVE, iso
+from retrieval.threads import EMPTY_ARCHIVE, iso, served_at
 from retrieval.work import documents as work
 
 MAX_NAMED, MAX_DUE = 10, 5
 JOBS = ("ingest", "embed")
+OUTCOMES = {True: "ok", False: "failed", None: "not run"}
 
 
 @dataclass
@@ -32,17 +37,15 @@ class Status:
     events: int = 0
     sources: list[dict[str, Any]] = field(default_factory=list)
     semantic: dict[str, object] | None = None
+    backups: list[Destination] = field(default_factory=list)
+    has_no_destination: bool = False
+    checks: list[dict[str, Any]] = field(default_factory=list)
     nightly: list[dict[str, Any]] = field(default_factory=list)
     commitments: list[dict[str, Any]] = field(default_factory=list)  # that are due
-    problems: list[dict[str, str]] = field(default_factory=list)
+    problems: list[Concern] = field(default_factory=list)
 
     def report(self, what: str, remedy: str) -> None:
-        self.problems.append({"what": shown(what), "remedy": remedy})
-
-    def report_error(self, message: str) -> None:
-        """An error's message is its cause, and then its remedy."""
-        what, _, remedy = message.partition(". ")
-        self.report(f"{what}.", remedy)
+        self.problems.append(Concern(what, remedy))
 
     def __str__(self) -> str:
         lines = [f"{printable(self.home)}: {counted(self.threads, 'thread')}, {counted(self.events, 'event')}"]
@@ -55,56 +58,88 @@ class Status:
             )
             if unknown := source["unknown_records"]:
                 types = ", ".join(f"{name} ×{count:,}" for name, count in list(unknown.items())[:5])
-                lines.append(f"    kept but not understood: {types}{', …' * (len(unknown) > 5)}")
+                lines.append(f"    kept but not understood: {types}{', …' if len(unknown) > 5 else ''}")
         if self.threads and self.semantic:
             lines.append(printable(str(self.semantic["note"])))
-        for result in self.nightly:
-            outcome = {True: "ok", False: "failed", None: "not run"}[result["ok"]]
-            lines.append(printable(f"Nightly {result['step']}: {outcome}, {result['ago']}."))
-        if self.threads and not generations.remembered():
-            lines.append("There is no backup. `threadark backup DEST` makes one.")
+        lines += map(printable, self._safety_lines())
         if not self.threads and not self.problems:
             lines.append(EMPTY_ARCHIVE)
         if self.commitments:
             lines += ["", f"Due: {counted(len(self.commitments), 'commitment')}. `threadark work commitments` has all."]
             lines += [f"  {own['due']}  {shown_line(own['text'], 100)}" for own in self.commitments[:MAX_DUE]]
         for problem in self.problems:
-            lines += ["", f"Problem: {problem['what']}", f"  {problem['remedy']}"]
+            lines += ["", f"Problem: {problem.what}", f"  {printable(problem.remedy)}"]
         return "\n".join(lines)
+
+    def _safety_lines(self) -> Iterator[str]:
+        if self.threads and self.has_no_destination:
+            yield "There is no backup. `threadark backup DEST` makes one."
+        for backup in self.backups:
+            yield f"Backups in {backup.path}: {backup.state}. {backup.note}"
+        standing = self.standing_nightly()
+        steps = [result["step"] for result in standing]
+        for check in self.checks:
+            if check["name"] not in steps:
+                yield f"Last {check['name']}: {OUTCOMES[check['ok']]}, {check['ago']}."
+        for result in standing:
+            yield f"Nightly {result['step']}: {OUTCOMES[result['ok']]}, {result['ago']}."
+
+    def standing_nightly(self) -> list[dict[str, Any]]:
+        """The steps of the last round, less those that have since been run again or given up."""
+        return [result for result in self.nightly if not result["superseded"]]
 
 
 def gather(*, in_detail: bool = True) -> Status:
+    """Whatever cannot be read becomes a problem, and the rest is still described."""
+    home.truth().check_version()
     status = Status(str(home.folder()))
-    try:
-        with index.reading() as has_archive:
-            if has_archive:
-                _count(status, in_detail=in_detail)
-                if in_detail:
-                    _describe_meaning(status)
-                _find_problems(status)
-            status.commitments = [work.commitment(own) for own in commitments.due(has_index=has_archive)]
-    except index.NoIndexError as error:
-        status.report_error(str(error))
-    for job in map(jobs.get, JOBS):
-        if job.error and not any(job.error.startswith(problem["what"]) for problem in status.problems):
-            status.report_error(job.error)
-    _describe_safety(status)
+    with noting(status.problems), index.reading() as has_archive:
+        if has_archive:
+            _count(status, in_detail=in_detail)
+            _find_problems(status)
+            if in_detail:
+                _describe_meaning(status)
+        status.commitments = [work.commitment(own) for own in commitments.due(has_index=has_archive)]
+    status.problems += [Concern.of(job.error) for job in map(jobs.get, JOBS) if job.error]
+    for describe in (_describe_safety, _describe_forgetting, _find_conflicts, _find_failed_dumps):
+        with noting(status.problems):
+            describe(status)
+    # These are read only so that their damage is said here, and not first when they are needed.
+    for read in (_read_config, tokens.load, record.load, served_at, address.saved_key):
+        with noting(status.problems):
+            read()
+    status.problems = _masked_once_each(status.problems)
+    return status
+
+
+def _masked_once_each(problems: list[Concern]) -> list[Concern]:
+    remedies: dict[str, str] = {}
+    for problem in problems:
+        remedies.setdefault(shown(problem.what), problem.remedy)
+    return [Concern(what, remedy) for what, remedy in remedies.items()]
+
+
+def _read_config() -> None:
+    config.section("server")
+
+
+def _find_conflicts(status: Status) -> None:
     if conflicts := records.current().conflicts:
         what = f"{counted(len(conflicts), 'edit')} of memory met a conflict."
         status.report(what, "`threadark memory conflicts` lists them, as does the viewer's Memory page.")
+
+
+def _find_failed_dumps(status: Status) -> None:
     for dump in dumps.listing():
         if dump.state == dumps.FAILED:
-            remedy = (
-                f"Drop a sound copy in {dumps.folder()}, and delete this one from the folder `{dumps.FAILED}` there."
-            )
+            remedy = f"Drop a sound copy in {dumps.folder()}, and delete this one from {dumps.folder() / dumps.FAILED}."
             status.report(f"{dump.name} was set aside. {dump.note}", remedy)
-    return status
 
 
 def _count(status: Status, *, in_detail: bool) -> None:
     sums = {f"all_{name}": Sum(name) for name in TOKENS}
     usage = Spend.objects.values_list("thread__source").annotate(**sums)
-    tokens = {source: dict(zip(TOKENS, counts, strict=True)) for source, *counts in (usage if in_detail else ())}
+    spent = {source: dict(zip(TOKENS, counts, strict=True)) for source, *counts in (usage if in_detail else ())}
     unknown: dict[str, Counter[str]] = {}
     for source, counts in Log.objects.exclude(unknown={}).values_list("source", "unknown") if in_detail else ():
         unknown.setdefault(source, Counter()).update(counts)
@@ -123,25 +158,21 @@ def _count(status: Status, *, in_detail: bool) -> None:
         status.events += events
         status.sources.append(
             {"name": name, "threads": threads, "events": events, "first_at": iso(first), "last_at": iso(last)}
-            | tokens.get(name, dict.fromkeys(TOKENS, 0))
+            | spent.get(name, dict.fromkeys(TOKENS, 0))
             | {"unknown_records": {shown(kind): count for kind, count in sorted(unknown.get(name, {}).items())}}
         )
 
 
 def _describe_safety(status: Status) -> None:
-    results = nightly.results()
-    status.nightly = [vars(result) | {"ago": result.ago} for result in results]
-    for result in results:
-        if result.ok is False:
-            status.report(
-                f"The nightly {result.step} failed {result.ago}: {result.summary}",
-                "Mend that, then run `threadark nightly`.",
-            )
-    if results and results[-1].age > nightly.LATE:
-        status.report(
-            f"The nightly round last ran {results[-1].ago}.",
-            "Run `threadark nightly` from cron, or keep `serve` running.",
-        )
+    found = safety.assess()
+    status.backups = found.backups
+    status.has_no_destination = found.has_no_destination
+    status.checks = found.checks
+    status.nightly = found.nightly
+    status.problems += found.concerns
+
+
+def _describe_forgetting(status: Status) -> None:
     if forget.unfinished().exists():
         status.report(
             "Something that you forgot may still be in the archive or a backup.",
@@ -153,7 +184,7 @@ def _describe_meaning(status: Status) -> None:
     state = embedding.state()
     status.semantic = state.as_json()
     if state.fault:
-        status.report_error(state.fault)
+        status.problems.append(Concern.of(state.fault))
 
 
 def _find_problems(status: Status) -> None:
@@ -161,10 +192,7 @@ def _find_problems(status: Status) -> None:
         status.report(problem.what, problem.remedy)
     faulty = Log.objects.filter(HAS_FAULTS).order_by("name")
     for name, count in faulty.filter(damaged__gt=0).values_list("name", "damaged"):
-        status.report(
-            f"truth/{name} has {counted(count, 'damaged line')}.",
-            "Restore the file from a backup, then run `threadark reindex`.",
-        )
+        status.report(f"truth/{name} has {counted(count, 'damaged line')}.", safety.REPAIR)
     unindexed = list(faulty.filter(unindexed__gt=0).values_list("unindexed", "first_unindexed"))
     remedy = "Nothing is lost: `threadark export ID --format original` gives the file back whole."
     for count, first in unindexed[:MAX_NAMED]:

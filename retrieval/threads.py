@@ -1,20 +1,24 @@
 """Finds a thread by what the user calls it, and describes it."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from conversations import home, index, notes, projects
+from conversations import home, index, notes, projects, state_files
 from conversations.errors import ArchiveError, NotFoundError
-from conversations.masking import shown, shown_line
+from conversations.masking import printable, shown, shown_line
 from conversations.models import Thread
 from conversations.truth.store import thread_id
 
 EMPTY_ARCHIVE = "The archive is empty. Run `threadark ingest` to take in this machine's conversations."
 DEFAULT_PORT = 8787
+DEFAULT_ADDRESS = f"http://127.0.0.1:{DEFAULT_PORT}"
+ADDRESS = r"http://127\.0\.0\.1:\d{1,5}|https://[\w.:\[\]-]+"
 TITLE_WIDTH = 100
 MAX_CANDIDATES = 10
 
@@ -51,12 +55,25 @@ def opened(name: str) -> Iterator[Thread]:
         yield resolve(name)
 
 
+def served_at() -> str | None:
+    """Where the archive was last served, if it ever was."""
+    path = home.state() / "address"
+    remedy = f"Run {state_files.removal(path)}. The server writes it again when it next starts."
+    return state_files.read_line(path, ADDRESS, remedy=remedy)
+
+
 def viewer() -> str:
-    """Where the archive was last served."""
+    """The start of a link. Damage to the address is said, but is no reason to withhold an answer."""
     try:
-        return (home.state() / "address").read_text()
-    except OSError:
-        return f"http://127.0.0.1:{DEFAULT_PORT}"
+        return served_at() or DEFAULT_ADDRESS
+    except state_files.DamagedFileError as error:
+        _warn_once(f"{error} Links point to {DEFAULT_ADDRESS} meanwhile.")
+        return DEFAULT_ADDRESS
+
+
+@cache
+def _warn_once(message: str) -> None:
+    print(printable(message), file=sys.stderr)
 
 
 def title(thread: Thread, width: int = TITLE_WIDTH) -> str:

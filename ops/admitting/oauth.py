@@ -25,7 +25,7 @@ from ops.admitting.exposure import LOCAL_HOSTS
 from ops.admitting.tokens import Token
 from retrieval import threads
 
-ACCESS_SECONDS, REFRESH_DAYS = 3600, 60
+REFRESH_DAYS = 60
 CONSENT_SECONDS, CODE_SECONDS = 600, 120
 MAX_WAITING = 100  # requests for consent, and clients that have no grant
 MAX_CLIENT_BYTES = 8000
@@ -70,11 +70,11 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, sdk.R
         if params.resource and params.resource.rstrip("/").removesuffix("/mcp") != threads.viewer():
             raise sdk.AuthorizeError("invalid_target", f"The resource here is {threads.viewer()}/mcp.")
         self.waiting = dict(list(self.waiting.items())[1 - MAX_WAITING :])
-        self.waiting[key := secrets.token_urlsafe(16)] = Asking(client, params, time.time() + CONSENT_SECONDS)
+        self.waiting[key := secrets.token_urlsafe(16)] = Asking(client, params, time.monotonic() + CONSENT_SECONDS)
         return f"{threads.viewer()}/consent/{key}"
 
     def asking(self, key: str) -> Asking:
-        if (asking := self.waiting.get(key)) is None or asking.expires < time.time():
+        if (asking := self.waiting.get(key)) is None or asking.expires < time.monotonic():
             raise NotFoundError("This request has been answered or has expired. Connect again from the assistant.")
         return asking
 
@@ -155,7 +155,7 @@ def _refreshed_by(store: tokens.Store, secret: str) -> Token | None:
 
 def _renewed(grant: Token) -> OAuthToken:
     access, refresh = tokens.new_secret(), tokens.new_secret()
-    seconds = int(config.number("oauth", "access_seconds", ACCESS_SECONDS))
+    seconds = tokens.access_seconds()
     grant.digest, grant.expires = tokens.digest(access), time.time() + seconds
     grant.refresh_digests = [*grant.refresh_digests[-REMEMBERED_REFRESHES:], tokens.digest(refresh)]
     grant.refresh_expires = time.time() + 86400 * config.number("oauth", "refresh_days", REFRESH_DAYS)

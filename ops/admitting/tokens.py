@@ -1,7 +1,6 @@
 """Bearer tokens and OAuth grants. They belong to this machine, and only their hashes are stored."""
 
 import hashlib
-import json
 import secrets
 import time
 from collections import deque
@@ -11,19 +10,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from conversations import access, authored, home, index, projects
-from conversations.errors import ArchiveError, NotFoundError, UsageError
+from conversations import access, authored, clock, config, home, index, projects, state_files
+from conversations.errors import NotFoundError, UsageError
 from conversations.masking import KEY_PREFIX, shown_line
 from conversations.models import Thread
-from conversations.truth import disk
 from conversations.truth.writer import now
 
 DEFAULT_RATE = 300  # requests a minute
 MAX_RATE = 100_000
+ACCESS_SECONDS = 3600  # the term of an OAuth grant's access token
 
 
 @dataclass
 class Token:
+    # A garbled key must not fall back on its default, which for `expires` is never.
+    __pydantic_config__ = {"extra": "forbid"}
+
     name: str
     role: str
     projects: list[str]
@@ -49,8 +51,8 @@ class Token:
 
 @dataclass
 class Store:
-    tokens: list[Token] = field(default_factory=list)
-    clients: dict[str, dict[str, Any]] = field(default_factory=dict)  # that OAuth has registered, oldest first
+    tokens: list[Token]
+    clients: dict[str, dict[str, Any]]  # that OAuth has registered, oldest first
 
 
 def _path() -> Path:
@@ -58,13 +60,8 @@ def _path() -> Path:
 
 
 def load() -> Store:
-    try:
-        saved = json.loads(_path().read_bytes())
-        return Store([Token(**token) for token in saved["tokens"]], saved["clients"])
-    except FileNotFoundError:
-        return Store()
-    except (ValueError, TypeError, KeyError) as error:
-        raise ArchiveError("The archive's state/tokens.json is damaged. Delete it, and make new tokens.") from error
+    remedy = f"Until it is gone, no token is let in. Run {state_files.removal(_path())}, and make the tokens again."
+    return state_files.read(_path(), Store, remedy=remedy) or Store([], {})
 
 
 @contextmanager
@@ -72,7 +69,7 @@ def changing() -> Iterator[Store]:
     home.create()
     with home.exclusive("tokens.lock", on_wait=lambda: None):
         yield (store := load())
-        disk.write_atomically(_path(), json.dumps(store, default=vars, indent=1).encode())
+        state_files.write(_path(), store)
 
 
 def new_secret() -> str:
@@ -87,7 +84,18 @@ def digest(secret: str) -> str:
 def find(secret: str) -> Token | None:
     wanted = digest(secret)
     token = next((token for token in load().tokens if secrets.compare_digest(token.digest, wanted)), None)
-    return token if token and (token.expires is None or token.expires > time.time()) else None
+    return token if token and not _has_expired(token) else None
+
+
+def access_seconds() -> int:
+    return int(config.number("oauth", "access_seconds", ACCESS_SECONDS))
+
+
+def _has_expired(token: Token) -> bool:
+    """One that was issued while the clock was ahead would outlive its term. Its client can simply refresh it."""
+    if token.expires is None:
+        return False
+    return not 0 < token.expires - time.time() <= access_seconds() + clock.DRIFT.total_seconds()
 
 
 def create(name: str, role: str, names: Sequence[str], rate_limit: int) -> tuple[Token, str]:

@@ -4,24 +4,35 @@ import os
 import sys
 import webbrowser
 
-from conversations import home
+from conversations import home, state_files
+from conversations.masking import KEY_PREFIX
 from conversations.truth import disk
 from ops.admitting import tokens
 from retrieval import threads
 
 LOCK = "serve.lock"
+# A whole key of Threadark's, or a long one of the owner's own. One that was cut short could be guessed.
+KEY = rf"\s*({KEY_PREFIX}[A-Za-z0-9_-]{{43}}|(?!{KEY_PREFIX})[!-~]{{16,}})\s*"
+
+
+def saved_key() -> str | None:
+    path = home.folder() / "owner.key"
+    remedy = f"Run {state_files.removal(path)}. The server makes a new key when it next starts."
+    key = state_files.read_line(path, KEY, remedy=remedy)
+    return key and key.strip()
 
 
 def owner_key() -> str:
-    path = home.folder() / "owner.key"
-    if not (path.exists() and path.read_text().strip()):
-        disk.write_atomically(path, tokens.new_secret().encode())
-    return path.read_text().strip()
+    if key := saved_key():
+        return key
+    key = tokens.new_secret()
+    disk.write_atomically(home.folder() / "owner.key", key.encode())
+    return key
 
 
 def entrance() -> str:
     """The address that sets the cookie."""
-    return f"{threads.viewer()}/?key={owner_key()}"
+    return f"{threads.served_at() or threads.viewer()}/?key={owner_key()}"
 
 
 def is_running() -> bool:

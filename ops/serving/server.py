@@ -36,7 +36,16 @@ def serve(port: int, exposure: Exposure, on_ready: Callable[[], None]) -> None:
             disk.make_folder(dumps.folder())
             url = exposure.public_url or f"http://127.0.0.1:{listener.getsockname()[1]}"
             disk.write_atomically(home.state() / "address", url.encode())
+            address.owner_key()  # A damaged one is refused before any child is started.
+            _empty_the_queues()
             _run(listener, exposure, on_ready)
+
+
+def _empty_the_queues() -> None:
+    """The first sweep asks for every task again, so the file is never read back, and its damage cannot matter."""
+    with disk.writing(home.folder()):
+        for suffix in ("", "-wal", "-shm"):
+            (home.folder() / f"queue.db{suffix}").unlink(missing_ok=True)
 
 
 def _check_certificate(exposure: Exposure) -> None:

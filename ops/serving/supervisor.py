@@ -25,7 +25,7 @@ class Supervisor(threading.Thread):
         for name in tasks.QUEUES:
             jobs.forget(name)
         self.consumers = [Consumer(name) for name in tasks.QUEUES]
-        self.next_sweep = 0.0
+        self.last_sweep = 0.0
 
     def run(self) -> None:
         while not self.stopping.is_set():
@@ -41,11 +41,12 @@ class Supervisor(threading.Thread):
     def _attend(self) -> None:
         has_lost_a_task = sum(consumer.revive() for consumer in self.consumers) > 0
         sources, has_new_folder = self.watcher.take_changes()
-        is_sweep = has_lost_a_task or time.time() >= self.next_sweep
+        # By the wall clock, which also runs while the machine sleeps. A jump either way brings a sweep.
+        is_sweep = has_lost_a_task or abs(time.time() - self.last_sweep) >= SWEEP_SECONDS
         if is_sweep or has_new_folder:
             self.watcher.renew()
         if is_sweep:
-            self.next_sweep = time.time() + SWEEP_SECONDS
+            self.last_sweep = time.time()
             tasks.request(tasks.nightly_if_overdue)
         for source in [None] if is_sweep else sources:
             tasks.request(tasks.ingest, source)

@@ -3,6 +3,7 @@
 Embedding and the nightly round have a queue of their own, so that they never stand in front of an ingest.
 """
 
+import time
 from typing import Any
 
 from huey import SqliteHuey
@@ -11,6 +12,10 @@ from conversations import home, jobs
 from ingest import dumps, passes
 from ops import nightly
 from retrieval.meaning import embedding
+
+# On a full disk a round cannot record that it ran, and would otherwise run again at every sweep.
+SECONDS_BETWEEN_ROUNDS = 3600
+_next_round = 0.0
 
 
 def _queue(name: str) -> SqliteHuey:
@@ -52,5 +57,7 @@ def embed() -> None:
 @QUEUES["embed"].task()  # type: ignore[untyped-decorator]
 def nightly_if_overdue() -> None:
     """Asked for by every sweep, since huey would skip a periodic run that falls while the machine sleeps."""
-    if nightly.is_overdue():
+    global _next_round
+    if time.monotonic() >= _next_round and nightly.is_overdue():
+        _next_round = time.monotonic() + SECONDS_BETWEEN_ROUNDS
         nightly.run(on_wait=lambda: None)

@@ -3,16 +3,13 @@
 An addition is recorded before it is made and struck out after it is undone, so an interruption orphans nothing.
 """
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from conversations import home
-from conversations.errors import ArchiveError
-from conversations.truth import disk
+from conversations import home, state_files
 
 
 @dataclass
@@ -28,11 +25,11 @@ class Addition:
 
 @dataclass
 class Record:
-    choices: dict[str, bool] = field(default_factory=dict)
-    added: dict[str, Addition] = field(default_factory=dict)  # by path
+    choices: dict[str, bool]
+    added: dict[str, Addition]  # by path
 
     def save(self) -> None:
-        disk.write_atomically(_path(), json.dumps(asdict(self), indent=2).encode())
+        state_files.write(_path(), self)
 
     def choose(self, offer: str, *, accepted: bool) -> None:
         self.choices[offer] = accepted
@@ -61,15 +58,8 @@ def _path() -> Path:
 
 
 def load() -> Record:
-    try:
-        saved = json.loads(_path().read_bytes())
-        return Record(dict(saved["choices"]), {path: Addition(**fields) for path, fields in saved["added"].items()})
-    except FileNotFoundError:
-        return Record()
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise ArchiveError(
-            f"Set-up's record, {_path()}, is damaged. Delete it; what set-up added must then be removed by hand."
-        ) from error
+    remedy = f"Run {state_files.removal(_path())}. What set-up added goes on working, but must then be removed by hand."
+    return state_files.read(_path(), Record, remedy=remedy) or Record({}, {})
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from conversations import home
+from conversations import home, state_files
 from conversations.errors import ArchiveError
 from conversations.truth import disk
 from retrieval.arrays import integers
@@ -93,7 +93,8 @@ def opened(model: str, *, create: bool = False) -> Iterator[Store]:
             yield Store(path, connection)
     except sqlite3.Error as error:
         raise ArchiveError(
-            f"Cannot use the vectors in {path}: {error}. If the disk has room, delete it and run `threadark embed`."
+            f"Cannot use the vectors in {path}: {error}. They can be made again. "
+            f"If the disk has room, run {state_files.removal(path)}, then `threadark embed`."
         ) from error
 
 

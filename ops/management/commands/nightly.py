@@ -18,4 +18,4 @@ class Command(Verb):
         else:
             self.stdout.write(printable("\n".join(f"{one.step}: {WORDS[one.ok]}. {one.summary}" for one in results)))
         if failed := [result.step for result in results if result.ok is False]:
-            raise ArchiveError(f"These failed: {', '.join(failed)}.")
+            raise ArchiveError(f"These failed: {', '.join(failed)}. `threadark status` says what to do.")

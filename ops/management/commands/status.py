@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from typing import Any
 
 from conversations.command import Verb
@@ -10,6 +11,6 @@ class Command(Verb):
     def handle(self, *args: Any, **flags: Any) -> None:
         found = status.gather()
         if flags["json"]:
-            self.print_json(vars(found))
+            self.print_json(asdict(found))
         else:
             self.stdout.write(str(found))

@@ -5,7 +5,14 @@ from typing import Any
 from conversations.command import Verb, counted
 from conversations.errors import ArchiveError
 from conversations.masking import printable
+from ops import checks
 from ops.verifying import verify
+
+# Never a restore, which would put the archive back to the day of the backup.
+AFTER_REPAIR = (
+    "No sound copy of what is left is within reach, and the rest of the archive can be used. "
+    "Attach any disk that holds a backup, then run `threadark verify --repair` again."
+)
 
 
 class Command(Verb):
@@ -17,8 +24,9 @@ class Command(Verb):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        with self.progress("Verifying") as progress:
+        with self.progress("Verifying") as progress, checks.recording_failure("verify", None):
             report = verify(repair=options["repair"], progress=progress, on_wait=self.say_waiting)
+        checks.record("verify", None, ok=not report.problems, summary=checks.summary_of(report.problems))
         if options["json"]:
             self.print_json(asdict(report))
         else:
@@ -29,9 +37,7 @@ class Command(Verb):
                 f"{counted(report.events, 'event')} in {counted(report.threads, 'thread')} with the index."
             )
         if report.problems:
-            remedy = (
-                "Restore a backup with `threadark restore`" if options["repair"] else "Run `threadark verify --repair`"
-            )
-            raise ArchiveError(f"Found {counted(len(report.problems), 'problem')}. {remedy}.")
+            remedy = AFTER_REPAIR if options["repair"] else "Run `threadark verify --repair`."
+            raise ArchiveError(f"Found {counted(len(report.problems), 'problem')}. {remedy}")
         if report.lost:
             raise ArchiveError("The archive is sound again, but not everything was recovered. Keep any older backups.")

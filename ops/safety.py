@@ -1,0 +1,208 @@
+"""Whether the archive is safe: its backups, and how the last checks ended."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, Literal
+
+from conversations import clock
+from conversations.errors import ArchiveError
+from conversations.state_files import DamagedFileError
+from conversations.truth.lines import timestamp
+from ops import checks, nightly
+from ops.backups import generations
+from ops.checks import Check
+from ops.forgetting import forget
+
+OLD_BACKUP = timedelta(days=7)
+REPAIR = "Run `threadark verify --repair`."
+
+
+@dataclass
+class Concern:
+    what: str
+    remedy: str
+
+    @classmethod
+    def of(cls, error: ArchiveError | OSError | str) -> "Concern":
+        """An error's message is its cause, and then its remedy."""
+        if isinstance(error, DamagedFileError):
+            return cls(error.what, error.remedy)
+        if isinstance(error, OSError):
+            return cls(f"Cannot read {error.filename}: {error.strerror}.", "Mend its permissions or its disk.")
+        what, _, remedy = str(error).partition(". ")
+        return cls(f"{what.removesuffix('.')}.", remedy)
+
+
+@contextmanager
+def noting(concerns: list[Concern]) -> Iterator[None]:
+    """An error ends the block and becomes a concern, so that one bad file hides nothing else."""
+    try:
+        yield
+    except (ArchiveError, OSError) as error:
+        concerns.append(Concern.of(error))
+
+
+@dataclass
+class Destination:
+    path: str
+    state: Literal["ok", "old", "failed", "missing", "empty"]
+    generations: int  # of this machine
+    last_at: str | None
+    note: str
+
+
+@dataclass
+class Safety:
+    backups: list[Destination] = field(default_factory=list)
+    checks: list[dict[str, Any]] = field(default_factory=list)  # the last verify, and each destination's last drill
+    nightly: list[dict[str, Any]] = field(default_factory=list)
+    has_no_destination: bool = False
+    concerns: list[Concern] = field(default_factory=list)
+
+
+def assess() -> Safety:
+    return _Assessment().safety
+
+
+class _Assessment:
+    def __init__(self) -> None:
+        self.safety = Safety()
+        self.concerns = self.safety.concerns
+        self.round: list[nightly.Result] = []
+        self.latest: dict[str, Check] = {}  # by the name of the step
+        with noting(self.concerns):
+            self.round = nightly.results()
+        self._describe_verification()
+        places = None
+        with noting(self.concerns):
+            places = generations.remembered()
+        self.safety.has_no_destination = places == []
+        for place in places or []:
+            self._describe_destination(place)
+        if places is not None:
+            self._report_failed_first_backups(places)
+        self._describe_round()
+
+    def _last(self, kind: checks.Kind, place: Path | None) -> Check | None:
+        """The nightly round stands in for a check that has no record of its own, as in an archive of release 0.1."""
+        name = checks.name_of(kind, place)
+        for result in self.round:
+            if result.step == name and result.ok is not None:
+                self.latest[name] = Check(kind, str(place or ""), result.ok, result.summary, result.at)
+        with noting(self.concerns):
+            if check := checks.last(kind, place):
+                self.latest[name] = check
+        return self.latest.get(name)
+
+    def _report_failure(self, check: Check, remedy: str) -> None:
+        which = "nightly" if any(result.at == check.at for result in self.round) else "last"
+        self.concerns.append(Concern(f"The {which} {check.name} failed {check.ago}: {check.summary}", remedy))
+
+    def _list(self, check: Check) -> None:
+        self.safety.checks.append(vars(check) | {"name": check.name, "ago": check.ago})
+
+    def _describe_verification(self) -> None:
+        if check := self._last("verify", None):
+            self._list(check)
+            if not check.ok:
+                self._report_failure(check, REPAIR)
+
+    def _describe_destination(self, place: Path) -> None:
+        quoted = shlex.quote(str(place))
+        back_up = f"`threadark backup {quoted}`"
+        give_up = f"If you no longer use it, run `threadark backup {quoted} --give-up`."
+        backup = self._last("backup", place)
+        held: list[Path] = []
+        with noting(self.concerns):
+            held = generations.of_this_machine(place)
+        made = _when_made(held, backup)
+        destination = Destination(str(place), "ok", len(held), timestamp(made) if made else None, "")
+        destination.note = f"The newest was made {clock.ago(made)}." if made else "This machine has made none yet."
+        self.safety.backups.append(destination)
+
+        has_failed = backup is not None and not backup.ok
+        is_missing = not held and _has_vanished(place, backup)
+        if backup and has_failed:
+            destination.state = "failed"
+            self._report_failure(backup, f"Mend that, then run {back_up}. {give_up}")
+        if is_missing:
+            destination.state = "missing"
+            destination.note = "The backups that were there have vanished."
+        if has_failed:
+            return  # A drill says nothing more about a place that cannot be written.
+        if is_missing:
+            remedy = f"Attach its disk, then run {back_up}. {give_up}"
+            self.concerns.append(Concern(f"The backups in {place} have vanished.", remedy))
+            return
+        if not held:
+            destination.state = "empty"
+        elif made and clock.distance(made) > OLD_BACKUP:
+            destination.state = "old"
+            what = f"The backup in {place} is old: it was made {clock.ago(made)}."
+            self.concerns.append(Concern(what, f"Run {back_up}. {give_up}"))
+        self._describe_soundness(place, held)
+
+    def _describe_soundness(self, place: Path, held: list[Path]) -> None:
+        quoted = shlex.quote(str(place))
+        if held:
+            try:
+                generations.checked_seal(held[0])
+            except ArchiveError:
+                what = f"The newest backup's seal, {held[0] / generations.SEAL}, is damaged."
+                self.concerns.append(Concern(what, f"Run `threadark backup {quoted}` to make a sound one."))
+        if drill := self._last("drill", place):
+            self._list(drill)
+            if not drill.ok:
+                self._report_failure(drill, f"Run `threadark backup {quoted}`, then `threadark drill {quoted}`.")
+
+    def _report_failed_first_backups(self, places: list[Path]) -> None:
+        """Such a place was never remembered, and may be a mistyped one."""
+        for path in checks.backups_elsewhere(places):
+            with noting(self.concerns):
+                check = checks.read(path)
+                if check and not check.ok:
+                    command = f"`threadark backup {shlex.quote(check.place)}`"
+                    self._report_failure(check, f"Mend that, then run {command}, or back up to another place.")
+
+    def _describe_round(self) -> None:
+        for result in self.round:
+            self.safety.nightly.append(vars(result) | {"ago": result.ago, "superseded": self._is_superseded(result)})
+            if result.ok is False and not result.is_told_elsewhere:
+                what = f"The nightly {result.step} failed {result.ago}: {result.summary}"
+                self.concerns.append(Concern(what, "Mend that, then run `threadark nightly`."))
+        if self.round and clock.distance(self.round[-1].moment) > nightly.LATE:
+            remedy = "Run `threadark nightly`. To have it run every day, use cron or keep the server running."
+            self.concerns.append(Concern(f"The nightly round last ran {self.round[-1].ago}.", remedy))
+
+    def _is_superseded(self, result: nightly.Result) -> bool:
+        if result.step == "backup":  # There was nowhere to back up to.
+            return bool(self.safety.backups)
+        if result.step == "forget":
+            return not result.ok and not forget.unfinished().exists()
+        if not result.is_told_elsewhere:
+            return False
+        check = self.latest.get(result.step)
+        return check is None or check.at != result.at
+
+
+def _when_made(held: list[Path], backup: Check | None) -> datetime | None:
+    """Generations' names only ever rise, so after a clock was ahead the record of the check is the truer."""
+    if not held:
+        return None
+    named = generations.made_at(held[0]) or datetime.fromtimestamp(held[0].stat().st_mtime, UTC)
+    return min(named, backup.moment) if backup and backup.ok else named
+
+
+def _has_vanished(place: Path, backup: Check | None) -> bool:
+    """An archive that was restored from a place finds only its former self's generations there."""
+    try:
+        has_any = bool(generations.in_destination(place))
+    except OSError:
+        return True
+    if backup is None:
+        return not has_any
+    return not has_any and (backup.ok or not place.is_dir())
