@@ -14,7 +14,7 @@ from conversations.truth.writer import now
 from ingest import passes
 from ingest.sources import coverage
 from ops import checks
-from ops.backups import generations
+from ops.backups import destinations
 from ops.backups.backup import back_up
 from ops.backups.drill import drill
 from ops.forgetting import forget
@@ -75,29 +75,24 @@ def is_overdue() -> bool:
 def run(on_wait: Callable[[], None]) -> list[Result]:
     """A step that fails does not stop the others."""
     home.create()
-    destinations, found = _destinations()
+    known = destinations.known()
+    found = []
+    if known.problem:
+        found.append(Result("backup", False, known.problem, now()))
+    elif not known.paths:
+        found.append(Result("backup", None, "There is no destination. Run `threadark backup DEST` once.", now()))
     found.append(_attempt("ingest", partial(_compare_sources, on_wait)))
     if forget.unfinished().exists():
         found.append(_attempt("forget", partial(_finish_forgetting, on_wait)))
-    found += [_check("backup", place, partial(back_up, place)) for place in destinations]
+    found += [_check("backup", place, partial(back_up, place)) for place in known.paths]
     found.append(_check("verify", None, partial(_verify, on_wait)))
-    found += [_check("drill", place, partial(drill, place)) for place in destinations]
+    found += [_check("drill", place, partial(drill, place)) for place in known.paths]
     found.append(_attempt("coverage", _coverage))
     try:
         state_files.write(_path(), found)
     except WriteError as error:
         found.append(Result("record", False, str(error), now()))
     return found
-
-
-def _destinations() -> tuple[list[Path], list[Result]]:
-    """The places to back up to, and the reason if there are none."""
-    try:
-        if destinations := generations.remembered():
-            return destinations, []
-    except (ArchiveError, OSError) as error:
-        return [], [Result("backup", False, str(error), now())]
-    return [], [Result("backup", None, "There is no destination. Run `threadark backup DEST` once.", now())]
 
 
 def _attempt(name: str, step: Callable[[], object]) -> Result:

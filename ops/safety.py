@@ -11,9 +11,9 @@ from typing import Any, Literal
 from conversations import clock
 from conversations.errors import ArchiveError
 from conversations.state_files import DamagedFileError
-from conversations.truth.lines import timestamp
+from conversations.truth.writer import timestamp
 from ops import checks, nightly
-from ops.backups import generations
+from ops.backups import destinations, generations
 from ops.checks import Check
 from ops.forgetting import forget
 
@@ -77,14 +77,14 @@ class _Assessment:
         with noting(self.concerns):
             self.round = nightly.results()
         self._describe_verification()
-        places = None
-        with noting(self.concerns):
-            places = generations.remembered()
-        self.safety.has_no_destination = places == []
-        for place in places or []:
-            self._describe_destination(place)
-        if places is not None:
-            self._report_failed_first_backups(places)
+        known = destinations.known()
+        if known.problem:
+            self.concerns.append(Concern.of(known.problem))
+        self.safety.has_no_destination = not (known.paths or known.problem)
+        for place in known.paths:
+            with noting(self.concerns):
+                self._describe_destination(place)
+        self._report_failed_first_backups(known.paths)
         self._describe_round()
 
     def _last(self, kind: checks.Kind, place: Path | None) -> Check | None:
@@ -112,48 +112,30 @@ class _Assessment:
                 self._report_failure(check, REPAIR)
 
     def _describe_destination(self, place: Path) -> None:
-        quoted = shlex.quote(str(place))
-        back_up = f"`threadark backup {quoted}`"
-        give_up = f"If you no longer use it, run `threadark backup {quoted} --give-up`."
         backup = self._last("backup", place)
-        held: list[Path] = []
-        with noting(self.concerns):
-            held = generations.of_this_machine(place)
-        made = _when_made(held, backup)
-        destination = Destination(str(place), "ok", len(held), timestamp(made) if made else None, "")
-        destination.note = f"The newest was made {clock.ago(made)}." if made else "This machine has made none yet."
+        held = generations.of_this_machine(place)
+        destination = _destination(place, held, backup)
         self.safety.backups.append(destination)
-
-        has_failed = backup is not None and not backup.ok
-        is_missing = not held and _has_vanished(place, backup)
-        if backup and has_failed:
-            destination.state = "failed"
-            self._report_failure(backup, f"Mend that, then run {back_up}. {give_up}")
-        if is_missing:
-            destination.state = "missing"
-            destination.note = "The backups that were there have vanished."
-        if has_failed:
-            return  # A drill says nothing more about a place that cannot be written.
-        if is_missing:
-            remedy = f"Attach its disk, then run {back_up}. {give_up}"
+        back_up = f"`{generations.command('backup', place)}`"
+        give_up = f"If you no longer use it, run `{generations.command('backup', '--remove', place)}`."
+        remedy = f"Attach its disk, then run {back_up}. {give_up}"
+        if backup and not backup.ok:
+            self._report_failure(
+                backup, remedy if destination.state == "missing" else f"Mend that, then run {back_up}."
+            )
+        elif destination.state == "missing":
             self.concerns.append(Concern(f"The backups in {place} have vanished.", remedy))
-            return
-        if not held:
-            destination.state = "empty"
-        elif made and clock.distance(made) > OLD_BACKUP:
-            destination.state = "old"
-            what = f"The backup in {place} is old: it was made {clock.ago(made)}."
-            self.concerns.append(Concern(what, f"Run {back_up}. {give_up}"))
-        self._describe_soundness(place, held)
-
-    def _describe_soundness(self, place: Path, held: list[Path]) -> None:
-        quoted = shlex.quote(str(place))
+        elif destination.state == "old":
+            self.concerns.append(
+                Concern(f"The backup in {place} is old. {destination.note}", f"Run {back_up}. {give_up}")
+            )
         if held:
-            try:
-                generations.checked_seal(held[0])
-            except ArchiveError:
-                what = f"The newest backup's seal, {held[0] / generations.SEAL}, is damaged."
-                self.concerns.append(Concern(what, f"Run `threadark backup {quoted}` to make a sound one."))
+            self._describe_soundness(place, held[0])
+
+    def _describe_soundness(self, place: Path, newest: Path) -> None:
+        quoted = shlex.quote(str(place))
+        if problem := generations.seal_problem(newest):
+            self.concerns.append(Concern.of(problem))
         if drill := self._last("drill", place):
             self._list(drill)
             if not drill.ok:
@@ -189,20 +171,23 @@ class _Assessment:
         return check is None or check.at != result.at
 
 
-def _when_made(held: list[Path], backup: Check | None) -> datetime | None:
-    """Generations' names only ever rise, so after a clock was ahead the record of the check is the truer."""
+def _destination(place: Path, held: list[Path], backup: Check | None) -> Destination:
+    has_failed = backup is not None and not backup.ok
     if not held:
-        return None
-    named = generations.made_at(held[0]) or datetime.fromtimestamp(held[0].stat().st_mtime, UTC)
-    return min(named, backup.moment) if backup and backup.ok else named
+        if _has_vanished(place, backup):
+            return Destination(str(place), "missing", 0, None, "The backups that were there have vanished.")
+        return Destination(str(place), "failed" if has_failed else "empty", 0, None, "This machine has made none yet.")
+    made = generations.made_at(held[0]) or datetime.fromtimestamp(held[0].stat().st_mtime, UTC)
+    found = Destination(str(place), "ok", len(held), timestamp(made), f"The newest was made {clock.ago(made)}.")
+    if has_failed:
+        found.state = "failed"
+    elif clock.distance(made) > OLD_BACKUP:
+        found.state = "old"
+    return found
 
 
 def _has_vanished(place: Path, backup: Check | None) -> bool:
-    """An archive that was restored from a place finds only its former self's generations there."""
-    try:
-        has_any = bool(generations.in_destination(place))
-    except OSError:
-        return True
+    """Asked when this machine has no generation there, as is natural for one that was restored from that place."""
     if backup is None:
-        return not has_any
-    return not has_any and (backup.ok or not place.is_dir())
+        return not generations.in_destination(place)
+    return backup.ok or not destinations.is_there(place)

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Count, Max, Min, Sum
 
-from conversations import config, home, index, jobs
+from conversations import config, home, index, jobs, journal
 from conversations.command import counted
 from conversations.masking import printable, shown, shown_line
 from conversations.memory import records
@@ -105,7 +105,7 @@ def gather(*, in_detail: bool = True) -> Status:
         with noting(status.problems):
             describe(status)
     # These are read only so that their damage is said here, and not first when they are needed.
-    for read in (_read_config, tokens.load, record.load, served_at, address.saved_key):
+    for read in (_read_config, _read_writer_id, tokens.load, record.load, served_at, address.saved_key):
         with noting(status.problems):
             read()
     status.problems = _masked_once_each(status.problems)
@@ -121,6 +121,11 @@ def _masked_once_each(problems: list[Concern]) -> list[Concern]:
 
 def _read_config() -> None:
     config.section("server")
+
+
+def _read_writer_id() -> None:
+    if (home.state() / "writer-id").exists():  # Asking for one would make it, and `status` writes nothing.
+        journal.writer_id()
 
 
 def _find_conflicts(status: Status) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from conversations import home
 from ingest import discovery
-from ops.backups import generations
+from ops.backups import destinations
 from ops.setup import files, record, service, wiring
 from ops.setup.record import Record
 from ops.setup.steps import Step, attempt
@@ -54,7 +54,7 @@ def remaining_data() -> list[Place]:
         models = machine.folder("HF_HOME", "") / "hub"
     places = [
         ("archive", home.folder()),
-        *(("backup", destination) for destination in generations.remembered()),
+        *(("backup", destination) for destination in destinations.known().paths),
         ("model cache", models),
     ]
     return [Place(what, str(path), path.exists()) for what, path in places]
