@@ -12,6 +12,7 @@ from conversations.errors import WriteError
 from conversations.masking import shown_line
 from conversations.models import Problem
 from conversations.provider import SourceError
+from conversations.state_files import DamagedFileError
 from conversations.work import watching
 from ingest import discovery
 from ingest.collectors import browser, plans, recording, repositories
@@ -37,6 +38,9 @@ def collect(sources: Collection[str], policy: Policy) -> list[Problem]:
                 recording.record(source, place, find(), policy)
         except WriteError:
             raise
+        except DamagedFileError as error:
+            what = f"The collector {source} is waiting. {error.what}"
+            problems.append(Problem(source=source, path=shown_line(str(place), 200), what=what, remedy=error.remedy))
         except (SourceError, OSError) as error:
             what = f"The collector {source} skipped {shown_line(str(place), 200)}: {shown_line(str(error), 200)}."
             remedy = (

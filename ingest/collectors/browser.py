@@ -18,14 +18,16 @@ CHROMIUMS = (
     *("microsoft-edge", "Microsoft Edge", "vivaldi", "Vivaldi"),
 )
 # By a store's file name: the query, and the moment from which it counts microseconds.
+# The visits nearest to now are taken, so that those from a clock that was far ahead do not crowd out the rest.
 FORMATS = {
     "History": (
-        "SELECT visit_time, urls.url, title FROM visits JOIN urls ON urls.id = visits.url ORDER BY 1 DESC LIMIT ?",
+        "SELECT visit_time, urls.url, title FROM visits JOIN urls ON urls.id = visits.url "
+        "ORDER BY abs(visit_time - ?) LIMIT ?",
         datetime(1601, 1, 1, tzinfo=UTC),
     ),
     "places.sqlite": (
         "SELECT visit_date, url, title FROM moz_historyvisits JOIN moz_places ON moz_places.id = place_id "
-        "ORDER BY 1 DESC LIMIT ?",
+        "ORDER BY abs(visit_date - ?) LIMIT ?",
         datetime(1970, 1, 1, tzinfo=UTC),
     ),
 }
@@ -49,11 +51,12 @@ def visits(store: Path) -> Iterator[Finding]:
     if not store.is_file():
         raise SourceError("no history of Chromium or Firefox was found")
     query, epoch = FORMATS[store.name]
+    now = (datetime.now(UTC) - epoch) // timedelta(microseconds=1)
     try:
         # A running browser keeps its lock, so there is no use in waiting.
         with closing(sqlite3.connect(f"{store.as_uri()}?mode=ro", uri=True, timeout=0)) as database:
             database.text_factory = lambda data: data.decode(errors="replace")
-            rows = database.execute(query, [MAX_VISITS]).fetchall()
+            rows = database.execute(query, [now, MAX_VISITS]).fetchall()
     except sqlite3.Error as error:
         raise SourceError("the browser has it locked" if "locked" in str(error) else f"SQLite says: {error}") from error
     for time, url, title in rows:

@@ -40,6 +40,12 @@ class Finding:
         return orjson.dumps({"at": timestamp(self.at), **masked, "files": [shown(plain(file)) for file in self.files]})
 
 
+def nearest_to_now(findings: Iterable[Finding], most: int) -> list[Finding]:
+    """Not simply the latest, or those dated by a clock that was far ahead would crowd out the rest."""
+    now = datetime.now(UTC)
+    return sorted(findings, key=lambda finding: (abs(now - finding.at), finding.key))[:most]
+
+
 def record(source: str, place: Path, findings: Iterable[Finding], policy: Policy) -> None:
     days: dict[str, dict[str, Finding]] = defaultdict(dict)
     for finding in findings:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from conversations import git, home
 from conversations.provider import SourceError
-from ingest.collectors.recording import Finding
+from ingest.collectors.recording import Finding, nearest_to_now
 
 MAX_COMMITS, MAX_FILES_OF_COMMIT, MAX_MESSAGE = 500, 200, 4000
 MAX_CHANGES, OLDEST_CHANGE = 200, timedelta(days=7)  # A checkout touches thousands of files, and is no work.
@@ -53,7 +54,7 @@ def changes(folder: Path) -> list[Finding]:
             ):
                 changed.append(Finding(f"{name} {status.st_mtime_ns}", str(folder), at, name, files=(name,)))
     changed = _without_gits_own(folder, changed) if changed else []
-    return sorted(changed, key=lambda finding: (finding.at, finding.key))[-MAX_CHANGES:]
+    return nearest_to_now(changed, MAX_CHANGES)
 
 
 def _without_gits_own(folder: Path, changed: list[Finding]) -> list[Finding]:
@@ -73,12 +74,15 @@ def _without_gits_own(folder: Path, changed: list[Finding]) -> list[Finding]:
 
 def _unignored(folder: Path) -> set[str]:
     """git reads the ignore files. For a folder that is in no repository, it is lent an empty one."""
-    borrowed = []
-    if not git.ask(folder, "rev-parse", "--git-dir"):
-        if not (empty := home.state() / "empty.git").exists():
-            git.ask(home.state(), "init", "--bare", "--template=", str(empty))
-        borrowed = [f"--git-dir={empty}", "--work-tree=."]
+    if git.ask(folder, "rev-parse", "--git-dir"):
+        return _unignored_by_git(folder, [])
+    # Made afresh, so that there is no state to be damaged.
+    with tempfile.TemporaryDirectory() as empty:
+        git.demand(Path(empty), "init", "--bare", "--template=", empty)
+        return _unignored_by_git(folder, [f"--git-dir={empty}", "--work-tree=."])
 
+
+def _unignored_by_git(folder: Path, borrowed: list[str]) -> set[str]:
     def listed(*flags: str) -> set[str]:
         return set(git.demand(folder, *borrowed, "ls-files", "-z", "--cached", "--others", *flags).split("\0"))
 

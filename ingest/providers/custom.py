@@ -22,6 +22,7 @@ from conversations.provider import (
     Record,
     Resumable,
     Session,
+    SourceError,
     Title,
     Unknown,
     as_str,
@@ -30,6 +31,7 @@ from conversations.provider import (
     loads,
     moment,
 )
+from ingest.providers import utf8
 
 # Where each field is looked for when the definition does not say.
 USUAL_KEYS = {
@@ -93,6 +95,9 @@ class CustomParser(Parser):
         )
         at = moment(float(time) if as_str(time).replace(".", "", 1).isdecimal() else time)
         yield Facts(project=as_str(directory), at=at)
+        if utf8.decoded(record.raw) is None:
+            title = ""
+            text = utf8.readable(record.raw)
         yield Title(as_str(title))
         if text is None:
             if not (title or directory):
@@ -128,6 +133,10 @@ class Custom(Provider):
 
     def sessions(self, bundle: Bundle) -> Iterator[Session]:
         (path,) = bundle.files
+        yield from self._sessions_in(bundle, path)
+        _require_utf8(path)  # Afterwards, so that its bytes are archived all the same.
+
+    def _sessions_in(self, bundle: Bundle, path: Path) -> Iterator[Session]:
         name = path.relative_to(bundle.root).as_posix()
         spans, checksums = self._split(path)
         if len(spans) < 2:
@@ -155,6 +164,17 @@ class Custom(Provider):
                 checksums[session] = crc32(line, checksums[session])
                 offset += len(line)
         return spans, checksums
+
+
+def _require_utf8(path: Path) -> None:
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            # An unfinished line may stop in the middle of a character.
+            if line.endswith(b"\n") and (utf8.encoding_of(line) == "utf-16" or utf8.decoded(line) is None):
+                raise SourceError(
+                    f"line {number} is not UTF-8. Its bytes are archived, but such lines cannot be read or found. "
+                    "Save the file as UTF-8"
+                )
 
 
 def _gather(path: Path, spans: list[tuple[int, int]]) -> BinaryIO:

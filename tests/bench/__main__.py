@@ -11,7 +11,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from tests.bench import drive, history, measures, peers, ranking
+from tests.bench import drive, history, measures, peers, ranking, tenfold
 from tests.bench.peers import THREADARK
 from tests.machine import Machine, append
 from tests.server import eventually, serving
@@ -96,13 +96,18 @@ def ingest_one_line(home, path):
     assert "Added 1 event" in drive.run(THREADARK, home, "ingest").stdout
 
 
+def growth(data):
+    for job in tenfold.SIZES:
+        yield job.__name__, tenfold.figures(job)
+
+
 def locomo(data):
     groups = json.loads((data / "labelled/locomo.json").read_text())["groups"]
     for name, lexical in (("default", False), ("keywords", True)):
         yield name, ranking.score(ranking.threadark(THREADARK, lexical), groups)
 
 
-BENCHMARKS = {run.__name__: run for run in (beside_peers, cold, vectors, scale, long_transcripts, locomo)}
+BENCHMARKS = {run.__name__: run for run in (beside_peers, cold, vectors, scale, long_transcripts, growth, locomo)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -22,7 +22,7 @@ from conversations.provider import (
     loads,
 )
 from ingest.providers.exports.containers import Member, in_zip, is_zip, on_disk
-from ingest.providers.exports.streaming import Shape, conversations_in, require_whole, shape_of
+from ingest.providers.exports.streaming import MendedJson, Shape, conversations_in, require_whole, shape_of
 from ingest.providers.exports.tree import ATTACHMENTS, CONVERSATION
 
 USUAL_NAME = re.compile(r"conversations(?:-\d+)?\.json|prod-grok-backend\.json")
@@ -66,15 +66,24 @@ class AccountExport(Provider):
 
     def sessions(self, bundle: Bundle) -> Iterator[Session]:
         malformed = []
+        garbled = []
         with _members(bundle) as members:
             assets = self.assets(members)
             for member, shape in self._own_files(members, bundle.files[0]):
                 with member.open() as file:
-                    for number, value in enumerate(conversations_in(file, shape), 1):
+                    text = MendedJson(file)
+                    for number, value in enumerate(conversations_in(text, shape), 1):
                         if session := self._session(value, bundle.root, member, assets):
                             yield session
                         else:
                             malformed.append(f"number {number} of {member.base_name}")
+                if text.is_garbled:
+                    garbled.append(member.base_name)
+        if garbled and not malformed:
+            raise SourceError(
+                f"{garbled[0]} is not UTF-8, so some of its characters could not be read. The rest was archived. "
+                "Keep the file: download the export again, or save it as UTF-8"
+            )
         if malformed:
             raise SourceError(
                 f"conversations without an id or messages were left out ({len(malformed)}, the first being "

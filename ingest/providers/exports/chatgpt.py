@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,8 @@ from ingest.providers.exports.tree import Message, TreeParser, attachment
 ASSET_ID = re.compile(r"file[-_][A-Za-z0-9]+")
 ASSET_NAMES = "conversation_asset_file_names.json"
 MAX_NAMES_BYTES = 16 << 20
-ASSET_FOLDERS = ("dalle-generations", "user-*", "*/audio", "*/image")
+ASSET_FOLDERS = ("dalle-generations", "user-*")
+INNER_ASSET_FOLDERS = ("audio", "image")  # in a folder of any name
 CITATION = re.compile("【[^【】†]*†[^【】]*】|\ue200[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]")
 # A span that stands for a name in the sentence, unlike the others.
 ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
@@ -126,9 +128,11 @@ class ChatGpt(AccountExport):
         return moment(data.get("update_time")) or moment(as_dict(data.get("message")).get("create_time"))
 
     def files_beside(self, folder: Path) -> list[Path]:
-        inner = [found for pattern in ASSET_FOLDERS for found in folder.glob(pattern) if found.resolve() == found]
-        files = [*folder.iterdir(), *(file for found in inner for file in walk(found))]
-        return [file for file in files if (ASSET_ID.match(file.name) or file.name == ASSET_NAMES) and _is_plain(file)]
+        entries = _assets_and_folders(folder, folder.stat().st_ctime_ns)
+        inner = [entry for entry in entries if any(entry.match(pattern) for pattern in ASSET_FOLDERS)]
+        inner += [entry / name for entry in entries if entry.is_dir() for name in INNER_ASSET_FOLDERS]
+        below = [file for found in inner if found.is_dir() and found.resolve() == found for file in walk(found)]
+        return [file for file in [*entries, *below] if _is_asset(file) and _is_plain(file)]
 
     def assets(self, members: Sequence[Member]) -> dict[str, Member]:
         original_names: dict[str, Any] = {}
@@ -145,6 +149,16 @@ class ChatGpt(AccountExport):
 
     def assets_of(self, conversation: dict[str, Any]) -> list[str]:
         return [asset for node in as_dict(conversation["mapping"]).values() for asset in _asset_ids(node)]
+
+
+@lru_cache(maxsize=1)
+def _assets_and_folders(folder: Path, changed_at: int) -> list[Path]:
+    """Remembered, since in a folder of single conversations every one of them asks."""
+    return [entry for entry in folder.iterdir() if _is_asset(entry) or entry.is_dir()]
+
+
+def _is_asset(file: Path) -> bool:
+    return bool(ASSET_ID.match(file.name)) or file.name == ASSET_NAMES
 
 
 def _is_plain(file: Path) -> bool:

@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 import ijson
 
 from conversations.provider import SourceError
-from ingest.providers.document import encoding_of
+from ingest.providers.utf8 import encoding_of
 
 # A path, in ijson's notation, that only one source has: in an array, a wrapped array or a lone conversation.
 SIGNATURE = re.compile(
@@ -24,7 +24,8 @@ MAX_SNIFFED_PATH = 1000
 # Escaped backslashes and whole pairs are matched too, so that they are stepped over.
 SURROGATE = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<lone>u[dD][89a-fA-F]\w\w))")
 LONGEST_ESCAPE = 12
-FIRST_STEP, LARGEST_STEP = 256, 256 << 10
+FIRST_STEP = 256
+USUAL_STEP = 256 << 10
 
 
 class Shape(NamedTuple):
@@ -38,18 +39,36 @@ class MendedJson:
     def __init__(self, file: IO[bytes]) -> None:
         encoding = encoding_of(file.read(2))
         file.seek(0)
-        self.text = io.TextIOWrapper(file, encoding, "replace", newline="")
+        errors = "replace" if encoding == "utf-16" else "surrogateescape"
+        self.text = io.TextIOWrapper(file, encoding, errors, newline="")
         self.step = FIRST_STEP
+        self.is_in_string = False
+        self.is_garbled = False  # Some bytes were not UTF-8.
 
     def read(self, size: int) -> bytes:
         if not size:
             return b""
-        # Small at first, to recognise a file cheaply. Then large, since ijson scans an open string anew each time.
         pieces = [self.text.read(self.step)]
-        self.step = min(2 * self.step, LARGEST_STEP)
         while "\\" in pieces[-1][-LONGEST_ESCAPE:]:  # An escape must not be cut in two.
             pieces.append(self.text.read(4 * LONGEST_ESCAPE))
-        return SURROGATE.sub(lambda escape: r"\ufffd" if escape["lone"] else escape[0], "".join(pieces)).encode()
+        text = SURROGATE.sub(lambda escape: r"\ufffd" if escape["lone"] else escape[0], "".join(pieces))
+        self._plan_next_step(text)
+        try:
+            return text.encode()
+        except UnicodeEncodeError:
+            self.is_garbled = True
+            return text.encode(errors="surrogateescape").decode(errors="replace").encode()
+
+    def _plan_next_step(self, text: str) -> None:
+        """Steps start small, to recognise a file cheaply.
+
+        ijson scans an unfinished string or number anew at every step, so within one they double without limit.
+        """
+        quotes = text.replace("\\\\", "").replace('\\"', "").count('"')
+        if quotes % 2:
+            self.is_in_string = not self.is_in_string
+        is_within_value = (self.is_in_string and not quotes) or text.isdigit()
+        self.step = 2 * self.step if is_within_value else min(2 * self.step, USUAL_STEP)
 
 
 def shape_of(file: IO[bytes]) -> Shape | None:
@@ -73,6 +92,6 @@ def require_whole(file: IO[bytes], name: str) -> None:
         raise SourceError(f"{name} is truncated or is not valid JSON ({cause}). Download the export again") from error
 
 
-def conversations_in(file: IO[bytes], shape: Shape) -> Iterator[Any]:
+def conversations_in(file: MendedJson, shape: Shape) -> Iterator[Any]:
     """Fractions come as `Decimal`s: asked for floats, ijson gives up on the whole file at one very large integer."""
-    yield from ijson.items(MendedJson(file), shape.prefix)
+    yield from ijson.items(file, shape.prefix)

@@ -1,13 +1,13 @@
 """A web chat is a tree: editing a prompt or asking again adds a sibling. This lays one out as a thread."""
 
-from collections import defaultdict, deque
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from conversations.provider import Event, Item, Parser, Record, Unknown
-from ingest.providers.document import text_of
+from ingest.providers import utf8
 
 CONVERSATION = "conversation"
 ATTACHMENTS = "attachments/"
@@ -58,7 +58,7 @@ class TreeParser(Parser):
 
     def feed(self, record: Record) -> Iterator[Item]:
         if record.part != CONVERSATION:
-            if text := text_of(record.raw):
+            if not utf8.is_binary(record.raw) and (text := utf8.readable(record.raw)):
                 self.attached[record.part] = Event("system", text, label="attachment", record=record)
         elif not record.key:
             yield from self.header(record.data)
@@ -121,7 +121,7 @@ class _Calls:
     """Pairs calls and results that have no ids: by tool, and in order."""
 
     def __init__(self) -> None:
-        self.unanswered: dict[str, deque[str]] = defaultdict(deque)
+        self.unanswered: dict[str, OrderedDict[str, None]] = defaultdict(OrderedDict)
 
     def pair(self, event: Event, name: str) -> None:
         waiting = self.unanswered[event.tool]
@@ -129,8 +129,8 @@ class _Calls:
             self.unanswered.clear()
         elif event.kind == "tool":
             event.call_id = event.call_id or name
-            waiting.append(event.call_id)
+            waiting[event.call_id] = None
         elif event.kind == "tool_result" and event.call_id in waiting:
-            waiting.remove(event.call_id)
+            del waiting[event.call_id]
         elif event.kind == "tool_result" and not event.call_id and waiting:
-            event.call_id = waiting.popleft()
+            event.call_id, _ = waiting.popitem(last=False)

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from ingest.providers.exports import containers
+from ingest.providers.exports import containers, streaming
 
 START = 1_760_000_000.5
 
@@ -201,3 +201,19 @@ def test_a_bad_export_is_refused_with_its_cause(machine, monkeypatch, name, cont
     monkeypatch.setattr(containers, "MAX_EXPANDED_BYTES", 8000)
     assert cause in machine.run("ingest", machine.write(name, content), expect=1).err
     assert machine.truth() == {}
+
+
+@pytest.mark.parametrize("unit", ["a", 'a line with a "quote" and a path\\ in it' + " " * 100 + "\n"])
+def test_a_long_string_is_rescanned_only_a_few_times(monkeypatch, unit):
+    monkeypatch.setattr(streaming, "USUAL_STEP", 256)
+    value = [{"path": "ends in \\", "text": unit * (500_000 // len(unit))}]
+    reader = streaming.MendedJson(io.BytesIO(json.dumps(value).encode()))
+    chunks = list(iter(lambda: reader.read(1), b""))
+    assert json.loads(b"".join(chunks)) == value
+    assert len(chunks) < 20
+
+
+def test_an_export_that_is_not_utf8_is_imported_and_said_to_be_so(machine):
+    run = machine.run("ingest", machine.write("e.json", BREAD.replace(b"flat", b"pl\xe2t")))
+    assert "e.json is not UTF-8" in run.err
+    assert machine.found("proofed") == ["c1"]
