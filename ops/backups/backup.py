@@ -1,7 +1,7 @@
 """Writes one generation. It takes no capture lock: what precedes a log's last commit does not change."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,18 +9,22 @@ from typing import BinaryIO
 
 from rich.filesize import decimal
 
-from conversations import config, home, journal
+from conversations import config, home
 from conversations.command import Progress, counted
-from conversations.errors import ArchiveError
+from conversations.errors import ArchiveError, WriteError
 from conversations.forgotten import Forgotten
 from conversations.truth import disk
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
+from ops import checks
 from ops.backups import copying, destinations, generations
 from ops.backups.copying import Description
-from ops.backups.losses import listed, losses
+from ops.backups.losses import Losses, listed
 from ops.backups.retention import Retention
+from ops.backups.upkeep import Upkeep
+
+MOST_WARNINGS = 5
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,18 @@ class Backup:
     thinned: list[str]
     lost: list[str]
     pinned: str | None
+    warnings: list[str]
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
         return (
             f"Backed up {counted(self.files, 'file')} to {self.path}: {decimal(self.copied_bytes)} copied, "
             f"{counted(self.linked, 'file')} linked, {counted(len(self.thinned), 'old generation')} removed."
         ) + (f" Pinned {self.pinned}, which holds what was lost." if self.pinned else "")
+
+    def __str__(self) -> str:
+        more = [f"And {len(self.warnings) - MOST_WARNINGS:,} more."] if len(self.warnings) > MOST_WARNINGS else []
+        return " ".join([self.summary, *self.warnings[:MOST_WARNINGS], *more])
 
 
 def back_up(
@@ -52,38 +62,48 @@ def back_up(
     destination = destinations.absolute(destination)
     if not (home.truth().folder.is_dir() or home.state().is_dir()):
         raise ArchiveError(f"There is no archive in {home.folder()} to back up. Run `threadark ingest` first.")
-    retention = Retention.configured()
-    try:
-        home.create()
-        with home.exclusive("backup.lock", on_wait):
-            destinations.prepare(destination)
-            destinations.remember(destination)
-            return _write_generation(destination, retention, progress, accept_loss=accept_loss)
-    except OSError as error:
-        raise ArchiveError(
-            f"Cannot use {error.filename or destination}: {error.strerror}. Mend that, then run the backup again."
-        ) from error
+    with checks.recording_failure("backup", destination):
+        retention = Retention.configured()
+        try:
+            home.create()
+            with _alone(on_wait):
+                backup = _write_generation(destination, retention, progress, accept_loss=accept_loss)
+        except OSError as error:
+            raise ArchiveError(
+                f"Cannot use {error.filename or destination}: {error.strerror}. Mend that, then run the backup again."
+            ) from error
+    checks.record("backup", destination, ok=True, summary=str(backup))
+    return backup
+
+
+def _alone(on_wait: Callable[[], None]) -> ExitStack:
+    lock = ExitStack()
+    # A disk that is too full, or too broken, to make the lock's file cannot be giving it to anyone else.
+    with suppress(WriteError):
+        lock.enter_context(home.exclusive("backup.lock", on_wait))
+    return lock
 
 
 def _write_generation(destination: Path, retention: Retention, progress: Progress, *, accept_loss: bool) -> Backup:
-    folder = destination / journal.writer_id()
+    destinations.prepare(destination)
+    warnings = destinations.remember(destination)
+    folder = generations.own_folder(destination)
     for unfinished in folder.glob(".[0-9]*Z"):
         generations.discard(unfinished)
-    earlier = generations.of_this_machine(destination)
-    generation = folder / _next_name(earlier)
-    draft = _DraftGeneration(folder / f".{generation.name}", earlier)
-    forgotten, pinned = Forgotten.in_any(home.truth()), None
+    upkeep = Upkeep(destination)
+    upkeep.run()
+    generation = _next_in(folder)
+    draft = _DraftGeneration(folder / f".{generation.name}", upkeep)
+    forgotten = Forgotten.in_any(home.truth())
     try:
         draft.fill(forgotten, progress)
-        if (lost := draft.losses(forgotten)) and draft.previous:
-            if not accept_loss:
-                raise ArchiveError(
-                    f"The archive has lost what the backup {draft.previous} holds: {listed(lost)}. No backup was made "
-                    "or removed. Run `threadark verify --repair`, or back up with --accept-loss to go on without it."
-                )
-            disk.write_atomically(generations.pin_of(draft.previous), "".join(f"{loss}\n" for loss in lost).encode())
-            pinned = generations.full_name(draft.previous)
-        generations.write_seal(draft.folder, draft.files, number=generations.next_number(destination))
+        losses = draft.losses()
+        if losses and not accept_loss:
+            raise _refusal(destination, losses)
+        for holder, lost in losses.items():
+            disk.write_atomically(generations.pin_of(holder), "".join(f"{loss}\n" for loss in lost).encode())
+        origin = generations.Origin(generations.next_number(destination), destinations.known().paths, draft.journals)
+        generations.write_seal(draft.folder, draft.files, origin)
         generations.rename(draft.folder, generation)
     finally:
         with suppress(ArchiveError):  # The first failure is the one to report, and the next run tidies up.
@@ -96,28 +116,40 @@ def _write_generation(destination: Path, retention: Retention, progress: Progres
         bytes=draft.bytes,
         copied_bytes=draft.copied_bytes,
         thinned=retention.thin(destination),
-        lost=lost,
-        pinned=pinned,
+        lost=[loss for lost in losses.values() for loss in lost],
+        pinned=next(map(generations.full_name, losses), None),
+        warnings=[*warnings, *upkeep.warnings],
     )
 
 
-def _next_name(earlier: list[Path]) -> str:
-    """Later than every other, even if the clock has been set back."""
-    times = (time + timedelta(microseconds=1) for time in map(generations.made_at, earlier) if time)
-    return max([datetime.now(UTC), *times]).strftime(generations.NAME_FORMAT)
+def _refusal(destination: Path, losses: dict[Path, list[str]]) -> ArchiveError:
+    holder, lost = next(iter(losses.items()))
+    return ArchiveError(
+        f"The archive has lost what the backup {holder} holds: {listed(lost)}. No backup was made or removed. "
+        "Run `threadark verify --repair`, then back up again. To go on without what was lost, "
+        f"back up to {destination} with --accept-loss."
+    )
+
+
+def _next_in(folder: Path) -> Path:
+    time = datetime.now(UTC)
+    # A clock that stands still, or was set back, may give a name twice.
+    while (path := folder / time.strftime(generations.NAME_FORMAT)).exists():
+        time += timedelta(microseconds=1)
+    return path
 
 
 class _DraftGeneration:
-    def __init__(self, folder: Path, earlier: list[Path]) -> None:
+    def __init__(self, folder: Path, upkeep: Upkeep) -> None:
         self.folder = folder
+        self.upkeep = upkeep
         self.files: dict[str, Description] = {}
+        self.journals: dict[str, int] = {}
         self.linked = self.bytes = self.copied_bytes = 0
-        self.previous: Path | None = None
-        self.previous_files: dict[str, Description] = {}
-        for generation in filter(generations.made_at, earlier):
-            with suppress(ArchiveError):
-                self.previous_files, self.previous = generations.checked_seal(generation), generation
-                break
+        ours = generations.of_this_machine(upkeep.destination)
+        self.earlier = [path for path in ours if generations.made_at(path) and not generations.seal_problem(path)]
+        self.previous = self.earlier[0] if self.earlier else None
+        self.previous_files = generations.read_seal(self.previous) if self.previous else {}
 
     def fill(self, forgotten: Forgotten, progress: Progress) -> None:
         truth, blobs, damage = home.truth(), set[str](), []
@@ -131,6 +163,8 @@ class _DraftGeneration:
                     damage.append(f"{name} has damaged or missing lines")
                 elif log.committed and not damage:
                     self._add(f"truth/{name}", log.file, log.committed)
+                    if name.startswith("journal/"):
+                        self.journals[name] = len(list(log.entries()))
         # A blob is on disk before the commit that names it, so none of these is still being written.
         for digest in sorted(blobs):
             blob = truth.blob_path(digest)
@@ -145,15 +179,31 @@ class _DraftGeneration:
             if path.is_file() and path.parent.name != "__pycache__" and not path.name.startswith(".draft-"):
                 self._add_file(path)
 
-    def losses(self, forgotten: Forgotten) -> list[str]:
-        if self.previous is None:
-            return []
-        changed = (
-            name.removeprefix("truth/")
-            for name, description in self.previous_files.items()
-            if name.startswith("truth/") and name.endswith(".jsonl") and self.files.get(name) != description
-        )
-        return list(losses(Truth(self.previous / "truth"), Truth(self.folder / "truth"), changed, forgotten))
+    def losses(self) -> dict[Path, list[str]]:
+        """Says what the draft lacks, by the latest generation that holds it."""
+        found = {}
+        names = list(filter(copying.is_log, self.previous_files))
+        for generation in self.earlier:
+            if not names:
+                break
+            sealed = generations.read_seal(generation)
+            names = [name for name in names if name in sealed and not self._continues(name, sealed[name])]
+            # What another machine forgot is gone from this generation, or blanked in it, and that is no loss.
+            forgotten = Forgotten.in_any(home.truth(), Truth(generation / "truth"))
+            losses = Losses(generation, Truth(self.folder / "truth"), forgotten)
+            if lost := list(losses.among(name.removeprefix("truth/") for name in names)):
+                found[generation] = lost
+            # Where this generation's copy is damaged, an older one may be the last to hold something.
+            names = [name for name in names if self.upkeep.describe(generation / name) != sealed[name]]
+        return found
+
+    def _continues(self, name: str, sealed: Description) -> bool:
+        if name not in self.files:
+            return False
+        if self.files[name] == sealed:
+            return True
+        with (self.folder / name).open("rb") as file:
+            return copying.described(copying.first_bytes(file, copying.sealed_size(sealed))) == sealed
 
     def _add_file(self, path: Path) -> Description:
         with path.open("rb") as file:
@@ -177,7 +227,4 @@ class _DraftGeneration:
             return None
         if copying.described(copying.first_bytes(file, size)) != sealed:
             return None
-        try:
-            return self.previous / name if generations.describe(self.previous / name) == sealed else None
-        except OSError:
-            return None
+        return self.previous / name if self.upkeep.describe(self.previous / name) == sealed else None

@@ -2,9 +2,10 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from conversations.truth import disk
 from conversations.truth.store import CHUNK_BYTES, Truth
@@ -16,6 +17,15 @@ def log_names(truth: Truth) -> list[str]:
     """Of the journal as well as of the threads."""
     journals = (path.relative_to(truth.folder).as_posix() for path in truth.folder.glob("journal/*/*.jsonl"))
     return sorted([*journals, *(name for name, _ in truth.logs())])
+
+
+def is_log(name: str) -> bool:
+    """Takes a name in a generation, which starts with `truth/`."""
+    return bool(re.fullmatch(r"truth/(journal/[^/]+/[^/.][^/]*|(threads|shared)/.+/[a-z2-7]{13})\.jsonl", name))
+
+
+def sealed_size(description: Description) -> int:
+    return cast("int", description["size"])
 
 
 def first_bytes(file: BinaryIO, size: int) -> Iterator[bytes]:
@@ -55,5 +65,17 @@ def link(source: Path, target: Path) -> bool:
             os.link(source, target)
         except OSError:
             return False
+        disk.sync_folder(target.parent)
+    return True
+
+
+def link_over(source: Path, target: Path) -> bool:
+    """Replaces `target` in one step, and leaves the other names of the file that it was alone."""
+    draft = target.with_name(f".draft-{target.name}")
+    with disk.writing(target):
+        draft.unlink(missing_ok=True)
+        if not link(source, draft):
+            return False
+        draft.replace(target)
         disk.sync_folder(target.parent)
     return True

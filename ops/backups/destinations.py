@@ -12,6 +12,7 @@ from pathlib import Path
 from conversations import home
 from conversations.errors import ArchiveError, UsageError, WriteError
 from conversations.truth import disk
+from ops import checks
 from ops.backups import generations
 
 MARKER = "threadark-backups.txt"
@@ -63,6 +64,11 @@ def _listed_as(destination: Path, paths: list[Path]) -> Path | None:
     return next((path for path in paths if os.path.realpath(path) == os.path.realpath(destination)), None)
 
 
+def distinct(paths: list[Path]) -> list[Path]:
+    """Keeps the first spelling of each."""
+    return [path for position, path in enumerate(paths) if not _listed_as(path, paths[:position])]
+
+
 def prepare(destination: Path) -> None:
     """Marks a new destination, and refuses one that is not what it was."""
     if destination.resolve().is_relative_to(home.folder().resolve()):
@@ -101,7 +107,9 @@ def give_up(destination: Path, on_wait: Callable[[], None]) -> list[str]:
         raise ArchiveError(before.problem or f"{destination} is not a backup destination. Those are: {listing}.")
     with home.exclusive("backup.lock", on_wait):
         before = known()
-        return _rewrite(before, [path for path in before.paths if not _listed_as(destination, [path])])
+        warnings = _rewrite(before, [path for path in before.paths if not _listed_as(destination, [path])])
+    checks.discard(destination)
+    return warnings
 
 
 def _rewrite(before: Known, paths: list[Path]) -> list[str]:

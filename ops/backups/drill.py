@@ -16,9 +16,10 @@ from conversations.models import Thread
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
+from ops import checks
 from ops.backups import copying, destinations, generations
-from ops.backups.losses import listed, losses
-from ops.backups.staging import run_in, stage
+from ops.backups.losses import Losses, listed
+from ops.backups.staging import Staged, run_in, stage
 
 SAMPLE_THREADS = 3
 
@@ -52,10 +53,23 @@ def drill(
     on_wait: Callable[[], None] = lambda: None,
 ) -> Drill:
     destination = destinations.absolute(destination)
+    # The record is of a destination's latest backup, which a drill of an older one says nothing about.
+    if name is not None:
+        return _drill(destination, name, progress, on_wait)
+    with checks.recording_failure("drill", destination):
+        result = _drill(destination, None, progress, on_wait)
+    checks.record("drill", destination, ok=True, summary=str(result))
+    return result
+
+
+def _drill(destination: Path, name: str | None, progress: Progress, on_wait: Callable[[], None]) -> Drill:
+    if destination in destinations.known().paths and (absence := destinations.absence(destination)):
+        raise ArchiveError(absence)
     try:
         with _scratch_folder(on_wait) as folder:
             generation = generations.choose(destination, name)
-            staged = stage(generation, folder, [], progress)
+            staged = stage(generation, folder, progress, other_homes=[], other_destinations=[])
+            _require_undamaged(generation, staged)
             # Another machine's backup owes nothing to this machine's archive.
             is_ours = generation in generations.of_this_machine(destination)
             logs = _compare_logs(generation, Truth(folder / "truth")) if is_ours else 0
@@ -74,8 +88,17 @@ def drill(
         threads_compared=threads,
         threads_read=read,
         searches=searches,
-        warnings=staged.warnings,
+        warnings=[*staged.warnings, *filter(None, map(generations.seal_problem, generations.available(destination)))],
     )
+
+
+def _require_undamaged(generation: Path, staged: Staged) -> None:
+    generations.checked_seal(generation)
+    if damage := [*staged.lost, *staged.mended]:
+        raise ArchiveError(
+            f"The backup {generation} is damaged: {listed(damage)}. It can still be restored. "
+            f"Run `{generations.command('backup', generation.parent.parent)}` to write those files afresh."
+        )
 
 
 def scratch() -> Path:
@@ -109,7 +132,7 @@ def _compare_logs(generation: Path, restored: Truth) -> int:
                 changed.append(name)
                 if not check_log(log).is_sound:
                     findings.append(f"{name} is damaged")
-    findings += losses(restored, live, changed, Forgotten.in_any(restored))
+    findings += Losses(generation, live, Forgotten.in_any(restored)).among(changed)
     findings += (
         f"the blob {blob.name} is gone"
         for blob in restored.folder.glob("blobs/*/*")

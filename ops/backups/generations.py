@@ -8,13 +8,16 @@ import json
 import re
 import shlex
 import shutil
+import socket
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from conversations import home, journal
-from conversations.errors import ArchiveError
-from conversations.provider import as_list, walk
+from conversations.errors import ArchiveError, WriteError
+from conversations.provider import as_dict, as_list, walk
 from conversations.truth import disk
 
 # It is written last, and lists every other file.
@@ -68,10 +71,6 @@ def _is_place(name: object) -> bool:
 def write_list(destinations: Iterable[Path], archive: Path | None = None) -> None:
     names = [str(path) for path in dict.fromkeys(destinations)]
     disk.write_atomically(list_path(archive), json.dumps(names).encode())
-
-
-def remember_in_new_archive(folder: Path, destination: Path) -> None:
-    write_list([destination], folder)
 
 
 def remember(destination: Path) -> None:
@@ -134,10 +133,18 @@ def describe(path: Path) -> dict[str, object]:
 
 def read_seal(generation: Path) -> dict[str, dict[str, object]]:
     """Gives each sealed file's description, or raises `DamagedSealError`."""
-    files = _seal_document(generation).get("files")
+    seal = _seal_document(generation)
+    files = seal.get("files")
+    # Seals from before there were checksums have none.
+    if seal.pop("checksum", None) not in (None, _checksum(seal)):
+        raise DamagedSealError(generation)
     if not isinstance(files, dict) or not all(_is_entry(name, entry) for name, entry in files.items()):
         raise DamagedSealError(generation)
     return files
+
+
+def _checksum(seal: dict[str, object]) -> str:
+    return hashlib.sha256(json.dumps(seal, sort_keys=True).encode()).hexdigest()
 
 
 def _is_entry(name: str, entry: object) -> bool:
@@ -158,24 +165,37 @@ def _seal_document(generation: Path) -> dict[str, object]:
     return document if isinstance(document, dict) else {}
 
 
-def write_seal(
-    generation: Path,
-    files: dict[str, dict[str, object]],
-    *,
-    number: int | None = None,
-    destinations: Iterable[Path] = (),
-) -> None:
-    """A generation that is sealed again keeps its number and its destinations."""
-    if number is None:
-        number = _numbers([*in_destination(generation.parent.parent), generation])[generation]
-        destinations = destinations_known_to(generation)
-    seal = {
-        "number": number,
-        "number_again": number,  # One changed digit must not make an old generation the newest.
-        "destinations": [str(path) for path in destinations],
+@dataclass(frozen=True)
+class Origin:
+    """What a seal says of the backup that made the generation. It stays when the files are sealed again."""
+
+    number: int
+    destinations: list[Path]
+    journals: dict[str, int]  # how many entries each file of the journal had
+
+
+def write_seal(generation: Path, files: dict[str, dict[str, object]], origin: Origin | None = None) -> None:
+    origin = origin or _origin_of(generation)
+    seal: dict[str, object] = {
+        "number": origin.number,
+        "number_again": origin.number,  # One changed digit must not make an old generation the newest.
+        "destinations": [str(path) for path in origin.destinations],
+        "journals": origin.journals,
         "files": dict(sorted(files.items())),
     }
-    disk.write_atomically(generation / SEAL, json.dumps(seal).encode())
+    disk.write_atomically(generation / SEAL, json.dumps(seal | {"checksum": _checksum(seal)}).encode())
+
+
+def _origin_of(generation: Path) -> Origin:
+    number = _number_of(generation)
+    if number is None:
+        number = _numbers([*in_destination(generation.parent.parent), generation])[generation]
+    return Origin(number, destinations_known_to(generation), journals_backed_up(generation))
+
+
+def journals_backed_up(generation: Path) -> dict[str, int]:
+    counts = as_dict(_seal_document(generation).get("journals"))
+    return {name: count for name, count in counts.items() if type(count) is int}
 
 
 def destinations_known_to(generation: Path) -> list[Path]:
@@ -207,22 +227,32 @@ def seal_problem(generation: Path) -> str | None:
     return None
 
 
-def damaged(generation: Path, cause: str) -> ArchiveError:
-    return ArchiveError(
-        f"The backup {generation} is damaged: {cause}. If the archive is sound, run `threadark backup` again. "
-        "Otherwise choose another generation from `threadark restore DEST --list`."
-    )
+def own_folder(destination: Path) -> Path:
+    return destination / _own_names()[0]
 
 
-def of_this_machine(destination: Path) -> list[Path]:
-    """Newest first."""
+def _own_names() -> list[str]:
+    """An archive whose disk is too full to store a writer id backs up under a name that needs no storing."""
     # Asking for a writer id would make one, and with it an archive's folder where a restore may be about to go.
-    writer = journal.writer_id() if home.state().is_dir() else None
-    return [path for path in in_destination(destination) if path.parent.name == writer]
+    if not home.state().is_dir():
+        return []
+    names = []
+    with suppress(WriteError):
+        names.append(journal.writer_id())
+    with suppress(FileNotFoundError):
+        identity = (socket.gethostname(), str(home.folder().resolve()), home.truth().manifest.stat().st_mtime_ns)
+        names.append(hashlib.sha256(repr(identity).encode()).hexdigest()[:12])
+    return names
+
+
+def of_this_machine(destination: Path, *, with_unsealed: bool = False) -> list[Path]:
+    """Newest first."""
+    names = _own_names()
+    return [path for path in in_destination(destination, with_unsealed=with_unsealed) if path.parent.name in names]
 
 
 def available(destination: Path) -> list[Path]:
-    if found := in_destination(destination):
+    if found := in_destination(destination, with_unsealed=True):
         return found
     raise ArchiveError(f"There is no backup in {destination}. Check the path, and that its disk is mounted.")
 
@@ -231,7 +261,7 @@ def choose(destination: Path, name: str | None = None) -> Path:
     """The one named, else this machine's newest, else the newest of all."""
     found = available(destination)
     if name is None:
-        return (of_this_machine(destination) or found)[0]
+        return (of_this_machine(destination, with_unsealed=True) or found)[0]
     named = [path for path in found if name in (path.name, full_name(path))]
     if len(named) != 1:
         raise ArchiveError(f"{name} is not the name of one generation in {destination}. --list shows their names.")

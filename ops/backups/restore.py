@@ -27,6 +27,8 @@ class Restored:
     events: int
     set_aside: str | None
     warnings: list[str]
+    mended: list[str]  # what was damaged, and came back whole all the same
+    lost: list[str]
 
     def __str__(self) -> str:
         return (
@@ -58,16 +60,46 @@ def restore(
         generations.discard(folder)
         # After a kill between the two renames, only the archive that was set aside knows all that was forgotten.
         replaced = [target, *target.parent.glob(f"{glob.escape(target.name)}.replaced-*")]
+        inherited = _inherited(generation, replaced)
+        elsewhere = [*inherited.paths, *destinations.known().paths, *generations.destinations_known_to(generation)]
         try:
-            staged = stage(generation, folder, replaced, progress)
-            generations.remember_in_new_archive(folder, destination)
+            staged = stage(generation, folder, progress, other_homes=replaced, other_destinations=elsewhere)
+            generations.write_list(destinations.distinct([*inherited.paths, destination]), folder)
             aside = _publish(folder, target, is_occupied=is_occupied)
         finally:
             with suppress(ArchiveError):  # The first failure is the one to report, and the next run tidies up.
                 generations.discard(folder)
+    warnings = list(staged.warnings)
+    if generations.seal_problem(generation):
+        warnings.append(
+            f"{generation / generations.SEAL} is damaged or missing, so the lines were checked by their own checksums."
+        )
+    if inherited.problem:
+        warnings.append(
+            "The list of destinations in the earlier archive's state/destinations.json was damaged. "
+            "Run `threadark backup DEST` for any destination that `threadark status` does not show."
+        )
     return Restored(
-        generations.full_name(generation), str(target), staged.threads, staged.events, aside, staged.warnings
+        generation=generations.full_name(generation),
+        home=str(target),
+        threads=staged.threads,
+        events=staged.events,
+        set_aside=aside,
+        warnings=warnings,
+        mended=staged.mended,
+        lost=staged.lost,
     )
+
+
+def _inherited(generation: Path, replaced: list[Path]) -> destinations.Known:
+    """Gives the destinations that the new archive takes over, so that `forget` and `nightly` still reach them."""
+    target, *set_aside = replaced
+    in_seal = list(filter(destinations.is_there, generations.destinations_known_to(generation)))
+    for archive in [target, *sorted(set_aside, reverse=True)]:
+        if generations.list_path(archive).exists():
+            known = destinations.known(archive)
+            return destinations.Known([*known.paths, *in_seal], known.problem) if known.problem else known
+    return destinations.Known(in_seal)
 
 
 def _is_occupied(target: Path, *, replace: bool) -> bool:

@@ -10,7 +10,10 @@ from ops.backups import generations
 
 @dataclass(frozen=True)
 class Retention:
-    """Keeps the latest few, and the last of each of so many days, weeks and months (in UTC) that have a backup."""
+    """Keeps the latest few, and the last of each of so many days, weeks and months (in UTC) that have a backup.
+
+    Generations are taken in the order in which they were made, so one that a wrong clock named ages like any other.
+    """
 
     keep_latest: int = 3
     keep_daily: int = 7
@@ -22,7 +25,7 @@ class Retention:
         known = [field.name for field in fields(cls)]
         chosen = {key: value for key, value in config.section("backup").items() if key.startswith("keep")}
         for key, value in chosen.items():
-            least = int(key == "keep_latest")
+            least = 1 if key == "keep_latest" else 0
             if key not in known:
                 raise ArchiveError(f"In {config.path()}, [backup] has no setting {key}. Use {', '.join(known)}.")
             if type(value) is not int or value < least:

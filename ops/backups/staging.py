@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,11 @@ from conversations.command import Progress
 from conversations.errors import ArchiveError
 from conversations.forgotten import SCRUB, TOMBSTONE, Forgotten
 from conversations.truth import disk
-from conversations.truth.checking import check_log
 from conversations.truth.layout import Layout
-from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from conversations.truth.writer import LogWriter, now
-from ops.backups import copying, generations
+from ops.backups import destinations, generations
+from ops.backups.gathering import Gathering
 from ops.forgetting.enforcement import enforce
 
 
@@ -29,21 +29,41 @@ class Staged:
     threads: int
     events: int
     warnings: list[str]
+    mended: list[str]
+    lost: list[str]
 
 
-def stage(generation: Path, folder: Path, other_homes: list[Path], progress: Progress) -> Staged:
-    """It leaves out whatever was forgotten in the destination, in the current archive or in `other_homes`."""
-    truth = Truth(folder / "truth")
-    files = _copy_sealed(generation, folder, progress)
-    truth.check_version()
-    _check_logs(generation, truth, files)
-    homes = [*generations.in_destination(generation.parent.parent), home.folder(), *other_homes]
-    _bring_in_forgetting(truth, [Truth(other / "truth") for other in homes])
-    enforce(truth, Forgotten.in_any(truth))
+def stage(
+    generation: Path, folder: Path, progress: Progress, *, other_homes: list[Path], other_destinations: list[Path]
+) -> Staged:
+    """It leaves out whatever was forgotten in any of the destinations, in the current archive or in `other_homes`."""
+    others = _others_than(generation, other_destinations)
+    gathering = Gathering(generation, others, folder)
+    files = gathering.gather(progress)
+    truth = gathering.truth
+    _bring_in_forgetting(truth, [Truth(other / "truth") for other in [*others, home.folder(), *other_homes]])
+    forgotten = Forgotten.in_any(truth)
+    enforce(truth, forgotten)
     totals, warnings = run_in(folder, "reindex")
     with disk.writing(folder):
         disk.sync_folder(folder)
-    return Staged(len(files), totals["threads"], totals["events"], warnings)
+    damage = [found for found in gathering.damage if not forgotten.has_log(found.name)]
+    return Staged(
+        files=files,
+        threads=totals["threads"],
+        events=totals["events"],
+        warnings=warnings,
+        mended=[str(found) for found in damage if not found.is_loss],
+        lost=[str(found) for found in damage if found.is_loss],
+    )
+
+
+def _others_than(generation: Path, other_destinations: list[Path]) -> list[Path]:
+    """The same machine's come first, since only they are sure to number a log's lines in the same way."""
+    places = destinations.distinct([generation.parent.parent, *other_destinations])
+    found = [path for place in places for path in generations.in_destination(place, with_unsealed=True)]
+    found.sort(key=lambda path: path.parent.name != generation.parent.name)
+    return [path for path in found if path != generation]
 
 
 def run_in(folder: Path, verb: str, *arguments: str) -> tuple[dict[str, Any], list[str]]:
@@ -62,39 +82,14 @@ def run_in(folder: Path, verb: str, *arguments: str) -> tuple[dict[str, Any], li
     return json.loads(run.stdout.splitlines()[-1]), said
 
 
-def _copy_sealed(generation: Path, folder: Path, progress: Progress) -> dict[str, copying.Description]:
-    files = generations.checked_seal(generation)
-    for done, (name, sealed) in enumerate(files.items()):
-        progress(done, len(files))
-        try:
-            with (generation / name).open("rb") as file:
-                copied = copying.copy(file, copying.size_of(file), folder / name)
-        except OSError as error:
-            raise generations.damaged(generation, f"{name} cannot be read ({error.strerror})") from error
-        if copied != sealed:
-            raise generations.damaged(generation, f"{name} has changed since it was written")
-    return files
-
-
-def _check_logs(generation: Path, truth: Truth, files: dict[str, copying.Description]) -> None:
-    for name in copying.log_names(truth):
-        with LogReader(truth, name) as log:
-            checked = check_log(log)
-            if not checked.is_sound or log.committed != copying.size_of(log.file):
-                raise generations.damaged(generation, f"{name} has damaged or missing lines")
-        for digest in checked.blobs:
-            blob = truth.blob_path(digest).relative_to(truth.folder.parent).as_posix()
-            if files.get(blob, {}).get("sha256") != digest:
-                raise generations.damaged(generation, f"{blob} is missing or damaged")
-
-
 def _bring_in_forgetting(truth: Truth, others: list[Truth]) -> None:
     """The entries keep their ids, so a later merge counts each once."""
     missing: dict[str, journal.Entry] = {}
     for kind in (TOMBSTONE, SCRUB):
         held = {entry.id for entry in journal.current(kind, truth)}
         for other in others:
-            missing |= {entry.id: entry for entry in journal.current(kind, other) if entry.id not in held}
+            with suppress(OSError):  # One bad copy does not stop a restore from another.
+                missing |= {entry.id: entry for entry in journal.current(kind, other) if entry.id not in held}
     # Under a writer of its own: the machines that wrote them may still be appending to their files.
     path = truth.folder / "journal" / uuid.uuid4().hex[:12] / f"{now()[:7]}.jsonl"
     with LogWriter(path, Layout(), None, truth.set_aside) as writer:

@@ -63,6 +63,7 @@ def test_only_sound_copies_are_linked(machine, dest, monkeypatch):
     second = back_up(machine, dest)
     assert log_of(machine, "s2", second).samefile(log_of(machine, "s2", first))
     assert log_of(machine, "s1", second).read_bytes() == log_of(machine, "s1").read_bytes()
+    assert log_of(machine, "s1", first).samefile(log_of(machine, "s1", second))
     assert log_of(machine, "s1").stat().st_nlink == 1
 
     def refuse(*_):

@@ -30,7 +30,9 @@ class Command(Verb):
             backup = back_up(
                 destination, progress=progress, accept_loss=options["accept_loss"], on_wait=self.say_waiting
             )
-        self.answer(options, asdict(backup), str(backup))
+        for warning in backup.warnings:
+            self.tell(warning)
+        self.answer(options, asdict(backup), backup.summary)
 
     def give_up(self, destination: Path, options: dict[str, Any]) -> None:
         for warning in destinations.give_up(destination, self.say_waiting):

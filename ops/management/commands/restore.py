@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from conversations.command import Verb
+from conversations.errors import ArchiveError
+from conversations.masking import printable
 from ops.backups import destinations, generations
 from ops.backups.restore import restore
 
@@ -28,20 +30,25 @@ class Command(Verb):
             restored = restore(
                 destination, options["to"], name=options["generation"], replace=options["replace"], progress=progress
             )
-        for warning in restored.warnings:
+        for warning in [*restored.warnings, *(f"{mended}." for mended in restored.mended)]:
             self.tell(warning)
-        if options["json"]:
-            self.print_json(asdict(restored))
-        else:
-            self.stdout.write(f"{restored}\nIts nightly backups will go to the same place.")
+        self.answer(options, asdict(restored), f"{restored}\nIts nightly backups will go to the same place.")
+        for loss in restored.lost:
+            self.tell(f"Lost: {loss}.")
+        if restored.lost:
+            raise ArchiveError(
+                "Everything else was restored, and the archive is ready for use. "
+                "Run `threadark ingest` to capture again whatever the harnesses still have."
+            )
 
     def list_generations(self, destination: Path, *, as_json: bool) -> None:
-        ours = generations.of_this_machine(destination)
+        ours = generations.of_this_machine(destination, with_unsealed=True)
         rows = [
             {
                 "name": generations.full_name(path),
                 "this_machine": path in ours,
                 "pinned": generations.pin_of(path).exists(),
+                "problem": generations.seal_problem(path),
             }
             for path in generations.available(destination)
         ]
@@ -50,4 +57,4 @@ class Command(Verb):
             return
         for row in rows:
             notes = "".join(f"  {note.replace('_', ' ')}" for note in ("this_machine", "pinned") if row[note])
-            self.stdout.write(f"{row['name']}{notes}")
+            self.stdout.write(printable(f"{row['name']}{notes}  {row['problem'] or ''}".rstrip()))

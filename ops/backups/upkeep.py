@@ -1,0 +1,98 @@
+"""Mends the generations that are already in a destination, where the good bytes are at hand.
+
+Generations share files as hard links, so one bad byte on the disk is in all of them until it is written afresh.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+from conversations import home
+from conversations.command import counted
+from conversations.errors import ArchiveError
+from ops.backups import copying, generations
+from ops.backups.copying import Description
+
+
+class Upkeep:
+    def __init__(self, destination: Path) -> None:
+        self.destination = destination
+        self.warnings: list[str] = []
+        self._described: dict[tuple[object, ...], Description] = {}
+
+    def describe(self, path: Path) -> Description | None:
+        """Reads each file once, however many generations share it. Gives None if it cannot be read."""
+        try:
+            status = path.stat()
+            # Some network file systems make up their inode numbers, so one alone does not tell files apart.
+            name = path.name if status.st_nlink > 1 else path
+            key = (status.st_ino, status.st_size, status.st_mtime_ns, name)
+            if key not in self._described:
+                self._described[key] = generations.describe(path)
+        except OSError:
+            return None
+        return self._described[key]
+
+    def run(self) -> None:
+        self._seal_again()
+        ours = generations.of_this_machine(self.destination)
+        seals = {path: generations.read_seal(path) for path in ours if not generations.seal_problem(path)}
+        for name in sorted({name for files in seals.values() for name in files}):
+            self._mend(name, {path: files[name] for path, files in seals.items() if name in files})
+
+    def _seal_again(self) -> None:
+        ours = generations.of_this_machine(self.destination, with_unsealed=True)
+        # Another machine's generation that has no seal at all may be on its way through a sync tool.
+        for generation in dict.fromkeys([*ours, *generations.in_destination(self.destination)]):
+            if not generations.seal_problem(generation):
+                continue
+            try:
+                generations.write_seal(generation, self._contents(generation, ours))
+                self.warnings.append(f"{generation / generations.SEAL} was damaged, and has been written afresh.")
+            except (ArchiveError, OSError) as error:
+                self.warnings.append(f"{generation / generations.SEAL} is damaged, and was not mended. {error}")
+
+    def _contents(self, generation: Path, siblings: list[Path]) -> dict[str, Description]:
+        names = filter(generations.is_backed_up, generations.files_of(generation))
+        files = {name: description for name in names if (description := self.describe(generation / name))}
+        files.setdefault("truth/manifest.json", generations.describe(home.truth().manifest))
+        # A shared file may have rotted, and another generation's seal says what it should be.
+        for sibling in siblings:
+            with suppress(generations.DamagedSealError):
+                for name, description in generations.read_seal(sibling).items():
+                    with suppress(OSError):
+                        if (sibling / name).samefile(generation / name):
+                            files[name] = description
+        return files
+
+    def _mend(self, name: str, sealed: dict[Path, Description]) -> None:
+        damaged = [path for path, description in sealed.items() if self.describe(path / name) != description]
+        sources = [*(path for path in sealed if path not in damaged), home.folder()]
+        mended = []
+        for generation in damaged:
+            if self._write_afresh(generation / name, sealed[generation], [source / name for source in sources]):
+                mended.append(generation)
+                sources.insert(0, generation)
+        if mended:
+            self.warnings.append(
+                f"{name} was damaged in {counted(len(mended), 'generation')} in {self.destination}, "
+                "and has been written afresh. That disk may be failing."
+            )
+        if left := [generation.name for generation in damaged if generation not in mended]:
+            self.warnings.append(
+                f"{name} is damaged in {', '.join(left)} in {self.destination}, and no good copy is at hand. "
+                "A restore gives back the rest."
+            )
+
+    def _write_afresh(self, target: Path, sealed: Description, sources: list[Path]) -> bool:
+        """A log only grows, so the start of a later copy will do."""
+        size = copying.sealed_size(sealed)
+        for source in sources:
+            with suppress(OSError, ArchiveError), source.open("rb") as file:
+                if copying.described(copying.first_bytes(file, size)) != sealed:
+                    continue
+                # The archive's own files are appended to, so they are never linked.
+                can_be_shared = copying.size_of(file) == size and not source.is_relative_to(home.folder())
+                if not (can_be_shared and copying.link_over(source, target)):
+                    copying.copy(file, size, target)
+                return True
+        return False
