@@ -14,7 +14,7 @@ from conversations.command import Progress, counted
 from conversations.errors import ArchiveError, WriteError
 from conversations.forgotten import Forgotten
 from conversations.truth import disk
-from conversations.truth.checking import check_log
+from conversations.truth.checking import check_log, expected_logs
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops import checks
@@ -100,6 +100,12 @@ def _write_generation(destination: Path, retention: Retention, progress: Progres
         losses = draft.losses()
         if losses and not accept_loss:
             raise _refusal(destination, losses)
+        if draft.newly_short and not accept_loss:
+            raise ArchiveError(f"The archive is damaged: {listed(draft.newly_short)}. {_choices(destination)}")
+        if draft.short:
+            warnings.append(
+                f"Cut short or missing in the archive: {listed(draft.short)}. Run `threadark verify --repair`."
+            )
         for holder, lost in losses.items():
             disk.write_atomically(generations.pin_of(holder), "".join(f"{loss}\n" for loss in lost).encode())
         origin = generations.Origin(generations.next_number(destination), destinations.known().paths, draft.journals)
@@ -124,10 +130,13 @@ def _write_generation(destination: Path, retention: Retention, progress: Progres
 
 def _refusal(destination: Path, losses: dict[Path, list[str]]) -> ArchiveError:
     holder, lost = next(iter(losses.items()))
-    return ArchiveError(
-        f"The archive has lost what the backup {holder} holds: {listed(lost)}. No backup was made or removed. "
-        "Run `threadark verify --repair`, then back up again. To go on without what was lost, "
-        f"back up to {destination} with --accept-loss."
+    return ArchiveError(f"The archive has lost what the backup {holder} holds: {listed(lost)}. {_choices(destination)}")
+
+
+def _choices(destination: Path) -> str:
+    return (
+        "No backup was made or removed. Run `threadark verify --repair`, then back up again. "
+        f"To go on without what was lost, back up to {destination} with --accept-loss."
     )
 
 
@@ -145,6 +154,7 @@ class _DraftGeneration:
         self.upkeep = upkeep
         self.files: dict[str, Description] = {}
         self.journals: dict[str, int] = {}
+        self.short: list[str] = []  # logs that the archive once had more of
         self.linked = self.bytes = self.copied_bytes = 0
         ours = generations.of_this_machine(upkeep.destination)
         self.earlier = [path for path in ours if generations.made_at(path) and not generations.seal_problem(path)]
@@ -153,12 +163,14 @@ class _DraftGeneration:
 
     def fill(self, forgotten: Forgotten, progress: Progress) -> None:
         truth, blobs, damage = home.truth(), set[str](), []
-        names = [name for name in copying.log_names(truth) if not forgotten.has_log(name)]
+        names = [name for name in sorted(expected_logs(truth)) if not forgotten.has_log(name)]
         for done, name in enumerate(names):
             progress(done, len(names))
             with LogReader(truth, name) as log:
                 checked = check_log(log)
                 blobs |= checked.blobs
+                if log.is_short():
+                    self.short.append(name)
                 if not checked.is_sound:
                     damage.append(f"{name} has damaged or missing lines")
                 elif log.committed and not damage:
@@ -178,6 +190,15 @@ class _DraftGeneration:
         for path in [truth.manifest, config.path(), *sorted((home.folder() / "plugins").rglob("*"))]:
             if path.is_file() and path.parent.name != "__pycache__" and not path.name.startswith(".draft-"):
                 self._add_file(path)
+
+    @property
+    def newly_short(self) -> list[str]:
+        """Leaves out those that the previous generation holds just as they are, since that loss was accepted."""
+        return [
+            f"{name} is cut short or missing"
+            for name in self.short
+            if not self.previous or self.files.get(f"truth/{name}") != self.previous_files.get(f"truth/{name}")
+        ]
 
     def losses(self) -> dict[Path, list[str]]:
         """Says what the draft lacks, by the latest generation that holds it."""

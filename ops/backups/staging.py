@@ -4,23 +4,17 @@ import json
 import os
 import subprocess
 import sys
-import uuid
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from conversations import home, journal
 from conversations.command import Progress
 from conversations.errors import ArchiveError
-from conversations.forgotten import SCRUB, TOMBSTONE, Forgotten
+from conversations.forgotten import Forgotten
 from conversations.truth import disk
-from conversations.truth.layout import Layout
-from conversations.truth.store import Truth
-from conversations.truth.writer import LogWriter, now
 from ops.backups import destinations, generations
 from ops.backups.gathering import Gathering
-from ops.forgetting.enforcement import enforce
+from ops.forgetting.carrying import bring_in_forgetting
 
 
 @dataclass(frozen=True)
@@ -36,14 +30,15 @@ class Staged:
 def stage(
     generation: Path, folder: Path, progress: Progress, *, other_homes: list[Path], other_destinations: list[Path]
 ) -> Staged:
-    """It leaves out whatever was forgotten in any of the destinations, in the current archive or in `other_homes`."""
+    """It leaves out whatever was forgotten in the destination, in the current archive or in `other_homes`."""
     others = _others_than(generation, other_destinations)
     gathering = Gathering(generation, others, folder)
     files = gathering.gather(progress)
-    truth = gathering.truth
-    _bring_in_forgetting(truth, [Truth(other / "truth") for other in [*others, home.folder(), *other_homes]])
-    forgotten = Forgotten.in_any(truth)
-    enforce(truth, forgotten)
+    # This machine's backups on other disks may know of a forget that this disk was away for.
+    writer = generation.parent
+    elsewhere = [path for path in others if path.parent.name == writer.name and path.parent != writer]
+    bring_in_forgetting(gathering.truth, generation, [*other_homes, *elsewhere])
+    forgotten = Forgotten.in_any(gathering.truth)
     totals, warnings = run_in(folder, "reindex")
     with disk.writing(folder):
         disk.sync_folder(folder)
@@ -80,19 +75,3 @@ def run_in(folder: Path, verb: str, *arguments: str) -> tuple[dict[str, Any], li
         cause = said[-1] if said else f"It ended with status {run.returncode}. Try again."
         raise ArchiveError(f"`{verb}` failed on the restored copy, which was dropped. {cause}")
     return json.loads(run.stdout.splitlines()[-1]), said
-
-
-def _bring_in_forgetting(truth: Truth, others: list[Truth]) -> None:
-    """The entries keep their ids, so a later merge counts each once."""
-    missing: dict[str, journal.Entry] = {}
-    for kind in (TOMBSTONE, SCRUB):
-        held = {entry.id for entry in journal.current(kind, truth)}
-        for other in others:
-            with suppress(OSError):  # One bad copy does not stop a restore from another.
-                missing |= {entry.id: entry for entry in journal.current(kind, other) if entry.id not in held}
-    # Under a writer of its own: the machines that wrote them may still be appending to their files.
-    path = truth.folder / "journal" / uuid.uuid4().hex[:12] / f"{now()[:7]}.jsonl"
-    with LogWriter(path, Layout(), None, truth.set_aside) as writer:
-        writer.commit_fields = {"modified": now()}
-        for entry in missing.values():
-            writer.entry(vars(entry))

@@ -47,7 +47,7 @@ def test_a_backup_made_during_capture_restores_all_that_was_committed(machine, d
     assert generation.stat().st_mode & 0o777 == 0o700
     with Machine(tmp_path / "new") as new:
         assert new.json("restore", dest, "--to", new.archive)["threads"] == 3
-        assert {path.relative_to(new.archive): data for path, data in new.truth().items()} == before
+        assert {name: (new.archive / name).read_bytes() for name in before} == before
         assert new.found("walrus") == ["s1"]
         assert (new.archive / "config.toml").read_text() == "# mine\n"
         assert (new.archive / "plugins/_notes.py").read_text() == "# plugin\n"
