@@ -161,7 +161,7 @@ def entries(truth: Truth) -> list[Entry]:
 
 def folding(fold: Callable[[list[Entry]], Folded]) -> Callable[[], Folded]:
     """Makes a function of this archive's entries into one that is worked out again only when they change."""
-    folded = lru_cache(maxsize=1)(lambda version: fold(_entries_at(version)))
+    folded = lru_cache(maxsize=1)(lambda version: fold(_visible_at(version)))
     return wraps(fold)(lambda: folded(_version()))
 
 
@@ -175,6 +175,13 @@ def _version() -> Version:
 @lru_cache(maxsize=1)
 def _entries_at(version: Version) -> list[Entry]:
     return entries(home.truth())
+
+
+@lru_cache(maxsize=1)
+def _visible_at(version: Version) -> list[Entry]:
+    from conversations.forgotten import visible  # Imported late, since that module is built on this one.
+
+    return visible(_entries_at(version))
 
 
 def damaged_files(truth: Truth) -> list[str]:

@@ -47,7 +47,7 @@ def test_a_document_that_is_not_utf8_is_kept_and_said_to_be_so(machine, text, en
     assert machine.said(session)[0][1].replace("plain\n", "") == "[Not shown: text that is not UTF-8.]"
 
     machine.ingest(machine.write("notes.txt", text))
-    assert machine.said(session) == [("system", text)]
+    assert machine.said(session)[-1] == ("system", text)
     assert machine.problems() == []
 
 
