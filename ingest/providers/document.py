@@ -23,7 +23,7 @@ from ingest.providers import utf8
 SUFFIXES = (".md", ".markdown", ".txt")
 AIDER_HISTORY = ".aider.chat.history.md"
 # Only an opening heading names the whole: a later `#` may be a comment in a block of code.
-OPENING_HEADING = re.compile(r"(?:---\n.*?\n---\n)?\s*#{1,6}[ \t]+([^\n]+)", re.DOTALL)
+OPENING_HEADING = re.compile(r"(?:---\n.*?\n---\n)?\s*#{1,6}[ \t]+([^\r\n]+)", re.DOTALL)
 
 
 class DocumentParser(Parser):
@@ -61,8 +61,9 @@ class TextDocument(Provider):
         place = fingerprint(identity) % (1 << 48)
         yield Session(f"{file.name}-{place:012x}", [WholeFile("text", bundle.root, file)])
         if utf8.decoded(data) is None:
+            cause = "it is not UTF-8 text: it holds NUL bytes" if b"\0" in data else "it is not UTF-8"
             raise SourceError(
-                "it is not UTF-8. Its bytes are archived, but only the lines that are UTF-8 can be read and found. "
+                f"{cause}. Its bytes are archived, but only the lines that are UTF-8 can be read and found. "
                 "Save it as UTF-8"
             )
 

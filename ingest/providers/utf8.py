@@ -26,7 +26,9 @@ def decoded(data: bytes) -> str | None:
         text = data.decode(encoding_of(data))
     except UnicodeDecodeError:
         return None
-    return None if "\0" in text[:HEAD_BYTES] else text.replace("\r\n", "\n")
+    if "\0" in text[:HEAD_BYTES]:
+        return None
+    return text.replace("\r\n", "\n")
 
 
 def readable(data: bytes) -> str:
@@ -34,13 +36,11 @@ def readable(data: bytes) -> str:
     if (text := decoded(data)) is not None:
         return text
     notice = "[Not shown: text that is not UTF-8.]"
-    if b"\0" in data[:HEAD_BYTES]:
-        return notice
     lines: list[str] = []
     for raw in data.splitlines():
-        try:
-            lines.append(raw.decode("utf-8-sig"))
-        except UnicodeDecodeError:
-            if lines[-1:] != [notice]:
-                lines.append(notice)
+        line = decoded(raw)
+        if line is not None:
+            lines.append(line)
+        elif lines[-1:] != [notice]:
+            lines.append(notice)
     return "\n".join(lines)

@@ -3,9 +3,11 @@
 import json
 import resource
 import subprocess
+import tempfile
 import zipfile
+from pathlib import Path
 
-from tests.machine import scratch_machine
+from tests.machine import Machine
 from tests.transcripts import Claude
 
 RUNS = 3
@@ -65,8 +67,8 @@ def least_seconds(job, size):
     """The least of several runs, since other work on the machine only ever adds to one."""
     times = []
     for _ in range(RUNS):
-        with scratch_machine() as machine:
-            times.append(job(machine, size))
+        with tempfile.TemporaryDirectory() as folder:
+            times.append(job(Machine(Path(folder)), size))
     return min(times)
 
 

@@ -68,3 +68,8 @@ def test_other_files_that_are_not_utf8_are_refused_by_cause(machine, command):
     run = machine.run(*command, machine.write("saved.json", '{"query": "café"}'.encode("cp1252")), expect=None)
     assert run.code
     assert "Save it as UTF-8" in run.err
+
+
+def test_a_heading_ends_at_a_lone_carriage_return(machine):
+    machine.ingest(machine.write("old.md", "# Pruning\rCut the pear tree."))
+    assert machine.thread(machine.found("pear")[0])["title"] == "Pruning"
