@@ -146,12 +146,19 @@ class Gathering:
             used = []
             for other in self.others:
                 if not log.is_whole and log.take_from(other / name):
-                    used.append(str(other))
+                    used.append(other)
             lost = log.publish(self.truth, self.generation / name)
         if lost:
             self._note(name, f"no backup has {' or '.join(lost)}", is_loss=True)
+        elif self._is_another_machines_version(name, used):
+            self._note(name, f"another machine's copy in {used[-1]} stands in for it, but differs", is_loss=True)
         else:
-            self._note(name, f"was mended from {', '.join(used) or 'its own checksums'}")
+            self._note(name, f"was mended from {', '.join(map(str, used)) or 'its own checksums'}")
+
+    def _is_another_machines_version(self, name: str, used: list[Path]) -> bool:
+        if all(map(self._is_of_same_machine, used)):
+            return False
+        return generations.describe(self.folder / name) != self.sealed.get(name)
 
     def _has_blob(self, digest: str) -> bool:
         if digest not in self.blobs:

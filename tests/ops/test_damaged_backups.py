@@ -143,6 +143,27 @@ def test_lines_come_from_an_earlier_generation_and_from_a_later_one(machine, des
         assert holder(tmp_path / generation.name, b"tusks").read_bytes() == content
 
 
+@pytest.mark.usefixtures("without_index")
+def test_another_machines_version_of_a_missing_log_is_not_passed_off_as_the_same(machine, dest, tmp_path):
+    with Machine(tmp_path / "laptop") as laptop:
+        Claude("s1").chat("walrus migration", "another answer, and a longer one", "with more", "to come").save(laptop)
+        laptop.ingest()
+        back_up(laptop, dest)
+    holder(back_up(machine, dest), b"tusks").unlink()
+    (loss,) = restore(machine, dest, tmp_path / "new", expect=1)["lost"]
+    assert "another machine's copy" in loss
+    assert holder(tmp_path / "new", b"walrus")
+
+
+def test_nightly_says_what_it_mended_and_goes_on_past_a_vanished_destination(machine, dest, tmp_path):
+    back_up(machine, tmp_path / "away")
+    shutil.rmtree(tmp_path / "away")
+    log = holder(back_up(machine, dest), b"tusks")
+    change(log, replacing(b"tusks", b"tuskz"))
+    assert f"{log.name} was damaged in 1 generation" in machine.run("nightly", expect=1).out
+    assert b"tusks" in log.read_bytes()
+
+
 def test_what_no_backup_has_is_listed_and_the_rest_is_sound(machine, dest):
     Claude("s3").user("large", padding="x" * (5 << 20)).save(machine)
     machine.ingest()
