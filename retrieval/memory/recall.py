@@ -11,7 +11,7 @@ import numpy as np
 
 from conversations import fulltext, projects
 from conversations.errors import ArchiveError
-from conversations.masking import shown_line
+from conversations.masking import shown, shown_line
 from conversations.memory.records import ACTIVE, Memory, Record
 from conversations.provider import fingerprint
 from retrieval.meaning import embedding, encoders, settings, vectors
@@ -108,7 +108,7 @@ class _Ranking:
             return term
         if is_real_word(word):
             return term  # Memory has too few words of its own to tell a typo by.
-        known = sorted(set(re.findall(r"[^\W\d_]+", " ".join(self.texts).lower())))
+        known = sorted(set(re.findall(r"[^\W\d_]+", " ".join(map(shown, self.texts)).lower())))
         completions = [other for other in known if other.startswith(word)]
         for other in completions or [other for _, other in spelling.close_to(word, known)]:
             self.notices.append(f"Searched for {shown_line(other, 40)!r} in place of {shown_line(term.text, 40)!r}.")

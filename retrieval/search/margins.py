@@ -1,29 +1,49 @@
 """Brings the user's notes, titles and tags into a search. They are passages at the place of their thread's title."""
 
+from dataclasses import dataclass
+
 from conversations import addresses, fulltext, journal, notes, passages
 from conversations.fields import among
+from conversations.masking import shown
 from conversations.models import Thread
 
 KIND = "note"
 
 
+@dataclass(frozen=True)
+class Piece:
+    """A passage. It keeps the texts that it was cut from, since what gives a secret away may lie outside it."""
+
+    slices: list[tuple[str, int, int]]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(text[start:end] for text, start, end in self.slices)
+
+    @property
+    def masked(self) -> str:
+        return "\n".join(shown(text, start, end) for text, start, end in self.slices)
+
+
 @journal.folding
-def pieces(_: list[journal.Entry]) -> dict[str, list[str]]:
+def pieces(_: list[journal.Entry]) -> dict[str, list[Piece]]:
     """By thread id, the newest first."""
     found = {}
     for uid, margin in notes.margins().items():
         texts = [margin.title, " ".join(f"#{tag}" for tag in margin.tags)]
         texts += [note.text for note in reversed(margin.notes)]
         texts += [f"{file.name}\n{file.text}" for note in reversed(margin.notes) for file in note.attachments]
-        cut = [text[start:end] for text in texts if text for start, end in passages.spans(text, KIND)]
+        cut = [(text, start, end) for text in texts if text for start, end in passages.spans(text, KIND)]
         last = addresses.MAX_PIECES - 1
-        found[uid] = [*cut[:last], "\n".join(cut[last:])] if len(cut) > last else cut
+        found[uid] = [Piece([one]) for one in cut[:last]]
+        if len(cut) > last:
+            found[uid].append(Piece(cut[last:]))
     return found
 
 
 @journal.folding
 def _shelved(_: list[journal.Entry]) -> tuple[fulltext.Shelf | None, list[tuple[str, int, str]]]:
-    places = [(uid, piece, text) for uid, texts in pieces().items() for piece, text in enumerate(texts)]
+    places = [(uid, number, piece.text) for uid, own in pieces().items() for number, piece in enumerate(own)]
     return fulltext.Shelf(text for _, _, text in places) if places else None, places
 
 
@@ -40,7 +60,7 @@ def address(thread: int, piece: int, text: str) -> int:
 
 
 def text_at(thread: Thread, passage: int) -> str:
-    """Empty for a passage of another kind."""
+    """Masked, and empty for a passage of another kind."""
     if addresses.kind_of(passage) != addresses.KIND_CODES[KIND]:
         return ""
-    return "".join(pieces().get(thread.uid, [])[addresses.piece_of(passage) :][:1])
+    return "".join(piece.masked for piece in pieces().get(thread.uid, [])[addresses.piece_of(passage) :][:1])

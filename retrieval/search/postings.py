@@ -75,9 +75,9 @@ def scan(threads: Iterable[Thread], find: Callable[[str], int]) -> tuple[Integer
     for thread in threads:
         if time.monotonic() > deadline:
             return np.sort(np.array(found, dtype=np.int64)), True
-        for piece, text in enumerate(written.get(thread.uid, ())):
-            if find(text) >= 0 and find(shown(text)) >= 0:
-                found.append(margins.address(thread.pk, piece, text))
+        for piece, note in enumerate(written.get(thread.uid, ())):
+            if find(note.text) >= 0 and find(note.masked) >= 0:
+                found.append(margins.address(thread.pk, piece, note.text))
         title = addresses.event(thread.pk, addresses.TITLE_POSITION), "title", "", thread.title * thread.is_named
         for key, kind, label, text in [title, *thread.events.values_list("pk", "kind", "label", "text")]:
             # Matching inside a secret would let a caller spell it out, a letter at a time.

@@ -6,6 +6,7 @@ from dataclasses import replace
 from conversations import fulltext
 from conversations.models import Word
 from retrieval.search.query import Term
+from retrieval.search.secrecy import is_only_in_secrets
 
 MIN_LETTERS = 4
 MAX_COMPLETIONS = 40
@@ -27,17 +28,26 @@ def corrected(term: Term) -> Term | None:
     word = term.word
     if term.is_quoted or term.is_prefix or not word.isalpha() or not MIN_LETTERS <= len(word) <= 30:
         return None
-    nearest = _nearest(word)
+    nearest = _nearest(term)
     as_prefix = completed(replace(term, text=f"{word}*", spellings=((word,),), is_prefix=True))
-    if not (nearest and nearest.startswith(word)) and fulltext.count(as_prefix.expression, most=1):
+    if not (nearest and nearest.startswith(word)) and _may_suggest(as_prefix):
         return as_prefix
-    halves = [(word[:cut], word[cut:]) for cut in range(3, len(word) - 2)]
-    if joined := next((pair for pair in halves if fulltext.count(f'"{" ".join(pair)}"', most=1)), None):
-        return replace(term, text=" ".join(joined), spellings=(joined,))
-    return replace(term, text=nearest, spellings=((nearest,),)) if nearest else None
+    for cut in range(3, len(word) - 2):
+        if _may_suggest(halves := _respelled(term, word[:cut], word[cut:])):
+            return halves
+    return _respelled(term, nearest) if nearest else None
 
 
-def _nearest(word: str) -> str | None:
+def _respelled(term: Term, *words: str) -> Term:
+    return replace(term, text=" ".join(words), spellings=(words,))
+
+
+def _may_suggest(term: Term) -> bool:
+    return fulltext.count(term.expression, most=1) > 0 and not is_only_in_secrets(term)
+
+
+def _nearest(term: Term) -> str | None:
+    word = term.word
     # Typos seldom change the first letter, and never that and another one.
     heads = ["", *string.ascii_lowercase]
     variants = [word[1] + word[0] + word[2:], *(head + rest for head in heads for rest in (word, word[1:]))]
@@ -47,7 +57,8 @@ def _nearest(word: str) -> str | None:
     ]
     # Counted afresh, because the vocabulary outlives the text that it came from.
     counts = ((distance, -fulltext.count(f'"{other}"'), other) for distance, other in close_to(word, candidates))
-    return min((count for count in counts if count[1]), default=(0, 0, None))[2]
+    held = (other for _, count, other in sorted(counts) if count)
+    return next((other for other in held if not is_only_in_secrets(_respelled(term, other))), None)
 
 
 def close_to(word: str, candidates: list[str]) -> list[tuple[int, str]]:

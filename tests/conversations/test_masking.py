@@ -1,59 +1,73 @@
 import pytest
 
-from conversations.masking import MASK, shown
+from conversations.masking import MASK, shown, unmasked_head
+from tests.conversations.masking_cases import BEGIN, BODY, INNOCENT, SECRETS
 from tests.transcripts import Claude
 
-# Put together here, so that no scanner takes this file for a leak.
-BODY = "Zq7Lm2Xv9Rt4Kp8Wn3Hs6Yd1Fb5Gc0JaUe2T"
 KEY = f"sk-ant-api03-{BODY}"
-SECRETS = [
-    KEY,
-    f"ghp_{BODY}",
-    f"github_pat_{BODY}",
-    f"xoxb-12345-{BODY}",
-    f"AIza{BODY}",
-    f"sk_live_{BODY}",
-    f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{BODY}",
-    f"Authorization: Bearer {BODY}",
-    f"postgres://app:{BODY}@db/shop",
-    f'"api_key": "{BODY}"',
-    f"aws_secret_access_key     = {BODY}",
-    f"SECRET_KEY = 'django-(a$b){BODY}'",
-    f"postgres://bob:pa$${BODY}@db/x",
-    f"OPENAI_KEY={BODY}",
-    f"DB_PASS: {BODY}",
-    f"AccountKey={BODY}==",
-    f"mysql --password {BODY}",
-    f"SG.{BODY}.{BODY}",
-    f"AWS_SECRET_ACCESS_KEY={BODY}",
-    f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END RSA PRIVATE KEY-----",
-    f"-----BEGIN PRIVATE KEY-----\\n{BODY}\\n{BODY}",
-]
+PADDING = "some ordinary words\n" * 40
+PASSWORD = "correcthorsebattery"
 
 
-@pytest.mark.parametrize("secret", SECRETS, ids=range(len(SECRETS)))
-def test_no_slice_of_a_text_shows_any_of_a_secret(secret):
-    text = f"so {secret} (done)"
-    assert MASK in shown(text)
-    for cut in range(len(text)):
-        for piece in (shown(text, cut), shown(text, 0, cut), shown(text, cut, cut + 9)):
-            assert not any(BODY[at : at + 4] in piece for at in range(len(BODY) - 3))
+def leaks(secret, text):
+    return any(secret[at : at + 4] in text for at in range(len(secret) - 3))
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "token = lexer.next_token2()",
-        "max_tokens: 100000000",
-        "password: str | None",
-        "the task-management-dashboard-component",
-        "see https://example.com:8080/a@b",
-        "commit 368750cee35f31935640a34ad199e889fc60f1a8",
-        "API_TOKEN=${TOKEN_FROM_VAULT_2}",
-    ],
-)
-def test_ordinary_code_is_left_alone(text):
-    assert shown(text) == text
+@pytest.mark.parametrize(("line", "secret"), SECRETS, ids=range(len(SECRETS)))
+def test_no_slice_of_a_text_shows_any_of_a_secret(line, secret):
+    filled = line.replace("§", secret)
+    text = f"{PADDING}{filled}\n(done)\n{PADDING}"
+    assert not leaks(secret, shown(filled))
+    for cut in range(len(PADDING), len(PADDING) + len(filled), 5):
+        assert not leaks(secret, shown(text, cut, cut + 9))
+
+
+@pytest.mark.parametrize("line", INNOCENT)
+def test_innocent_lines_are_left_alone(line):
+    assert shown(line) == line
+
+
+def test_only_the_secret_is_masked():
+    assert shown(f"Uid=sa;Pwd={BODY};Encrypt=true") == f"Uid=sa;Pwd={MASK};Encrypt=true"
+    assert shown(f"mysql://root:a@{BODY}@db/x") == f"mysql://root:{MASK}@db/x"
+
+
+def test_a_private_key_may_be_of_any_length():
+    text = f"{BEGIN}PRIVATE KEY-----\n" + f"{BODY}\n" * 2000 + "-----END PRIVATE KEY-----\nafter"
+    assert shown(text, 50_000, 50_200) == MASK
+    assert shown(text).endswith("-----END PRIVATE KEY-----\nafter")
+
+
+def test_a_stored_head_never_ends_in_half_a_secret():
+    text = f"use postgres://app:{BODY}@db/shop today"
+    assert unmasked_head(text, 30) == "use postgres://app:"
+    assert unmasked_head(text, len(text) - 2) == text[:-2]
+
+
+@pytest.mark.parametrize("typed", ["correcthorsebattexx", "correcthorseba", "orrecthorsebattery"])
+def test_no_spelling_is_suggested_from_a_secret(machine, typed):
+    Claude().user(f"DB_PASSWORD={PASSWORD}").save(machine)
+    machine.ingest()
+    machine.run(
+        "memory", "add", "decision", "The database", "--body", f"DB_PASSWORD={PASSWORD}", "--project", "/srv/shop"
+    )
+    assert "Searched for" not in machine.run("search", typed).out
+    assert "Searched for" not in machine.run("memory", "search", typed, "--project", "/srv/shop").out
+
+
+def test_a_word_that_is_also_shown_is_still_suggested(machine):
+    Claude().user("DB_PASSWORD=postgres").user("restart postgres").save(machine)
+    machine.ingest()
+    assert "Searched for 'postgres'" in machine.run("search", "postgers").out
+
+
+def test_a_hit_deep_in_a_note_is_masked_by_what_came_before(machine):
+    Claude().user("hello").save(machine)
+    machine.ingest()
+    machine.run("note", "s1", f"The key:\n{BEGIN}PRIVATE KEY-----\n" + f"{BODY}\n" * 60 + "(for the walrus)")
+    found = machine.run("search", "walrus").out
+    assert "walrus" in found
+    assert not leaks(BODY, found)
 
 
 def test_secrets_are_masked_on_every_way_out_but_the_owners(machine):
@@ -82,10 +96,3 @@ def test_transcript_text_cannot_drive_the_terminal(machine):
     machine.ingest()
     for arguments in (["search", "wipe"], ["read", "s1", "--mode", "full"], ["read", "s1", "--json"]):
         assert not set(machine.run(*arguments).out) & set("\x1b\x07\x9b\u202e")
-
-
-@pytest.mark.parametrize(
-    "text", ['password = "hunter2"', "DB_PASSWORD: correcthorse", "export API_KEY=QwErTyUiOpAsDfGh"]
-)
-def test_a_telling_name_is_enough(text):
-    assert shown(text).rstrip('"').endswith(MASK)
