@@ -11,6 +11,7 @@ from conversations.masking.patterns import LINE_END, LINE_NUMBER, QUOTE, Span, c
 
 MAX_NAME = 60  # characters on each side of the telltale word
 MAX_PHRASE = 250  # characters of a quoted value that has spaces in it
+_NO_LINKS = (";", "/", "()", ", ")  # A name that is followed by one of these needs no closer look.
 _NAME_CHARACTERS = ascii_letters + digits + "_.-"
 
 
@@ -51,16 +52,21 @@ _LINK = rf"""(?x)
 _OPENING_QUOTE = r"""(?:[bruL@]|\[\]byte\(|Secret\w{0,6}\()?(\\{0,7}(?:\"\"\"|'''|["'`])|&quot;|[“‘])"""
 _CLOSING_QUOTES = {"“": "”", "‘": "’"}
 # It ends at a space, a quote, an escaped line end, a closing tag, or the next of a list of settings.
-_BARE = r"""(?:[^\s"'`\\;&,<\x1b]++|\\(?![\\nrt"'\s])|[;&,](?![\w.-]{1,30}(?:\ \w{1,20})?=|amp;|&)|<(?!/))++"""
+_NEXT_SETTING = r"[\w.-]{1,30}(?: \w{1,20})?=|(?<=,)\w{1,30}:|amp;|&"
+_BARE = rf"""(?:[^\s"'`\\;&,<\x1b]++|\\(?![\\nrt"'\s])|[;&,](?!{_NEXT_SETTING})|<(?!/))++"""
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
+    """Names are sought in `lower`, which is the start of the text in lower case."""
     position = 0
-    for place in sorted(place for stem in names.STEMS for place in places_of(stem, lower)):
+    stems = [stem for stem in names.STEMS if stem in lower]
+    for place in sorted([place for stem in stems for place in places_of(stem, lower)]):
         if place < position:
             continue
         rest = text[place : place + MAX_NAME]
         position = place + len(rest) - len(rest.lstrip(_NAME_CHARACTERS))
+        if text.startswith(_NO_LINKS, position):
+            continue
         name = _name_at(text, place, position)
         if name and (span := _secret_after(name, text, position)):
             yield span
@@ -148,7 +154,7 @@ def _is_quoted_secret(name: Name, link: Link, value: str) -> bool:
     if values.is_random(value):
         return True
     repeats_name = "".join(names.words_of(value)) in "".join(names.words_of(name.text))
-    is_label = value.isupper() or value.istitle() or value.lower().startswith("x-")
+    is_label = value.isupper() or value.istitle() or value.startswith(("x-", "_"))
     if (repeats_name and value.isascii()) or (is_label and values.is_variable(value)):
         return False
     return name.kind is Kind.PASSWORD or (len(value) >= 6 and not values.is_expression(value))
@@ -158,8 +164,9 @@ def _stands_out(name: Name, link: Link, value: str) -> bool:
     """Whether a value is a secret even though its name, or the link to it, leaves room for doubt."""
     is_flag = name.text.startswith("--")
     if name.kind is Kind.PASSWORD and name.text.lower() not in names.SHORT_PASSWORDS:
-        is_word = is_flag and len(value) >= 6 and value.islower() and not values.is_variable(value)
-        return not value.startswith("-") and (values.is_made_up(value) or is_word)
+        if value.startswith("-") or values.is_variable(value):
+            return False
+        return values.is_made_up(value) or (is_flag and len(value) >= 6 and value.islower())
     if not compiled(r"[\w+/=.~|:!@#$%^&*-]+").fullmatch(value):
         return False
     if name.text.lower().rpartition(".")[2] in ("key", "keys") and not name.before.endswith(("?", "&")):
@@ -193,6 +200,8 @@ def _is_bare_secret(name: Name, link: Link, value: str, after: str) -> bool:
         is_setting = link is Link.SETTING and name.kind is Kind.PASSWORD and not is_in_call
         is_name = compiled(r"[A-Z][a-z]+\.[A-Za-z]+").fullmatch(value) and not values.is_variable(value.split(".")[1])
         return is_setting and bool(is_name or values.is_made_up(value)) and not after.startswith(("'", '"', "]"))
+    if link is Link.NEIGHBOUR and value.isalpha() and after[1:].isalpha() and not values.is_random(value):
+        return False  # A word in a sentence.
     if name.kind is Kind.DOUBTFUL or link is Link.NEIGHBOUR:
         return _stands_out(name, link, value)
     if values.is_random(value):
@@ -204,6 +213,8 @@ def _is_bare_secret(name: Name, link: Link, value: str, after: str) -> bool:
     if link is Link.SETTING and not is_in_call:
         is_member = "." in name.text and compiled(r"\w+").fullmatch(value)
         return not (values.is_variable(value) and (value.isupper() or is_member))
+    if compiled(r"[A-Z]\w*(?:Key|Token)(?:[A-Z][a-z]+)*").fullmatch(value):
+        return False  # A type.
     if values.is_variable(value):
         return name.text.isupper() and "-" in value
     return values.is_made_up(value) or _is_lone_word(name, value, after)

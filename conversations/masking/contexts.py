@@ -32,6 +32,7 @@ class Rule:
     hints: tuple[str, ...]  # In lower case. Every match holds one, and looking for those is far quicker.
     pattern: str  # Its last group is the secret.
     is_secret: Callable[[str], bool] = _is_literal
+    needs: str = ""  # Every match holds this too.
 
 
 _ARGUMENT = r"""(?:\\?'([^'\n]{3,200})'|\\?"([^"\\\n]{3,200})\\?"|([^\s"'`\\-][^\s"'`\\]{2,}))"""
@@ -52,8 +53,9 @@ RULES = [
         ("://",),
         rf"""://[^\s/:"'`\[?#<>]{{0,100}}+:(?!{_PORT_AND_PATH})([^\s"'`]{{1,200}}?)"""
         r"""@(?=[\w\[/$<{])(?![^\s/@"'`,?]{0,100}+@)""",
+        needs="@",
     ),
-    Rule(("://",), r"://([\w-]{20,200}+)(?::(?:x-oauth-basic)?)?@", _is_random),
+    Rule(("://",), r"://([\w-]{20,200}+)(?::(?:x-oauth-basic)?)?@", _is_random, needs="@"),
     Rule(("@tcp(", "@unix("), r"\w:([^\s:\"'`]{3,100})@(?:tcp|unix)\("),
     Rule(("jdbc:oracle", "sqlplus"), r"(?:jdbc:oracle:\w{1,8}:|sqlplus )\w{1,60}/([^\s@]{3,100})@"),
     Rule(("hooks.slack.com",), r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,})"),
@@ -115,14 +117,12 @@ RULES = [
         r"(?<![\w.*:/-])[\w.*-]{1,100}+:(?:[56]43\d|\*):(?:[A-Za-z_][\w-]{0,60}|\*):[\w.@*-]{1,60}:([^\s\"'`]{3,})",
     ),
 ]
+_HINTED = [(hint, rule) for rule in RULES for hint in rule.hints]
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
-    for rule in RULES:
-        for hint in rule.hints:
-            if hint in lower:
-                yield from _matches(rule, text)
-                break
+    for rule in {rule for hint, rule in _HINTED if hint in lower and rule.needs in lower}:
+        yield from _matches(rule, text)
     if "cookie" in lower:
         yield from _cookies(text, lower)
 

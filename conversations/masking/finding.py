@@ -18,7 +18,7 @@ def secrets_in(text: str, start: int, end: int) -> list[Span]:
     window = text[low : run_end + assignments.MAX_PHRASE]
     # Some letters grow longer in lower case, which would shift every place after them.
     lower = window.encode("ascii", "replace").lower().decode()
-    nearby = [*assignments.find(window, lower), *contexts.find(window, lower)]
+    nearby = [*assignments.find(window, lower[: end - low]), *contexts.find(window, lower)]
     spans = [(low + first, low + last) for first, last in nearby]
     spans += [(run_start + first, run_start + last) for first, last in vendors.find(text[run_start:run_end])]
     spans += blocks.find(text, start, end)

@@ -13,7 +13,7 @@ _KEYWORDS = word_set("""
     function lambda return self this import hidden masked redacted encrypted hashed invalid incorrect expired failed
     passed error denied success present configured provided valid inherit include omit same-origin prompt stdin
     pass password passwd pwd secret token key apikey bearer basic todo fixme tbd n/a not unchanged changed
-    option options argument parameter switch instead passwort contraseña senha wachtwoord""")
+    username option options argument parameter switch instead passwort contraseña senha wachtwoord""")
 _PLACEHOLDER_WORDS = word_set("""
     your yours here example placeholder changeme changeit replace replaceme redacted masked dummy fake mock sample
     todo insert yourpassword yourkey yourtoken xxx removed""")
@@ -112,6 +112,8 @@ def is_sentence(value: str) -> bool:
 
 def is_expression(value: str) -> bool:
     """Whether it is a call, a look-up or a member, as in `getenv(`, `env[`, `Option<` or `config.api_key`."""
+    if value.startswith(("()", "function(")):
+        return True
     if (closed := compiled(r"([A-Za-z_]+)[})]").match(value)) and is_variable(closed[1]):
         return True
     code = compiled(r"[&*!@(\[{+-]{0,2}([A-Za-z_][\w]*)(?:!?[(\[<{]|(?:[?!]?\.|::|->)[A-Za-z_#])").match(value)

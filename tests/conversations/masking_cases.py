@@ -240,6 +240,12 @@ Reset the password: click the link
 if line == "-----BEGIN PRIVATE KEY-----": return True
 npm_config_registry_override_for_tests
 password: [masked]
+{file:!0,password:!0,image:!0}
+validate("new_password1", "new_password2")
+but --password suffers from that
+private_key: PKCS7PrivateKeyTypes,
+**All three checks pass:** `lint`
+Header.Get("Authorization"))⏎internal/http_test.go:521:
 PASS src/utils/base64.test.ts
 ok 12 - pass: handles utf8
 tests/test_auth.py::test_password_reset2 PASSED
