@@ -88,6 +88,7 @@ RULES = [
     Rule(("sqlcmd", "zip -"), _option("sqlcmd|zip(?= -)", "-P ?")),
     Rule(("ldap",), _option("ldap(?:search|add|modify|delete|whoami)", "-w ")),
     Rule(("smbclient",), _option("smbclient", r"-U [\w./\\]{1,60}%")),
+    Rule(("vault login ",), rf"vault login {_ARGUMENT}", _is_random),
     Rule(("sshpass",), rf"sshpass -p ?{_ARGUMENT}"),
     Rule(("htpasswd",), rf"htpasswd -[a-zA-Z]{{0,3}}b[a-zA-Z]{{0,3}} \S{{1,100}} \S{{1,60}} {_ARGUMENT}"),
     Rule((" pass:",), rf"-pass(?:in|out|word)? pass:{_ARGUMENT}"),

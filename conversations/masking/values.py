@@ -31,7 +31,7 @@ _TEMPLATE = r"""(?x)
 """
 _BLANKED = r"\*{3}|[xX]{5}|\.{3}|…|•|^(.)\1*$"
 _PLACE = r"[a-z][a-z0-9+]{1,15}://|arn:|[A-Za-z]:\\|(?:~|\.{1,2})/|/[a-z.][\w.-]*/|/Users/|/[a-z]+$"
-_FILE = r"[\w./-]+\.(?:pem|key|json|txt|env|ya?ml|crt|p12|pub|py|[jt]sx?|go|rs|md)(?::\d+)*$"
+_FILE = r"[\w./-]+\.(?:pem|key|json|txt|env|ya?ml|crt|p12|pub|py|[jt]sx?|go|rs|md|png|jpg|pdf|csv|zip|gz)(?::\d+)*$"
 _PASSWORD_HASH = r"\$(?:2[abxy]?|argon2\w*|[156y]|scrypt|pbkdf2[\w-]*)\$|pbkdf2_|sha(?:1|256|384|512)[:-]"
 
 
@@ -72,7 +72,7 @@ def is_made_up(value: str) -> bool:
     """Whether it is random or mixes letters with digits, as a password in a sentence must if it is to be told apart."""
     if is_random(value):
         return True
-    has_letters = compiled("[A-Za-z]{3}").search(value) is not None
+    has_letters = compiled("[A-Za-z]{3}|[A-Za-z][!@#$%^&*]|[!@#$%^&*][A-Za-z]").search(value) is not None
     has_more = compiled(r"\d|[A-Za-z][!@#$%^&*]+[A-Za-z]").search(value) is not None
     is_term = compiled(r"(?i:sha|md|utf|base|aes|rsa|argon|pbkdf|oauth|u?int|[hr]s|bytes|ed)-?\d").match(value)
     return len(value) >= 6 and has_letters and has_more and not is_term

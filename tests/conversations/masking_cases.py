@@ -92,6 +92,35 @@ https://x.example/f?sv=1&sig=§
 https://§@git.example/r.git
 https://hooks.slack.com/services/T01/B01/§
 https://discord.com/api/webhooks/1234/§
+STRIPE_WEBHOOK_SECRET="§"
+      - GRAFANA_TOKEN=§
++AZURE_CLIENT_SECRET=§
+.env:4:MAILGUN_KEY=§
+helm install x --set auth.rootPassword=§
+vault login §
+terraform apply -var="api_token=§"
+npm config set //r.example/:_authToken §
+wget --header="apikey: §" x
+heroku config:set SESSION_SECRET=§
+val apiKey: String = "§"
+static let token = "§"
+:secret_key_base => "§"
+$config['encryption_key'] = '§';
+.header("x-api-key", "§")
+[default]⏎aws_session_token=§
+oauth_token: §
+{'Token': '§'}
+<meta name="api-token" content="§">
+<server password='§'/>
+wss://x.example/socket?token=§
+amqps://guest:§@mq/vhost
+SharedAccessKey=§;EntityPath=q
+Proxy-Authorization: Basic §
+Your new token:⏎§
+algoliaAdminKey: '§'
+x-functions-key: §
+--api-key=§
+webhookSecret = `§`
 set "API_TOKEN=§"
 setx OPENAI_API_KEY "§"
 ARG NPM_TOKEN=§
@@ -152,6 +181,7 @@ SECRETS = [
     *((line, secret) for line in RANDOM_LINES for secret in (BODY, HEX)),
     *((line, BODY) for line in KEY_LINES),
     *((f"{prefix}§", BODY) for prefix in PREFIXES.split()),
+    ("Password:  §", "x7!Kq2@z"),
     ("AKIA§", "Q7ZL2XV4RT5KP3WN"),
     ('password = "§"', "hunter2"),
     ('passphrase = "§"', "correct horse battery staple"),
@@ -240,6 +270,47 @@ Reset the password: click the link
 if line == "-----BEGIN PRIVATE KEY-----": return True
 npm_config_registry_override_for_tests
 password: [masked]
+  DB_PASSWORD=⏎  SOME_OTHER_LONG_SETTING=on
+=== RUN   TestPassword/empty_1
+FAIL: test_token_expiry (tests.AuthTests)
+12 passed, 1 failed
+Pass rate: 95.5%
+if (password.length < 8) return;
+token = tokens[i + 1]
+let key = format!("{}:{}", a, b);
+const secretKey = Buffer.from(raw, 'hex');
+password: form.password.value,
+api_key = args.api_key or default
+secret = None
+token: Token<'a>,
+apiKey?: string;
+SECRET_KEY = env("SECRET_KEY")
+SECRET_KEY = get_random_secret_key()
+password = var.db_password
+DB_PASSWORD: !Ref DbPassword
+PASSWORD=%DB_PASSWORD%
+API_KEY=REPLACE_ME
+token: <TOKEN>
+"password": ""
+FOREIGN_KEY = "orders_2024"
+LOCAL_STORAGE_TOKEN_KEY = "auth_token"
+ENV_API_KEY = "OPENAI_API_KEY"
+AWS_ACCESS_KEY_ID=${AWS_ID}
+kms_key_id = "1234abcd-12ab-34cd-56ef-1234567890ab"
+s3_key = "uploads/2024/a1b2c3d4e5f6.png"
+cache_read_input_tokens: 1048576
+hotkey: "ctrl+shift+F12"
+keywords: ["password", "auth0"]
+password_reset_timeout = 259200
+PasswordAuthentication no
+auth_type: oauth2
+Token expired at 2024-01-01T10:00:00Z
+secret/db-credentials created
+The API key is stored in 1Password
+Password: at least 8 characters
+image: vault@sha256:9f3c1a7be2d04c68b5a1e7d3f09c2b64
+PUBLIC_KEY=Zq7Lm2Xv9Rt4Kp8Wn3Hs6Yd1Fb5Gc0Ja
+class="sk-fading-circle sk-circle12-child"
 {file:!0,password:!0,image:!0}
 validate("new_password1", "new_password2")
 but --password suffers from that
