@@ -8,6 +8,7 @@ from pathlib import Path
 
 from conversations import journal
 from conversations.forgotten import TOMBSTONE
+from conversations.masking import unmasked_head
 from conversations.models import CHANGES, Stamp, Thread, Touch
 from conversations.provider import Machine, SourceError, as_str, dicts, fingerprint, loads
 from ingest.collectors.recording import Finding
@@ -31,7 +32,8 @@ def plans(machine: Machine, policy: Policy) -> Iterator[Finding]:
     for file in sorted(files, key=lambda file: abs(now.timestamp() - statuses[file].st_mtime))[:MAX_FILES]:
         status = statuses[file]
         if status.st_size <= MAX_BYTES and file.is_file() and (text := _text(file)):
-            title, at = text.partition("\n")[0].lstrip("# ")[:200], datetime.fromtimestamp(status.st_mtime, UTC)
+            title = unmasked_head(text.partition("\n")[0].lstrip("# "), 200)
+            at = datetime.fromtimestamp(status.st_mtime, UTC)
             finding = Finding(f"{file} {status.st_mtime_ns}", "", at, title, f"{file}\n{text}")
             if owner := _owner(file):
                 yield replace(finding, project=owner.project, owner=owner.uid)
