@@ -2,18 +2,29 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from traceback import walk_tb
+from urllib.parse import quote
 
+import zstandard
 from django.apps import apps
-from django.db import DatabaseError, connection, transaction
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import DatabaseError, connection, models, transaction
 
-from conversations import fulltext, home, scoping, spending
+from conversations import fields, fulltext, home, scoping, spending
 from conversations.errors import ArchiveError, WriteError
+from conversations.rescue.saving import rescue_all
 from conversations.truth import disk
 
 # Raise it with any change to the models, the full-text tables, or what projection puts in them.
+# rescue/old_index.py must go on reading every schema that was released.
 SCHEMA_VERSION = 4
+
+DISK_FAULTS = ("disk is full", "disk I/O", "readonly", "unable to open")
+SIGNS_OF_DAMAGE = ("not a database", "malformed", "corrupt", "no such", "has no column", "unsupported file", "decode")
+# What reading a garbled value can raise, far from the query that fetched it.
+SUSPECT_ERRORS = (DatabaseError, sqlite3.Error, ValueError, TypeError, LookupError, AttributeError, ObjectDoesNotExist)
 
 
 class NoIndexError(ArchiveError):
@@ -33,12 +44,14 @@ def prepare() -> None:
     """Makes the index ready for a writer, who holds the capture lock. One of another schema is started afresh."""
     _drop_stale_connection()
     if not path().exists() or _version() != SCHEMA_VERSION:
+        rescue_all(home.truth(), path())
         _start(path())
 
 
 @contextmanager
 def rebuilding() -> Iterator[None]:
-    """Directs all writes to a new index, which then replaces the old one. The old file is never opened."""
+    """Directs all writes to a new index, which then replaces the old one. The caller holds the capture lock."""
+    rescue_all(home.truth(), path())
     with throwaway() as draft:
         yield
         _point_at(path())
@@ -66,7 +79,9 @@ def reading() -> Iterator[bool]:
     with explained():
         if not path().exists() or (version := _version()) == 0:
             if any(home.truth().logs()):
-                raise NoIndexError("The index is missing. Run `threadark reindex` to rebuild it from the truth log.")
+                raise NoIndexError(
+                    f"The index is missing or empty: {path()}. Run `threadark reindex` to rebuild it."
+                )
             yield False
             return
         if version != SCHEMA_VERSION:
@@ -84,21 +99,67 @@ def explained() -> Iterator[None]:
     """Turns SQLite's complaints about the file or the disk into errors that name a remedy."""
     try:
         yield
-    except (DatabaseError, sqlite3.DatabaseError) as error:
+    except zstandard.ZstdError as error:
+        if not _came_from_index(error):
+            raise
+        raise _damaged(str(error)) from error
+    except SUSPECT_ERRORS as error:
         message = str(error)
-        if "disk is full" in message or "disk I/O" in message or "readonly" in message or "unable to open" in message:
+        is_from_sqlite = isinstance(error, DatabaseError | sqlite3.Error)
+        if is_from_sqlite and any(sign in message for sign in DISK_FAULTS):
             raise WriteError(
                 f"Cannot use {path()}: {message}. Everything archived so far is safe. "
                 "Free some space or mend the permissions, then run the command again."
             ) from error
-        if any(
-            sign in message for sign in ("not a database", "malformed", "corrupt", "no such table", "unsupported file")
-        ):
-            connection.close()
-            raise NoIndexError(
-                f"The index is damaged ({message}). Nothing is lost: run `threadark reindex` to rebuild it."
-            ) from error
+        if is_from_sqlite and any(sign in message for sign in SIGNS_OF_DAMAGE):
+            raise _damaged(message) from error
+        if isinstance(error, UnicodeDecodeError) and _came_from_index(error):
+            raise _damaged("it holds text that is not UTF-8") from error
+        # Anything else is a fault of the program, unless the file is found to be damaged.
+        if "locked" not in message and (found := damage()):
+            raise _damaged(found) from error
         raise
+
+
+def damage() -> str | None:
+    """Reads the whole index, and says what is wrong with its structure."""
+    if not path().exists():
+        return None
+    try:
+        with closing(sqlite3.connect(f"file:{quote(str(path()))}?mode=rw", uri=True)) as database:
+            if database.execute("PRAGMA user_version").fetchone()[0] != SCHEMA_VERSION:
+                return None
+            if (verdict := database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                return " ".join(verdict.split())
+            for model in apps.get_app_config("conversations").get_models():
+                if _has_garbled_values(database, model):
+                    return f"{model._meta.db_table} holds a garbled value"
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        return str(error)
+    return None
+
+
+def _has_garbled_values(database: sqlite3.Connection, model: type[models.Model]) -> bool:
+    tests = ["0"]
+    for field in model._meta.concrete_fields:
+        column = f"[{field.column}]"
+        if isinstance(field, models.JSONField):
+            tests.append(f"NOT json_valid(coalesce({column}, 'null'))")
+        elif isinstance(field, models.DateTimeField):
+            tests.append(f"({column} IS NOT NULL AND julianday({column}) IS NULL)")
+    query = f"SELECT 1 FROM {model._meta.db_table} WHERE {' OR '.join(tests)} LIMIT 1"
+    return database.execute(query).fetchone() is not None
+
+
+def _came_from_index(error: Exception) -> bool:
+    """Sources and uploads are decoded and decompressed too, and their faults are not the index's."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__))
+    return any(module.startswith(("django.db", fields.__name__, fulltext.__name__)) for module in modules)
+
+
+def _damaged(cause: str) -> NoIndexError:
+    connection.close()
+    return NoIndexError(f"The index is damaged: {path()} ({cause}). Run `threadark reindex` to rebuild it.")
 
 
 def _version() -> int:

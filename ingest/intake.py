@@ -11,10 +11,10 @@ from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of
 from conversations.truth.writer import set_tail_aside
 from ingest import problems
-from ingest.capture.session import Saved, capture, log_of
+from ingest.capture.session import DamagedLogError, Saved, capture, log_of
 from ingest.discovery import Found
 from ingest.projection.batch import Batch
-from ingest.projection.log import Projection
+from ingest.projection.log import UNFINISHED, Projection
 from ingest.sources.policy import Policy
 
 
@@ -61,11 +61,14 @@ class Intake:
         row = self._row(name)
         if log := self._open(row):
             with log:
-                if tidy:
+                is_short = self._is_short(log, row)
+                if tidy and not is_short:
                     set_tail_aside(log.path, log.committed, self.truth.set_aside)
                 if log.committed > row.size:
                     row.cursors = {}  # They date from before the capture that the index has not seen.
-                self._project(log, row, None)
+                # What the index has of a short log stays as it is, until the repair.
+                if not is_short or row._state.adding or row.parser_version == UNFINISHED:
+                    self._project(log, row, None)
         self.batch.flush_if_due()
 
     def _claim(self, name: str) -> bool:
@@ -86,36 +89,42 @@ class Intake:
 
     def _open(self, row: Log) -> LogReader | None:
         try:
-            log = LogReader(self.truth, row.name)
+            return LogReader(self.truth, row.name)
         except OSError as error:
             self.problems.append(problems.unreadable("", self.truth.folder / row.name, error))
             return None
-        if log.committed < row.size:
-            log.file.close()
+
+    def _is_short(self, log: LogReader, row: Log) -> bool:
+        # A repair leaves the row unfinished, and may have made the log smaller.
+        has_shrunk = log.committed < row.size and row.parser_version != UNFINISHED
+        if has_shrunk or log.is_short():
             self.problems.append(problems.shrunken(row.name))
-            return None
-        return log
+            return True
+        return False
 
     def _take_session(self, found: Found, session: api.Session, row: Log) -> None:
         def report(path: Path, error: Exception) -> None:
             self.problems.append(problems.unreadable(found.provider.name, path, error))
 
-        if log := self._open(row):
-            with log:
-                saved, modified = Saved(row.layout, row.cursors), datetime.fromtimestamp(found.modified, UTC)
-                layout, row.cursors = capture(
-                    self.providers.get(row.source, found.provider),
-                    session,
-                    log,
-                    saved,
-                    modified,
-                    self.policy.forgotten,
-                    report,
-                )
-            with LogReader(self.truth, row.name) as log:
-                self._project(log, row, layout)
+        log = self._open(row)
+        if log is None:
+            return
+        provider = self.providers.get(row.source, found.provider)
+        saved = Saved(row.layout, row.cursors)
+        modified = datetime.fromtimestamp(found.modified, UTC)
+        with log:
+            if self._is_short(log, row):
+                return
+            try:
+                layout, row.cursors = capture(provider, session, log, saved, modified, self.policy.forgotten, report)
+            except DamagedLogError:
+                self.problems.append(problems.too_damaged(row.name))
+                return
+        with LogReader(self.truth, row.name) as log:
+            self._project(log, row, layout)
 
     def _project(self, log: LogReader, row: Log, layout: Layout | None) -> None:
-        if log.committed and row.source in self.providers:
+        has_text = log.committed or self.truth.rescued_path(row.name).exists()
+        if has_text and row.source in self.providers:
             Projection(self.providers, log, row, self.batch).run(layout)
             self.known.add(row.name)

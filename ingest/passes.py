@@ -12,8 +12,12 @@ from conversations import home, index, journal, registry
 from conversations import provider as api
 from conversations.command import Progress
 from conversations.errors import ArchiveError
+from conversations.fields import among
 from conversations.forgotten import Forgotten
 from conversations.models import Log, Problem, Stamp, Thread
+from conversations.truth import lengths
+from conversations.truth.checking import fault_of
+from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of
 from ingest import collectors, discovery, problems
 from ingest.intake import Intake
@@ -58,6 +62,7 @@ def ingest(
         home.truth().remove_drafts()
         repair.retire_outdated(loaded)
         index.prepare()
+        _note_lengths_from_index()
         if thorough:
             Stamp.objects.all().delete()
             Log.objects.update(cursors={})
@@ -75,7 +80,9 @@ def ingest(
             more = discovery.on_this_machine(admitted)
             noted += _take(loaded.providers, [new for new in more.bundles if new.key not in tried], policy, progress)
         titles.settle_pending()
-        noted += map(problems.damaged_journal, journal.damaged_files(home.truth()))
+        noted += _check_journal()
+        if lengths.is_untidy(home.truth()):
+            lengths.tidy(home.truth(), Forgotten.in_any(home.truth()).has_log)
         noted += [problems.unloadable(target, cause) for target, cause in loaded.failures.items()]
         noted = _keep(noted, [] if paths else [provider.name for provider in chosen])
         after = _totals()
@@ -90,12 +97,13 @@ def reindex(*, progress: Progress = lambda done, total: None, on_wait: Callable[
 def rebuild_index(progress: Progress = lambda done, total: None) -> Outcome:
     """The caller holds the capture lock."""
     with index.explained(), index.rebuilding():
+        lengths.tidy(home.truth(), Forgotten.in_any(home.truth()).has_log)
         return project_everything(progress)
 
 
 def project_everything(progress: Progress) -> Outcome:
     """Fills a new index, and changes nothing in the truth. The caller holds the capture lock."""
-    noted = _keep(_catch_up(registry.load().providers, progress, tidy=False), [])
+    noted = _keep([*_catch_up(registry.load().providers, progress, tidy=False), *_check_journal()], [])
     titles.settle_pending()
     return Outcome(*_totals(), problems=noted)
 
@@ -141,16 +149,22 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
     With `tidy`, it also sets aside what follows their last commits.
     """
     projected = {name: rest for name, *rest in Log.objects.values_list("name", "size", "parser_version")}
-    behind, noted = {}, []
-    for name, status in home.truth().logs():
-        provider, state = providers.get(source_of(name)), projected.pop(name, None)
+    truth, forgotten = home.truth(), Forgotten.in_any(home.truth())
+    had = lengths.of_all(truth)
+    rescued = [name for name in truth.rescued_logs() if not forgotten.has_log(name)]
+    present = dict(truth.logs())
+    absent = [name for name in sorted({*projected, *had} - present.keys()) if not name.startswith("journal/")]
+    noted = [problems.shrunken(name) for name in absent if not forgotten.has_log(name)]
+    noted += map(problems.rescued, rescued)
+    files = {name: truth.rescued_path(name).stat() for name in rescued} | present
+    behind = {}
+    for name, status in files.items():
+        provider = providers.get(source_of(name))
+        size = status.st_size if name in present else 0
         if provider is None:
             noted.append(problems.without_provider(source_of(name)))
-        elif state != [status.st_size, provider.version]:
+        elif projected.get(name) != [size, provider.version] or (name in had and had[name].size > size):
             behind[name] = status
-    if projected:
-        forgotten = Forgotten.in_any(home.truth())
-        noted += [problems.shrunken(name) for name in projected if not forgotten.has_log(name)]
     if not behind:
         return noted
     jobs = sorted(behind, key=lambda name: -behind[name].st_mtime)
@@ -165,6 +179,24 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
 
     results = Crew(jobs, [behind[name].st_size for name in jobs], progress).run(work)
     return noted + [problem for result in results for problem in result]
+
+
+def _note_lengths_from_index() -> None:
+    """The notes may have been lost, or be younger than the archive."""
+    truth = home.truth()
+    unnoted = set(Log.objects.values_list("name", flat=True)) - lengths.of_all(truth).keys()
+    rows = Log.objects.filter(name__in=among(sorted(unnoted)), layout__isnull=False)
+    for name, size, line_count in rows.values_list("name", "size", "layout__plain__lines"):
+        lengths.note(truth, name, lengths.Length(line_count or 0, size))
+
+
+def _check_journal() -> list[Problem]:
+    truth = home.truth()
+    for name in journal.files(truth):
+        with LogReader(truth, name) as log:  # It may be older than the notes of lengths, or have been restored.
+            lengths.note(truth, name, lengths.Length(log.line_count(), log.committed))
+    names = {*journal.files(truth), *(name for name in lengths.of_all(truth) if name.startswith("journal/"))}
+    return [problems.damaged_journal(name) for name in sorted(names) if fault_of(truth, name)]
 
 
 def _keep(noted: list[Problem], scanned: list[str]) -> list[Problem]:

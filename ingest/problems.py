@@ -7,6 +7,7 @@ from typing import TypeVar
 from conversations import provider as api
 from conversations.errors import ArchiveError
 from conversations.models import Problem
+from conversations.truth.store import REPAIR
 from ingest.capture.records import plain
 
 T = TypeVar("T")
@@ -36,7 +37,19 @@ def shrunken(name: str) -> Problem:
     return Problem(
         path=name,
         what=f"The log truth/{name} is missing, or shorter than it was. Its thread is not being updated.",
-        remedy="Restore the file from a backup. Without one, `threadark reindex` accepts the loss.",
+        remedy=REPAIR,
+    )
+
+
+def too_damaged(name: str) -> Problem:
+    return Problem(path=name, what=f"The log truth/{name} is damaged. Its thread is not being updated.", remedy=REPAIR)
+
+
+def rescued(name: str) -> Problem:
+    return Problem(
+        path=name,
+        what=f"The log truth/{name} needs a repair. What the index had of it has been kept, and can be searched.",
+        remedy=REPAIR,
     )
 
 
@@ -53,6 +66,7 @@ def unloadable(target: str, cause: str) -> Problem:
 
 def damaged_journal(name: str) -> Problem:
     return Problem(
-        what=f"The journal truth/{name} is damaged, so something that you forgot may have been captured again.",
+        what=f"The journal truth/{name} is damaged or cut short, "
+        "so notes may be missing and what you forgot may be back.",
         remedy="Run `threadark verify --repair` and `threadark forget --again`. With no backup, forget it anew.",
     )

@@ -1,5 +1,6 @@
 """What a log holds: its parts, their revisions, and where each record lies in the file."""
 
+import re
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,6 +9,8 @@ from typing import NamedTuple
 from conversations.truth.lines import Fields
 
 LOST = -1
+NO_PART = 0  # as the part of a salvaged record whose slot is not known
+RECORD_START = re.compile(rb'"n":(?P<n>\d{1,12}),"part":(?P<part>\d{1,12}),"slot":(?P<slot>\d{1,12}),')
 
 
 class NotAnAppendError(Exception):
@@ -84,17 +87,30 @@ class Layout:
     lacks_line_end: bool = False
     modified: list[str] = field(default_factory=list)  # the source files' times at the first and the last commit
     is_summary: bool = False
+    # A summary does not keep these four.
+    needs_repair: bool = False  # A line is damaged or missing.
+    lacks_part: bool = False  # The line that opened some records' part is among them.
+    blobs: set[str] = field(default_factory=set)
+    unplaced: list[int] = field(default_factory=list)  # the offsets of salvaged records that fill no slot
 
     def apply(self, fields: Fields, size: int) -> None:
         """Takes in the log's next line, which is `size` bytes long."""
         line, kind = fields["n"], fields.get("type")
         part = self.parts.get(fields.get("part", 0))
+        if line != self.lines + 1:
+            self.needs_repair = True
+        if "blob" in fields:
+            self.blobs.add(fields["blob"])
         if kind == "lost" or "salvaged" in fields:
             self.last_loss = line
         if kind is None and part:
             self.add_record(part, fields["slot"], line, size)
             return
-        if kind in ("thread", "shared"):
+        if kind is None and "salvaged" in fields:
+            self.unplaced.append(self.size)
+        elif kind is None:
+            self.lacks_part = True
+        elif kind in ("thread", "shared"):
             self.header = fields
         elif kind == "part":
             self._add(Part(fields))
@@ -112,8 +128,19 @@ class Layout:
         self.lines += 1
         self.damaged += 1
         self.lacks_line_end = not line.endswith(b"\n")
+        self.needs_repair = True
         if may_be_record:
             self.last_loss = self.lines
+        # If it was its part's last record, nothing else says that the slot is taken.
+        if (start := RECORD_START.search(line)) and int(start["n"]) == self.lines:
+            part = self.parts.get(int(start["part"]))
+            if part and int(start["slot"]) == part.slots + 1:
+                self.reserve(part, part.slots + 1)
+
+    def reserve(self, part: Part, slots: int) -> None:
+        """Gives a part at least so many slots. The new ones hold records that are lost."""
+        if slots > part.slots:
+            part.put(slots, LOST, self.lines, LOST)
 
     def add_record(self, part: Part, slot: int, line: int, size: int) -> None:
         part.put(slot, line, line, self.size)

@@ -19,6 +19,7 @@ MAX_NESTING = 100  # jq and serde give up not far above this.
 CHECKSUM = b'{"crc":"%08x",'
 CHECKSUM_BYTES = len(CHECKSUM % 0)
 DATA = b',"data":'
+SCRUBBED = b"X" * 7  # The least that `forget --text` leaves in the place of a secret.
 NOT_OPENERS = bytes(byte for byte in range(256) if byte not in b"[{")
 NOT_A_RECORD = re.compile(rb'{"crc":"\w{8}","n":\d+,"type":')
 USUAL_RECORD = re.compile(rb'{"crc":"\w{8}","n":\d+,"part":\d+,"slot":\d+,"data":')
@@ -38,6 +39,11 @@ class Content:
     @property
     def size(self) -> int:
         return len(self.inline) + self.blob_size
+
+    @property
+    def hides_secret(self) -> bool:
+        """Whether it is salvaged text that has been scrubbed. The original would bring the secret back."""
+        return self.salvaged and SCRUBBED in self.inline
 
     def chunks(self, truth: Truth) -> Iterator[bytes]:
         yield from truth.read_blob(self.blob) if self.blob else [self.inline]

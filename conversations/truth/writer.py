@@ -6,7 +6,7 @@ from pathlib import Path
 
 from conversations.errors import ArchiveError
 from conversations.truth import disk, lengths, lines
-from conversations.truth.layout import Layout, Part
+from conversations.truth.layout import NO_PART, Layout, Part
 from conversations.truth.lines import Content, Fields
 from conversations.truth.store import CHUNK_BYTES, REPAIR, Truth
 
@@ -74,6 +74,11 @@ class LogWriter:
         layout.add_record(part, slot, layout.lines + 1, len(line))
         self._write(line)
 
+    def unplaced_record(self, content: Content) -> None:
+        line = lines.encode_record(self.layout.lines + 1, NO_PART, 0, content)
+        self.layout.apply(lines.decode_fields(line), len(line))
+        self._write(line)
+
     def keep(self, part: Part, earlier: Part, start: int, count: int) -> None:
         fields = {"part": part.id, "slot": part.slots + 1, "from": earlier.id, "start": start, "count": count}
         self._append({"type": "keep", **fields})
@@ -86,7 +91,8 @@ class LogWriter:
 
     def _append(self, fields: Fields) -> None:
         self._end_damaged_line()
-        if self.header and not self.layout.size and fields is not self.header:
+        # A header that is only damaged is left for a repair to restore.
+        if self.header and not (self.layout.header or self.layout.needs_repair) and fields is not self.header:
             self._append(self.header)
         fields = {"n": self.layout.lines + 1, **fields}
         line = lines.encode(fields)

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from conversations import provider as api
-from conversations.errors import WriteError
+from conversations.errors import ArchiveError, WriteError
 from conversations.forgotten import Forgotten
 from conversations.truth.layout import Layout, Part
 from conversations.truth.lines import Content, Fields
 from conversations.truth.reader import LogReader
-from conversations.truth.store import Truth, log_name, source_of, thread_id
+from conversations.truth.store import REPAIR, Truth, log_name, source_of, thread_id
 from conversations.truth.writer import LogWriter, timestamp
 from ingest.capture.completion import completes
 from ingest.capture.cursors import Cursor, stamp
@@ -30,6 +30,10 @@ class Saved:
 
     layout: Fields | None
     cursors: dict[str, Any]
+
+
+class DamagedLogError(ArchiveError):
+    """Nothing can be captured into the log until it is repaired."""
 
 
 class _NeedsWholeLogError(Exception):
@@ -66,6 +70,8 @@ def capture(
     parts = list(session.parts)
     while True:
         layout, part = Layout.from_summary(summary) if summary else log.layout(), None
+        if layout.needs_repair:
+            _allow_for_damage(log, layout, saved)
         try:
             with LogWriter(log.path, layout, header, log.truth.set_aside) as writer:
                 writer.commit_fields = {"modified": timestamp(modified)}
@@ -84,6 +90,16 @@ def capture(
             parts.remove(part)
             if not isinstance(error, FileNotFoundError):
                 report(part.path, error)
+
+
+def _allow_for_damage(log: LogReader, layout: Layout, saved: Saved) -> None:
+    """What is missing from a damaged log must not pass for something new in its source."""
+    known_parts = saved.layout["parts"] if saved.layout else []
+    if layout.lacks_part:
+        raise DamagedLogError(f"{log.path} is too damaged to add to. {REPAIR}")
+    for known in known_parts:
+        if part := layout.parts.get(known["fields"]["n"]):
+            layout.reserve(part, known["slots"])
 
 
 class _Capture:
@@ -206,6 +222,8 @@ class _Capture:
         """Appends what follows the held records, if the file still starts with them."""
         for slot, place in held.places():
             old, new = self.log.content(place), next(contents, None)
+            if new is not None and self._cannot_compare(old):
+                continue
             if old is None or new is None:
                 return False
             if new != old:
@@ -216,12 +234,20 @@ class _Capture:
         self._append(held, contents, held.slots + 1)
         return True
 
+    def _cannot_compare(self, held: Content | None) -> bool:
+        """Such a record is taken to be unchanged. After a repair, its source is compared whole again."""
+        return held.hides_secret if held else self.layout.needs_repair
+
     def _extend_rows(self, held: Part, contents: list[Content]) -> bool:
         """Appends new and finished rows, if no held row has lost text or, in a document, its place."""
         unmatched = {content.key: content for content in contents}
         finished = []
+        unknown_rows = 0
         for slot, place in held.places():
             old = self.log.content(place)
+            if self._cannot_compare(old):
+                unknown_rows += 1
+                continue
             new = old and unmatched.pop(old.key, None)
             if old is None or new is None or (held.form == "document" and contents[slot - 1 : slot] != [new]):
                 return False
@@ -231,7 +257,7 @@ class _Capture:
                 finished.append((slot, new))
         for slot, content in finished:
             self.writer.record(held, slot, content)
-        self._append(held, unmatched.values(), held.slots + 1)
+        self._append(held, list(unmatched.values())[unknown_rows:], held.slots + 1)
         return True
 
     @cached_property

@@ -12,6 +12,7 @@ from conversations import home, journal
 from conversations.masking import shown
 from conversations.models import Stamp
 from conversations.provider import fingerprint
+from conversations.truth.checking import fault_of
 from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
 from conversations.truth.store import log_name, thread_id
@@ -57,6 +58,8 @@ def record(source: str, place: Path, findings: Iterable[Finding], policy: Policy
     known = dict(Stamp.objects.filter(pk__in=stamps).values_list("key", "value"))
     for (session, found), (key, stamp) in zip(days.items(), stamps.items(), strict=True):
         if known.get(key) != stamp and thread_id(source, session) not in policy.forgotten.threads:
+            if fault_of(home.truth(), log_name(source, thread_id(source, session))):
+                continue  # With no stamp, the day is collected again after the repair.
             _append(source, session, place, found, policy)
             Stamp.objects.update_or_create(key=key, defaults={"value": stamp})
 

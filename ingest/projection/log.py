@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
-from conversations import models
+from conversations import index, models
 from conversations import provider as api
+from conversations.rescue import holdings
+from conversations.rescue.saving import rescue
+from conversations.truth import lengths
 from conversations.truth.layout import Layout, NotAnAppendError
 from conversations.truth.reader import LogReader
 from ingest.projection.batch import Batch
-from ingest.projection.history import History, worth_parsing
-from ingest.projection.parsing import Numbered, Output, Parsing, Progress
+from ingest.projection.outputs import WholeLog, importers_for, is_imported
+from ingest.projection.parsing import Output, Parsing, Progress
 from ingest.projection.threads import Memory, ThreadWriter
 
 UNFINISHED = 0  # as a parser version
@@ -20,9 +23,8 @@ class Projection:
 
     def __init__(self, providers: Mapping[str, api.Provider], log: LogReader, row: models.Log, batch: Batch) -> None:
         self.provider, self.log, self.row, self.batch = providers[row.source], log, row, batch
-        self.others = {
-            name: provider for name, provider in providers.items() if provider.imports and name != row.source
-        }
+        self.providers = providers
+        self.importers = importers_for(row.source, providers)
 
     def run(self, layout: Layout | None = None) -> None:
         """`layout` saves reading the log twice, if the caller has all of it."""
@@ -52,42 +54,30 @@ class Projection:
         self._finish(layout, progress, writer)
 
     def _start_over(self, layout: Layout) -> None:
-        threads = []
+        truth, threads = self.log.truth, []
         if not self.row._state.adding:
             self.batch.flush()
+            if layout.needs_repair or self.log.is_short() or not all(map(truth.holds_blob, layout.blobs)):
+                rescue(truth, self.row.name, index.path())
             self.batch.open, threads = [self.row], list(self.row.threads.all())
             self.batch.remove_rows_of(self.row, threads)
-        progress, revisions = Progress(), layout.revisions()
-        self.row.revisions = len(revisions)
-        native = [[part for part in parts if not self._is_imported(part.name)] for parts in revisions]
-        *earlier, current = worth_parsing([parts for parts in native if parts]) or [[]]
+        rescued = holdings.load(truth, self.row.name)
+        layout.header = layout.header or rescued.header
+        layout.modified = layout.modified or rescued.modified
+        self.row.revisions = max(1, len(layout.revisions()))
         blanks = [models.Thread(pk=thread.pk, uid=thread.uid) for thread in threads]
         writer = ThreadWriter(self.batch, self.row, layout, Memory(), blanks)
-        outputs: Iterable[Output] = Parsing(self.provider, self.log, layout, current, progress).everything()
-        past: list[Iterable[Output]] = [
-            Parsing(self.provider, self.log, layout, parts, Progress()).everything() for parts in earlier
-        ]
-        # Another tool's rendering of the thread stands in for the original, or adds the prose that the original lacks.
-        renderings = worth_parsing([[part] for parts in revisions for part in parts if part.name in self.others])
-        for parts in reversed(renderings):
-            stands_in = not current and parts is renderings[-1]
-            importer = self.others[parts[0].name]
-            rendering = Parsing(importer, self.log, layout, parts, progress if stands_in else Progress()).everything()
-            if stands_in:
-                outputs = rendering
-            else:
-                past.insert(0, filter(_is_prose, rendering) if current else rendering)
-        if past:
-            history = History()
-            self._write(history.fold([*past, outputs]), writer)
-            writer.memory.is_rewritten, writer.memory.earlier = True, history.earlier_identities()
-        else:
-            self._write(outputs, writer)
-        self._finish(layout, progress, writer)
+        whole = WholeLog(self.providers, self.log, layout)
+        self._write(whole.outputs(rescued.events), writer)
+        if whole.history:
+            writer.memory.is_rewritten = True
+            writer.memory.earlier = whole.history.earlier_identities()
+        self._finish(layout, whole.progress, writer)
+        if rescued.events or layout.unplaced:
+            self.row.checkpoint = None  # An append may bring the very events that were salvaged.
 
     def _is_imported(self, part_name: str) -> bool:
-        """An importer names its rendering after itself, and the rendering's attachments `<importer>/<name>`."""
-        return part_name.partition("/")[0] in self.others
+        return is_imported(part_name, self.importers)
 
     def _write(self, outputs: Iterable[Output], writer: ThreadWriter) -> None:
         for output in outputs:
@@ -100,6 +90,7 @@ class Projection:
         for thread in writer.threads.values():
             thread.resume = self._resume(thread, layout)
         row = self.row
+        lengths.note(self.log.truth, row.name, lengths.Length(layout.lines, layout.size))
         row.size, row.parser_version, row.layout = layout.size, self.provider.version, layout.summary()
         row.is_degraded, row.puzzles = progress.is_degraded, progress.puzzles or progress.silent * (not progress.events)
         row.modified = datetime.fromisoformat(layout.modified[-1]) if layout.modified else datetime.now(UTC)
@@ -120,7 +111,3 @@ class Projection:
             )
         except Exception:  # A provider's fault here is not worth the thread.
             return ""
-
-
-def _is_prose(output: Output) -> bool:
-    return isinstance(output, Numbered) and output.event.kind in ("user", "assistant")

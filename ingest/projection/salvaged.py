@@ -1,37 +1,84 @@
-"""The record that stands in for a lost one: the events that the index had from it."""
+"""Events that outlived their record: an index had them when the record was lost."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import get_args
 
 import orjson
 
 from conversations import models
 from conversations import provider as api
-from conversations.truth.lines import Content
+from conversations.provider.items import Kind
+from conversations.truth.lines import Content, Fields
 
 LABEL = "salvaged"
 KEPT_LABELS = (models.Event.ECHO, "task", "document", "command")  # These decide how an event is shown or searched.
-COPIED = ("number", "kind", "text", "at", "label", "tool", "model", "failed", "inherited")
 
 
-def record_of(events: Iterable[models.Event], log_id: str) -> Content:
-    saved = [
-        {name: getattr(event, name) for name in COPIED}
-        | {
-            "abandoned": event.standing == models.Event.Standing.ABANDONED,
-            "agent": None if event.thread.uid == log_id else event.thread.session_id,
-            "cwd": event.thread.project,
-            "touches": list(event.touches.values_list("path", "operation")),
-        }
-        for event in events
-    ]
-    return Content(orjson.dumps({"salvaged_events": saved}), b"\n", salvaged=True)
+def record_of(events: list[Fields]) -> Content:
+    return Content(orjson.dumps({"salvaged_events": events}), b"\n", salvaged=True)
+
+
+def saved_in(content: Content) -> list[Fields]:
+    events: list[Fields] = orjson.loads(content.inline)["salvaged_events"]
+    return events
 
 
 def events_in(content: Content) -> Iterator[tuple[int, api.Event]]:
-    for saved in orjson.loads(content.inline)["salvaged_events"]:
-        number = saved.pop("number")
-        saved["at"] = saved["at"] and datetime.fromisoformat(saved["at"])
-        saved["label"] = saved["label"] if saved["label"] in KEPT_LABELS else LABEL
-        saved["touches"] = [api.Touch(*touch) for touch in saved["touches"]]
-        yield number, api.Event(**saved)
+    return ((saved["number"], event_of(saved)) for saved in saved_in(content))
+
+
+def event_of(saved: Fields) -> api.Event:
+    """The index that it came from may have been damaged too, and a garbled kind or time must not cost the text."""
+    return api.Event(
+        saved["kind"] if saved["kind"] in get_args(Kind) else "system",
+        saved["text"],
+        _time(saved["at"]),
+        label=saved["label"] if saved["label"] in KEPT_LABELS else LABEL,
+        touches=[api.Touch(*touch) for touch in saved["touches"]],
+        **{name: saved[name] for name in ("tool", "model", "failed", "inherited", "abandoned", "agent", "cwd")},
+    )
+
+
+def line_of(number: int) -> int:
+    """See "Addresses" in docs/format.md."""
+    return number % 10**12 // 100
+
+
+def by_line(events: Iterable[Fields]) -> dict[int, list[Fields]]:
+    found = defaultdict(list)
+    for saved in events:
+        found[line_of(saved["number"])].append(saved)
+    return dict(found)
+
+
+def lacking(saved_events: Iterable[Fields], given: Iterable[tuple[int, api.Event]]) -> list[Fields]:
+    """The saved events that are not among those that the log gives, under their own numbers or under new ones."""
+    texts = {}
+    said: Counter[tuple[object, ...]] = Counter()
+    saved_by_number = {saved["number"]: saved for saved in saved_events}
+    for number, event in given:
+        texts[number] = event.text
+        if number not in saved_by_number:
+            said[event.agent, event.at, event.text] += 1
+    lines = set(map(line_of, texts))
+    found = []
+    for number, saved in saved_by_number.items():
+        if line_of(number) in lines:
+            # The record is there, but the line that completed it may not be.
+            text = texts.get(number, saved["text"])
+            if text != saved["text"] and saved["text"].startswith(text):
+                found.append(saved)
+        elif said[key := (saved["agent"], _time(saved["at"]), saved["text"])]:
+            said[key] -= 1
+        else:
+            found.append(saved)
+    return found
+
+
+def _time(text: str | None) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text) if text else None
+    except ValueError:
+        return None

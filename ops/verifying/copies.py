@@ -1,39 +1,51 @@
 """The backups that a repair can draw on, and the blobs in them."""
 
-from collections import deque
 from pathlib import Path
 
 from conversations import journal
-from conversations.errors import ArchiveError
 from conversations.truth import disk
+from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
-from ops.backups import generations
+from ops.backups import destinations, generations
 from ops.verifying.report import Report
 
 
 def reachable() -> list[Path]:
-    """This machine's generations before any other's, and otherwise the newest first."""
-    found = [path for destination in generations.remembered() for path in generations.in_destination(destination)]
-    return sorted(found, key=lambda path: (path.parent.name == journal.writer_id(), path.name), reverse=True)
+    """This machine's generations before any other's, and within a destination the newest first."""
+    found = [path for destination in destinations.known().paths for path in generations.in_destination(destination)]
+    return sorted(found, key=lambda path: path.parent.name != journal.writer_id())
 
 
-def holds_blob(truth: Truth, digest: str) -> bool:
+def latest_of_this_machine() -> list[Truth]:
+    """One from each destination that can be reached."""
+    latest: dict[Path, Path] = {}
+    for path in reachable():
+        if path.parent.name == journal.writer_id():
+            latest.setdefault(path.parent, path)
+    return [Truth(path / "truth") for path in latest.values()]
+
+
+def line_count(truth: Truth, name: str) -> int:
     try:
-        deque(truth.read_blob(digest), maxlen=0)
-    except (ArchiveError, OSError):
-        return False
-    return True
+        with LogReader(truth, name) as log:
+            return log.line_count()
+    except OSError:
+        return 0
 
 
 class Copies:
     def __init__(self, truth: Truth, report: Report) -> None:
         self.truth, self.report = truth, report
         self.backups = [Truth(path / "truth") for path in reachable()]
+        self.latest = latest_of_this_machine()
         report.unchecked += [
             f"No backup was found in {destination}, so the repair could not use it."
-            for destination in generations.remembered()
+            for destination in destinations.known().paths
             if not generations.in_destination(destination)
         ]
+
+    def lines_in_latest(self, name: str) -> int:
+        return max((line_count(backup, name) for backup in self.latest), default=0)
 
     def replace_blob(self, digest: str) -> None:
         path = self.truth.blob_path(digest)
@@ -51,7 +63,7 @@ class Copies:
         if self.truth.blob_path(digest).exists():
             return True
         for backup in self.backups:
-            if holds_blob(backup, digest):
+            if backup.holds_blob(digest):
                 self.truth.store_blob(backup.read_blob(digest))
                 self.report.repaired.append(f"The blob {digest} was restored from {backup.folder.parent}.")
                 return True

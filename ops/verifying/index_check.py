@@ -21,25 +21,31 @@ def projected_sizes(report: Report) -> dict[str, int] | None:
         with index.reading() as exists:
             if not exists:
                 return None
-            with connection.cursor() as cursor:
-                verdict = cursor.execute("PRAGMA integrity_check(1)").fetchone()[0]
-            if verdict == "ok":
+            damage = index.damage()
+            if damage is None:
                 for table in fulltext.TABLES:
                     fulltext.matches("a", [table])  # The integrity check does not notice a missing table.
                 return dict(Log.objects.values_list("name", "size"))
-            report.problems.append(f"The index is damaged ({' '.join(verdict.split())}).")
+            report.problems.append(f"The index is damaged: {index.path()} ({damage}).")
     except index.NoIndexError as error:
         report.problems.append(str(error))
-    report.unchecked.append("Without an index, no events were compared and no shortened logs were looked for.")
+    report.unchecked.append("Without an index, no events were compared.")
     return None
 
 
 def compare(faulty: set[str], report: Report, progress: Progress) -> bool:
     """Returns whether the index is behind the truth, as it is after a kill or an upgrade. That is no fault."""
-    held, held_states = _digests(), _states()
+    try:
+        with index.explained():
+            held, held_states, held_schema = _digests(), _states(), _schema()
+    except index.NoIndexError as error:
+        report.problems.append(str(error))
+        return False
     with index.explained(), index.throwaway():
         passes.project_everything(progress)
         fresh, fresh_states = _digests(), _states()
+        if _schema() != held_schema:
+            report.problems.append(f"The index is damaged: {index.path()} (its tables are not as they were made).")
     behind = {name for name, state in fresh_states.items() if held_states.get(name) != state} - faulty
     providers = registry.load().providers
     unreadable = {name for name, _ in home.truth().logs() if source_of(name) not in providers}
@@ -59,6 +65,12 @@ def compare(faulty: set[str], report: Report, progress: Progress) -> bool:
         if names:
             report.unchecked.append(f"Not compared with the index: {counted(len(names), 'log')} {reason}.")
     return bool(behind)
+
+
+def _schema() -> set[tuple[str, bytes]]:
+    with connection.cursor() as cursor:
+        query = "SELECT name, CAST(sql AS BLOB) FROM main.sqlite_master WHERE name NOT LIKE 'sqlite_stat%'"
+        return set(cursor.execute(query).fetchall())
 
 
 def _states() -> dict[str, tuple[int, int]]:

@@ -2,58 +2,91 @@
 
 import re
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
-from conversations import home
+from conversations import home, index, registry
 from conversations.forgotten import Forgotten
-from conversations.models import Event, Log
-from conversations.truth import disk, lines
+from conversations.models import Log
+from conversations.rescue import holdings
+from conversations.rescue.holdings import Holdings
+from conversations.truth import disk, lengths, lines
+from conversations.truth.checking import is_stand_in
+from conversations.truth.layout import NO_PART
 from conversations.truth.reader import COMMIT_SHAPED, MAX_COMMIT_BYTES, LogReader
-from conversations.truth.writer import now
+from conversations.truth.store import source_of
+from conversations.truth.writer import LogWriter, now
 from ingest.projection import salvaged
 from ingest.projection.log import UNFINISHED
+from ingest.projection.outputs import WholeLog
 from ops.verifying.copies import Copies
 from ops.verifying.gaps import from_harness, gaps
 from ops.verifying.pieces import Pieces
 from ops.verifying.report import Report, spans
 
+SALVAGED = "lost as written; the index's text was salvaged"
 LINE_START = re.compile(rb'{"crc":"\w{8}","n":')
 
 
-def mend(name: str, copies: Copies, forgotten: Forgotten, report: Report, *, has_index: bool) -> None:
-    row = Log.objects.filter(name=name).first() if has_index else None
-    with disk.writing(home.state()), tempfile.TemporaryFile(dir=home.state()) as spool:
-        mending = _Mending(name, row, Pieces(spool), copies, forgotten, report)
+def mend(name: str, copies: Copies, forgotten: Forgotten, report: Report) -> None:
+    """What the index had of the log must have been rescued first."""
+    with _mending(name, copies, forgotten, report) as mending:
         mending.keep_intact_lines()
         mending.restore_from_backups()
         mending.rebuild_structure()
-        mending.recover_records()
+        mending.restore_from_harness()
+        mending.put_stand_ins_back()
+        mending.salvage_records()
         mending.mark_the_rest_lost()
         mending.publish()
+        mending.salvage_what_is_left()
+    holdings.discard(copies.truth, name)
+
+
+def improve(name: str, copies: Copies, forgotten: Forgotten, report: Report) -> bool:
+    """Looks again for the lines that an earlier repair could not get. Returns whether it found any."""
+    with _mending(name, copies, forgotten, report) as mending:
+        mending.keep_intact_lines()
+        wanted = mending.pieces.missing()
+        mending.restore_from_backups()
+        mending.restore_from_harness()
+        if mending.pieces.missing() == wanted:
+            return False
+        mending.put_stand_ins_back()
+        mending.mark_the_rest_lost()
+        mending.publish()
+        mending.salvage_what_is_left()
+    holdings.discard(copies.truth, name)
+    return True
+
+
+@contextmanager
+def _mending(name: str, copies: Copies, forgotten: Forgotten, report: Report) -> Iterator["_Mending"]:
+    with disk.writing(home.state()), tempfile.TemporaryFile(dir=home.state()) as spool:
+        yield _Mending(name, Pieces(spool), copies, forgotten, report)
 
 
 class _Mending:
-    def __init__(
-        self, name: str, row: Log | None, pieces: Pieces, copies: Copies, forgotten: Forgotten, report: Report
-    ) -> None:
-        self.name, self.row, self.pieces, self.copies = name, row, pieces, copies
+    def __init__(self, name: str, pieces: Pieces, copies: Copies, forgotten: Forgotten, report: Report) -> None:
+        self.name, self.pieces, self.copies = name, pieces, copies
         self.truth, self.forgotten, self.report = copies.truth, forgotten, report
         self.path = self.truth.folder / name
         self.id = self.path.stem
-        summary = (row and row.layout) or {"parts": [], "plain": {}}
-        self.remembered = summary["plain"]
-        structure = [self.remembered.get("header"), *(part["fields"] for part in summary["parts"])]
-        self.structure: dict[int, lines.Fields] = {fields["n"]: fields for fields in structure if fields}
-        self.slot_counts: dict[int, int] = {part["fields"]["n"]: part["slots"] for part in summary["parts"]}
+        self.rescued = holdings.load(self.truth, name)
+        self.structure = self.rescued.structure
+        self.slot_counts = dict(self.rescued.slot_counts)
+        self.stand_ins: dict[int, bytes] = {}  # from earlier repairs; they give way to the real lines
         self.commits: set[int] = set()  # damaged lines that still look like one
         self.is_cut = False
 
     def keep_intact_lines(self) -> None:
         pieces, number, offset = self.pieces, 0, 0
-        pieces.total = self.remembered.get("lines", 0)
+        pieces.total = max(self.rescued.line_count, lengths.of(self.truth, self.name).lines)
         with LogReader(self.truth, self.name) as log, disk.Draft(self.truth.set_aside) as aside:
-            self.is_cut = not log.committed or log.committed < (self.row.size if self.row else 0)
+            layout = log.layout()
+            self.is_cut = not log.committed or layout.lines < pieces.total or self._is_longer_in_backup(layout.lines)
+            for part in layout.parts.values():
+                self.slot_counts[part.id] = max(part.slots, self.slot_counts.get(part.id, 0))
             log.file.seek(0)
             for line in _unjoined(log.file, aside):
                 fields = lines.decode_fields(line) if lines.is_intact(line) else None
@@ -64,13 +97,18 @@ class _Mending:
                     pieces.total = max(pieces.total, number)
                 if is_commit:
                     self.commits.add(number)
-                if fields and number <= pieces.total and number not in pieces and self._has_content(fields):
-                    pieces[number] = line
-                else:
+                if not (fields and number <= pieces.total and number not in pieces and self._has_content(fields)):
                     aside.write(line)
+                elif _can_give_way(fields, line):
+                    self.stand_ins[number] = line
+                else:
+                    pieces[number] = line
             if aside.path.stat().st_size:
                 aside.publish(target := self.truth.set_aside / f"{self.id}-{now().replace(':', '')}.damaged")
                 self.report.repaired.append(f"{self.name}: what could not stay in it is in {target}.")
+
+    def _is_longer_in_backup(self, line_count: int) -> bool:
+        return self.copies.lines_in_latest(self.name) > line_count
 
     def restore_from_backups(self) -> None:
         pieces = self.pieces
@@ -82,7 +120,12 @@ class _Mending:
                     continue
                 restored = []
                 for fields, line in self._lines_of(log):
-                    if fields["n"] not in pieces and (self.is_cut or fields["n"] <= pieces.total):
+                    if fields["n"] in pieces or not (self.is_cut or fields["n"] <= pieces.total):
+                        continue
+                    if is_stand_in(fields):  # An older backup may have the real line.
+                        self.stand_ins.setdefault(fields["n"], line)
+                        pieces.total = max(pieces.total, fields["n"])
+                    else:
                         pieces[fields["n"]], pieces.total = line, max(pieces.total, fields["n"])
                         restored.append(fields["n"])
             self._note(self.report.repaired, restored, f"restored from {backup.folder.parent}")
@@ -90,10 +133,10 @@ class _Mending:
     def rebuild_structure(self) -> None:
         """A header or a part comes from the index's summary of the log. A commit needs nothing but its place."""
         rebuilt = []
-        for number in self.pieces.missing():
+        for number in sorted(set(self.pieces.missing()) - self.stand_ins.keys()):
             fields = self.structure.get(number)
             if not fields and (number == self.pieces.total or number in self.commits):
-                times = self.remembered.get("modified") or [None]
+                times = self.rescued.modified or [None]
                 modified = times[-1 if number == self.pieces.total else 0]
                 fields = {"n": number, "type": "commit", "at": now(), "modified": modified}
             if fields:
@@ -101,17 +144,30 @@ class _Mending:
                 rebuilt.append(number)
         self._note(self.report.repaired, rebuilt, "rebuilt (header, part or commit)")
 
-    def recover_records(self) -> None:
-        events = self._events_of_missing_lines()
+    def restore_from_harness(self) -> None:
         for gap in gaps(self.pieces, self.slot_counts):
             if restored := from_harness(gap, self.pieces, self.truth, self.forgotten):
                 self._note(self.report.repaired, restored, f"restored from {gap.part.origin}")
-                continue
+
+    def put_stand_ins_back(self) -> None:
+        for number, line in self.stand_ins.items():
+            if number not in self.pieces:
+                self.pieces[number] = line
+            elif "salvaged" in lines.decode_fields(line):
+                # Its events are kept until the real line is seen to give them.
+                self.rescued.add(Holdings(events=salvaged.saved_in(lines.decode_content(line))))
+
+    def salvage_records(self) -> None:
+        events = salvaged.by_line(self.rescued.events)
+        for gap in gaps(self.pieces, self.slot_counts):
             placed = {number: slot for number, slot in gap.placed(events) if number in events}
             for number, slot in placed.items():
-                record = salvaged.record_of(Event.objects.filter(pk__in=events[number]).order_by("pk"), self.id)
-                self.pieces[number] = lines.encode_record(number, gap.part.id, slot, record)
-            self._note(self.report.lost, list(placed), "lost as written; the index's text was salvaged")
+                self.pieces[number] = lines.encode_record(number, gap.part.id, slot, salvaged.record_of(events[number]))
+            self._note(self.report.lost, list(placed), SALVAGED)
+        unplaced = [number for number in self.pieces.missing() if number in events]
+        for number in unplaced:
+            self.pieces[number] = lines.encode_record(number, NO_PART, 0, salvaged.record_of(events[number]))
+        self._note(self.report.lost, unplaced, SALVAGED)
 
     def mark_the_rest_lost(self) -> None:
         missing = self.pieces.missing()
@@ -128,12 +184,34 @@ class _Mending:
             self.report.lost.append(f"{self.name}: no copy of it could be read.")
             return
         # Offsets change, so an ingest that follows a kill must not carry on from where the index had got to.
-        if self.row:
-            Log.objects.filter(pk=self.row.pk).update(checkpoint=None, parser_version=UNFINISHED, cursors={})
+        with suppress(index.NoIndexError), index.explained():
+            if index.path().exists():
+                Log.objects.filter(name=self.name).update(checkpoint=None, parser_version=UNFINISHED, cursors={})
         with disk.Draft(self.path.parent) as draft:
             for line in self.pieces:
                 draft.write(line)
             draft.publish(self.path)
+
+    def salvage_what_is_left(self) -> None:
+        """Checks the mended log against the rescued events, since one lost line can take others' events with it."""
+        if not self.rescued.events:
+            return
+        providers = registry.load().providers
+        with LogReader(self.truth, self.name) as log:
+            layout = log.layout()
+            if not layout.last_loss and layout.lines:
+                return
+            left = self.rescued.events
+            if source_of(self.name) in providers:
+                left = WholeLog(providers, log, layout).lacking(left)
+        if left:
+            with LogWriter(self.path, layout, None, self.truth.set_aside) as writer:
+                writer.unplaced_record(salvaged.record_of(left))
+                writer.commit_fields = {"modified": layout.modified[-1] if layout.modified else now()}
+            numbers = spans(event["number"] for event in left)
+            self.report.lost.append(
+                f"{self.name}: events {numbers} are {SALVAGED}."
+            )
 
     def _has_content(self, fields: lines.Fields) -> bool:
         return "blob" not in fields or self.copies.fetch_blob(fields["blob"])
@@ -157,15 +235,7 @@ class _Mending:
         if number not in self.pieces:
             return number not in self.structure or self.structure[number].get("at") == fields.get("at")
         own = self.pieces[number]
-        return own == line or _is_stand_in(fields) or _is_stand_in(lines.decode_fields(own))
-
-    def _events_of_missing_lines(self) -> dict[int, list[int]]:
-        found: dict[int, list[int]] = defaultdict(list)
-        for thread in self.row.threads.all() if self.row else ():
-            for address, number in thread.events.values_list("pk", "number").iterator():
-                if (line := number % 10**12 // 100) not in self.pieces:  # See "Addresses" in docs/format.md.
-                    found[line].append(address)
-        return found
+        return own == line or _is_made_up(fields) or _is_made_up(lines.decode_fields(own))
 
     def _note(self, notes: list[str], numbers: list[int], fate: str) -> None:
         if numbers:
@@ -184,5 +254,9 @@ def _unjoined(log: Iterable[bytes], aside: disk.Draft) -> Iterator[bytes]:
             yield line
 
 
-def _is_stand_in(fields: lines.Fields) -> bool:
-    return "salvaged" in fields or "rebuilt" in fields or fields.get("type") == "lost"
+def _is_made_up(fields: lines.Fields) -> bool:
+    return is_stand_in(fields) or "rebuilt" in fields
+
+
+def _can_give_way(fields: lines.Fields, line: bytes) -> bool:
+    return is_stand_in(fields) and ("type" in fields or not lines.decode_content(line).hides_secret)

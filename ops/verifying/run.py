@@ -6,13 +6,15 @@ from conversations import home, index, journal
 from conversations.command import Progress
 from conversations.errors import ArchiveError
 from conversations.forgotten import Forgotten
-from conversations.models import Event
+from conversations.rescue.saving import rescue_all
+from conversations.truth import disk
+from conversations.truth.store import DamagedManifestError
 from ingest import passes
 from ops.forgetting.enforcement import enforce
 from ops.verifying import index_check
 from ops.verifying.copies import Copies
-from ops.verifying.mending import mend
-from ops.verifying.report import Report, spans
+from ops.verifying.mending import improve, mend
+from ops.verifying.report import Report
 from ops.verifying.truth_check import Faults, check_truth
 
 
@@ -22,11 +24,14 @@ def verify(
     """Holds the capture lock throughout, so that the index and the truth are compared at one moment."""
     if not (home.truth().folder.exists() or index.path().exists()):
         raise ArchiveError(f"There is no archive in {home.folder()}. Run `threadark ingest`, or set THREADARK_HOME.")
+    done = Report()
+    if repair:
+        _repair_manifest(done)
     with home.capture_lock(on_wait):
         report, faults = _check(progress)
-        if not (repair and (report.problems or faults.is_index_behind)):
+        if not (repair and _repair(report, faults, done, progress)):
+            report.repaired = done.repaired
             return report
-        done = _repair(faults, progress)
         report, _ = _check(progress)
         report.repaired, report.lost = done.repaired, done.lost
         report.unchecked += done.unchecked
@@ -42,30 +47,44 @@ def _check(progress: Progress) -> tuple[Report, Faults]:
     return report, faults
 
 
-def _repair(faults: Faults, progress: Progress) -> Report:
-    done, truth = Report(), home.truth()
+def _repair_manifest(done: Report) -> None:
+    truth = home.truth()
+    try:
+        truth.check_version()
+    except DamagedManifestError:
+        with disk.writing(truth.manifest):
+            disk.make_folder(truth.set_aside)
+            truth.manifest.replace(truth.set_aside / "manifest.damaged")
+        truth.create()
+        done.repaired.append(f"{truth.manifest} was written afresh.")
+
+
+def _repair(found: Report, faults: Faults, done: Report, progress: Progress) -> bool:
+    """Returns whether there was anything to do."""
+    truth = home.truth()
     copies = Copies(truth, done)
-    for digest in sorted(faults.blobs):
-        copies.replace_blob(digest)
     # The journal comes first, since it says what must not be brought back.
     journals = sorted(name for name in faults.logs if name.startswith("journal/"))
+    patched_journals = sorted(name for name in faults.patched - faults.logs if name.startswith("journal/"))
     with journal.locked():
         for name in journals:
-            mend(name, copies, Forgotten(), done, has_index=False)
+            mend(name, copies, Forgotten(), done)
+        improved = [name for name in patched_journals if improve(name, copies, Forgotten(), done)]
     forgotten = Forgotten.in_any(truth)
-    names = sorted(name for name in faults.logs.difference(journals) if not forgotten.has_log(name))
-    before = {name: _addresses(name) for name in names if faults.has_index}
-    for name in names:
-        mend(name, copies, forgotten, done, has_index=faults.has_index)
+    with index.explained():
+        rescue_all(truth, index.path())
+    for digest in sorted(faults.blobs):
+        copies.replace_blob(digest)
+    for name in sorted({*faults.logs, *faults.patched, *truth.rescued_logs()}):
+        if name.startswith("journal/") or forgotten.has_log(name):
+            continue
+        if name in faults.logs or truth.rescued_path(name).exists():
+            mend(name, copies, forgotten, done)
+        elif improve(name, copies, forgotten, done):
+            improved.append(name)
+    if not (found.problems or faults.is_index_behind or improved):
+        return False
     enforce(truth, forgotten)  # Reading a copy may have stored the blob of a record as it was before its scrubbing.
-    with index.explained(), index.rebuilding():
-        passes.project_everything(progress)
+    passes.rebuild_index(progress)
     done.repaired.append("The index was rebuilt from the truth.")
-    for name, addresses in before.items():
-        if gone := addresses - _addresses(name):
-            done.lost.append(f"{name}: events {spans({number for _, number in gone})} are no longer in the index.")
-    return done
-
-
-def _addresses(name: str) -> set[tuple[str, int]]:
-    return set(Event.objects.filter(thread__log__name=name).values_list("thread__uid", "number"))
+    return True

@@ -1,41 +1,46 @@
 """Reads every log and blob, and looks for those that should be there."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from conversations import home, journal
 from conversations.command import Progress, counted
 from conversations.forgotten import Forgotten
-from conversations.truth.checking import check_log
+from conversations.truth import lengths
+from conversations.truth.checking import check_log, expected_logs
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
-from ops.backups import generations
-from ops.verifying.copies import holds_blob, reachable
+from ops.backups import destinations
+from ops.verifying.copies import latest_of_this_machine, line_count
 from ops.verifying.report import Report, spans
 
 
 @dataclass
 class Faults:
-    has_index: bool
     is_index_behind: bool = False
     logs: set[str] = field(default_factory=set)
     blobs: set[str] = field(default_factory=set)
+    patched: set[str] = field(default_factory=set)  # logs in which an earlier repair left stand-ins
 
 
 def check_truth(sizes: dict[str, int] | None, report: Report, progress: Progress) -> Faults:
     """`sizes` is how much of each log the index has seen, if there is an index."""
-    truth, faults = home.truth(), Faults(has_index=sizes is not None)
+    truth, faults = home.truth(), Faults()
     sizes, forgotten = sizes or {}, Forgotten.in_any(truth)
     names = _log_names(truth)
-    for name in sorted({*sizes, *_backed_up(report)} - names):
+    backed_up = _backed_up(report)
+    for name in sorted({*sizes, *backed_up, *expected_logs(truth)} - names):
         if not forgotten.has_log(name):
             faults.logs.add(name)
             report.problems.append(f"{name} is missing.")
     users: dict[str, set[str]] = {blob.name: set() for blob in truth.folder.glob(f"blobs/??/{'[0-9a-f]' * 64}")}
     for name in sorted(names):
         progress(report.logs, len(names))
+        had = max(lengths.of(truth, name).lines, backed_up.get(name, 0))
         with LogReader(truth, name) as log:
             checked = check_log(log)
+            has = log.line_count()
+        if checked.stand_ins:
+            faults.patched.add(name)
         report.logs += 1
         for digest in checked.blobs:
             users.setdefault(digest, set()).add(name)
@@ -44,13 +49,15 @@ def check_truth(sizes: dict[str, int] | None, report: Report, progress: Progress
             checked.missing and f"no intact line {spans(checked.missing)}",
             checked.disordered and f"{counted(len(checked.disordered), 'line')} out of order",
             log.committed < sizes.get(name, 0) and f"{log.committed:,} committed bytes where it had {sizes[name]:,}",
+            has < had and f"only {has:,} of its {had:,} lines",
+            truth.rescued_path(name).exists() and "events that were rescued from an index, and wait for a repair",
         ]
         if any(signs):
             faults.logs.add(name)
             report.problems.append(f"{name} has {'; '.join(str(sign) for sign in signs if sign)}.")
     for digest, logs in sorted(users.items()):
         report.blobs += 1
-        if not holds_blob(truth, digest):
+        if not truth.holds_blob(digest):
             faults.blobs.add(digest)
             faults.logs |= logs
             report.problems.append(f"The blob {digest} is missing or damaged.")
@@ -62,10 +69,17 @@ def _log_names(truth: Truth) -> set[str]:
     return {*(name for name, _ in truth.logs()), *journals}
 
 
-def _backed_up(report: Report) -> Iterator[str]:
-    """The logs in this machine's latest backup: the index knows no journal, and forgets a log when it is rebuilt."""
-    latest = next((path for path in reachable() if path.parent.name == journal.writer_id()), None)
-    if latest:
-        yield from _log_names(Truth(latest / "truth"))
-    elif generations.remembered():
-        report.unchecked.append("No backup could be reached, so missing logs were looked for only by the index.")
+def _backed_up(report: Report) -> dict[str, int]:
+    """How many lines each log has in this machine's latest backups, which may outlive both the index and state/."""
+    known, latest = destinations.known(), latest_of_this_machine()
+    if known.problem:
+        report.unchecked.append(known.problem)
+    if known.paths and not latest:
+        report.unchecked.append("No backup could be reached, so the logs were not compared with one.")
+    counts: dict[str, int] = {}
+    for backup in latest:
+        for name in _log_names(backup):
+            # Another machine's journal gets there when that machine forgets something, and need never have been here.
+            if name.startswith((f"journal/{journal.writer_id()}/", "threads/", "shared/")):
+                counts[name] = max(counts.get(name, 0), line_count(backup, name))
+    return counts

@@ -1,0 +1,95 @@
+"""Everything that a whole log gives: its revisions folded together, and the salvaged events that it lacks."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+
+from conversations import provider as api
+from conversations.truth.layout import LOST, Layout, Place
+from conversations.truth.lines import Fields
+from conversations.truth.reader import LogReader
+from conversations.truth.store import source_of
+from ingest.projection import salvaged
+from ingest.projection.history import History, worth_parsing
+from ingest.projection.parsing import Numbered, Output, Parsing, Progress
+
+
+class WholeLog:
+    def __init__(self, providers: Mapping[str, api.Provider], log: LogReader, layout: Layout) -> None:
+        self.provider = providers[source_of(log.name)]
+        self.importers = importers_for(source_of(log.name), providers)
+        self.log = log
+        self.layout = layout
+        self.progress = Progress()
+        self.history: History | None = None  # if it has several revisions; known once `outputs` has been called
+
+    def outputs(self, rescued: Iterable[Fields] = ()) -> Iterable[Output]:
+        saved = [*self._unplaced_events(), *rescued]
+        return _with_salvaged(list(self._parsed()), saved) if saved else self._parsed()
+
+    def lacking(self, rescued: Iterable[Fields]) -> list[Fields]:
+        return salvaged.lacking(rescued, _events(self.outputs()))
+
+    def _unplaced_events(self) -> Iterator[Fields]:
+        for offset in self.layout.unplaced:
+            if content := self.log.content(Place(LOST, LOST, offset)):
+                yield from salvaged.saved_in(content)
+
+    def _parsed(self) -> Iterable[Output]:
+        log, layout = self.log, self.layout
+        revisions = layout.revisions()
+        native = [[part for part in parts if not is_imported(part.name, self.importers)] for parts in revisions]
+        *earlier, current = worth_parsing([parts for parts in native if parts]) or [[]]
+        outputs: Iterable[Output] = Parsing(self.provider, log, layout, current, self.progress).everything()
+        past: list[Iterable[Output]] = [
+            Parsing(self.provider, log, layout, parts, Progress()).everything() for parts in earlier
+        ]
+        # Another tool's rendering of the thread stands in for the original, or adds the prose that the original lacks.
+        renderings = worth_parsing([[part] for parts in revisions for part in parts if part.name in self.importers])
+        for parts in reversed(renderings):
+            stands_in = not current and parts is renderings[-1]
+            progress = self.progress if stands_in else Progress()
+            rendering = Parsing(self.importers[parts[0].name], log, layout, parts, progress).everything()
+            if stands_in:
+                outputs = rendering
+            else:
+                past.insert(0, filter(_is_prose, rendering) if current else rendering)
+        if not past:
+            return outputs
+        self.history = History()
+        return self.history.fold([*past, outputs])
+
+
+def importers_for(source: str, providers: Mapping[str, api.Provider]) -> dict[str, api.Provider]:
+    return {name: provider for name, provider in providers.items() if provider.imports and name != source}
+
+
+def is_imported(part_name: str, importers: Mapping[str, api.Provider]) -> bool:
+    """An importer names its rendering after itself, and the rendering's attachments `<importer>/<name>`."""
+    return part_name.partition("/")[0] in importers
+
+
+def _events(outputs: Iterable[Output]) -> Iterator[tuple[int, api.Event]]:
+    return ((output.number, output.event) for output in outputs if isinstance(output, Numbered))
+
+
+def _with_salvaged(outputs: list[Output], saved: list[Fields]) -> Iterator[Output]:
+    """Each event that the log lacks goes before the first of a later line."""
+    lacking = {event["number"]: event for event in salvaged.lacking(saved, _events(outputs))}
+    waiting = deque(sorted(lacking, key=salvaged.line_of))
+    for output in outputs:
+        if isinstance(output, Numbered):
+            while waiting and salvaged.line_of(waiting[0]) < salvaged.line_of(output.number):
+                if event := lacking.pop(waiting.popleft(), None):
+                    yield _numbered(event)
+            if completed := lacking.pop(output.number, None):
+                output.event.text = completed["text"]
+        yield output
+    yield from (_numbered(lacking[number]) for number in waiting if number in lacking)
+
+
+def _numbered(saved: Fields) -> Numbered:
+    return Numbered(salvaged.event_of(saved), saved["number"], LOST)
+
+
+def _is_prose(output: Output) -> bool:
+    return isinstance(output, Numbered) and output.event.kind in ("user", "assistant")
