@@ -125,6 +125,6 @@ class Intake:
 
     def _project(self, log: LogReader, row: Log, layout: Layout | None) -> None:
         has_text = log.committed or self.truth.rescued_path(row.name).exists()
-        if has_text and row.source in self.providers:
+        if has_text and row.source in self.providers and not self.policy.forgotten.conceals(log.name):
             Projection(self.providers, log, row, self.batch).run(layout)
             self.known.add(row.name)

@@ -19,7 +19,7 @@ from conversations.truth import lengths
 from conversations.truth.checking import fault_of
 from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of
-from ingest import collectors, discovery, problems
+from ingest import collectors, concealing, discovery, problems
 from ingest.intake import Intake
 from ingest.projection import titles
 from ingest.projection.batch import Batch, first_free_thread_key
@@ -80,6 +80,9 @@ def ingest(
             more = discovery.on_this_machine(admitted)
             noted += _take(loaded.providers, [new for new in more.bundles if new.key not in tried], policy, progress)
         titles.settle_pending()
+        if concealing.index_shows_forgotten():
+            rebuild_index(progress)
+            index.prepare()
         noted += _check_journal()
         if lengths.is_untidy(home.truth()):
             lengths.tidy(home.truth(), Forgotten.in_any(home.truth()).has_log)
@@ -159,6 +162,8 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
     files = {name: truth.rescued_path(name).stat() for name in rescued} | present
     behind = {}
     for name, status in files.items():
+        if forgotten.conceals(name):
+            continue
         provider = providers.get(source_of(name))
         size = status.st_size if name in present else 0
         if provider is None:
