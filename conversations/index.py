@@ -79,9 +79,7 @@ def reading() -> Iterator[bool]:
     with explained():
         if not path().exists() or (version := _version()) == 0:
             if any(home.truth().logs()):
-                raise NoIndexError(
-                    f"The index is missing or empty: {path()}. Run `threadark reindex` to rebuild it."
-                )
+                raise NoIndexError(f"The index is missing or empty: {path()}. Run `threadark reindex` to rebuild it.")
             yield False
             return
         if version != SCHEMA_VERSION:

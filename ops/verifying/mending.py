@@ -209,9 +209,7 @@ class _Mending:
                 writer.unplaced_record(salvaged.record_of(left))
                 writer.commit_fields = {"modified": layout.modified[-1] if layout.modified else now()}
             numbers = spans(event["number"] for event in left)
-            self.report.lost.append(
-                f"{self.name}: events {numbers} are {SALVAGED}."
-            )
+            self.report.lost.append(f"{self.name}: events {numbers} are {SALVAGED}.")
 
     def _has_content(self, fields: lines.Fields) -> bool:
         return "blob" not in fields or self.copies.fetch_blob(fields["blob"])
