@@ -18,6 +18,7 @@ def test_no_slice_of_a_text_shows_any_of_a_secret(line, secret):
     filled = line.replace("§", secret)
     text = f"{PADDING}{filled}\n(done)\n{PADDING}"
     assert not leaks(secret, shown(filled))
+    assert not leaks(secret, shown(text.replace("\n", "\r\n")))
     for cut in range(len(PADDING), len(PADDING) + len(filled), 5):
         assert not leaks(secret, shown(text, cut, cut + 9))
 
