@@ -9,7 +9,7 @@ from pathlib import Path
 
 from conversations import config, home, projects
 from conversations import provider as api
-from conversations.forgotten import Forgotten
+from conversations.forgotten import RELATIVES, Forgotten, append_local
 from conversations.truth.store import Truth, thread_id
 from ingest.capture.records import plain, records
 
@@ -41,14 +41,21 @@ class Policy:
         if session.source in self.disabled:
             return False
         source, parent = session.source or provider.name, plain(session.parent or "")
-        ids = {thread_id(source, plain(session.id), parent if session.scoped else None), thread_id(source, parent)}
-        if ids & self.forgotten.threads:
+        if self.is_forgotten(thread_id(source, plain(session.id), parent if session.scoped else None), source, parent):
             return False
         if not self.excluded:
             return True
         readers = [provider, *filter(None, [providers.get(session.source or "")])]
         project = next((found for reader in readers for found in _projects(reader, session) if found), "")
         return not self.excludes(project)
+
+    def is_forgotten(self, thread: str, source: str, parent_session: str) -> bool:
+        """A sub-agent of a forgotten thread is noted in the journal, so that its own sub-agents are known too."""
+        parent = thread_id(source, parent_session)
+        if thread not in self.forgotten.threads and parent in self.forgotten.threads:
+            append_local(RELATIVES, {"parents": {thread: parent}})
+            self.forgotten.threads.add(thread)
+        return thread in self.forgotten.threads
 
     def excludes(self, project: str) -> bool:
         places = {project, os.path.realpath(project.replace("\0", ""))} if project and self.excluded else set()

@@ -9,7 +9,7 @@ from conversations.truth import disk, lines
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
-from ops.forgetting import journals
+from ops.forgetting import journals, secrets
 
 
 def enforce(truth: Truth, forgotten: Forgotten, before_change: Callable[[str], None] = lambda name: None) -> None:
@@ -42,6 +42,20 @@ def enforce(truth: Truth, forgotten: Forgotten, before_change: Callable[[str], N
         if blob.name not in needed:
             before_change(name := blob.relative_to(truth.folder).as_posix())
             _remove(truth, name)
+
+
+def holds_forgotten(truth: Truth, forgotten: Forgotten) -> bool:
+    """Whether `enforce` would take anything out. It writes nothing."""
+    names = [name for name, _ in truth.logs()]
+    if any(map(forgotten.has_log, names)):
+        return True
+    if any(journals.cleaned(entry, forgotten) != entry for entry in journal.entries(truth)):
+        return True
+    return bool(forgotten.redactions) and any(_holds_scrubbed(truth, name, forgotten) for name in names)
+
+
+def _holds_scrubbed(truth: Truth, name: str, forgotten: Forgotten) -> bool:
+    return any(forgotten.blanked(data) != data for data in secrets.records(truth, name))
 
 
 def _remove(truth: Truth, name: str) -> None:

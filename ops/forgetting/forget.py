@@ -11,21 +11,24 @@ from pathlib import Path
 
 from conversations import fixes, home, index, journal
 from conversations.errors import ArchiveError, UsageError
-from conversations.forgotten import SCRUB, TOMBSTONE, Forgotten
+from conversations.forgotten import LOCAL_TOMBSTONE, SCRUB, TOMBSTONE, Forgotten, append_local
 from conversations.models import Log, Passage
 from conversations.provider import walk
+from conversations.redactions import BLANK
 from conversations.truth import disk
-from conversations.truth.checking import check_log
-from conversations.truth.reader import LogReader
+from conversations.truth.checking import expected_logs, fault_of
 from conversations.truth.store import Truth
 from ingest import dumps, passes
-from ops.backups import drill, generations
-from ops.forgetting import grace, journals, secrets
+from ingest.concealing import sweep_marker
+from ops.backups import destinations, drill, generations
+from ops.forgetting import backups, grace, journals
 from ops.forgetting.enforcement import enforce
+from ops.forgetting.secrets import Secret
 from ops.forgetting.selection import Selection
 from retrieval.meaning import vectors
 
-MIN_SECRET, MAX_SECRET = 8, 10_000
+MIN_SECRET = 8
+MAX_SECRET = 10_000
 
 
 @dataclass
@@ -39,8 +42,7 @@ class Outcome:
 
 
 def unfinished() -> Path:
-    """Exists from just before the journal entry until every backup has been swept."""
-    return home.state() / "forgetting"
+    return sweep_marker()
 
 
 def is_sweep_due() -> bool:
@@ -57,35 +59,33 @@ def _alone(on_wait: Callable[[], None], doomed: Iterable[str] = ()) -> Iterator[
 
 
 def _require_sound_truth(doomed: set[str]) -> None:
-    """A damaged line cannot be scrubbed, and the index, which is about to go, may hold the last copy of its text."""
+    """A damaged line cannot be scrubbed, and a repair could bring back what it held."""
     truth = home.truth()
     going = Forgotten(doomed | Forgotten.in_any(truth).threads)
-    names = {name for name, _ in truth.logs()}
+    names = expected_logs(truth)
     with suppress(index.NoIndexError), index.reading() as has_archive:
         names.update(Log.objects.values_list("name", flat=True) if has_archive else ())
-    for name in [*sorted(names), *journal.files(truth)]:
-        with LogReader(truth, name) as log:
-            if not (going.has_log(name) or (log.path.exists() and check_log(log).is_sound)):
-                raise ArchiveError(
-                    f"truth/{name} is damaged or missing. Run `threadark verify --repair`, then forget again."
-                )
+    for name in sorted(name for name in names if not going.has_log(name)):
+        if fault := fault_of(truth, name) if (truth.folder / name).exists() else "is missing":
+            raise ArchiveError(f"truth/{name} {fault}. Run `threadark verify --repair`, then forget again.")
 
 
-def forget_threads(chosen: Selection, on_wait: Callable[[], None]) -> Outcome:
+def forget_threads(chosen: Selection, on_wait: Callable[[], None], *, is_local: bool = False) -> Outcome:
+    threads = sorted(thread.uid for thread in chosen.threads)
     forks = [thread.uid for thread in chosen.forks]
-    outcome = Outcome(threads=len(chosen.threads), written=len(chosen.written), forks=forks)
-    with _alone(on_wait, (thread.uid for thread in chosen.threads)):
-        titles = [
-            record
-            for log, text in chosen.titles
-            if log.startswith("shared/") and len(text) >= MIN_SECRET
-            for record in secrets.redactions([(home.truth(), log)], secrets.pattern_of(text))
-        ]
-        threads = sorted(thread.uid for thread in chosen.threads)
-        journal.append(TOMBSTONE, {"threads": threads, "written": sorted(chosen.written)})
-        if titles:
-            journal.append(SCRUB, {"records": titles})
+    outcome = Outcome(threads=len(threads), written=len(chosen.written), forks=forks)
+    body = {"threads": threads, "written": sorted(chosen.written), "parents": chosen.parents, "titles": chosen.titles}
+    with _alone(on_wait, threads):
+        if is_local:
+            append_local(LOCAL_TOMBSTONE, body)
+        else:
+            journal.append(TOMBSTONE, body)
         _sweep(outcome)
+    # A journal's uncommitted tail, or a damaged line of it, may hold a note.
+    if ids := [*threads, *chosen.written]:
+        pattern = re.compile("|".join(map(re.escape, ids)).encode())
+        aside = (path for path in walk(home.truth().set_aside) if _holds(path, pattern))
+        outcome.unreached += [f"{path} (bytes that were set aside)" for path in aside]
     outcome.unreached += [f"{path} (an export that you gave it)" for path in _kept_exports()]
     return outcome
 
@@ -93,36 +93,50 @@ def forget_threads(chosen: Selection, on_wait: Callable[[], None]) -> Outcome:
 def forget_text(text: str, on_wait: Callable[[], None]) -> Outcome:
     if not MIN_SECRET <= len(text) <= MAX_SECRET:
         raise UsageError(f"The text must have {MIN_SECRET} to {MAX_SECRET:,} characters: a shorter one is everywhere.")
-    pattern = secrets.pattern_of(text)
+    secret = Secret(text)
     with _alone(on_wait):
-        copies = [path for destination in generations.remembered() for path in generations.in_destination(destination)]
+        copies = [path for destination in destinations.known().paths for path in backups.copies_in(destination)]
         truths = [home.truth(), *(Truth(path / "truth") for path in copies)]
-        records = secrets.redactions(((truth, name) for truth in truths for name, _ in truth.logs()), pattern)
-        records += journals.redactions(truths, pattern)
-        if records:
-            journal.append(SCRUB, {"records": records})
+        secret.look_in_logs(truths)
+        for prose in journals.prose(truths):
+            secret.look_in(prose.encode())
+        if secret.found:
+            journal.append(SCRUB, {"records": list(secret.found.values())})
         for path in walk(home.truth().set_aside):
-            if _holds(path, pattern):
-                path.unlink()
-        outcome = Outcome(records=len(records))
+            if _holds(path, secret.pattern):  # The rest of it may be the last copy of something else.
+                disk.write_atomically(path, secret.pattern.sub(lambda match: BLANK * len(match[0]), path.read_bytes()))
+        outcome = Outcome(records=len(secret.found))
         _sweep(outcome)
-        # Checked rather than assumed: it may be in a file's name, or in a damaged line.
-        files = {path.stat().st_ino: path for truth in reversed(truths) for path in walk(truth.folder)}
-        outcome.unreached += [str(path) for path in files.values() if _holds(path, pattern)]
+        outcome.unreached += _still_holding(secret, truths)
     outcome.unreached += [f"{path} (an export that you gave it)" for path in _kept_exports()]
     return outcome
 
 
+def _still_holding(secret: Secret, truths: list[Truth]) -> list[str]:
+    """Checked rather than assumed: it may be in a file's name, or in a damaged line."""
+    files = {}
+    for truth in reversed(truths):
+        with suppress(OSError):
+            files |= {(path.stat().st_dev, path.stat().st_ino): path for path in walk(truth.folder)}
+    return [str(path) for path in files.values() if _holds(path, secret.pattern)]
+
+
 def sweep_again(on_wait: Callable[[], None]) -> Outcome:
-    outcome = Outcome()
+    """Also erases what other machines forgot, if its grace period has ended. The outcome counts those threads."""
     with _alone(on_wait):
+        grace.expire_due()
+        forgotten = Forgotten.in_any(home.truth())
+        outcome = Outcome(threads=sum(forgotten.has_log(name) for name, _ in home.truth().logs()))
         _sweep(outcome)
     return outcome
 
 
 def _holds(path: Path, pattern: re.Pattern[bytes]) -> bool:
-    with path.open("rb") as file:
-        return any(map(pattern.search, file))
+    try:
+        with path.open("rb") as file:
+            return any(map(pattern.search, file))
+    except OSError:
+        return True  # For all that can be known.
 
 
 def _kept_exports() -> list[Path]:
@@ -149,48 +163,13 @@ def _sweep(outcome: Outcome) -> None:
     generations.discard(drill.scratch())
     outcome.unreached += [f"{path} (an archive that a restore left)" for path in _earlier_archives()]
     for path in [*leftovers, *fixes.folder().glob("*/samples.json"), *fixes.folder().glob("*/healthy.json")]:
-        path.unlink()
+        path.unlink(missing_ok=True)
     # A new file, so that nothing lingers in free pages, the write-ahead log or the vocabulary.
     passes.rebuild_index()
     with index.reading():
         vectors.keep_only(list(Passage.objects.values_list("digest", flat=True)))
-    is_complete = True
-    for destination in generations.remembered():
-        found = generations.in_destination(destination)
-        if not found:
-            is_complete = False
-            outcome.unreached.append(f"{destination} (a backup that is not reachable)")
-        for unsealed in destination.glob(f"{journal.writer_id()}/.*/"):
-            generations.discard(unsealed)  # What an interrupted backup left.
-        for generation in found:
-            _sweep_generation(generation, forgotten)
-        outcome.generations += len(found)
-    if is_complete:
+    swept = backups.sweep(forgotten)
+    outcome.generations = swept.generations
+    outcome.unreached += swept.unreached
+    if swept.is_complete:
         unfinished().unlink()
-
-
-def _sweep_generation(generation: Path, forgotten: Forgotten) -> None:
-    """A file leaves the seal before it changes, and returns afterwards, so the generation restores at every moment."""
-    sealed, truth = generations.read_seal(generation), home.truth()
-
-    def unseal(name: str) -> None:
-        if sealed.pop(name, None):
-            generations.write_seal(generation, sealed)
-
-    # With the journal, this generation keeps the promise even if it is restored where no archive is left.
-    for path in (truth.folder / "journal" / journal.writer_id()).glob("*.jsonl"):
-        name = path.relative_to(truth.folder).as_posix()
-        with LogReader(truth, name) as log:
-            log.file.seek(0)
-            content, target = log.file.read(log.committed), generation / "truth" / name
-        if not target.exists() or target.read_bytes() != content:
-            unseal(f"truth/{name}")
-            disk.write_atomically(target, content)
-    enforce(Truth(generation / "truth"), forgotten, lambda name: unseal(f"truth/{name}"))
-    for path in [*generation.glob("plugins/fixes/*/samples.json"), *generation.glob("plugins/fixes/*/healthy.json")]:
-        unseal(path.relative_to(generation).as_posix())
-        path.unlink()
-    if unsealed := [name for name in generations.files_of(generation) if name not in sealed]:
-        generations.write_seal(
-            generation, sealed | {name: generations.describe(generation / name) for name in unsealed}
-        )

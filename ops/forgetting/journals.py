@@ -1,16 +1,14 @@
 """Forgetting in the journal: notes, memory and whatever else was written about a thread go with it."""
 
-import hashlib
-import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from conversations import journal
-from conversations.forgotten import LOCAL, SUBJECTS, TRAVELLING, Forgotten, is_about, redaction
+from conversations.forgotten import LOCAL, SUBJECTS, TRAVELLING, Forgotten, is_about
 from conversations.truth import lines
 from conversations.truth.store import Truth
-from ops.forgetting import secrets
 
 ERASED = "erased"  # Such an entry keeps its id, so a merge takes it to be held already.
 KEPT_WHOLE = (*TRAVELLING, *LOCAL, "source")
@@ -36,20 +34,20 @@ def cleaned_line(line: bytes, forgotten: Forgotten) -> bytes:
     return line if (clean := cleaned(entry, forgotten)) == entry else lines.encode(fields | vars(clean))
 
 
-def redactions(truths: Iterable[Truth], pattern: re.Pattern[bytes]) -> list[dict[str, Any]]:
-    """One for each distinct string that holds the text."""
-    found: dict[bytes, dict[str, Any]] = {}
+def prose(truths: Iterable[Truth]) -> set[str]:
+    """Every string of their journals that scrubbing may change."""
+    found: set[str] = set()
 
-    def look(text: str) -> str:
-        if spans := secrets.spans_in(data := text.encode(), pattern):
-            found.setdefault(hashlib.sha256(data).digest(), redaction(data, spans))
+    def note(text: str) -> str:
+        found.add(text)
         return text
 
     for truth in truths:
-        for entry in journal.entries(truth):
-            if entry.kind not in KEPT_WHOLE:
-                _with_prose(entry.body, look)
-    return list(found.values())
+        with suppress(OSError):  # A backup that cannot be read is named by the sweep.
+            for entry in journal.entries(truth):
+                if entry.kind not in KEPT_WHOLE:
+                    _with_prose(entry.body, note)
+    return found
 
 
 def _with_prose(value: Any, change: Callable[[str], str]) -> Any:

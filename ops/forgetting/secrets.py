@@ -5,19 +5,53 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from contextlib import suppress
 
 from conversations.errors import ArchiveError
-from conversations.forgotten import Span, redaction
+from conversations.redactions import BLANK, Redaction, blanked, new_salt, redaction
 from conversations.truth import lines
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
+from ops.forgetting.blanking import readable_blanks
 
 
-def pattern_of(text: str) -> re.Pattern[bytes]:
+class Secret:
+    """Collects one redaction for each distinct record that is shown to hold the text."""
+
+    def __init__(self, text: str) -> None:
+        self.encoded = _encoded_forms(text)
+        self.pattern = re.compile(b"|".join([b"".join(map(_character, text)), *map(re.escape, self.encoded)]))
+        self.salt = new_salt()
+        self.found: dict[bytes, Redaction] = {}
+
+    def look_in(self, data: bytes) -> None:
+        if self.pattern.search(data) and (digest := hashlib.sha256(data).digest()) not in self.found:
+            matches = [(match.span(), self.encoded.get(match[0])) for match in self.pattern.finditer(data)]
+            spans, fills = readable_blanks(data, matches)
+            if blanked(data, spans, fills) != data:
+                self.found[digest] = redaction(data, spans, fills, self.salt)
+
+    def look_in_logs(self, truths: Iterable[Truth]) -> None:
+        files: set[tuple[int, int]] = set()  # Backups share most of theirs.
+        for truth in truths:
+            for name, status in truth.logs():
+                if (status.st_dev, status.st_ino) not in files:
+                    files.add((status.st_dev, status.st_ino))
+                    for data in records(truth, name):
+                        self.look_in(data)
+
+
+def _encoded_forms(text: str) -> dict[bytes, bytes]:
+    """Each with X's in the same encoding, so that whatever surrounds it can still be decoded."""
     data = text.encode()
-    encoded = [data.hex().encode(), text.encode("utf-16-le"), *_base64_forms(data)]
-    return re.compile(b"|".join([b"".join(map(_character, text)), *map(re.escape, filter(None, encoded))]))
+    blank = BLANK * len(data)
+    wide = text.encode("utf-16-le")
+    forms = {
+        data.hex().encode(): blank.hex().encode(),
+        data.hex().upper().encode(): blank.hex().encode(),
+        wide: (BLANK + b"\0") * (len(wide) // 2),
+    }
+    return forms | dict(zip(_base64_forms(data), _base64_forms(blank), strict=True))
 
 
 def _character(character: str) -> bytes:
@@ -41,32 +75,9 @@ def _base64_forms(data: bytes) -> Iterator[bytes]:
             yield encode(bytes(shift) + data)[first:last]
 
 
-def spans_in(data: bytes, pattern: re.Pattern[bytes]) -> list[Span]:
-    spans = []
-    for match in pattern.finditer(data):
-        before = data[max(0, match.start() - 16) : match.start()]
-        # If the match starts inside an escape such as \n, blanking that letter would break the JSON.
-        spans.append((match.start() + (len(before) - len(before.rstrip(b"\\"))) % 2, match.end()))
-    return spans
-
-
-def redactions(logs: Iterable[tuple[Truth, str]], pattern: re.Pattern[bytes]) -> list[dict[str, Any]]:
-    """One for each distinct record that holds the text."""
-    found: dict[bytes, dict[str, Any]] = {}
-    files: set[tuple[int, int]] = set()  # Backups share most of theirs.
-    for truth, name in logs:
-        status = (truth.folder / name).stat()
-        if (status.st_dev, status.st_ino) in files:
-            continue
-        files.add((status.st_dev, status.st_ino))
-        for data in _records(truth, name):
-            if spans := spans_in(data, pattern):
-                found.setdefault(hashlib.sha256(data).digest(), redaction(data, spans))
-    return list(found.values())
-
-
-def _records(truth: Truth, name: str) -> Iterator[bytes]:
-    with LogReader(truth, name) as log:
+def records(truth: Truth, name: str) -> Iterator[bytes]:
+    # A backup that cannot be read is named by the sweep.
+    with suppress(OSError), LogReader(truth, name) as log:
         log.file.seek(0)
         for line in log.file:
             if lines.is_intact(line) and "type" not in lines.decode_fields(line):

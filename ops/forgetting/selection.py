@@ -9,7 +9,9 @@ from django.db.models import Q, QuerySet
 from conversations import home, journal, projects
 from conversations.errors import ArchiveError, NotFoundError
 from conversations.fields import among
-from conversations.models import Anchor, Event, Thread, Title
+from conversations.models import Event, Thread
+from conversations.redactions import Redaction
+from ops.forgetting import titles
 from ops.forgetting.journals import ERASED, KEPT_WHOLE
 from retrieval import threads
 
@@ -20,7 +22,8 @@ MIN_PREFIX = 6
 class Selection:
     threads: list[Thread] = field(default_factory=list)
     forks: list[Thread] = field(default_factory=list)
-    titles: list[tuple[str, str]] = field(default_factory=list)  # that other logs give them: the log's name, the text
+    parents: dict[str, str] = field(default_factory=dict)  # of the sub-agents and plans among them, by thread id
+    titles: dict[str, list[Redaction]] = field(default_factory=dict)  # of other logs' records, by thread id
     written: dict[str, str] = field(default_factory=dict)  # what goes from the journal beside their notes, by id
 
 
@@ -48,6 +51,14 @@ def of_source(source: str) -> Selection:
     return _with_descendants(chosen)
 
 
+def of_ids(ids: set[str]) -> Selection:
+    return _with_descendants(Thread.objects.filter(pk__in=among(_keys_of(ids))))
+
+
+def _keys_of(ids: set[str]) -> list[int]:
+    return [key for key, uid in Thread.objects.values_list("pk", "uid") if uid in ids]
+
+
 def of_written(name: str) -> Selection:
     """A memory with all its versions, a note or a checkpoint."""
     found = _written(lambda entry: len(name) >= MIN_PREFIX and entry.body.get("record", entry.id).startswith(name))
@@ -61,24 +72,26 @@ def _with_descendants(roots: QuerySet[Thread]) -> Selection:
     plans = defaultdict(list)  # that the collector found, by the id of the thread that they belong to
     for key, session in Thread.objects.filter(source="agent-plans").values_list("pk", "session_id"):
         plans[session.rpartition("-")[2]].append(key)
+    parents: dict[str, str] = {}
     level = list(roots)
     while level:
         found |= {thread.pk: thread for thread in level}
-        children = (
-            Q(source=thread.source, parent_session_id=thread.session_id)
-            | Q(log=thread.log_id)
-            | Q(pk__in=plans[thread.uid])
-            for thread in level
-        )
-        level = [child for related in children for child in Thread.objects.filter(related) if child.pk not in found]
+        next_level = []
+        for thread in level:
+            is_child = Q(source=thread.source, parent_session_id=thread.session_id) | Q(pk__in=plans[thread.uid])
+            for child in Thread.objects.filter(is_child | Q(log=thread.log_id)).exclude(pk=thread.pk):
+                if child.parent_session_id == thread.session_id or child.pk in plans[thread.uid]:
+                    parents[child.uid] = thread.uid
+                if child.pk not in found:
+                    next_level.append(child)
+        level = next_level
     keys = among(list(found))
     replayed = Event.objects.filter(thread__in=keys, key__isnull=False).values("key")
     holders = Event.objects.filter(key__in=replayed).exclude(thread__in=keys).values("thread")
-    offers = Title.objects.filter(key__in=Anchor.objects.filter(thread__in=keys).values("key"), is_own=False)
-    titles = list(offers.values_list("log__name", "text"))
     uids = {thread.uid for thread in found.values()}
     citing = _written(lambda entry: "record" in entry.body and entry.body.get("thread") in uids)
-    return Selection(list(found.values()), list(Thread.objects.filter(pk__in=holders).order_by("uid")), titles, citing)
+    forks = list(Thread.objects.filter(pk__in=holders).order_by("uid"))
+    return Selection(list(found.values()), forks, parents, titles.elsewhere(list(found)), citing)
 
 
 def _written(is_chosen: Callable[[journal.Entry], object]) -> dict[str, str]:

@@ -71,6 +71,7 @@ class Uniting:
         self.layout, other = self.ours.layout(), self.theirs.layout()
         self.modified = max([*self.layout.modified, *other.modified], default=now())
         self.versions: dict[int, Version] = {}  # what each of this archive's parts holds, by its id
+        self.originals = self._titles_kept_here()
         plans = []
         for name in dict.fromkeys(part.name for part in other.parts.values()):
             ours = self._side(self.ours, self.layout, name)
@@ -86,9 +87,16 @@ class Uniting:
             return False
         return True
 
+    def _titles_kept_here(self) -> dict[bytes, bytes]:
+        """A forget that was undone here, or never left the other machine, must not come in as a blanked revision."""
+        titles = self.crossing.their_titles
+        parts = self.layout.parts.values() if titles else ()
+        held = (content.inline for part in parts for _, place in part.places() if (content := self.ours.content(place)))
+        return {blank: record for record in held if (blank := titles.applied(record)) != record}
+
     def _side(self, log: LogReader, layout: Layout, name: str) -> Side:
         parts = (part for part in layout.parts.values() if part.name == name)
-        versions = [Version(log, part, self.crossing, self.provider) for part in parts]
+        versions = [Version(log, part, self.crossing, self.provider, self.originals) for part in parts]
         return Side(versions, next((one for one in versions if one.part is layout.current.get(name)), None))
 
     def _revise(self, plans: list[Plan]) -> None:

@@ -8,15 +8,17 @@ from conversations import home, index, journal, registry
 from conversations import provider as api
 from conversations.command import Progress
 from conversations.errors import ArchiveError, WriteError
-from conversations.forgotten import SCRUB, TOMBSTONE, Forgotten
+from conversations.forgotten import LOCAL, SCRUB, Forgotten, as_arrived, log_id
 from conversations.models import Log
+from conversations.redactions import Redactions
 from conversations.truth import disk
+from conversations.truth.checking import fault_of
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth, source_of
 from conversations.truth.writer import set_tail_aside
 from ingest import passes
 from ingest.sources.policy import Policy
-from ops.forgetting import forget, journals
+from ops.forgetting import arrivals, forget, grace, journals
 from ops.forgetting.enforcement import enforce
 from ops.merging import logs, others
 from ops.merging.admission import is_admitted
@@ -26,12 +28,17 @@ from ops.merging.admission import is_admitted
 class Merged:
     archives: list[str]
     journal_entries: int = 0
-    # These count logs, once for each archive that has them.
+    # These count logs, once for each archive that has them. `forgotten` also counts those that this merge hid.
     added: int = 0
     updated: int = 0
     unchanged: int = 0
     forgotten: int = 0
     excluded: int = 0
+    # These count this archive's threads, which other machines have forgotten.
+    hidden: int = 0
+    erased: int = 0
+    pending: list[grace.Pending] = field(default_factory=list)
+    unreached: list[str] = field(default_factory=list)
     failures: list[dict[str, str]] = field(default_factory=list)
     problems: list[dict[str, str]] = field(default_factory=list)  # that indexing met
     threads: int = 0
@@ -46,24 +53,56 @@ def merge(
 ) -> Merged:
     truths = others.truths_at(path)
     merged = Merged([str(truth.folder.parent) for truth in truths])
-    with home.capture_lock(on_wait):
+    with home.capture_lock(on_wait), index.explained():
         ours = home.truth()
         ours.remove_drafts()
-        entries = [entry for truth in truths for entry in _journal_of(truth, merged)]
-        if any(entry.kind in (TOMBSTONE, SCRUB) for entry in journal.lacking(entries)):
-            disk.write_atomically(forget.unfinished(), b"")  # The sweep is then due, even if this run is killed.
-        forgotten = Forgotten.in_any(ours)
-        merged.journal_entries = journal.adopt([journals.cleaned(entry, forgotten) for entry in entries])
+        _merge_journals(truths, merged)
         forgotten = Forgotten.in_any(ours)
         enforce(ours, forgotten)
         index.prepare()
-        _merge_logs([others.Crossing(ours.folder, truth, forgotten) for truth in truths], merged, progress)
-    if forget.unfinished().exists():
-        forget.sweep_again(on_wait or (lambda: None))
+        crossings = [
+            others.Crossing(ours.folder, truth, forgotten, Redactions(Forgotten.in_any(truth).erased_titles()))
+            for truth in truths
+        ]
+        _merge_logs(crossings, merged, progress)
+    # This also takes what has just been hidden out of the index.
     outcome = passes.ingest(progress=progress, on_wait=on_wait, capture=False)
-    merged.threads, merged.events = outcome.threads, outcome.events
+    merged.threads = outcome.threads
+    merged.events = outcome.events
     merged.problems = [{"what": problem.what, "remedy": problem.remedy} for problem in outcome.problems]
+    try:
+        _erase_what_is_due(merged, on_wait or (lambda: None))
+    except WriteError:
+        raise
+    except ArchiveError as error:
+        merged.fail(home.folder(), error)
     return merged
+
+
+def _merge_journals(truths: list[Truth], merged: Merged) -> None:
+    ours = home.truth()
+    before = Forgotten.in_any(ours)
+    # An erased entry would keep its original, which a third machine may still have, from ever being merged.
+    staying = (*LOCAL, journals.ERASED)
+    entries = [entry for truth in truths for entry in _journal_of(truth, merged) if entry.kind not in staying]
+    if any(entry.kind == SCRUB for entry in journal.lacking(entries)):
+        disk.write_atomically(forget.unfinished(), b"")  # The sweep is then due, even if this run is killed.
+    merged.journal_entries = journal.adopt([as_arrived(journals.cleaned(entry, before)) for entry in entries])
+    if newly_hidden := Forgotten.in_any(ours).hidden - before.hidden:
+        arrivals.note_relatives(newly_hidden)
+        hidden = Forgotten.in_any(ours).hidden - before.hidden
+        names = [name for name, _ in ours.logs() if log_id(name) in hidden]
+        merged.hidden = len(names)
+        # Those that an archive on offer still has are counted when its logs are gone through.
+        merged.forgotten += sum(not any((truth.folder / name).exists() for truth in truths) for name in names)
+
+
+def _erase_what_is_due(merged: Merged, on_wait: Callable[[], None]) -> None:
+    if forget.is_sweep_due():
+        swept = forget.sweep_again(on_wait)
+        merged.erased = swept.threads
+        merged.unreached = swept.unreached
+    merged.pending = grace.pending()
 
 
 def _journal_of(truth: Truth, merged: Merged) -> list[journal.Entry]:
@@ -96,17 +135,22 @@ def _merge_logs(crossings: list[others.Crossing], merged: Merged, progress: Prog
 def _merge_log(
     name: str, crossing: others.Crossing, policy: Policy, providers: dict[str, api.Provider], merged: Merged
 ) -> None:
-    if crossing.forgotten.has_log(name):
+    if crossing.forgotten.conceals(name):
         merged.forgotten += 1
         return
     with LogReader(crossing.other, name) as theirs, LogReader(crossing, name) as ours:
         if logs.is_start_of(theirs, ours):
             merged.unchanged += 1
             return
+        if _is_of_forgotten_parent(theirs, policy):
+            merged.forgotten += 1
+            return
         if not is_admitted(theirs, policy, providers):
             merged.excluded += 1
             return
         others.require_sound(theirs)
+        if fault := fault_of(home.truth(), name):
+            raise ArchiveError(f"This archive's copy {fault}. Run `threadark verify --repair`, then merge again.")
         if not ours.committed:
             _reproject_whole(name)
             set_tail_aside(ours.path, 0, crossing.set_aside)
@@ -116,6 +160,12 @@ def _merge_log(
             merged.updated += 1
         else:
             merged.unchanged += 1
+
+
+def _is_of_forgotten_parent(log: LogReader, policy: Policy) -> bool:
+    if not policy.forgotten.threads:
+        return False
+    return policy.is_forgotten(log_id(log.name), source_of(log.name), log.layout().header.get("parent") or "")
 
 
 def _reproject_whole(name: str) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from conversations import home
 from conversations.errors import ArchiveError, UsageError
 from conversations.forgotten import Forgotten
+from conversations.redactions import Redactions
 from conversations.truth.checking import check_log
 from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
@@ -38,7 +39,7 @@ def incomplete_files(truth: Truth) -> list[Path]:
         return []
     try:
         sizes = {generation / name: file["size"] for name, file in generations.read_seal(generation).items()}
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except generations.DamagedSealError:
         return [generation / generations.SEAL]
     return [path for path, size in sizes.items() if not path.is_file() or path.stat().st_size != size]
 
@@ -54,6 +55,7 @@ class Crossing(Truth):
 
     other: Truth
     forgotten: Forgotten
+    their_titles: Redactions  # that the other archive has blanked, for threads that it has erased
 
     def read_blob(self, digest: str) -> Iterator[bytes]:
         return super().read_blob(digest) if self.blob_path(digest).exists() else self.other.read_blob(digest)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -24,11 +24,14 @@ class Version:
     part: Part
     crossing: Crossing
     provider: api.Provider | None
+    originals: dict[bytes, bytes]  # this archive's records, by what the other archive has blanked them to
 
     def content(self, slot: int) -> Content:
         content = self.log.content(self.part.place(slot))
         if content is None:
             raise ArchiveError(f"Record {slot} of {self.part.name} is lost in {self.log.path}. Repair that archive.")
+        if content.inline in self.originals:
+            content = replace(content, inline=self.originals[content.inline])
         return self.crossing.scrubbed(content)
 
     def contents(self) -> Iterator[Content]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from conversations import home, index, journal
+from conversations.forgotten import visible
 from conversations.masking import shown, shown_line
 from conversations.memory import evidence, records
 from conversations.memory.records import Conflict, Memory, Record
@@ -132,7 +133,7 @@ def core(request: CoreRequest) -> Document:
 
 def audit_trail() -> list[Document]:
     """Every entry of the journal that is about memory, oldest first."""
-    entries = (entry for entry in journal.entries(home.truth()) if entry.kind in records.ENTRY_KINDS)
+    entries = (entry for entry in visible(journal.entries(home.truth())) if entry.kind in records.ENTRY_KINDS)
     return [_masked({name: value for name, value in vars(entry).items() if name != "order"}) for entry in entries]
 
 

@@ -7,7 +7,8 @@ from conversations import index
 from conversations.command import Verb, counted
 from conversations.errors import ArchiveError, NotFoundError, UsageError
 from conversations.masking import printable, shown_line
-from ops.forgetting import forget, selection
+from ops.forgetting import arrivals, forget, selection
+from ops.forgetting.grace import described
 from retrieval import threads
 
 MAX_LISTED = 20
@@ -31,31 +32,50 @@ class Command(Verb):
         what.add_argument(
             "--again", action="store_true", help="finish an interrupted run, or reach a backup that was away"
         )
+        what.add_argument(
+            "--undo", metavar="ID", help="keep a thread, or all of a forget, that another machine's forget hides here"
+        )
+        parser.add_argument("--here", action="store_true", help="on this machine alone: no merge passes it on")
         parser.add_argument("--yes", action="store_true", help="do not ask")
 
     def handle(self, *args: Any, **flags: Any) -> None:
+        if flags["here"] and (flags["text"] or flags["again"] or flags["undo"] is not None):
+            raise UsageError("--here goes with an ID, --project, --source or --written. Nothing was forgotten.")
+        if flags["undo"] is not None:
+            self._undo(flags)
+            return
+        notes = []
         if flags["again"]:
             outcome = forget.sweep_again(self.say_waiting)
+            done = f"Erased {counted(outcome.threads, 'thread')}" if outcome.threads else "Swept the archive"
         elif flags["text"]:
             text = getpass.getpass("The text to scrub: ") if sys.stdin.isatty() else self._piped_text()
             if sys.stdin.isatty():
                 self._confirm("Scrub it everywhere?", flags)
             outcome = forget.forget_text(text, self.say_waiting)
+            done = f"Scrubbed {counted(outcome.records, 'record')}"
+            notes.append("If a source changes a record that held it, or repeats it, it is captured again.")
         else:
             chosen = self._choose(flags)
-            self._confirm(f"Forget {_both(len(chosen.threads), len(chosen.written))}, in every backup too?", flags)
-            outcome = forget.forget_threads(chosen, self.say_waiting)
+            what = described(len(chosen.threads), len(chosen.written))
+            where = "on this machine and in its backups" if flags["here"] else "in backups and on other machines too"
+            self._confirm(f"Forget {what}, {where}?", flags)
+            outcome = forget.forget_threads(chosen, self.say_waiting, is_local=flags["here"])
+            done = f"Forgot {what} on this machine alone" if flags["here"] else f"Forgot {what}"
         if flags["json"]:
             self.print_json(vars(outcome))
             return
-        done = f"Forgot {_both(outcome.threads, outcome.written)}"
-        done = f"Scrubbed {counted(outcome.records, 'record')}" if flags["text"] else done
-        swept = counted(outcome.generations, "backup generation")
-        lines = [f"{'Swept the archive' if flags['again'] else done}, and swept {swept}."]
+        lines = [f"{done}, and swept {counted(outcome.generations, 'backup generation')}."]
         lines += [f"Not reached: {place}" for place in outcome.unreached]
         lines += [f"The fork {fork} still holds a copy of some of it." for fork in outcome.forks]
-        lines += ["If a source changes a record that held it, or repeats it, it is captured again."] * flags["text"]
-        self.stdout.write(printable("\n".join([*lines, "The harness's own files are not touched."])))
+        self.stdout.write(printable("\n".join([*lines, *notes, "The harness's own files are not touched."])))
+
+    def _undo(self, flags: dict[str, Any]) -> None:
+        undone = arrivals.undo(flags["undo"], self.say_waiting)
+        if flags["json"]:
+            self.print_json(vars(undone))
+        else:
+            self.stdout.write(f"Brought back {described(undone.threads, undone.written)}, on this machine alone.")
 
     def _piped_text(self) -> str:
         try:
@@ -90,7 +110,3 @@ class Command(Verb):
         self.tell(f"{question} It cannot be undone. [y/N]")
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise ArchiveError("Nothing was forgotten.")
-
-
-def _both(threads: int, written: int) -> str:
-    return counted(threads, "thread") + (f" and {counted(written, 'item')} of the journal" if written else "")

@@ -1,9 +1,11 @@
 from argparse import ArgumentParser
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from conversations.command import Verb, counted
 from conversations.errors import ArchiveError
+from conversations.masking import printable
 from ops.merging.merge import merge
 
 
@@ -23,7 +25,7 @@ class Command(Verb):
         for failure in merged.failures:
             self.tell(f"{failure['path']}: {failure['cause']}")
         if options["json"]:
-            self.print_json(vars(merged))
+            self.print_json(asdict(merged))
         else:
             self.stdout.write(
                 f"Logs: {merged.added:,} added, {merged.updated:,} updated, {merged.unchanged:,} already held, "
@@ -31,5 +33,11 @@ class Command(Verb):
                 f"New journal entries: {merged.journal_entries:,}. "
                 f"The archive holds {counted(merged.threads, 'thread')} with {counted(merged.events, 'event')}."
             )
+            notes = [str(forget) for forget in merged.pending]
+            if merged.erased:
+                notes.append(f"Erased {counted(merged.erased, 'forgotten thread')}.")
+            notes += [f"Not reached: {place}" for place in merged.unreached]
+            for note in notes:
+                self.stdout.write(printable(note))
         if merged.failures:
             raise ArchiveError("The files named above were not merged in full. Mend them, then merge again.")

@@ -1,0 +1,82 @@
+"""Another machine's forget: what else it reaches on this one, and undoing it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from conversations import home, index, journal
+from conversations.errors import ArchiveError, NotFoundError, UsageError
+from conversations.forgotten import RELATIVES, UNDO, Forgotten, append_local, log_id
+from conversations.masking import shown_line
+from conversations.truth.reader import LogReader
+from conversations.truth.store import source_of, thread_id
+from ingest import passes
+from ops.forgetting import selection
+
+
+@dataclass(frozen=True)
+class Undone:
+    threads: int
+    written: int
+
+
+@dataclass(frozen=True)
+class _Hidden:
+    session_id: str
+    parent: str  # its thread id, as far as capture knew it
+
+
+def note_relatives(hidden: set[str]) -> None:
+    """This machine may hold sub-agents, plans and summaries that the one which forgot never saw."""
+    with suppress(index.NoIndexError):
+        with index.reading() as has_archive:
+            found = selection.of_ids(hidden) if has_archive else selection.Selection()
+        if found.parents or found.titles:
+            append_local(RELATIVES, {"parents": found.parents, "titles": found.titles})
+
+
+def undo(name: str, on_wait: Callable[[], None]) -> Undone:
+    """`name` is the id, or the start of the id, of a hidden thread, session, memory or note, or of a whole forget."""
+    if not name.strip():
+        raise UsageError("--undo needs an id. `threadark status` lists what is hidden.")
+    with home.capture_lock(on_wait), home.exclusive("grace.lock", on_wait):
+        forgotten = Forgotten.in_any(home.truth())
+        logs = _hidden_logs(forgotten)
+        for thread, log in logs.items():
+            forgotten.children[log.parent].add(thread)
+        ids = _named(name.strip(), forgotten, logs)
+        ids = forgotten.with_descendants(ids, set()) & forgotten.hidden
+        entries = journal.entries(home.truth())
+        ids |= {entry.body.get("record", entry.id) for entry in entries if entry.body.get("thread") in ids}
+        ids &= forgotten.hidden
+        append_local(UNDO, {"arrivals": [arrival.id for arrival in forgotten.arrivals], "ids": sorted(ids)})
+        passes.rebuild_index()
+    written = {entry.body.get("record", entry.id) for entry in entries}
+    return Undone(threads=len(ids & logs.keys()), written=len(ids & written))
+
+
+def _hidden_logs(forgotten: Forgotten) -> dict[str, _Hidden]:
+    found = {}
+    for name, _ in home.truth().logs():
+        if log_id(name) in forgotten.hidden:
+            with LogReader(home.truth(), name) as log:
+                header = log.layout().header
+            parent = thread_id(source_of(name), header.get("parent") or "")
+            found[log_id(name)] = _Hidden(header.get("session_id", ""), parent)
+    return found
+
+
+def _named(name: str, forgotten: Forgotten, logs: dict[str, _Hidden]) -> set[str]:
+    choices = [(own, {own}) for own in forgotten.hidden]
+    choices += [(log.session_id, {thread}) for thread, log in logs.items()]
+    choices += [(arrival.id, arrival.threads | arrival.written) for arrival in forgotten.arrivals]
+    exact = {frozenset(ids) for key, ids in choices if name in (key, key.upper())}
+    fitting = exact or {frozenset(ids) for key, ids in choices if key.startswith(name)}
+    if not fitting:
+        raise NotFoundError(
+            f"Nothing that is hidden has the id {shown_line(name, 80)!r}. Only another machine's forget can be undone, "
+            "until its grace period ends. `threadark status` lists those."
+        )
+    if len(fitting) > 1:
+        raise ArchiveError(f"{shown_line(name, 80)!r} fits several ids. Give a whole one, from `threadark status`.")
+    return set(fitting.pop())

@@ -1,0 +1,127 @@
+"""Takes what was forgotten out of this machine's backups, and names every other one that holds some of it.
+
+Another machine's generations are never changed. They may be its only copies, and it sweeps them itself.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from conversations import home, journal
+from conversations.errors import ArchiveError
+from conversations.forgotten import LOCAL_TOMBSTONE, Forgotten, decisions
+from conversations.truth import disk
+from conversations.truth.checking import fault_of
+from conversations.truth.reader import LogReader
+from conversations.truth.store import Truth
+from ops.backups import destinations, generations
+from ops.forgetting import carrying
+from ops.forgetting.enforcement import enforce, holds_forgotten
+
+
+@dataclass
+class Swept:
+    generations: int = 0
+    unreached: list[str] = field(default_factory=list)
+    is_complete: bool = True  # as far as another sweep could make it
+
+    def fail(self, place: str) -> None:
+        self.unreached.append(place)
+        self.is_complete = False
+
+
+def copies_in(destination: Path) -> list[Path]:
+    """Every machine's generations, including those that have no seal or were never finished."""
+    drafts = []
+    with suppress(OSError):
+        drafts = [truth.parent for truth in sorted(destination.glob("*/.*/truth/"))]
+    return [*generations.in_destination(destination, with_unsealed=True), *drafts]
+
+
+def sweep(forgotten: Forgotten) -> Swept:
+    swept = Swept()
+    known = destinations.known()
+    if known.problem:
+        swept.fail(known.problem)
+    for destination in known.paths:
+        if not destinations.is_there(destination):
+            swept.fail(f"{destination} (a backup that is not reachable)")
+            continue
+        try:
+            _sweep_destination(destination, forgotten, swept)
+        except (ArchiveError, OSError) as error:
+            swept.fail(f"{destination} (a backup that could not be swept: {error})")
+    return swept
+
+
+def _sweep_destination(destination: Path, forgotten: Forgotten, swept: Swept) -> None:
+    writer = journal.writer_id()
+    for unfinished in destination.glob(f"{writer}/.[0-9]*Z/"):
+        generations.discard(unfinished)
+    # The machine whose backup this archive was restored from may still be in use, and `--here` must not reach it.
+    applying = dict.fromkeys(carrying.earlier_writers(destination), _less_local_forgets())
+    applying |= dict.fromkeys([writer, *carrying.replaced_writers()], forgotten)
+    needs_notice = False
+    has_own = False
+    for generation in copies_in(destination):
+        owner = generation.parent.name
+        try:
+            if owner in applying:
+                has_journal = _sweep_generation(generation, applying[owner], is_own=owner == writer)
+                needs_notice |= not has_journal
+                has_own |= has_journal
+                swept.generations += 1
+            if applying.get(owner) is not forgotten and holds_forgotten(Truth(generation / "truth"), forgotten):
+                swept.unreached.append(f"{generation} (another machine's backup, which only that machine cleans)")
+        except (ArchiveError, OSError) as error:
+            swept.fail(f"{generation} (a backup that could not be swept: {error})")
+    if needs_notice and not has_own:
+        carrying.leave_notice(destination)
+
+
+def _less_local_forgets() -> Forgotten:
+    entries = decisions(home.truth())
+    return Forgotten.by([entry for entry in entries if entry.kind != LOCAL_TOMBSTONE or "ends" in entry.body])
+
+
+def _sweep_generation(generation: Path, forgotten: Forgotten, *, is_own: bool) -> bool:
+    """Returns whether the generation has been given this archive's journal.
+
+    A file leaves the seal before it changes, and returns afterwards, so the generation restores at every moment.
+    """
+    has_seal = generations.seal_problem(generation) is None
+    sealed = generations.read_seal(generation) if has_seal else {}
+
+    def unseal(name: str) -> None:
+        if sealed.pop(name, None):
+            generations.write_seal(generation, sealed)
+
+    has_journal = is_own and _copy_journal(generation, unseal)
+    enforce(Truth(generation / "truth"), forgotten, lambda name: unseal(f"truth/{name}"))
+    for path in [*generation.glob("plugins/fixes/*/samples.json"), *generation.glob("plugins/fixes/*/healthy.json")]:
+        unseal(path.relative_to(generation).as_posix())
+        path.unlink()
+    unsealed = [name for name in generations.files_of(generation) if generations.is_backed_up(name)]
+    described = {name: generations.describe(generation / name) for name in unsealed if has_seal and name not in sealed}
+    if described:
+        generations.write_seal(generation, sealed | described)
+    return has_journal
+
+
+def _copy_journal(generation: Path, unseal: Callable[[str], None]) -> bool:
+    """With the journal, a generation keeps the promise even if it is restored where no archive is left."""
+    truth = home.truth()
+    copy = Truth(generation / "truth")
+    is_copied = True
+    for name in journal.files(truth):
+        with LogReader(truth, name) as log, LogReader(copy, name) as backed_up:
+            lost = {line["id"] for line in backed_up.entries()} - {line["id"] for line in log.entries()}
+            log.file.seek(0)
+            content = log.file.read(log.committed)
+        if lost or fault_of(truth, name):
+            is_copied = False  # The backup's is the better copy.
+        elif content and (not backed_up.path.exists() or backed_up.path.read_bytes() != content):
+            unseal(f"truth/{name}")
+            disk.write_atomically(backed_up.path, content)
+    return is_copied
