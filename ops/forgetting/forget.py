@@ -15,6 +15,7 @@ from conversations.forgotten import LOCAL_TOMBSTONE, SCRUB, TOMBSTONE, Forgotten
 from conversations.models import Log, Passage
 from conversations.provider import walk
 from conversations.redactions import BLANK
+from conversations.rescue.saving import rescue_all
 from conversations.truth import disk
 from conversations.truth.checking import expected_logs, fault_of
 from conversations.truth.store import Truth
@@ -61,6 +62,7 @@ def _alone(on_wait: Callable[[], None], doomed: Iterable[str] = ()) -> Iterator[
 def _require_sound_truth(doomed: set[str]) -> None:
     """A damaged line cannot be scrubbed, and a repair could bring back what it held."""
     truth = home.truth()
+    rescue_all(truth, index.path())
     going = Forgotten(doomed | Forgotten.in_any(truth).threads)
     names = expected_logs(truth)
     with suppress(index.NoIndexError), index.reading() as has_archive:

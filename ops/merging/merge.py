@@ -11,6 +11,7 @@ from conversations.errors import ArchiveError, WriteError
 from conversations.forgotten import LOCAL, SCRUB, Forgotten, as_arrived, log_id
 from conversations.models import Log
 from conversations.redactions import Redactions
+from conversations.rescue.saving import rescue_all
 from conversations.truth import disk
 from conversations.truth.checking import fault_of
 from conversations.truth.reader import LogReader
@@ -56,6 +57,7 @@ def merge(
     with home.capture_lock(on_wait), index.explained():
         ours = home.truth()
         ours.remove_drafts()
+        rescue_all(ours, index.path())  # It also notes the lengths of logs that only the index knew.
         _merge_journals(truths, merged)
         forgotten = Forgotten.in_any(ours)
         enforce(ours, forgotten)

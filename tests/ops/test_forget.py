@@ -6,6 +6,8 @@ from urllib.parse import quote
 
 import pytest
 
+from conversations.redactions import Redactions, redaction
+from ops.forgetting.secrets import Secret
 from tests.machine import append
 from tests.transcripts import Claude, Codex, jsonl
 
@@ -56,7 +58,7 @@ def test_a_backup_that_was_away_is_named_swept_later_and_restores_nothing_forgot
     archive.run("backup", disk := tmp_path / "disk")
     disk.rename(away := tmp_path / "away")
     assert str(disk) in archive.json("forget", "--project", "/srv/shop", "--yes")["unreached"][0]
-    assert "may still be" in archive.problems()[0]
+    assert any("may still be" in problem for problem in archive.problems())
     archive.run("restore", away, "--to", tmp_path / "restored")
     archive.run("merge", away)
     assert traces(tmp_path / "restored", b"quokka") == traces(archive.archive, b"quokka") == []
@@ -155,4 +157,50 @@ def test_forgetting_waits_for_a_repair_unless_only_the_doomed_thread_is_damaged(
 def test_a_damaged_tombstone_is_loud(archive):
     archive.run("forget", "doomed", "--yes")
     damage(archive, "truth/journal/*/*", b"tombstone", b"tombstonf")
-    assert "something that you forgot may have been captured again" in archive.run("ingest").err
+    assert "verify --repair" in archive.run("ingest", expect=None).err
+
+
+@pytest.mark.parametrize(
+    ("text", "record", "value"),
+    [
+        ("41111111", rb'{"card": 94111111111, "n": 1}', {"card": 0, "n": 1}),
+        ("hunter2x", rb'{"hunter2x": true}', {"XXXXXXXX": True}),
+        ("00e9abcd", rb'["\u00e9abcd!"]', ["X" * 10 + "!"]),
+        ('pin":1234,"a', rb'{"pin":1234,"ab":2}', {"XXX": 0, "Xb": 2}),
+        ("41111111", rb'["{\"card\": 41111111}"]', ['{"card": 0       }']),
+        ("hunter2x", b'["%b"]' % b"a hunter2x".hex().encode(), [b"a XXXXXXXX".hex()]),
+        ("hunter2xy", b'["%b"]' % base64.b64encode(b"hunter2xy"), [base64.b64encode(b"X" * 9).decode()]),
+    ],
+)
+def test_a_scrubbed_record_can_still_be_read(text, record, value):
+    secret = Secret(text)
+    secret.look_in(record)
+    assert json.loads(Redactions(secret.found.values()).applied(record)) == value
+
+
+def test_redactions_with_a_salt_each_are_honoured_in_any_order():
+    records = [b"hunter2 %d" % number for number in range(5)]
+    redactions = Redactions(redaction(record, [(0, 7)]) for record in records)
+    assert [redactions.applied(record)[:7] for record in reversed(records)] == [b"XXXXXXX"] * 5
+    assert redactions.applied(b"innocent!") == b"innocent!"
+
+
+def test_a_summary_in_another_sessions_file_goes_and_that_sessions_own_words_stay(machine):
+    Claude("doomed").chat("private", "ok").save(machine)
+    kept = Claude("kept").chat("Fix tests for billing")
+    summary = {"type": "summary", "summary": "Fix tests", "leafUuid": "doomed-1"}
+    machine.write(kept.path, jsonl([summary]) + bytes(kept))
+    machine.ingest()
+    machine.run("forget", "doomed", "--yes")
+    assert json.loads(machine.original("kept").splitlines()[0])["summary"] == "X" * 9
+    assert machine.said("kept") == [("user", "Fix tests for billing")]
+
+
+def test_a_generation_with_a_bad_seal_or_none_is_swept_too(archive, tmp_path):
+    for _ in range(2):
+        archive.run("backup", tmp_path / "disk")
+    first, second = (tmp_path / "disk").glob("*/*/generation.json")
+    first.write_text("{")
+    second.unlink()
+    assert archive.json("forget", "doomed", "--yes")["generations"] == 2
+    assert traces(tmp_path / "disk", b"quokka") == []

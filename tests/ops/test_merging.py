@@ -111,6 +111,7 @@ def test_a_forgotten_thread_neither_comes_back_nor_survives(machine, other):
     with machine.active():
         journal.append("tombstone", {"threads": [thread]})
     assert machine.json("merge", other.archive)["forgotten"] == 1
+    other.write(".threadark/config.toml", "[forget]\ngrace_days = 0\n")
     other.run("merge", machine.archive)
     assert other.found("walrus") == []
     assert not any(b"walrus" in data for each in (machine, other) for data in each.truth().values())
@@ -175,3 +176,14 @@ def test_a_document_is_completed_and_extended_in_its_revision(machine, other):
     assert other.json("merge", machine.archive)["updated"] == 0
     machine.run("merge", other.archive)
     assert revisions(machine, "T-1") == [other.original("T-1")]
+
+
+def test_a_log_that_was_cut_short_here_is_not_merged_into(machine, other):
+    have(machine, "one")
+    ((log, start),) = ((path, data) for path, data in machine.truth().items() if "threads" in path.parts)
+    have(machine, "one", "the only walrus").unlink()
+    log.write_bytes(start)
+    have(other, "one", "something else")
+    assert "verify --repair" in machine.run("merge", other.archive, expect=1).err
+    machine.run("verify", "--repair", expect=None)
+    assert machine.found("walrus") == ["s1"]
