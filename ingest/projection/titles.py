@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from conversations import addresses, fulltext
 from conversations.fields import unpack
+from conversations.masking import unmasked_head
 from conversations.models import Anchor, Title
 
 INDEXED_CHARACTERS = 200
@@ -50,7 +51,7 @@ def settle_pending() -> None:
 def settle(threads: set[int]) -> None:
     passages = []
     for thread, old, offered, prompt in connection.connection.execute(CANDIDATES, [str(sorted(threads))]).fetchall():
-        title = (offered or unpack(prompt)).strip()[:KEPT_CHARACTERS]
+        title = _title(offered, unpack(prompt))
         connection.connection.execute(
             "UPDATE conversations_thread SET title = ?, is_named = ? WHERE id = ?", [title, bool(offered), thread]
         )
@@ -61,3 +62,13 @@ def settle(threads: set[int]) -> None:
             if title:
                 passages += fulltext.rows(address, "title", title[:INDEXED_CHARACTERS])
     fulltext.add(fulltext.PROSE, passages)
+
+
+def _title(offered: str | None, prompt: str) -> str:
+    """Never ends in half a secret, which would not be recognised, even if the harness made it by cutting the prompt."""
+    prompt = prompt.strip()
+    title = (offered or prompt).strip()
+    opening = title.rstrip(".… ")
+    if offered and prompt.startswith(opening) and (safe := unmasked_head(prompt, len(opening))) != opening:
+        title = safe
+    return unmasked_head(title, KEPT_CHARACTERS)

@@ -136,7 +136,7 @@ class _Mending:
         for number in sorted(set(self.pieces.missing()) - self.stand_ins.keys()):
             fields = self.structure.get(number)
             if not fields and (number == self.pieces.total or number in self.commits):
-                times = self.rescued.modified or [None]
+                times = self.rescued.modified or [now()]
                 modified = times[-1 if number == self.pieces.total else 0]
                 fields = {"n": number, "type": "commit", "at": now(), "modified": modified}
             if fields:

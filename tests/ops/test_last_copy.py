@@ -1,7 +1,10 @@
 """No order of commands loses text that only the index holds, or hides that a log has lost its end."""
 
+import gzip
 import io
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +12,7 @@ from conversations import index
 from ingest.providers import claude_code
 from tests.transcripts import Claude
 
+RELEASED = Path(__file__).parents[1] / "released"
 FIRST = ("plant the quince", "quince planted")
 SAID = (*FIRST, "water the medlar with key-4711-abc", "medlar watered")
 MORE = (*SAID, "pick the sloes", "sloes picked")
@@ -99,6 +103,16 @@ def test_a_rebuild_keeps_what_only_the_index_holds(machine, source, log, harm, r
     machine.run("reindex")
     assert numbered(machine) == before
     machine.run("verify")
+
+
+@pytest.mark.parametrize("harm", [lambda log: change(log, b"RabbitMQ", b"RabbitMO"), remove])
+def test_an_upgrade_keeps_what_only_a_released_index_holds(machine, harm, monkeypatch):
+    shutil.copytree(RELEASED / "format-1-journal/truth", machine.archive / "truth")
+    (machine.archive / "index.db").write_bytes(gzip.decompress((RELEASED / "index-4/index.db.gz").read_bytes()))
+    harm(next(machine.archive.glob("truth/threads/claude-code/*/*.jsonl")))
+    upgrade_schema(machine, monkeypatch)
+    assert texts(machine) == ("Which queue? I'll ask Finance tomorrow.", "RabbitMQ.")
+    assert "s1" in machine.found("RabbitMQ")
 
 
 def test_the_text_of_a_missing_blob_is_kept(machine):
