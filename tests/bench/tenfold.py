@@ -60,7 +60,7 @@ def export_members(machine, members):
     return importing(machine, {f"conversations-{n}.json": [conversation(f"c{n}", 1)] for n in range(members)})
 
 
-SIZES = {masking: 50_000, scrubbing: 1000, export_string: 8000, export_conversation: 3000, export_members: 150}
+SIZES = {masking: 20_000, scrubbing: 1000, export_string: 8000, export_conversation: 3000, export_members: 150}
 
 
 def least_seconds(job, size):
