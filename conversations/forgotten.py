@@ -74,6 +74,7 @@ class Arrival:
     id: str
     threads: set[str]
     written: set[str]
+    undone: set[str]
 
 
 @dataclass
@@ -118,7 +119,7 @@ class Forgotten:
         threads = self.with_descendants(entry.body["threads"], spared)
         written = set(entry.body.get("written", ())) - spared
         if entry.body.get(ARRIVED):
-            self.arrivals.append(Arrival(entry.id, threads, written))
+            self.arrivals.append(Arrival(entry.id, threads, written, undone))
         else:
             self.threads |= threads
             self.written |= written

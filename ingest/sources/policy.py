@@ -52,10 +52,14 @@ class Policy:
     def is_forgotten(self, thread: str, source: str, parent_session: str) -> bool:
         """A sub-agent of a forgotten thread is noted in the journal, so that its own sub-agents are known too."""
         parent = thread_id(source, parent_session)
-        if thread not in self.forgotten.threads and parent in self.forgotten.threads:
-            append_local(RELATIVES, {"parents": {thread: parent}})
-            self.forgotten.threads.add(thread)
-        return thread in self.forgotten.threads
+        if thread in self.forgotten.threads:
+            return True
+        # A child that is known, and yet not forgotten, was brought back by an undo.
+        if parent not in self.forgotten.threads or thread in self.forgotten.children.get(parent, ()):
+            return False
+        append_local(RELATIVES, {"parents": {thread: parent}})
+        self.forgotten.threads.add(thread)
+        return True
 
     def excludes(self, project: str) -> bool:
         places = {project, os.path.realpath(project.replace("\0", ""))} if project and self.excluded else set()

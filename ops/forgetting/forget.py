@@ -116,7 +116,7 @@ def forget_text(text: str, on_wait: Callable[[], None]) -> Outcome:
 
 def _still_holding(secret: Secret, truths: list[Truth]) -> list[str]:
     """Checked rather than assumed: it may be in a file's name, or in a damaged line."""
-    files = {}
+    files: dict[tuple[int, int], Path] = {}
     for truth in reversed(truths):
         with suppress(OSError):
             files |= {(path.stat().st_dev, path.stat().st_ino): path for path in walk(truth.folder)}

@@ -100,9 +100,8 @@ def expire_due() -> list[Arrival]:
         due = [arrival for arrival in forgotten.arrivals if waited.seconds[arrival.id] >= _period()]
         for arrival in due:
             disk.write_atomically(sweep_marker(), b"")
-            spared = forgotten.with_descendants(arrival.threads, set()) - arrival.threads
-            body = {"threads": sorted(arrival.threads), "written": sorted(arrival.written), "spared": sorted(spared)}
-            append_local(LOCAL_TOMBSTONE, body | {"ends": arrival.id})
+            body = {"threads": sorted(arrival.threads), "written": sorted(arrival.written)}
+            append_local(LOCAL_TOMBSTONE, body | {"spared": sorted(arrival.undone), "ends": arrival.id})
         return due
 
 

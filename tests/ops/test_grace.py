@@ -76,6 +76,36 @@ def test_undo_brings_back_everything_for_good_and_on_that_machine_alone(desktop,
     assert traces(laptop.archive, b"quokka") == []
 
 
+def test_what_the_harness_adds_to_a_hidden_thread_is_kept_and_hidden(desktop, laptop):
+    laptop.run("forget", "doomed", "--yes")
+    desktop.run("merge", laptop.archive)
+    Claude("doomed").chat("the quokka plan", "agreed", "a wombat too").save(desktop)
+    Claude("b").chat("wombat task").save(desktop, f"{Claude().folder}/doomed/subagents/agent-b.jsonl")
+    desktop.ingest()
+    assert desktop.found("wombat") == []
+    desktop.run("forget", "--undo", desktop.json("merge", laptop.archive)["pending"][0]["id"])
+    assert sorted(desktop.found("wombat")) == ["agent-b", "doomed"]
+
+
+def test_a_sub_agent_that_was_brought_back_outlives_its_parent(desktop, laptop, stay_up):
+    laptop.run("forget", "doomed", "--yes")
+    desktop.run("merge", laptop.archive)
+    desktop.run("forget", "--undo", "agent-a")
+    stay_up(8)
+    assert "Erased 1 thread" in desktop.run("forget", "--again").out
+    desktop.ingest()
+    assert desktop.found("quokka") == ["agent-a"]
+
+
+def test_nightly_erases_what_status_lists_once_it_is_due(desktop, laptop, stay_up):
+    laptop.run("forget", "doomed", "--yes")
+    desktop.run("merge", laptop.archive)
+    assert "forget --undo" in desktop.run("status").out
+    stay_up(8)
+    desktop.run("nightly")
+    assert traces(desktop.archive, b"quokka") == []
+
+
 def test_forget_here_does_not_travel(desktop, laptop, tmp_path):
     before = desktop.json("read", "doomed")
     for each in (desktop, laptop):

@@ -223,6 +223,9 @@ def test_forget_reaches_the_journal_in_backups_and_in_later_merges(archive, tmp_
             assert archive.json("forget", *what, "--yes")["written"] == 1
         archive.run("merge", laptop.archive)
         laptop.run("merge", archive.archive)
+        assert recalled(laptop) == ["Stays"]
+        laptop.write(".threadark/config.toml", "[forget]\ngrace_days = 0\n")
+        laptop.run("forget", "--again")
     assert holders(tmp_path, b"quokka") == []
     assert (recalled(archive), show(archive, other)["links"]) == (["Stays"], [])
     archive.run("verify")
