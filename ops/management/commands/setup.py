@@ -10,7 +10,7 @@ from conversations import home
 from conversations.command import Verb, counted
 from conversations.errors import ArchiveError, UsageError
 from conversations.masking import printable
-from ops.backups import generations
+from ops.backups import destinations
 from ops.setup import clients, offers, record, steps, survey
 
 GROUPS = {"import": "the import", "service": "the service", "mcp": "MCP wiring", "skill": "the skill file"}
@@ -61,7 +61,10 @@ class Command(Verb):
         for step in offers.carry_out(answers, backup.expanduser().absolute() if backup else None):
             self._say(step.message)
             done.append(step)
-        if not generations.remembered():
+        known = destinations.known()
+        if known.problem:
+            self._say(known.problem)
+        elif not known.paths:
             self._say("There is no backup yet. `threadark backup DEST` makes one, best on another disk.")
         return done
 
@@ -83,7 +86,7 @@ class Command(Verb):
         return meanings[reply]
 
     def _ask_destination(self) -> Path | None:
-        self._say(*(f"There are backups in {destination}." for destination in generations.remembered()))
+        self._say(*(f"There are backups in {destination}." for destination in destinations.known().paths))
         reply = "y"
         while reply.lower() in ("y", "yes"):  # It follows a run of questions that take those.
             reply = self._ask("A folder to back up to now, best on another disk (Enter for none):")
