@@ -21,7 +21,10 @@ def section(name: str) -> dict[str, Any]:
     except FileNotFoundError:
         return {}
     except ValueError as error:
-        raise ArchiveError(f"{path()} is not valid TOML in UTF-8: {error}. Mend or delete it.") from error
+        raise ArchiveError(
+            f"{path()} is not valid TOML in UTF-8: {error}. "
+            "Mend it in an editor, or delete it to have the default settings. Each backup holds a copy."
+        ) from error
     if not isinstance(found, dict):
         raise ArchiveError(f"In {path()}, {name} must be a table, headed [{name}].")
     return found

@@ -82,8 +82,9 @@ def run(on_wait: Callable[[], None]) -> list[Result]:
     elif not known.paths:
         found.append(Result("backup", None, "There is no destination. Run `threadark backup DEST` once.", now()))
     found.append(_attempt("ingest", partial(_compare_sources, on_wait)))
-    if forget.unfinished().exists():
-        found.append(_attempt("forget", partial(_finish_forgetting, on_wait)))
+    forgetting = _attempt("forget", partial(_finish_forgetting, on_wait))
+    if forgetting.summary:
+        found.append(forgetting)
     found += [_check("backup", place, partial(back_up, place)) for place in known.paths]
     found.append(_check("verify", None, partial(_verify, on_wait)))
     found += [_check("drill", place, partial(drill, place)) for place in known.paths]
@@ -118,8 +119,14 @@ def _compare_sources(on_wait: Callable[[], None]) -> str:
 
 
 def _finish_forgetting(on_wait: Callable[[], None]) -> str:
-    if unreached := forget.sweep_again(on_wait).unreached:
-        raise ArchiveError(f"Not reached: {', '.join(unreached)}.")
+    """Says nothing if there was nothing to do."""
+    if not forget.is_sweep_due():
+        return ""
+    unreached = ", ".join(forget.sweep_again(on_wait).unreached)
+    if forget.unfinished().exists():
+        raise ArchiveError(f"Not reached: {unreached}.")
+    if unreached:
+        return f"What was forgotten is now gone from this machine's backups. Left alone: {unreached}."
     return "What was forgotten is now gone from every backup."
 
 

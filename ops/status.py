@@ -17,7 +17,7 @@ from conversations.work import commitments
 from ingest import dumps
 from ops import safety
 from ops.admitting import tokens
-from ops.forgetting import forget
+from ops.forgetting import forget, grace
 from ops.safety import Concern, Destination, noting
 from ops.serving import address
 from ops.setup import record
@@ -41,6 +41,7 @@ class Status:
     has_no_destination: bool = False
     checks: list[dict[str, Any]] = field(default_factory=list)
     nightly: list[dict[str, Any]] = field(default_factory=list)
+    pending_forgets: list[grace.Pending] = field(default_factory=list)
     commitments: list[dict[str, Any]] = field(default_factory=list)  # that are due
     problems: list[Concern] = field(default_factory=list)
 
@@ -62,8 +63,13 @@ class Status:
         if self.threads and self.semantic:
             lines.append(printable(str(self.semantic["note"])))
         lines += map(printable, self._safety_lines())
-        if not self.threads and not self.problems:
+        if not (self.threads or self.problems or self.pending_forgets):
             lines.append(EMPTY_ARCHIVE)
+        for pending in self.pending_forgets:
+            lines += ["", printable(str(pending))]
+            if pending.threads:
+                more = ", …" if len(pending.threads) > MAX_NAMED else ""
+                lines.append(printable(f"  {', '.join(pending.threads[:MAX_NAMED])}{more}"))
         if self.commitments:
             lines += ["", f"Due: {counted(len(self.commitments), 'commitment')}. `threadark work commitments` has all."]
             lines += [f"  {own['due']}  {shown_line(own['text'], 100)}" for own in self.commitments[:MAX_DUE]]
@@ -183,6 +189,7 @@ def _describe_forgetting(status: Status) -> None:
             "Something that you forgot may still be in the archive or a backup.",
             "With every backup disk attached, run `threadark forget --again`.",
         )
+    status.pending_forgets = grace.pending()
 
 
 def _describe_meaning(status: Status) -> None:

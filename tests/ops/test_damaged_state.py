@@ -26,6 +26,7 @@ class File:
     made_by: str = ""  # a verb
     content: str = ""  # or what it holds, where only a server writes it
     harmless: tuple = ()  # the damages that leave a valid file
+    is_mended_by_hand: bool = False
 
 
 JOB = '{"name": "ingest", "is_running": false, "done": 0, "total": 0, "at": "", "error": ""}'
@@ -50,6 +51,7 @@ FILES = [
         ("search quince",),
         content='[server]\nhost = "127.0.0.1"\n',
         harmless=("empty",),
+        is_mended_by_hand=True,
     ),
 ]
 
@@ -89,7 +91,7 @@ def test_a_damaged_file_is_named(prepared, file):
         path.write_bytes(sound)
 
 
-@pytest.mark.parametrize("file", FILES, ids=lambda file: file.pattern)
+@pytest.mark.parametrize("file", [file for file in FILES if not file.is_mended_by_hand], ids=lambda file: file.pattern)
 def test_the_remedy_for_a_damaged_file_works(prepared, file):
     path, _ = damage(prepared, file, "not UTF-8")
     prepared.follow(run(prepared, "status").partition(path.name)[2].partition("\n\n")[0])

@@ -8,6 +8,7 @@ import pytest
 from ops import nightly
 from ops.admitting import tokens
 from ops.backups import generations
+from tests.machine import Machine
 from tests.server import serving
 from tests.transcripts import Claude
 
@@ -40,6 +41,32 @@ def test_status_and_the_page_follow_a_backup_from_none_to_good_to_vanished(machi
         for text in both():
             assert f"The backups in {tmp_path / 'disk'} have vanished." in text
             assert "Nothing needs attention" not in text
+
+
+def test_a_failed_backup_is_said_until_one_succeeds(prepared):
+    prepared.disk.rename(prepared.home / "unplugged")
+    prepared.run("backup", prepared.disk, expect=1)
+    (prepared.home / "unplugged").rename(prepared.disk)
+    assert states(prepared) == ["failed"]
+    assert "The last backup to" in prepared.problems()[0]
+    prepared.run("backup", prepared.disk)
+    assert prepared.problems() == []
+
+
+def test_a_mistyped_destination_is_forgotten_after_a_good_backup(prepared):
+    prepared.run("backup", prepared.home / "no/such/disk", expect=1)
+    assert "no/such/disk failed" in prepared.problems()[0]
+    prepared.run("backup", prepared.disk)
+    assert prepared.problems() == []
+
+
+def test_a_destination_that_is_given_up_takes_its_failures_with_it(prepared):
+    shutil.rmtree(prepared.disk)
+    prepared.run("nightly", expect=1)
+    [problem] = prepared.json("status")["problems"]
+    prepared.follow(problem["remedy"].partition("If you no longer")[2])
+    assert prepared.problems() == []
+    assert "failed" not in prepared.run("status").out
 
 
 def test_an_old_backup_is_said_with_its_age(prepared):
@@ -85,3 +112,15 @@ def test_an_access_token_from_a_clock_that_was_ahead_does_not_outlive_its_term(m
         with tokens.changing() as store:
             store.tokens.append(token)
         assert (tokens.find("secret") is not None) == is_valid
+
+
+def test_a_forget_from_another_machine_is_listed_until_it_is_undone(prepared, tmp_path):
+    with Machine(tmp_path / "laptop") as laptop:
+        laptop.run("merge", prepared.archive)
+        laptop.run("forget", "s1", "--yes")
+    thread = prepared.thread("s1")["thread_id"]
+    prepared.run("merge", laptop.archive)
+    assert [pending["threads"] for pending in prepared.json("status")["pending_forgets"]] == [[thread]]
+    prepared.follow(prepared.run("status").out)
+    assert prepared.json("status")["pending_forgets"] == []
+    prepared.assert_whole()
