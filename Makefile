@@ -2,14 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 DATA ?= ../shared
+SEED ?= 0
+MINUTES ?= 4
 
-.PHONY: run test lint bench lock
+.PHONY: run test sequences lint bench lock
 
 run: .venv/ready
 	$(BIN)/threadark serve
 
 test: .venv/ready
 	$(BIN)/pytest -q -n auto
+
+sequences: .venv/ready
+	$(BIN)/python -m tests.faults.sequences --seed $(SEED) --minutes $(MINUTES)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -1,0 +1,173 @@
+"""The machines, what has been planted and forgotten on them, and the rules that hold after every step."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from tests.faults.sequences import copies
+from tests.machine import Machine
+
+MACHINES = ("laptop", "desktop")
+THREADS = ("oak", "elm", "fir")
+
+
+class BrokenRuleError(AssertionError):
+    def __init__(self, rule, detail):
+        super().__init__(f"{rule}: {detail}")
+        self.rule = rule
+
+
+def require_none(words, rule):
+    if words:
+        raise BrokenRuleError(rule, ", ".join(sorted(words)))
+
+
+class Stage(Enum):
+    """How far a forget has got on one machine."""
+
+    PENDING = auto()  # It came from another machine, and can be undone.
+    DUE = auto()  # The machine may erase it, but has not said that it did.
+    ERASED = auto()
+    UNDONE = auto()
+    UNKNOWN = auto()  # A mishap may have taken the record of the forget, or of its undoing.
+
+
+MUST_HIDE = (Stage.PENDING, Stage.DUE, Stage.ERASED)
+MAY_ERASE = (Stage.DUE, Stage.ERASED, Stage.UNKNOWN)
+
+
+@dataclass
+class Forget:
+    subject: str  # a thread, or one word
+    entries: set[str]  # what it added to the journal
+    on_arrival: Stage | None  # None if it does not travel
+    stages: dict[str, Stage]  # by the name of each machine that it has reached
+
+
+@dataclass
+class Stock:
+    """The words that have a copy at one moment."""
+
+    by_machine: dict[str, set[str]] = field(default_factory=dict)
+    synced: set[str] = field(default_factory=set)
+
+    def anywhere(self):
+        return self.synced.union(*self.by_machine.values())
+
+
+class Computer(Machine):
+    """A machine with a backup disk of its own."""
+
+    def __init__(self, home, archive=".threadark"):
+        super().__init__(home)
+        self.name = home.name
+        self.archive = home / archive
+        self.disk = home / "disk"
+        self.transcripts = {}
+        self.shown = set()
+        self.once_shown = set()  # since the archive was made or restored
+        self.shown_when_set_aside = set()
+        self.is_damaged = False
+        self.is_journal_damaged = False
+
+    def attempt(self, *arguments):
+        """Runs a command, which may refuse but must not crash."""
+        try:
+            run = self.run(*arguments, expect=None)
+        except Exception as error:
+            raise BrokenRuleError(f"`{arguments[0]}` ended in a traceback", repr(error)) from error
+        if "Traceback" in run.err:
+            raise BrokenRuleError(f"`{arguments[0]}` printed a traceback", run.err)
+        return run
+
+    def look(self):
+        """Reads every thread and its notes. This is also the only way to see what the index holds."""
+        self.shown = set()
+        for thread in THREADS:
+            events = self.attempt("read", thread, "--mode", "full", "--json")
+            if events.code == 0:
+                notes = self.attempt("read", thread, "--summary", "notes", "--json")
+                self.shown |= copies.words_in(events.raw + notes.raw)
+        self.once_shown |= self.shown
+
+    def set_aside_archives(self):
+        return sorted(self.home.glob(".threadark.replaced-*"))
+
+    def within_reach(self):
+        """The words that a repair can get at."""
+        in_sources = copies.in_any_file(self.home / ".claude")
+        in_archive = self.shown | copies.in_truth(self.archive) | copies.in_rescued(self.archive)
+        return in_sources | in_archive | copies.in_backups(self.disk)
+
+    def held(self):
+        set_aside = [copies.in_truth(archive) | copies.in_rescued(archive) for archive in self.set_aside_archives()]
+        return self.within_reach().union(self.shown_when_set_aside, *set_aside)
+
+
+class World:
+    def __init__(self, folder):
+        self.machines = {name: Computer(folder / name) for name in MACHINES}
+        self.synced = folder / "synced"  # a backup destination that all the machines share
+        self.thread_of = {}  # by planted word
+        self.notes = set()  # the words that were planted in notes
+        self.forgets = []
+        self.stock = self._take_stock()
+
+    def others(self, machine):
+        return [other for other in self.machines.values() if other is not machine]
+
+    def words_of(self, subject):
+        return {word for word, thread in self.thread_of.items() if subject in (word, thread)}
+
+    def forgotten(self, machine, stages):
+        forgets = [forget for forget in self.forgets if forget.stages.get(machine.name) in stages]
+        return {word for forget in forgets for word in self.words_of(forget.subject)}
+
+    def missing(self, machine, words):
+        """Those of the words that a machine ought to show, and does not."""
+        readable = {self.thread_of[word] for word in machine.shown}
+        notes_without_a_thread = {word for word in self.notes if self.thread_of[word] not in readable}
+        return words - machine.shown - notes_without_a_thread - self.forgotten(machine, MUST_HIDE + MAY_ERASE)
+
+    def after_mishap(self, machine):
+        """Only a mishap may take away a last copy, whether of a word or of the record of a forget."""
+        machine.look()
+        self.stock = self._take_stock()
+        places = [machine.archive, *copies.generations_in(machine.disk)]
+        surviving = {entry for place in places for entry in copies.journal_entries(place)}
+        for forget in self.forgets:
+            if machine.name in forget.stages and not forget.entries <= surviving:
+                forget.stages[machine.name] = Stage.UNKNOWN
+
+    def after_command(self, machine):
+        machine.look()
+        self._notice_arrivals(machine)
+        before = self.stock
+        self.stock = self._take_stock()
+        self._check_nothing_is_lost(before, self.stock)
+        if not machine.is_journal_damaged:
+            self._check_nothing_returns(machine)
+
+    def _take_stock(self):
+        held = {name: machine.held() for name, machine in self.machines.items()}
+        return Stock(held, copies.in_backups(self.synced))
+
+    def _notice_arrivals(self, machine):
+        entries = copies.journal_entries(machine.archive)
+        for forget in self.forgets:
+            if forget.on_arrival and forget.entries & entries:
+                forget.stages.setdefault(machine.name, forget.on_arrival)
+
+    def _check_nothing_is_lost(self, before, after):
+        given_up = set()
+        for name, machine in self.machines.items():
+            erasable = self.forgotten(machine, MAY_ERASE)
+            gone = before.by_machine[name] - after.by_machine[name] - after.synced
+            require_none(gone - erasable, f"A command destroyed the {name}'s last copy")
+            given_up |= erasable
+        require_none(before.anywhere() - after.anywhere() - given_up, "A command destroyed the last copy")
+
+    def _check_nothing_returns(self, machine):
+        require_none(machine.shown & self.forgotten(machine, MUST_HIDE), "Something forgotten is shown")
+        if erased := self.forgotten(machine, [Stage.ERASED]):
+            require_none(erased & copies.in_any_file(machine.archive), "Something forgotten is in the archive")
+            require_none(erased & copies.in_any_file(machine.disk), "Something forgotten is in a backup")
