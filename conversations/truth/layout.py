@@ -91,7 +91,7 @@ class Layout:
     needs_repair: bool = False  # A line is damaged or missing.
     lacks_part: bool = False  # The line that opened some records' part is among them.
     blobs: set[str] = field(default_factory=set)
-    unplaced: list[int] = field(default_factory=list)  # the offsets of salvaged records that fill no slot
+    unplaced: list[Place] = field(default_factory=list)  # salvaged records that fill no slot
 
     def apply(self, fields: Fields, size: int) -> None:
         """Takes in the log's next line, which is `size` bytes long."""
@@ -107,7 +107,7 @@ class Layout:
             self.add_record(part, fields["slot"], line, size)
             return
         if kind is None and "salvaged" in fields:
-            self.unplaced.append(self.size)
+            self.unplaced.append(Place(line, line, self.size))
         elif kind is None:
             self.lacks_part = True
         elif kind in ("thread", "shared"):

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 
 from conversations import provider as api
-from conversations.truth.layout import LOST, Layout, Place
+from conversations.truth.layout import LOST, Layout
 from conversations.truth.lines import Fields
 from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of
@@ -30,9 +30,10 @@ class WholeLog:
         return salvaged.lacking(rescued, _events(self.outputs()))
 
     def _unplaced_events(self) -> Iterator[Fields]:
-        for offset in self.layout.unplaced:
-            if content := self.log.content(Place(LOST, LOST, offset)):
-                yield from salvaged.saved_in(content)
+        for place in self.layout.unplaced:
+            if content := self.log.content(place):
+                events = salvaged.saved_in(content)
+                yield from salvaged.renumbered(events, place.line) if content.key == salvaged.MERGED else events
 
     def _parsed(self) -> Iterable[Output]:
         log, layout = self.log, self.layout

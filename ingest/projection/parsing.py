@@ -104,7 +104,8 @@ class Parsing:
             return []
         content = self.log.content(place)
         if content and content.salvaged:
-            return [Numbered(event, number, place.offset) for number, event in salvaged.events_in(content)]
+            events = salvaged.events_in(content, place.first_line)
+            return [Numbered(event, number, place.offset) for number, event in events]
         if (record := self._record(part, slot, place, content)) is None:
             return []
         if part.form == "file":

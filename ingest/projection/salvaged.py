@@ -10,9 +10,11 @@ import orjson
 from conversations import models
 from conversations import provider as api
 from conversations.provider.items import Kind
+from conversations.provider.parser import EVENTS_PER_LINE, OVERFLOW
 from conversations.truth.lines import Content, Fields
 
 LABEL = "salvaged"
+MERGED = "merged"  # the key of a record that has no slot, and came from another archive
 KEPT_LABELS = (models.Event.ECHO, "task", "document", "command")  # These decide how an event is shown or searched.
 
 
@@ -25,8 +27,18 @@ def saved_in(content: Content) -> list[Fields]:
     return events
 
 
-def events_in(content: Content) -> Iterator[tuple[int, api.Event]]:
-    return ((saved["number"], event_of(saved)) for saved in saved_in(content))
+def events_in(content: Content, line: int) -> Iterator[tuple[int, api.Event]]:
+    """A merge may have put the record on another line than the one that it was salvaged for."""
+    for saved in saved_in(content):
+        moved_by = line - line_of(saved["number"])
+        yield saved["number"] + moved_by * EVENTS_PER_LINE, event_of(saved)
+
+
+def renumbered(events: list[Fields], line: int) -> Iterator[Fields]:
+    """Another archive's numbers would clash with this one's."""
+    for position, saved in enumerate(events):
+        hundreds, rest = divmod(position, EVENTS_PER_LINE)
+        yield saved | {"number": hundreds * OVERFLOW + line * EVENTS_PER_LINE + rest}
 
 
 def event_of(saved: Fields) -> api.Event:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from conversations import provider as api
 from conversations.truth import disk, lines
@@ -10,6 +10,7 @@ from conversations.truth.layout import Layout, Part
 from conversations.truth.reader import LogReader
 from conversations.truth.writer import LogWriter, now, set_tail_aside
 from ingest.capture.revisions import Held, write_revision
+from ingest.projection import salvaged
 from ops.merging.others import Crossing, require_sound
 from ops.merging.versions import Plan, Side, Version, plan
 
@@ -77,9 +78,10 @@ class Uniting:
             ours = self._side(self.ours, self.layout, name)
             self.versions |= {version.part.id: version for version in ours.versions}
             plans.append(plan(ours, self._side(self.theirs, other, name)))
-        if any(planned.current or planned.earlier for planned in plans):
+        unplaced = self._unplaced_only_there(other)
+        if unplaced or any(planned.current or planned.earlier for planned in plans):
             before_change()
-            self._revise(plans)
+            self._revise(plans, unplaced)
         elif any(planned.extensions for planned in plans):
             before_change()
             self._extend(self.ours.name, plans)
@@ -94,12 +96,21 @@ class Uniting:
         held = (content.inline for part in parts for _, place in part.places() if (content := self.ours.content(place)))
         return {blank: record for record in held if (blank := titles.applied(record)) != record}
 
+    def _unplaced_only_there(self, other: Layout) -> list[lines.Content]:
+        """Salvaged text that belongs to no part. It crosses byte for byte, so that a scrub still recognises it."""
+        held = {content.inline for content in self._unplaced(self.ours, self.layout)}
+        lacking = [content for content in self._unplaced(self.theirs, other) if content.inline not in held]
+        return [replace(content, key=salvaged.MERGED) for content in lacking]
+
+    def _unplaced(self, log: LogReader, layout: Layout) -> list[lines.Content]:
+        return [self.crossing.scrubbed(content) for place in layout.unplaced if (content := log.content(place))]
+
     def _side(self, log: LogReader, layout: Layout, name: str) -> Side:
         parts = (part for part in layout.parts.values() if part.name == name)
         versions = [Version(log, part, self.crossing, self.provider, self.originals) for part in parts]
         return Side(versions, next((one for one in versions if one.part is layout.current.get(name)), None))
 
-    def _revise(self, plans: list[Plan]) -> None:
+    def _revise(self, plans: list[Plan], unplaced: list[lines.Content]) -> None:
         """Each revision is an append of its own, so that the next can keep its records. A draft makes them one step."""
         with _draft(self.crossing) as draft:
             _fill(draft, _lines(self.ours))
@@ -117,6 +128,9 @@ class Uniting:
                 marks = {"revision": self.layout.last_revision + 1, "before": before}
                 for version in versions:
                     self._add(name, version, marks)
+            with self._appending(name) as writer:
+                for content in unplaced:
+                    writer.unplaced_record(content)
             set_tail_aside(self.ours.path, self.ours.committed, self.crossing.set_aside)
             draft.publish(self.ours.path)
 
@@ -130,7 +144,8 @@ class Uniting:
         with self._appending(name) as writer:
             for old, new in (extension for planned in plans for extension in planned.extensions):
                 for record, (slot, digest) in new.records.items():
-                    own_slot, own_digest = old.records.get(record, (old.part.slots + 1, b""))
+                    free_slot = old.part.slots + 1 if old.part.form == "rows" else slot
+                    own_slot, own_digest = old.records.get(record, (free_slot, b""))
                     if digest != own_digest:
                         writer.record(old.part, own_slot, self.crossing.fetched(new.content(slot)))
                 self.versions[old.part.id] = new

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from conversations import provider as api
 from conversations.errors import ArchiveError
-from conversations.truth.layout import Part
+from conversations.truth.layout import LOST, Part
 from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
 from ingest.capture.completion import completes
@@ -35,14 +35,18 @@ class Version:
         return self.crossing.scrubbed(content)
 
     def contents(self) -> Iterator[Content]:
-        return map(self.content, range(1, self.part.slots + 1))
+        return map(self.content, self._filled_slots())
+
+    def _filled_slots(self) -> list[int]:
+        """A record that a repair could not get back must not keep the others from being merged."""
+        return [slot for slot, place in self.part.places() if place.offset != LOST]
 
     @cached_property
     def records(self) -> dict[str | int | None, tuple[int, bytes]]:
         """Each record's slot and digest, by what identifies it: a row's key, or else its place."""
         return {
             content.key if self.part.form == "rows" else slot: (slot, content.digest())
-            for slot, content in enumerate(self.contents(), 1)
+            for slot, content in zip(self._filled_slots(), self.contents(), strict=True)
         }
 
     @cached_property
@@ -58,7 +62,7 @@ class Version:
         for content in self.contents() if self.provider else ():
             time = self.provider and self.provider.time_of(api.as_dict(api.loads(content.inline)))
             latest = max(latest, time or NEVER)
-        return latest, self.part.slots, self.identity
+        return latest, len(self.records), self.identity
 
     def grows_into(self, other: "Version") -> bool:
         if self.identity == other.identity or not self._is_within(other):
