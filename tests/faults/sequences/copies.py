@@ -14,9 +14,13 @@ def words_in(content):
     return {word.decode() for word in WORD.findall(content)}
 
 
-def log_of(archive, session):
+def id_of(session):
     digest = hashlib.sha256(f"claude-code\0{session}\0".encode()).digest()
-    thread_id = base64.b32encode(digest).decode().lower()[:13]
+    return base64.b32encode(digest).decode().lower()[:13]
+
+
+def log_of(archive, session):
+    thread_id = id_of(session)
     return archive / "truth/threads/claude-code" / thread_id[:2] / f"{thread_id}.jsonl"
 
 

@@ -82,7 +82,7 @@ class Computer(Machine):
     def look(self):
         """Reads every thread and its notes. This is also the only way to see what the index holds."""
         self.shown = set()
-        for thread in THREADS:
+        for thread in map(copies.id_of, THREADS):
             events = self.attempt("read", thread, "--mode", "full", "--json")
             if events.code == 0:
                 notes = self.attempt("read", thread, "--summary", "notes", "--json")
