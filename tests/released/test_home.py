@@ -1,0 +1,48 @@
+"""A whole home that 85f6ca6 wrote: its index and state, notes, memory, corrections, a tombstone, a scrub and backups.
+
+The forgotten thread's source file is still there, and no other is.
+"""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.released.test_released import assert_holds
+
+FIXTURE = Path(__file__).with_name("format-1-home")
+
+
+@pytest.fixture
+def upgraded(machine):
+    with tarfile.open(FIXTURE / "home.tar.xz") as packed:
+        packed.extractall(machine.home, filter="data")
+    # The one thing that names the folder in which the fixture was made.
+    machine.write(".threadark/state/destinations.json", json.dumps([str(machine.home / "backups")]))
+    return machine
+
+
+def assert_gives_the_released_answers(machine):
+    for arguments, expected in json.loads((FIXTURE / "home-answers.json").read_text()):
+        assert_holds(machine.json(*arguments), expected)
+
+
+def test_it_opens_whole_at_the_next_ingest(upgraded):
+    truth = upgraded.truth()
+    upgraded.run("ingest")
+    assert_gives_the_released_answers(upgraded)
+    assert upgraded.truth() == truth
+
+
+def test_its_backup_restores_whole(upgraded):
+    shutil.rmtree(upgraded.archive)
+    upgraded.run("restore", upgraded.home / "backups", "--to", upgraded.archive)
+    upgraded.run("ingest")
+    assert_gives_the_released_answers(upgraded)
+
+
+def test_its_nightly_round_carries_on(upgraded):
+    results = upgraded.json("nightly")["results"]
+    assert [result for result in results if not result["ok"]] == []
