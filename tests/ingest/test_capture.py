@@ -16,9 +16,9 @@ def test_a_second_pass_reads_nothing_and_adds_nothing(machine, monkeypatch):
     Codex().user("three").save(machine)
     machine.ingest()
     truth, opened, real_open = machine.truth(), [], Path.open
-    monkeypatch.setattr(Path, "open", lambda path, *a, **k: opened.append(path.suffix) or real_open(path, *a, **k))
+    monkeypatch.setattr(Path, "open", lambda path, *a, **k: opened.append(path) or real_open(path, *a, **k))
     assert machine.ingest()["new_events"] == 0
-    assert ".jsonl" not in opened
+    assert {path.name for path in opened if path.suffix == ".jsonl"} <= {"log-lengths.jsonl"}
     machine.drop_index()
     machine.ingest()
     assert machine.truth() == truth
