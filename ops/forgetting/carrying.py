@@ -51,7 +51,7 @@ def earlier_writers(destination: Path) -> set[str]:
         if entry.kind == RESTORED:
             found.update(entry.body["replaced"])
             # A writer that has backed up since is another machine, of which this archive began as a copy.
-            if _newest(destination / entry.body["source"]) <= entry.body["newest"]:
+            if _generations_of(destination / entry.body["source"]) <= set(entry.body["generations"]):
                 found.add(entry.body["source"])
     return found
 
@@ -62,15 +62,17 @@ def replaced_writers() -> set[str]:
     return {writer for entry in restores for writer in entry.body["replaced"]}
 
 
-def _newest(writer: Path) -> str:
-    return max((path.name for path in writer.glob("[0-9]*Z")), default="")
+def _generations_of(writer: Path) -> set[str]:
+    """Gives their names, which say nothing of their order if a clock was wrong."""
+    return {path.name for path in writer.glob("[0-9]*Z")}
 
 
 def _origin(generation: Path, replaced_homes: list[Path]) -> journal.Entry:
     files = (folder / "state" / "writer-id" for folder in replaced_homes)
     replaced = [file.read_text(errors="replace").strip() for file in files if file.is_file()]
     source = generation.parent
-    return _entry(RESTORED, {"source": source.name, "newest": _newest(source), "replaced": replaced})
+    made = sorted(_generations_of(source))
+    return _entry(RESTORED, {"source": source.name, "generations": made, "replaced": replaced})
 
 
 def _entry(kind: str, body: dict[str, Any]) -> journal.Entry:

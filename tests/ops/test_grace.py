@@ -137,6 +137,21 @@ def test_a_restored_archive_still_sweeps_the_backups_that_it_came_from(desktop, 
     assert traces(tmp_path / "disk", b"quokka") == []
 
 
+def test_a_copy_leaves_the_backups_of_a_machine_in_use_whose_clock_was_once_ahead(desktop, tmp_path_factory):
+    disk = tmp_path_factory.mktemp("disk")
+    desktop.run("backup", disk)
+    (first,) = disk.glob("*/[0-9]*Z")
+    first.rename(first.with_name("20900101T000000.000000Z"))
+    with Machine(tmp_path_factory.mktemp("copy")) as copy:
+        copy.run("restore", disk, "--to", copy.archive)
+        desktop.run("backup", disk)
+        before = traces(first.parent, b"quokka")
+        copy.run("backup", disk)
+        copy.run("forget", "doomed", "--yes", expect=None)
+    assert before
+    assert traces(first.parent, b"quokka") == before
+
+
 @pytest.mark.parametrize(("later", "passed"), [(("a", 500), 400), (("b", 500), 500), (("a", 30), 30)])
 def test_only_time_that_has_surely_passed_is_counted(later, passed):
     assert grace.Uptime(*later).since(grace.Uptime("a", 100)) == passed
