@@ -11,9 +11,10 @@ from contextvars import ContextVar
 from conversations.masking.finding import secrets_in
 from conversations.masking.vendors import KEY_PREFIX
 
-__all__ = ["KEY_PREFIX", "MASK", "printable", "revealing", "shown", "shown_line", "unmasked_head"]
+__all__ = ["KEY_PREFIX", "MASK", "printable", "revealing", "shown", "shown_line", "unmasked_excerpt", "unmasked_head"]
 
 MASK = "[masked]"
+_TELLING_START = 8  # characters of a secret by which a copy of it is known
 # Whatever can move a terminal's cursor or turn text around.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _revealing = ContextVar("revealing", default=False)
@@ -54,6 +55,18 @@ def unmasked_head(text: str, length: int) -> str:
         return text
     halved = (start for start, _ in secrets_in(text, length, length + 1))
     return text[: next(halved, length)]
+
+
+def unmasked_excerpt(excerpt: str, source: str) -> str:
+    """Cuts a text that was made from another, short of any secret that only the other's wording gives away."""
+    for start, end in secrets_in(source, 0, len(source)):
+        opening = source[start:end].strip()[:_TELLING_START]
+        place = excerpt.find(opening)
+        while place >= 0 and any(secrets_in(excerpt, place, place + 1)):
+            place = excerpt.find(opening, place + len(opening) + 1)
+        if place >= 0:
+            excerpt = excerpt[:place]
+    return excerpt
 
 
 def printable(text: str) -> str:

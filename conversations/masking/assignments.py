@@ -36,7 +36,7 @@ _TYPE = r"(?:\??: ?[&\w][\w\[\]<>|?.' ]{0,30}?| (?:string|String|\[\]byte)|\[\d{
 _SKIPPED_FIELD = rf"(?:{_NEXT_LINE}(?:type|description|sensitive){_GAP}[:=][^\n]{{1,80}}+)"
 _VALUE_FIELD = rf"{QUOTE}?(?:[Vv]alue|default|content){QUOTE}?{_GAP}[:=]{_GAP}"
 # A value on the line below its name must be all that is there, or it is the first field of a nested map.
-_LONE_TOKEN = r"(?=[A-Za-z]{0,20}\d)[A-Za-z0-9+/]{20,120}+={0,2}\r?$"
+_LONE_TOKEN = r"(?=[A-Za-z]{0,20}\d)[A-Za-z0-9+/]{12,120}+={0,2}\r?$"
 _VALUE_BELOW = rf"""{_NEXT_LINE}(?={QUOTE}[^\s"']{{8,{MAX_PHRASE}}}+{QUOTE}(?![ ]?:)|{_LONE_TOKEN})"""
 _LINK = rf"""(?x)
     (?P<pair> {QUOTE}?(?:,|\ \{{)?{_GAP}{_SKIPPED_FIELD}{{0,3}}{_NEXT_LINE}?{_VALUE_FIELD}

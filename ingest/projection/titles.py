@@ -8,11 +8,12 @@ from django.db.models import QuerySet
 
 from conversations import addresses, fulltext
 from conversations.fields import unpack
-from conversations.masking import unmasked_head
+from conversations.masking import unmasked_excerpt, unmasked_head
 from conversations.models import Anchor, Title
 
 INDEXED_CHARACTERS = 200
 KEPT_CHARACTERS = 800
+QUOTED_CHARACTERS = 4000  # of a first prompt, that a harness may have taken its title from
 
 # For each thread: its title as it stands, the best one on offer, and its first prompt.
 CANDIDATES = """
@@ -71,4 +72,5 @@ def _title(offered: str | None, prompt: str) -> str:
     opening = title.rstrip(".… ")
     if offered and prompt.startswith(opening) and (safe := unmasked_head(prompt, len(opening))) != opening:
         title = safe
-    return unmasked_head(title, KEPT_CHARACTERS)
+    title = unmasked_head(title, KEPT_CHARACTERS)
+    return unmasked_excerpt(title, prompt[:QUOTED_CHARACTERS]) if offered else title

@@ -39,6 +39,23 @@ def test_a_private_key_may_be_of_any_length():
     assert shown(text).endswith("-----END PRIVATE KEY-----\nafter")
 
 
+@pytest.mark.parametrize(
+    ("prompt", "title", "expected"),
+    [
+        ("db:5432:shop:app:Zq8vKw3xTr7p\nfails", "Why Zq8vKw3xTr7p fails", "Why"),
+        ("fix\npassword:\n  Zq8vKw3xTr7p\nplease", "fix   Zq8vKw3xT…", "fix"),
+        ("DB_PASSWORD=Zq8vKw3xTr7p fails", "Mend DB_PASSWORD=Zq8vKw3xTr7p now", f"Mend DB_PASSWORD={MASK} now"),
+        ("DB_PASSWORD=Zq8vKw3xTr7p fails", "Mend the login", "Mend the login"),
+    ],
+)
+def test_a_harnesses_title_shows_no_secret_of_the_first_prompt(machine, prompt, title, expected):
+    transcript = Claude("s").chat(prompt, "Done.")
+    transcript.raw(type="custom-title", customTitle=title, sessionId="s")
+    transcript.save(machine)
+    machine.ingest()
+    assert machine.thread("s")["title"] == expected
+
+
 def test_a_stored_head_never_ends_in_half_a_secret():
     text = f"use postgres://app:{BODY}@db/shop today"
     assert unmasked_head(text, 30) == "use postgres://app:"
