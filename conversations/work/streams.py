@@ -1,12 +1,12 @@
 """Workstreams as they stand: the index's activity and the journal's, grouped. The caller holds `index.reading`."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from django.db.models import Max
 
-from conversations import access, journal, projects
+from conversations import access, clock, journal, projects
 from conversations.errors import ArchiveError, NotFoundError
 from conversations.masking import shown_line
 from conversations.work import activity, gathering, grouping, written
@@ -18,6 +18,12 @@ from conversations.work.grouping import Stream
 def _grouped(_: list[journal.Entry]) -> dict[object, tuple[object, list[Stream]]]:
     """Spares the server grouping a project again until it, or the journal, has changed."""
     return {}
+
+
+def _latest_first(streams: list[Stream]) -> list[Stream]:
+    """By distance from now, so that work dated by a clock that was far ahead does not stay on top for years."""
+    now = datetime.now(UTC)
+    return sorted(streams, key=lambda stream: abs(now - stream.end))
 
 
 class Work:
@@ -76,16 +82,17 @@ class Work:
 
     def streams(self, wanted: str = "") -> list[Stream]:
         every = [stream for project in self.projects(wanted) for stream in self.streams_in(project)]
-        return sorted(every, key=lambda stream: stream.end, reverse=True)
+        return _latest_first(every)
 
     def latest(self, wanted: str = "") -> Stream | None:
         """That the user has not archived."""
-        best = None
+        best: Stream | None = None
         for project in self.projects(wanted):
-            if best and best.end >= self.last_active[self.directories[project][0]]:
+            if best and not clock.is_ahead(best.end) and best.end >= self.last_active[self.directories[project][0]]:
                 break
-            own = next((stream for stream in self.streams_in(project) if not stream.archived_at), None)
-            best = own if own and (best is None or own.end > best.end) else best
+            candidates = [best] if best else []
+            candidates += [stream for stream in self.streams_in(project) if not stream.archived_at]
+            best = next(iter(_latest_first(candidates)), None)
         return best
 
     def get(self, name: str) -> Stream:

@@ -95,6 +95,15 @@ def test_an_archived_stream_is_archived(machine, at):
     assert machine.json("work", "list")["workstreams"][0]["state"] == "archived"
 
 
+@pytest.mark.parametrize("project", ["shop", "blog"])
+def test_work_that_is_dated_ahead_does_not_stay_the_latest(machine, project):
+    with clock(AHEAD), patch("conversations.work.changes.now", lambda: AHEAD):
+        machine.run("work", "checkpoint", "Parser is merged.", "--project", "shop")
+    machine.run("work", "checkpoint", "Invoices look fine.", "--project", project)
+    assert machine.run("work").out.startswith("# Invoices look fine")
+    assert machine.json("work", "list")["workstreams"][0]["title"].startswith("Invoices")
+
+
 @pytest.mark.parametrize("at", [AHEAD, BEHIND])
 def test_only_a_later_commit_closes_a_reopened_commitment(machine, at):
     def state():
