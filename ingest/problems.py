@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from conversations import provider as api
 from conversations.errors import ArchiveError
+from conversations.masking import shown
 from conversations.models import Problem
 from conversations.truth.store import REPAIR
 from ingest.capture.records import plain
@@ -28,9 +29,9 @@ def unreadable(source: str, path: Path, error: Exception) -> Problem:
         cause, remedy = str(error), "Mend that, then ingest again."
     else:
         cause, remedy = f"the {source} provider failed with {error!r}", "Report it to the provider's authors."
-    return Problem(
-        source=source, path=plain(path), what=plain(f"Cannot read {path}: {cause.rstrip('.')}."), remedy=remedy
-    )
+    # A provider's error may quote the record that it failed on.
+    what = shown(plain(f"Cannot read {path}: {cause.rstrip('.')}."))
+    return Problem(source=source, path=plain(path), what=what, remedy=remedy)
 
 
 def shrunken(name: str) -> Problem:

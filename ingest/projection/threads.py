@@ -143,9 +143,8 @@ class ThreadWriter:
         else:
             return
         self.memory.title_count += 1
-        self.batch.add(
-            models.Title, self.log.pk, key, title.rank, self.memory.title_count, is_own, not is_own, title.text
-        )
+        words = ANSI_CODE.sub("", title.text)
+        self.batch.add(models.Title, self.log.pk, key, title.rank, self.memory.title_count, is_own, not is_own, words)
 
     def _event(self, numbered: Numbered) -> None:
         event, thread = numbered.event, self._thread(numbered.event.agent)

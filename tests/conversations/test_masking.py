@@ -46,6 +46,7 @@ def test_a_private_key_may_be_of_any_length():
         ("fix\npassword:\n  Zq8vKw3xTr7p\nplease", "fix   Zq8vKw3xT…", "fix"),
         ("DB_PASSWORD=Zq8vKw3xTr7p fails", "Mend DB_PASSWORD=Zq8vKw3xTr7p now", f"Mend DB_PASSWORD={MASK} now"),
         ("DB_PASSWORD=Zq8vKw3xTr7p fails", "Mend the login", "Mend the login"),
+        ("DB_PASSWORD=Zq8vKw3xTr7p fails", "DB_PASSWORD=\x1b[32mZq8vKw3xTr7p\x1b[0m", f"DB_PASSWORD={MASK}"),
     ],
 )
 def test_a_harnesses_title_shows_no_secret_of_the_first_prompt(machine, prompt, title, expected):
@@ -54,6 +55,12 @@ def test_a_harnesses_title_shows_no_secret_of_the_first_prompt(machine, prompt, 
     transcript.save(machine)
     machine.ingest()
     assert machine.thread("s")["title"] == expected
+
+
+def test_a_notice_about_an_unreadable_file_is_masked(machine):
+    run = machine.run("ingest", machine.write(f"{KEY[:50]}.txt", b"caf\xe9"), expect=None)
+    assert "not UTF-8" in run.err
+    assert not leaks(BODY[:30], run.err)
 
 
 def test_a_stored_head_never_ends_in_half_a_secret():
