@@ -22,7 +22,8 @@ def explore(first_seed, minutes):
             return False
         if time.monotonic() > deadline:
             print(f"Seeds {first_seed} to {seed}: {count} sequences, {steps} steps, nothing lost and nothing back.")
-            return True
+            break
+    return True
 
 
 parser = argparse.ArgumentParser(prog="python -m tests.faults.sequences", description=__doc__)
