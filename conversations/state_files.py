@@ -32,6 +32,11 @@ class DamagedFileError(ArchiveError):
         return ArchiveError, self.args
 
 
+def command(*words: str | Path) -> str:
+    """Spells a remedy so that it can be pasted into a shell."""
+    return shlex.join(["threadark", *map(str, words)])
+
+
 def removal(path: Path) -> str:
     """The command that deletes a file, as a remedy prints it."""
     return f"`rm {shlex.quote(str(path))}`"

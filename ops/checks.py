@@ -16,7 +16,7 @@ from conversations import clock, home, state_files
 from conversations.command import counted
 from conversations.errors import ArchiveError, UsageError, WriteError
 from conversations.truth.writer import now
-from ops.backups import generations
+from ops.backups import destination_list
 
 Kind = Literal["verify", "backup", "drill"]
 
@@ -96,7 +96,7 @@ def record(kind: Kind, place: Path | None, *, ok: bool, summary: str, at: str | 
 def _drop_failed_first_backups(kept: Path) -> None:
     """A good backup answers an attempt on a place that never became a destination, such as a mistyped one."""
     with suppress(ArchiveError, OSError):
-        for path in backups_elsewhere(generations.remembered()):
+        for path in backups_elsewhere(destination_list.remembered()):
             if path != kept:
                 path.unlink()
 

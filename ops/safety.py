@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 from conversations import clock
 from conversations.errors import ArchiveError
-from conversations.state_files import DamagedFileError
+from conversations.state_files import DamagedFileError, command
 from conversations.truth.writer import timestamp
 from ops import checks, nightly
-from ops.backups import destinations, generations
+from ops.backups import destinations, generations, seals
 from ops.checks import Check
 from ops.forgetting import forget
 
@@ -116,8 +116,8 @@ class _Assessment:
         held = generations.of_this_machine(place)
         destination = _destination(place, held, backup)
         self.safety.backups.append(destination)
-        back_up = f"`{generations.command('backup', place)}`"
-        give_up = f"If you no longer use it, run `{generations.command('backup', '--remove', place)}`."
+        back_up = f"`{command('backup', place)}`"
+        give_up = f"If you no longer use it, run `{command('backup', '--remove', place)}`."
         remedy = f"Attach its disk, then run {back_up}. {give_up}"
         if backup and not backup.ok:
             self._report_failure(
@@ -134,7 +134,7 @@ class _Assessment:
 
     def _describe_soundness(self, place: Path, newest: Path) -> None:
         quoted = shlex.quote(str(place))
-        if problem := generations.seal_problem(newest):
+        if problem := seals.seal_problem(newest):
             self.concerns.append(Concern.of(problem))
         if drill := self._last("drill", place):
             self._list(drill)
@@ -147,8 +147,8 @@ class _Assessment:
             with noting(self.concerns):
                 check = checks.read(path)
                 if check and not check.ok:
-                    command = f"`threadark backup {shlex.quote(check.place)}`"
-                    self._report_failure(check, f"Mend that, then run {command}, or back up to another place.")
+                    back_up = command("backup", check.place)
+                    self._report_failure(check, f"Mend that, then run `{back_up}`, or back up to another place.")
 
     def _describe_round(self) -> None:
         for result in self.round:

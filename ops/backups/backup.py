@@ -18,7 +18,7 @@ from conversations.truth.checking import check_log, expected_logs
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops import checks
-from ops.backups import copying, destinations, generations
+from ops.backups import copying, destinations, generations, seals
 from ops.backups.copying import Description
 from ops.backups.losses import Losses, listed
 from ops.backups.retention import Retention
@@ -108,8 +108,8 @@ def _write_generation(destination: Path, retention: Retention, progress: Progres
             )
         for holder, lost in losses.items():
             disk.write_atomically(generations.pin_of(holder), "".join(f"{loss}\n" for loss in lost).encode())
-        origin = generations.Origin(generations.next_number(destination), destinations.known().paths, draft.journals)
-        generations.write_seal(draft.folder, draft.files, origin)
+        origin = seals.Origin(generations.next_number(destination), destinations.known().paths, draft.journals)
+        seals.write_seal(draft.folder, draft.files, origin)
         generations.rename(draft.folder, generation)
     finally:
         with suppress(ArchiveError):  # The first failure is the one to report, and the next run tidies up.
@@ -157,9 +157,9 @@ class _DraftGeneration:
         self.short: list[str] = []  # logs that the archive once had more of
         self.linked = self.bytes = self.copied_bytes = 0
         ours = generations.of_this_machine(upkeep.destination)
-        self.earlier = [path for path in ours if generations.made_at(path) and not generations.seal_problem(path)]
+        self.earlier = [path for path in ours if generations.made_at(path) and not seals.seal_problem(path)]
         self.previous = self.earlier[0] if self.earlier else None
-        self.previous_files = generations.read_seal(self.previous) if self.previous else {}
+        self.previous_files = seals.read_seal(self.previous) if self.previous else {}
 
     def fill(self, forgotten: Forgotten, progress: Progress) -> None:
         truth, blobs, damage = home.truth(), set[str](), []
@@ -207,7 +207,7 @@ class _DraftGeneration:
         for generation in self.earlier:
             if not names:
                 break
-            sealed = generations.read_seal(generation)
+            sealed = seals.read_seal(generation)
             names = [name for name in names if name in sealed and not self._continues(name, sealed[name])]
             # What another machine forgot is gone from this generation, or blanked in it, and that is no loss.
             forgotten = Forgotten.in_any(home.truth(), Truth(generation / "truth"))

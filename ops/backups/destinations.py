@@ -11,9 +11,10 @@ from pathlib import Path
 
 from conversations import home
 from conversations.errors import ArchiveError, UsageError, WriteError
+from conversations.state_files import command
 from conversations.truth import disk
 from ops import checks
-from ops.backups import generations
+from ops.backups import destination_list, generations
 
 MARKER = "threadark-backups.txt"
 
@@ -32,9 +33,9 @@ class Known:
 def known(archive: Path | None = None) -> Known:
     """Lists the destinations without failing, for callers that go on and report the problem."""
     try:
-        return Known(generations.remembered(archive))
-    except generations.DamagedListError as error:
-        return Known(_legible(generations.list_path(archive)), str(error))
+        return Known(destination_list.remembered(archive))
+    except destination_list.DamagedListError as error:
+        return Known(_legible(destination_list.list_path(archive)), str(error))
 
 
 def _legible(damaged_list: Path) -> list[Path]:
@@ -56,7 +57,7 @@ def absence(destination: Path) -> str | None:
         return None
     return (
         f"The backups that were in {destination} are not there. Mount its disk and try again, "
-        f"or give it up with `{generations.command('backup', '--remove', destination)}`."
+        f"or give it up with `{command('backup', '--remove', destination)}`."
     )
 
 
@@ -94,8 +95,9 @@ def remember(destination: Path) -> list[str]:
         return _rewrite(before, before.paths if is_listed else [*before.paths, name])
     except WriteError:
         return [
-            f"{generations.list_path()} cannot be written, so `nightly` and `forget` may not know of {destination}. "
-            f"Free some space there, then run `{generations.command('backup', destination)}` again."
+            f"{destination_list.list_path()} cannot be written, "
+            f"so `nightly` and `forget` may not know of {destination}. "
+            f"Free some space there, then run `{command('backup', destination)}` again."
         ]
 
 
@@ -114,14 +116,14 @@ def give_up(destination: Path, on_wait: Callable[[], None]) -> list[str]:
 
 def _rewrite(before: Known, paths: list[Path]) -> list[str]:
     if not before.problem:
-        generations.write_list(paths)
+        destination_list.write_list(paths)
         return []
-    path = generations.list_path()
+    path = destination_list.list_path()
     aside = path.with_name(f"destinations.damaged-{datetime.now(UTC).strftime(generations.NAME_FORMAT)}")
     # The damaged list stays until the new one replaces it: with neither, there would seem to be no backups.
     with suppress(OSError):
         disk.write_atomically(aside, path.read_bytes())
-    generations.write_list(paths)
+    destination_list.write_list(paths)
     return [
         f"{path} was damaged, and is kept as {aside.name}. It now lists {', '.join(map(str, paths)) or 'nothing'}. "
         "Run `threadark backup DEST` for any other destination."

@@ -13,11 +13,12 @@ from conversations.command import Progress, counted
 from conversations.errors import ArchiveError
 from conversations.forgotten import Forgotten
 from conversations.models import Thread
+from conversations.state_files import command
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops import checks
-from ops.backups import copying, destinations, generations
+from ops.backups import copying, destinations, generations, seals
 from ops.backups.losses import Losses, listed
 from ops.backups.staging import Staged, run_in, stage
 
@@ -88,16 +89,16 @@ def _drill(destination: Path, name: str | None, progress: Progress, on_wait: Cal
         threads_compared=threads,
         threads_read=read,
         searches=searches,
-        warnings=[*staged.warnings, *filter(None, map(generations.seal_problem, generations.available(destination)))],
+        warnings=[*staged.warnings, *filter(None, map(seals.seal_problem, generations.available(destination)))],
     )
 
 
 def _require_undamaged(generation: Path, staged: Staged) -> None:
-    generations.checked_seal(generation)
+    seals.checked_seal(generation)
     if damage := [*staged.lost, *staged.mended]:
         raise ArchiveError(
             f"The backup {generation} is damaged: {listed(damage)}. It can still be restored. "
-            f"Run `{generations.command('backup', generation.parent.parent)}` to write those files afresh."
+            f"Run `{command('backup', generation.parent.parent)}` to write those files afresh."
         )
 
 
@@ -122,13 +123,13 @@ def _scratch_folder(on_wait: Callable[[], None]) -> Iterator[Path]:
 
 
 def _compare_logs(generation: Path, restored: Truth) -> int:
-    sealed, live = generations.checked_seal(generation), home.truth()
+    sealed, live = seals.checked_seal(generation), home.truth()
     names = [name for name in copying.log_names(restored) if f"truth/{name}" in sealed]
     changed, findings = [], []
     for name in names:
         with LogReader(restored, name) as copy, LogReader(live, name) as log:
             start = copying.described(copying.first_bytes(log.file, min(copy.committed, log.committed)))
-            if start != generations.describe(copy.path):
+            if start != seals.describe(copy.path):
                 changed.append(name)
                 if not check_log(log).is_sound:
                     findings.append(f"{name} is damaged")

@@ -12,7 +12,7 @@ from conversations.truth import disk
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
-from ops.backups import copying, generations
+from ops.backups import copying, generations, seals
 from ops.backups.copying import Description
 from ops.backups.piecing import PiecedLog
 
@@ -60,7 +60,7 @@ class Gathering:
 
     def _expected_sizes(self) -> dict[str, int]:
         present = {}
-        for name in filter(generations.is_backed_up, generations.files_of(self.generation)):
+        for name in filter(seals.is_backed_up, generations.files_of(self.generation)):
             with suppress(OSError):
                 present[name] = (self.generation / name).stat().st_size
         if self.sealed:
@@ -158,7 +158,7 @@ class Gathering:
     def _is_another_machines_version(self, name: str, used: list[Path]) -> bool:
         if all(map(self._is_of_same_machine, used)):
             return False
-        return generations.describe(self.folder / name) != self.sealed.get(name)
+        return seals.describe(self.folder / name) != self.sealed.get(name)
 
     def _has_blob(self, digest: str) -> bool:
         if digest not in self.blobs:
@@ -183,8 +183,8 @@ class Gathering:
 
 def _seal_or_nothing(generation: Path) -> dict[str, Description]:
     try:
-        return generations.checked_seal(generation)
-    except generations.DamagedSealError:
+        return seals.checked_seal(generation)
+    except seals.DamagedSealError:
         return {}
 
 

@@ -4,79 +4,22 @@ Generations share unchanged files as hard links, so a file in one is only ever r
 """
 
 import hashlib
-import json
-import re
-import shlex
 import shutil
 import socket
-from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from conversations import home, journal
 from conversations.errors import ArchiveError, WriteError
-from conversations.provider import as_dict, as_list, walk
+from conversations.provider import walk
 from conversations.truth import disk
+from ops.backups import seals
+from ops.backups.seals import SEAL, DamagedSealError, describe, is_backed_up, read_seal, seal_problem
 
-# It is written last, and lists every other file.
-SEAL = "generation.json"
+__all__ = ["SEAL", "DamagedSealError", "describe", "is_backed_up", "read_seal", "seal_problem"]
+
 NAME_FORMAT = "%Y%m%dT%H%M%S.%fZ"
-NUMBERED = re.compile(rb'{"number": (\d+), "number_again": \1,')
-
-
-class DamagedSealError(ArchiveError):
-    def __init__(self, generation: Path) -> None:
-        super().__init__(
-            f"{generation / SEAL} is damaged or missing. That backup can still be restored. "
-            f"Run `{command('backup', generation.parent.parent)}` to seal it again."
-        )
-
-
-class DamagedListError(ArchiveError):
-    """The list of destinations cannot be read, so there may be backups that nothing knows of."""
-
-
-def command(*words: str | Path) -> str:
-    """Spells a remedy so that it can be pasted into a shell."""
-    return shlex.join(["threadark", *map(str, words)])
-
-
-def list_path(archive: Path | None = None) -> Path:
-    return (archive or home.folder()) / "state" / "destinations.json"
-
-
-def remembered(archive: Path | None = None) -> list[Path]:
-    """Lists the destinations that the archive has been backed up to, and has not given up."""
-    path = list_path(archive)
-    try:
-        names = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except (OSError, ValueError):
-        names = None
-    if not isinstance(names, list) or not all(_is_place(name) for name in names):
-        raise DamagedListError(
-            f"{path}, the list of backup destinations, is damaged. The backups themselves are untouched. "
-            "Run `threadark backup DEST` for each destination: that sets the file aside and lists them afresh."
-        )
-    return [Path(name) for name in names]
-
-
-def _is_place(name: object) -> bool:
-    return isinstance(name, str) and name.startswith("/") and "\0" not in name
-
-
-def write_list(destinations: Iterable[Path], archive: Path | None = None) -> None:
-    names = [str(path) for path in dict.fromkeys(destinations)]
-    disk.write_atomically(list_path(archive), json.dumps(names).encode())
-
-
-def remember(destination: Path) -> None:
-    known = remembered()
-    if destination not in known:
-        write_list([*known, destination])
 
 
 def in_destination(destination: Path, *, with_unsealed: bool = False) -> list[Path]:
@@ -103,7 +46,7 @@ def _numbers(found: list[Path]) -> dict[Path, int]:
     numbers = {}
     before = 0
     for path in sorted(found, key=lambda path: path.name):
-        number = _number_of(path)
+        number = seals.number_of(path)
         if number is None:
             # Its seal is damaged, so its name has to place it, unless that is a time which has not come.
             time = made_at(path)
@@ -113,95 +56,13 @@ def _numbers(found: list[Path]) -> dict[Path, int]:
     return numbers
 
 
-def _number_of(generation: Path) -> int | None:
-    """Reads only the start of the seal, which may be large. A seal from before there were numbers counts as 0."""
-    try:
-        with (generation / SEAL).open("rb") as file:
-            start = file.read(64)
-    except OSError:
-        return None
-    if start.startswith(b'{"files"'):
-        return 0
-    match = NUMBERED.match(start)
-    return int(match[1]) if match else None
-
-
-def describe(path: Path) -> dict[str, object]:
-    with path.open("rb") as file:
-        return {"sha256": hashlib.file_digest(file, "sha256").hexdigest(), "size": file.tell()}
-
-
-def read_seal(generation: Path) -> dict[str, dict[str, object]]:
-    """Gives each sealed file's description, or raises `DamagedSealError`."""
-    seal = _seal_document(generation)
-    files = seal.get("files")
-    # Seals from before there were checksums have none.
-    if seal.pop("checksum", None) not in (None, _checksum(seal)):
-        raise DamagedSealError(generation)
-    if not isinstance(files, dict) or not all(_is_entry(name, entry) for name, entry in files.items()):
-        raise DamagedSealError(generation)
-    return files
-
-
-def _checksum(seal: dict[str, object]) -> str:
-    return hashlib.sha256(json.dumps(seal, sort_keys=True).encode()).hexdigest()
-
-
-def _is_entry(name: str, entry: object) -> bool:
-    is_described = isinstance(entry, dict) and type(entry.get("size")) is int and type(entry.get("sha256")) is str
-    return is_described and is_backed_up(name)
-
-
-def is_backed_up(name: str) -> bool:
-    """Tells whether a file of this name belongs in a generation."""
-    return bool(re.fullmatch(r"config\.toml|(truth|plugins)/[^\0]+", name)) and ".." not in name.split("/")
-
-
-def _seal_document(generation: Path) -> dict[str, object]:
-    try:
-        document = json.loads((generation / SEAL).read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return document if isinstance(document, dict) else {}
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What a seal says of the backup that made the generation. It stays when the files are sealed again."""
-
-    number: int
-    destinations: list[Path]
-    journals: dict[str, int]  # how many entries each file of the journal had
-
-
-def write_seal(generation: Path, files: dict[str, dict[str, object]], origin: Origin | None = None) -> None:
-    origin = origin or _origin_of(generation)
-    seal: dict[str, object] = {
-        "number": origin.number,
-        "number_again": origin.number,  # One changed digit must not make an old generation the newest.
-        "destinations": [str(path) for path in origin.destinations],
-        "journals": origin.journals,
-        "files": dict(sorted(files.items())),
-    }
-    disk.write_atomically(generation / SEAL, json.dumps(seal | {"checksum": _checksum(seal)}).encode())
-
-
-def _origin_of(generation: Path) -> Origin:
-    number = _number_of(generation)
+def write_seal(generation: Path, files: dict[str, dict[str, object]]) -> None:
+    """Seals an existing generation again. It keeps its place in the order, even if its seal was lost."""
+    number = seals.number_of(generation)
     if number is None:
         number = _numbers([*in_destination(generation.parent.parent), generation])[generation]
-    return Origin(number, destinations_known_to(generation), journals_backed_up(generation))
-
-
-def journals_backed_up(generation: Path) -> dict[str, int]:
-    counts = as_dict(_seal_document(generation).get("journals"))
-    return {name: count for name, count in counts.items() if type(count) is int}
-
-
-def destinations_known_to(generation: Path) -> list[Path]:
-    """Lists where else the archive was backed up then, which a restore needs when the archive itself is gone."""
-    names = as_list(_seal_document(generation).get("destinations"))
-    return [Path(name) for name in names if _is_place(name)]
+    origin = seals.Origin(number, seals.destinations_known_to(generation), seals.journals_backed_up(generation))
+    seals.write_seal(generation, files, origin)
 
 
 def files_of(generation: Path) -> list[str]:
@@ -209,22 +70,6 @@ def files_of(generation: Path) -> list[str]:
         path.relative_to(generation).as_posix() for path in walk(generation) if not path.name.startswith(".draft-")
     )
     return [name for name in names if name != SEAL]
-
-
-def checked_seal(generation: Path) -> dict[str, dict[str, object]]:
-    """Gives the seal if it can be the whole of one: every backup holds a manifest."""
-    files = read_seal(generation)
-    if "truth/manifest.json" not in files:
-        raise DamagedSealError(generation)
-    return files
-
-
-def seal_problem(generation: Path) -> str | None:
-    try:
-        checked_seal(generation)
-    except DamagedSealError as error:
-        return str(error)
-    return None
 
 
 def own_folder(destination: Path) -> Path:

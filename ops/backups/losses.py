@@ -11,7 +11,7 @@ from conversations.forgotten import Forgotten
 from conversations.truth import lines
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
-from ops.backups import generations
+from ops.backups import seals
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Losses:
             entries = list(log.entries())
         # A `forget` on another machine adds its own journal to the generations that it sweeps, and we never had that.
         if name.split("/")[1] != self.generation.parent.name:
-            entries = entries[: generations.journals_backed_up(self.generation).get(name, 0)]
+            entries = entries[: seals.journals_backed_up(self.generation).get(name, 0)]
         if entries:
             held = {entry.id for entry in journal.entries(self.later)}
             if lost := [entry for entry in entries if entry["id"] not in held]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from conversations.command import Progress, counted
 from conversations.errors import ArchiveError, UsageError
 from conversations.truth import disk
-from ops.backups import destinations, generations
+from ops.backups import destination_list, destinations, generations, seals
 from ops.backups.staging import stage
 from ops.serving import address
 
@@ -61,18 +61,18 @@ def restore(
         # After a kill between the two renames, only the archive that was set aside knows all that was forgotten.
         replaced = [target, *target.parent.glob(f"{glob.escape(target.name)}.replaced-*")]
         inherited = _inherited(generation, replaced)
-        elsewhere = [*inherited.paths, *destinations.known().paths, *generations.destinations_known_to(generation)]
+        elsewhere = [*inherited.paths, *destinations.known().paths, *seals.destinations_known_to(generation)]
         try:
             staged = stage(generation, folder, progress, other_homes=replaced, other_destinations=elsewhere)
-            generations.write_list(destinations.distinct([*inherited.paths, destination]), folder)
+            destination_list.write_list(destinations.distinct([*inherited.paths, destination]), folder)
             aside = _publish(folder, target, is_occupied=is_occupied)
         finally:
             with suppress(ArchiveError):  # The first failure is the one to report, and the next run tidies up.
                 generations.discard(folder)
     warnings = list(staged.warnings)
-    if generations.seal_problem(generation):
+    if seals.seal_problem(generation):
         warnings.append(
-            f"{generation / generations.SEAL} is damaged or missing, so the lines were checked by their own checksums."
+            f"{generation / seals.SEAL} is damaged or missing, so the lines were checked by their own checksums."
         )
     if inherited.problem:
         warnings.append(
@@ -94,9 +94,9 @@ def restore(
 def _inherited(generation: Path, replaced: list[Path]) -> destinations.Known:
     """Gives the destinations that the new archive takes over, so that `forget` and `nightly` still reach them."""
     target, *set_aside = replaced
-    in_seal = list(filter(destinations.is_there, generations.destinations_known_to(generation)))
+    in_seal = list(filter(destinations.is_there, seals.destinations_known_to(generation)))
     for archive in [target, *sorted(set_aside, reverse=True)]:
-        if generations.list_path(archive).exists():
+        if destination_list.list_path(archive).exists():
             known = destinations.known(archive)
             return destinations.Known([*known.paths, *in_seal], known.problem) if known.problem else known
     return destinations.Known(in_seal)

@@ -9,7 +9,7 @@ from pathlib import Path
 from conversations import home
 from conversations.command import counted
 from conversations.errors import ArchiveError
-from ops.backups import copying, generations
+from ops.backups import copying, generations, seals
 from ops.backups.copying import Description
 
 
@@ -27,7 +27,7 @@ class Upkeep:
             name = path.name if status.st_nlink > 1 else path
             key = (status.st_ino, status.st_size, status.st_mtime_ns, name)
             if key not in self._described:
-                self._described[key] = generations.describe(path)
+                self._described[key] = seals.describe(path)
         except OSError:
             return None
         return self._described[key]
@@ -35,30 +35,30 @@ class Upkeep:
     def run(self) -> None:
         self._seal_again()
         ours = generations.of_this_machine(self.destination)
-        seals = {path: generations.read_seal(path) for path in ours if not generations.seal_problem(path)}
-        for name in sorted({name for files in seals.values() for name in files}):
-            self._mend(name, {path: files[name] for path, files in seals.items() if name in files})
+        by_generation = {path: seals.read_seal(path) for path in ours if not seals.seal_problem(path)}
+        for name in sorted({name for files in by_generation.values() for name in files}):
+            self._mend(name, {path: files[name] for path, files in by_generation.items() if name in files})
 
     def _seal_again(self) -> None:
         ours = generations.of_this_machine(self.destination, with_unsealed=True)
         # Another machine's generation that has no seal at all may be on its way through a sync tool.
         for generation in dict.fromkeys([*ours, *generations.in_destination(self.destination)]):
-            if not generations.seal_problem(generation):
+            if not seals.seal_problem(generation):
                 continue
             try:
                 generations.write_seal(generation, self._contents(generation, ours))
-                self.warnings.append(f"{generation / generations.SEAL} was damaged, and has been written afresh.")
+                self.warnings.append(f"{generation / seals.SEAL} was damaged, and has been written afresh.")
             except (ArchiveError, OSError) as error:
-                self.warnings.append(f"{generation / generations.SEAL} is damaged, and was not mended. {error}")
+                self.warnings.append(f"{generation / seals.SEAL} is damaged, and was not mended. {error}")
 
     def _contents(self, generation: Path, siblings: list[Path]) -> dict[str, Description]:
-        names = filter(generations.is_backed_up, generations.files_of(generation))
+        names = filter(seals.is_backed_up, generations.files_of(generation))
         files = {name: description for name in names if (description := self.describe(generation / name))}
-        files.setdefault("truth/manifest.json", generations.describe(home.truth().manifest))
+        files.setdefault("truth/manifest.json", seals.describe(home.truth().manifest))
         # A shared file may have rotted, and another generation's seal says what it should be.
         for sibling in siblings:
-            with suppress(generations.DamagedSealError):
-                for name, description in generations.read_seal(sibling).items():
+            with suppress(seals.DamagedSealError):
+                for name, description in seals.read_seal(sibling).items():
                     with suppress(OSError):
                         if (sibling / name).samefile(generation / name):
                             files[name] = description

@@ -10,7 +10,7 @@ from conversations.truth.checking import check_log
 from conversations.truth.originals import original_bytes
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
-from ops.backups import generations
+from ops.backups import generations, seals
 from tests.faults.injection import interrupted
 from tests.machine import Machine
 from tests.transcripts import Claude
@@ -34,8 +34,8 @@ def threads_in(home):
 def sound_generations(disk):
     found = generations.in_destination(disk)
     for generation in found:
-        for name, description in generations.read_seal(generation).items():
-            assert generations.describe(generation / name) == description
+        for name, description in seals.read_seal(generation).items():
+            assert seals.describe(generation / name) == description
     return [threads_in(generation) for generation in found]
 
 

@@ -9,7 +9,7 @@ import pytest
 from conversations import home, journal
 from conversations.errors import ArchiveError
 from conversations.forgotten import Forgotten, redaction
-from ops.backups import backup, generations
+from ops.backups import backup, generations, seals
 from ops.forgetting.enforcement import enforce
 from tests.machine import Machine, append
 from tests.transcripts import Claude
@@ -198,7 +198,7 @@ def test_a_disk_that_fills_at_any_sync_spoils_no_generation(machine, dest, monke
             except ArchiveError:
                 pass
         for generation in generations.available(dest):
-            held = {name: generations.describe(generation / name) for name in generations.files_of(generation)}
-            assert held == generations.read_seal(generation)
+            held = {name: seals.describe(generation / name) for name in generations.files_of(generation)}
+            assert held == seals.read_seal(generation)
     assert failing > 10
     assert len(list(dest.glob("*/*"))) == 1

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from conversations import journal
-from ops.backups import backup, generations, staging
+from ops.backups import backup, generations, seals, staging
 from tests.machine import Machine
 from tests.transcripts import Claude
 
@@ -289,7 +289,7 @@ def test_a_journal_that_another_machines_forget_left_in_a_generation_is_no_loss(
         journal.append("tombstone", {"threads": ["a" * 13]})
     shutil.copytree(laptop.archive / "truth/journal", generation / "truth/journal", dirs_exist_ok=True)
     generations.write_seal(
-        generation, {name: generations.describe(generation / name) for name in generations.files_of(generation)}
+        generation, {name: seals.describe(generation / name) for name in generations.files_of(generation)}
     )
     assert machine.json("backup", dest)["lost"] == []
 

@@ -6,7 +6,7 @@ import pytest
 from conversations import journal
 from conversations.forgotten import SCRUB, TOMBSTONE, redaction
 from conversations.models import Event
-from ops.backups import generations
+from ops.backups import destinations, generations
 from tests.transcripts import Claude
 
 SAID = ("plant the quince", "quince planted", "water the medlar", "medlar watered")
@@ -29,7 +29,7 @@ def back_up(machine):
         generation = machine.home / "disk" / journal.writer_id() / "2026-05-01"
         shutil.copytree(machine.archive / "truth", generation / "truth")
         generations.write_seal(generation, {})
-        generations.remember(machine.home / "disk")
+        destinations.remember(machine.home / "disk")
 
 
 def spoil(path, old=b"water the", new=b"wader the"):

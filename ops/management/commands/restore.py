@@ -6,7 +6,7 @@ from typing import Any
 from conversations.command import Verb
 from conversations.errors import ArchiveError
 from conversations.masking import printable
-from ops.backups import destinations, generations
+from ops.backups import destinations, generations, seals
 from ops.backups.restore import restore
 
 
@@ -48,7 +48,7 @@ class Command(Verb):
                 "name": generations.full_name(path),
                 "this_machine": path in ours,
                 "pinned": generations.pin_of(path).exists(),
-                "problem": generations.seal_problem(path),
+                "problem": seals.seal_problem(path),
             }
             for path in generations.available(destination)
         ]

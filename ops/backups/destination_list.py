@@ -1,0 +1,43 @@
+"""The file that lists where the archive is backed up."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from conversations import home
+from conversations.errors import ArchiveError
+from conversations.truth import disk
+
+
+class DamagedListError(ArchiveError):
+    """The list of destinations cannot be read, so there may be backups that nothing knows of."""
+
+
+def list_path(archive: Path | None = None) -> Path:
+    return (archive or home.folder()) / "state" / "destinations.json"
+
+
+def remembered(archive: Path | None = None) -> list[Path]:
+    """Lists the destinations that the archive has been backed up to, and has not given up."""
+    path = list_path(archive)
+    try:
+        names = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (OSError, ValueError):
+        names = None
+    if not isinstance(names, list) or not all(is_place(name) for name in names):
+        raise DamagedListError(
+            f"{path}, the list of backup destinations, is damaged. The backups themselves are untouched. "
+            "Run `threadark backup DEST` for each destination: that sets the file aside and lists them afresh."
+        )
+    return [Path(name) for name in names]
+
+
+def is_place(name: object) -> bool:
+    return isinstance(name, str) and name.startswith("/") and "\0" not in name
+
+
+def write_list(destinations: Iterable[Path], archive: Path | None = None) -> None:
+    names = [str(path) for path in dict.fromkeys(destinations)]
+    disk.write_atomically(list_path(archive), json.dumps(names).encode())

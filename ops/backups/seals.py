@@ -1,0 +1,123 @@
+"""A generation's seal, which is written last and lists every other file with its size and checksum."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from conversations.errors import ArchiveError
+from conversations.provider import as_dict, as_list
+from conversations.state_files import command
+from conversations.truth import disk
+from ops.backups.destination_list import is_place
+
+SEAL = "generation.json"
+NUMBERED = re.compile(rb'{"number": (\d+), "number_again": \1,')
+
+
+class DamagedSealError(ArchiveError):
+    def __init__(self, generation: Path) -> None:
+        super().__init__(
+            f"{generation / SEAL} is damaged or missing. That backup can still be restored. "
+            f"Run `{command('backup', generation.parent.parent)}` to seal it again."
+        )
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a seal says of the backup that made the generation. It stays when the files are sealed again."""
+
+    number: int
+    destinations: list[Path]
+    journals: dict[str, int]  # how many entries each file of the journal had
+
+
+def describe(path: Path) -> dict[str, object]:
+    with path.open("rb") as file:
+        return {"sha256": hashlib.file_digest(file, "sha256").hexdigest(), "size": file.tell()}
+
+
+def is_backed_up(name: str) -> bool:
+    """Tells whether a file of this name belongs in a generation."""
+    return bool(re.fullmatch(r"config\.toml|(truth|plugins)/[^\0]+", name)) and ".." not in name.split("/")
+
+
+def read_seal(generation: Path) -> dict[str, dict[str, object]]:
+    """Gives each sealed file's description, or raises `DamagedSealError`."""
+    seal = _seal_document(generation)
+    files = seal.get("files")
+    # Seals from before there were checksums have none.
+    if seal.pop("checksum", None) not in (None, _checksum(seal)):
+        raise DamagedSealError(generation)
+    if not isinstance(files, dict) or not all(_is_entry(name, entry) for name, entry in files.items()):
+        raise DamagedSealError(generation)
+    return files
+
+
+def checked_seal(generation: Path) -> dict[str, dict[str, object]]:
+    """Gives the seal if it can be the whole of one: every backup holds a manifest."""
+    files = read_seal(generation)
+    if "truth/manifest.json" not in files:
+        raise DamagedSealError(generation)
+    return files
+
+
+def seal_problem(generation: Path) -> str | None:
+    try:
+        checked_seal(generation)
+    except DamagedSealError as error:
+        return str(error)
+    return None
+
+
+def number_of(generation: Path) -> int | None:
+    """Reads only the start of the seal, which may be large. A seal from before there were numbers counts as 0."""
+    try:
+        with (generation / SEAL).open("rb") as file:
+            start = file.read(64)
+    except OSError:
+        return None
+    if start.startswith(b'{"files"'):
+        return 0
+    match = NUMBERED.match(start)
+    return int(match[1]) if match else None
+
+
+def journals_backed_up(generation: Path) -> dict[str, int]:
+    counts = as_dict(_seal_document(generation).get("journals"))
+    return {name: count for name, count in counts.items() if type(count) is int}
+
+
+def destinations_known_to(generation: Path) -> list[Path]:
+    """Lists where else the archive was backed up then, which a restore needs when the archive itself is gone."""
+    names = as_list(_seal_document(generation).get("destinations"))
+    return [Path(name) for name in names if is_place(name)]
+
+
+def write_seal(generation: Path, files: dict[str, dict[str, object]], origin: Origin) -> None:
+    seal: dict[str, object] = {
+        "number": origin.number,
+        "number_again": origin.number,  # One changed digit must not make an old generation the newest.
+        "destinations": [str(path) for path in origin.destinations],
+        "journals": origin.journals,
+        "files": dict(sorted(files.items())),
+    }
+    disk.write_atomically(generation / SEAL, json.dumps(seal | {"checksum": _checksum(seal)}).encode())
+
+
+def _checksum(seal: dict[str, object]) -> str:
+    return hashlib.sha256(json.dumps(seal, sort_keys=True).encode()).hexdigest()
+
+
+def _is_entry(name: str, entry: object) -> bool:
+    is_described = isinstance(entry, dict) and type(entry.get("size")) is int and type(entry.get("sha256")) is str
+    return is_described and is_backed_up(name)
+
+
+def _seal_document(generation: Path) -> dict[str, object]:
+    try:
+        document = json.loads((generation / SEAL).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return document if isinstance(document, dict) else {}
