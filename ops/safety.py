@@ -100,6 +100,9 @@ class _Assessment:
 
     def _report_failure(self, check: Check, remedy: str) -> None:
         which = "nightly" if any(result.at == check.at for result in self.round) else "last"
+        # Neither a backup nor a drill can pass while the archive itself is damaged.
+        if check.kind != "verify" and REPAIR.removesuffix(".") in check.summary:
+            remedy = f"{REPAIR} Then run `{command(check.kind, check.place)}`."
         self.concerns.append(Concern(f"The {which} {check.name} failed {check.ago}: {check.summary}", remedy))
 
     def _list(self, check: Check) -> None:
@@ -113,12 +116,12 @@ class _Assessment:
 
     def _describe_destination(self, place: Path) -> None:
         backup = self._last("backup", place)
-        held = generations.of_this_machine(place)
+        held = generations.of_this_machine(place, with_unsealed=True)
         destination = _destination(place, held, backup)
         self.safety.backups.append(destination)
         back_up = f"`{command('backup', place)}`"
         give_up = f"If you no longer use it, run `{command('backup', '--remove', place)}`."
-        remedy = f"Attach its disk, then run {back_up}. {give_up}"
+        remedy = f"Attach its disk, then run {back_up}. {give_up} {destinations.IF_WIPED}"
         if backup and not backup.ok:
             self._report_failure(
                 backup, remedy if destination.state == "missing" else f"Mend that, then run {back_up}."
@@ -189,5 +192,5 @@ def _destination(place: Path, held: list[Path], backup: Check | None) -> Destina
 def _has_vanished(place: Path, backup: Check | None) -> bool:
     """Asked when this machine has no generation there, as is natural for one that was restored from that place."""
     if backup is None:
-        return not generations.in_destination(place)
+        return not generations.in_destination(place, with_unsealed=True)
     return backup.ok or not destinations.is_there(place)

@@ -13,6 +13,7 @@ from conversations import config, home
 from conversations.command import Progress, counted
 from conversations.errors import ArchiveError, WriteError
 from conversations.forgotten import Forgotten
+from conversations.state_files import command
 from conversations.truth import disk
 from conversations.truth.checking import check_log, expected_logs
 from conversations.truth.reader import LogReader
@@ -57,6 +58,7 @@ def back_up(
     *,
     progress: Progress = lambda done, total: None,
     accept_loss: bool = False,
+    reseal: bool = False,
     on_wait: Callable[[], None] = lambda: None,
 ) -> Backup:
     destination = destinations.absolute(destination)
@@ -67,7 +69,7 @@ def back_up(
         try:
             home.create()
             with _alone(on_wait):
-                backup = _write_generation(destination, retention, progress, accept_loss=accept_loss)
+                backup = _write_generation(destination, retention, progress, accept_loss=accept_loss, reseal=reseal)
         except OSError as error:
             raise ArchiveError(
                 f"Cannot use {error.filename or destination}: {error.strerror}. Mend that, then run the backup again."
@@ -84,14 +86,16 @@ def _alone(on_wait: Callable[[], None]) -> ExitStack:
     return lock
 
 
-def _write_generation(destination: Path, retention: Retention, progress: Progress, *, accept_loss: bool) -> Backup:
+def _write_generation(
+    destination: Path, retention: Retention, progress: Progress, *, accept_loss: bool, reseal: bool
+) -> Backup:
     destinations.prepare(destination)
     warnings = destinations.remember(destination)
     folder = generations.own_folder(destination)
     for unfinished in folder.glob(".[0-9]*Z"):
         generations.discard(unfinished)
     upkeep = Upkeep(destination)
-    upkeep.run()
+    upkeep.run(reseal=reseal)
     generation = _next_in(folder)
     draft = _DraftGeneration(folder / f".{generation.name}", upkeep)
     forgotten = Forgotten.in_any(home.truth())
@@ -134,10 +138,11 @@ def _refusal(destination: Path, losses: dict[Path, list[str]]) -> ArchiveError:
 
 
 def _choices(destination: Path) -> str:
-    return (
-        "No backup was made or removed. Run `threadark verify --repair`, then back up again. "
-        f"To go on without what was lost, back up to {destination} with --accept-loss."
-    )
+    return f"{_repair_first(destination)} To go on without what was lost, back up to {destination} with --accept-loss."
+
+
+def _repair_first(destination: Path) -> str:
+    return f"No backup was made or removed. Run `threadark verify --repair`, then `{command('backup', destination)}`."
 
 
 def _next_in(folder: Path) -> Path:
@@ -183,10 +188,7 @@ class _DraftGeneration:
             if not blob.is_file() or self._add_file(blob)["sha256"] != digest:
                 damage.append(f"the blob {digest} is missing or damaged")
         if damage:
-            raise ArchiveError(
-                f"The archive is damaged: {listed(damage)}. No backup was made or removed. "
-                "Run `threadark verify --repair`, then back up again."
-            )
+            raise ArchiveError(f"The archive is damaged: {listed(damage)}. {_repair_first(self.upkeep.destination)}")
         for path in [truth.manifest, config.path(), *sorted((home.folder() / "plugins").rglob("*"))]:
             if path.is_file() and path.parent.name != "__pycache__" and not path.name.startswith(".draft-"):
                 self._add_file(path)

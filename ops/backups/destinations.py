@@ -17,6 +17,7 @@ from ops import checks
 from ops.backups import destination_list, generations
 
 MARKER = "threadark-backups.txt"
+IF_WIPED = "If its disk was wiped, give it up in that way, and then back up to it afresh."
 
 
 def absolute(path: Path) -> Path:
@@ -48,7 +49,8 @@ def _legible(damaged_list: Path) -> list[Path]:
 
 
 def is_there(destination: Path) -> bool:
-    return os.path.isfile(destination / MARKER) or bool(generations.in_destination(destination))  # noqa: PTH113
+    is_marked = os.path.isfile(destination / MARKER)  # noqa: PTH113
+    return is_marked or bool(generations.in_destination(destination, with_unsealed=True))
 
 
 def absence(destination: Path) -> str | None:
@@ -57,7 +59,7 @@ def absence(destination: Path) -> str | None:
         return None
     return (
         f"The backups that were in {destination} are not there. Mount its disk and try again, "
-        f"or give it up with `{command('backup', '--remove', destination)}`."
+        f"or give it up with `{command('backup', '--remove', destination)}`. {IF_WIPED}"
     )
 
 

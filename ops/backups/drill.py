@@ -94,12 +94,21 @@ def _drill(destination: Path, name: str | None, progress: Progress, on_wait: Cal
 
 
 def _require_undamaged(generation: Path, staged: Staged) -> None:
-    seals.checked_seal(generation)
+    if problem := seals.seal_problem(generation):
+        raise ArchiveError(f"{problem} Then run `{_again(generation)}`.")
     if damage := [*staged.lost, *staged.mended]:
-        raise ArchiveError(
-            f"The backup {generation} is damaged: {listed(damage)}. It can still be restored. "
-            f"Run `{command('backup', generation.parent.parent)}` to write those files afresh."
-        )
+        destination = generation.parent.parent
+        remedy = f"Run `{command('backup', destination)}` to make a sound generation, then `{_again(generation)}`."
+        if generation in generations.of_this_machine(destination):
+            remedy += " The backup also mends this one, as far as the archive or another backup has the same bytes."
+        else:
+            remedy += " Only the machine that made this one mends it."
+        raise ArchiveError(f"The backup {generation} is damaged: {listed(damage)}. It can still be restored. {remedy}")
+
+
+def _again(generation: Path) -> str:
+    """A failed drill stands in `status` until one has passed."""
+    return command("drill", generation.parent.parent)
 
 
 def scratch() -> Path:
@@ -142,7 +151,7 @@ def _compare_logs(generation: Path, restored: Truth) -> int:
     if findings:
         raise ArchiveError(
             f"The backup {generation} is sound, but the live archive has lost some of it: {listed(findings)}. "
-            "Run `threadark verify --repair`."
+            f"Run `threadark verify --repair`, then `{_again(generation)}`."
         )
     return len(names)
 

@@ -18,10 +18,15 @@ NUMBERED = re.compile(rb'{"number": (\d+), "number_again": \1,')
 
 class DamagedSealError(ArchiveError):
     def __init__(self, generation: Path) -> None:
-        super().__init__(
-            f"{generation / SEAL} is damaged or missing. That backup can still be restored. "
-            f"Run `{command('backup', generation.parent.parent)}` to seal it again."
-        )
+        seal = generation / SEAL
+        back_up = command("backup", generation.parent.parent)
+        if seal.exists():
+            what = f"{seal} is damaged."
+            remedy = f"Run `{back_up}` to seal it again."
+        else:
+            what = f"{seal} is missing."
+            remedy = f"Unless a sync tool is still bringing its files, run `{back_up} --reseal`."
+        super().__init__(f"{what} That backup can still be restored. {remedy}")
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ Generations share files as hard links, so one bad byte on the disk is in all of 
 """
 
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from conversations import home
 from conversations.command import counted
 from conversations.errors import ArchiveError
-from ops.backups import copying, generations, seals
+from ops.backups import copying, destinations, generations, seals
 from ops.backups.copying import Description
 
 
@@ -32,21 +33,22 @@ class Upkeep:
             return None
         return self._described[key]
 
-    def run(self) -> None:
-        self._seal_again()
+    def run(self, *, reseal: bool) -> None:
+        self._seal_again(reseal=reseal)
         ours = generations.of_this_machine(self.destination)
         by_generation = {path: seals.read_seal(path) for path in ours if not seals.seal_problem(path)}
         for name in sorted({name for files in by_generation.values() for name in files}):
             self._mend(name, {path: files[name] for path, files in by_generation.items() if name in files})
 
-    def _seal_again(self) -> None:
+    def _seal_again(self, *, reseal: bool) -> None:
         ours = generations.of_this_machine(self.destination, with_unsealed=True)
         # Another machine's generation that has no seal at all may be on its way through a sync tool.
-        for generation in dict.fromkeys([*ours, *generations.in_destination(self.destination)]):
+        found = generations.in_destination(self.destination, with_unsealed=reseal)
+        for generation in dict.fromkeys([*ours, *found]):
             if not seals.seal_problem(generation):
                 continue
             try:
-                generations.write_seal(generation, self._contents(generation, ours))
+                generations.write_seal(generation, self._contents(generation, found))
                 self.warnings.append(f"{generation / seals.SEAL} was damaged, and has been written afresh.")
             except (ArchiveError, OSError) as error:
                 self.warnings.append(f"{generation / seals.SEAL} is damaged, and was not mended. {error}")
@@ -66,7 +68,10 @@ class Upkeep:
 
     def _mend(self, name: str, sealed: dict[Path, Description]) -> None:
         damaged = [path for path, description in sealed.items() if self.describe(path / name) != description]
-        sources = [*(path for path in sealed if path not in damaged), home.folder()]
+        if not damaged:
+            return
+        sound = [path for path in sealed if path not in damaged]
+        sources = [*sound, home.folder(), *self._elsewhere]
         mended = []
         for generation in damaged:
             if self._write_afresh(generation / name, sealed[generation], [source / name for source in sources]):
@@ -80,8 +85,14 @@ class Upkeep:
         if left := [generation.name for generation in damaged if generation not in mended]:
             self.warnings.append(
                 f"{name} is damaged in {', '.join(left)} in {self.destination}, and no good copy is at hand. "
-                "A restore gives back the rest."
+                "The new generation does not depend on it, and a restore of an old one gives back the rest."
             )
+
+    @cached_property
+    def _elsewhere(self) -> list[Path]:
+        """This machine's generations in its other destinations."""
+        places = destinations.distinct([self.destination, *destinations.known().paths])[1:]
+        return [path for place in places for path in generations.of_this_machine(place, with_unsealed=True)]
 
     def _write_afresh(self, target: Path, sealed: Description, sources: list[Path]) -> bool:
         """A log only grows, so the start of a later copy will do."""
@@ -90,8 +101,8 @@ class Upkeep:
             with suppress(OSError, ArchiveError), source.open("rb") as file:
                 if copying.described(copying.first_bytes(file, size)) != sealed:
                     continue
-                # The archive's own files are appended to, so they are never linked.
-                can_be_shared = copying.size_of(file) == size and not source.is_relative_to(home.folder())
+                # The archive's own files are appended to, and another destination must not rot along with this one.
+                can_be_shared = copying.size_of(file) == size and source.is_relative_to(self.destination)
                 if not (can_be_shared and copying.link_over(source, target)):
                     copying.copy(file, size, target)
                 return True

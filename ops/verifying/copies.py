@@ -12,7 +12,9 @@ from ops.verifying.report import Report
 
 def reachable() -> list[Path]:
     """This machine's generations before any other's, and within a destination the newest first."""
-    found = [path for destination in destinations.known().paths for path in generations.in_destination(destination)]
+    # Lines have their own checksums, so a generation that has lost its seal is as good a source as any.
+    places = destinations.known().paths
+    found = [path for place in places for path in generations.in_destination(place, with_unsealed=True)]
     return sorted(found, key=lambda path: path.parent.name != journal.writer_id())
 
 
@@ -41,7 +43,7 @@ class Copies:
         report.unchecked += [
             f"No backup was found in {destination}, so the repair could not use it."
             for destination in destinations.known().paths
-            if not generations.in_destination(destination)
+            if not generations.in_destination(destination, with_unsealed=True)
         ]
 
     def lines_in_latest(self, name: str) -> int:

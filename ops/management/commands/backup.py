@@ -19,6 +19,9 @@ class Command(Verb):
             action="store_true",
             help="back up an archive that has shrunk, and pin the last generation that holds what it lost",
         )
+        action.add_argument(
+            "--reseal", action="store_true", help="also seal other machines' generations whose seal is missing"
+        )
         action.add_argument("--remove", action="store_true", help="stop backing up to DEST; its files are left alone")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -28,7 +31,11 @@ class Command(Verb):
             return
         with self.progress("Backing up") as progress:
             backup = back_up(
-                destination, progress=progress, accept_loss=options["accept_loss"], on_wait=self.say_waiting
+                destination,
+                progress=progress,
+                accept_loss=options["accept_loss"],
+                reseal=options["reseal"],
+                on_wait=self.say_waiting,
             )
         for warning in backup.warnings:
             self.tell(warning)
