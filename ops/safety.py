@@ -1,6 +1,5 @@
 """Whether the archive is safe: its backups, and how the last checks ended."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -121,6 +120,9 @@ class _Assessment:
         self.safety.backups.append(destination)
         back_up = f"`{command('backup', place)}`"
         give_up = f"If you no longer use it, run `{command('backup', '--remove', place)}`."
+        drill = self._last("drill", place)
+        if drill and not drill.ok:  # One unplugged disk fails both, and a backup alone would leave this standing.
+            back_up += f" and `{command('drill', place)}`"
         remedy = f"Attach its disk, then run {back_up}. {give_up} {destinations.IF_WIPED}"
         if backup and not backup.ok:
             self._report_failure(
@@ -133,16 +135,15 @@ class _Assessment:
                 Concern(f"The backup in {place} is old. {destination.note}", f"Run {back_up}. {give_up}")
             )
         if held:
-            self._describe_soundness(place, held[0])
+            self._describe_soundness(place, held[0], drill)
 
-    def _describe_soundness(self, place: Path, newest: Path) -> None:
-        quoted = shlex.quote(str(place))
+    def _describe_soundness(self, place: Path, newest: Path, drill: Check | None) -> None:
         if problem := seals.seal_problem(newest):
             self.concerns.append(Concern.of(problem))
-        if drill := self._last("drill", place):
+        if drill:
             self._list(drill)
             if not drill.ok:
-                self._report_failure(drill, f"Run `threadark backup {quoted}`, then `threadark drill {quoted}`.")
+                self._report_failure(drill, f"Run `{command('backup', place)}`, then `{command('drill', place)}`.")
 
     def _report_failed_first_backups(self, places: list[Path]) -> None:
         """Such a place was never remembered, and may be a mistyped one."""

@@ -13,6 +13,7 @@ from conversations.masking import printable, shown, shown_line
 from conversations.memory import records
 from conversations.models import HAS_FAULTS, Log, Problem, Spend, Thread
 from conversations.spending import TOKENS
+from conversations.truth import lengths
 from conversations.work import commitments
 from ingest import dumps
 from ops import safety
@@ -107,7 +108,13 @@ def gather(*, in_detail: bool = True) -> Status:
                 _describe_meaning(status)
         status.commitments = [work.commitment(own) for own in commitments.due(has_index=has_archive)]
     status.problems += [Concern.of(job.error) for job in map(jobs.get, JOBS) if job.error]
-    for describe in (_describe_safety, _describe_forgetting, _find_conflicts, _find_failed_dumps):
+    for describe in (
+        _describe_safety,
+        _describe_forgetting,
+        _find_garbled_lengths,
+        _find_conflicts,
+        _find_failed_dumps,
+    ):
         with noting(status.problems):
             describe(status)
     # These are read only so that their damage is said here, and not first when they are needed.
@@ -132,6 +139,14 @@ def _read_config() -> None:
 def _read_writer_id() -> None:
     if (home.state() / "writer-id").exists():  # Asking for one would make it, and `status` writes nothing.
         journal.writer_id()
+
+
+def _find_garbled_lengths(status: Status) -> None:
+    if lengths.is_garbled(home.truth()):
+        status.report(
+            f"{lengths.path(home.truth())} is damaged: some of its lines are garbled.",
+            "It only says how long each log was. Run `threadark ingest` to write it afresh.",
+        )
 
 
 def _find_conflicts(status: Status) -> None:

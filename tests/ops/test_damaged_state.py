@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from tests.machine import Machine
 from tests.server import eventually, serving
 from tests.transcripts import Claude
 
@@ -34,6 +35,12 @@ FILES = [
     File("backup disk/*/*/generation.json", read_by=("drill DEST", "restore DEST --list", "verify", "backup DEST")),
     File(".threadark/state/destinations.json", ("nightly",), ("verify", "uninstall --dry-run", "forget --again")),
     File(".threadark/state/nightly.json"),
+    File(
+        ".threadark/state/log-lengths.jsonl",
+        read_by=("search quince", "verify", "ingest"),
+        # Without a line's end, these look like a note that is still being written.
+        harmless=("empty", "cut short", "an object of the wrong shape", "a list of the wrong shape"),
+    ),
     File(".threadark/state/checks/verify.json"),
     File(".threadark/state/checks/backup-*.json"),
     File(".threadark/state/checks/drill-*.json"),
@@ -54,6 +61,23 @@ FILES = [
         is_mended_by_hand=True,
     ),
 ]
+# Those that remove things come last.
+VERBS = (
+    "status",
+    "ingest",
+    "search quince",
+    "read s1",
+    "note s1 more",
+    "sources",
+    "token",
+    "verify --repair",
+    "reindex",
+    "backup DEST",
+    "restore DEST --list",
+    "merge DEST",
+    "forget s1 --yes",
+    "backup --remove DEST",
+)
 
 
 def run(machine, verb):
@@ -89,6 +113,36 @@ def test_a_damaged_file_is_named(prepared, file):
             path.write_bytes(damaged)
             run(prepared, verb)
         path.write_bytes(sound)
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.pattern)
+def test_no_verb_crashes_on_a_damaged_file_or_takes_it_for_no_backups(prepared, file):
+    path, _ = damage(prepared, file, "not UTF-8")
+    damaged = path.read_bytes()
+    for verb in VERBS:
+        path.write_bytes(damaged)  # The verb before may have mended it.
+        run(prepared, verb)
+
+
+def test_the_table_has_every_file_that_everyday_use_leaves_in_state(prepared):
+    listed = {path for file in FILES for path in prepared.home.glob(file.pattern)}
+    found = {path for path in (prepared.archive / "state").rglob("*") if path.is_file() and path.suffix != ".lock"}
+    assert found <= listed
+
+
+@pytest.mark.parametrize("how", DAMAGES)
+def test_a_damaged_count_of_a_grace_period_is_named_and_erases_nothing(prepared, tmp_path, how):
+    with Machine(tmp_path / "laptop") as laptop:
+        laptop.run("merge", prepared.archive)
+        laptop.run("forget", "s1", "--yes")
+    prepared.run("merge", laptop.archive)
+    path, _ = damage(prepared, File(".threadark/state/grace.json"), how)
+    for verb in ("ingest", "search quince", "backup DEST", "verify", "forget --again"):
+        run(prepared, verb)
+    prepared.follow(run(prepared, "status").partition(path.name)[2].partition("\n\n")[0])
+    (pending,) = prepared.json("status")["pending_forgets"]
+    prepared.run("forget", "--undo", pending["id"])
+    assert prepared.run("export", "s1", "--format", "original").raw == prepared.original
 
 
 @pytest.mark.parametrize("file", [file for file in FILES if not file.is_mended_by_hand], ids=lambda file: file.pattern)
