@@ -10,20 +10,20 @@ from tests.faults.sequences import running
 
 
 def explore(first_seed, minutes):
-    """Returns whether every sequence passed. It stops at the first that does not."""
+    """Returns whether every sequence passed."""
     deadline = time.monotonic() + 60 * minutes
     steps = 0
+    failures = 0
     for count, seed in enumerate(itertools.count(first_seed), start=1):
         sequence = running.draw(seed)
         steps += len(sequence)
         if failure := running.failure_of(sequence):
             print(f"Seed {seed} fails. Shortening it.", flush=True)
-            print(running.report(*running.shorten(sequence, failure)))
-            return False
+            print(running.report(*running.shorten(sequence, failure)), flush=True)
+            failures += 1
         if time.monotonic() > deadline:
-            print(f"Seeds {first_seed} to {seed}: {count} sequences, {steps} steps, nothing lost and nothing back.")
-            break
-    return True
+            print(f"Seeds {first_seed} to {seed}: {count} sequences, {steps} steps, {failures} failed.")
+            return not failures
 
 
 parser = argparse.ArgumentParser(prog="python -m tests.faults.sequences", description=__doc__)

@@ -89,6 +89,10 @@ class Computer(Machine):
                 self.shown |= copies.words_in(events.raw + notes.raw)
         self.once_shown |= self.shown
 
+    def searchable(self):
+        """The words that a search for what is said or noted brings up."""
+        return copies.words_in(self.attempt("search", "remember OR noted", "--json").raw)
+
     def set_aside_archives(self):
         return sorted(self.home.glob(".threadark.replaced-*"))
 
@@ -167,7 +171,9 @@ class World:
         require_none(before.anywhere() - after.anywhere() - given_up, "A command destroyed the last copy")
 
     def _check_nothing_returns(self, machine):
-        require_none(machine.shown & self.forgotten(machine, MUST_HIDE), "Something forgotten is shown")
+        if hidden := self.forgotten(machine, MUST_HIDE):
+            require_none(hidden & machine.shown, "Something forgotten is shown")
+            require_none(hidden & machine.searchable(), "Something forgotten is found by a search")
         if erased := self.forgotten(machine, [Stage.ERASED]):
             require_none(erased & copies.in_any_file(machine.archive), "Something forgotten is in the archive")
             require_none(erased & copies.in_any_file(machine.disk), "Something forgotten is in a backup")
