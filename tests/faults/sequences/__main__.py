@@ -1,7 +1,6 @@
 """Plays random sequences for as long as it is told, or replays one from standard input."""
 
 import argparse
-import itertools
 import sys
 import time
 
@@ -14,16 +13,17 @@ def explore(first_seed, minutes):
     deadline = time.monotonic() + 60 * minutes
     steps = 0
     failures = 0
-    for count, seed in enumerate(itertools.count(first_seed), start=1):
+    seed = first_seed
+    while time.monotonic() < deadline:
         sequence = running.draw(seed)
         steps += len(sequence)
         if failure := running.failure_of(sequence):
             print(f"Seed {seed} fails. Shortening it.", flush=True)
             print(running.report(*running.shorten(sequence, failure)), flush=True)
             failures += 1
-        if time.monotonic() > deadline:
-            print(f"Seeds {first_seed} to {seed}: {count} sequences, {steps} steps, {failures} failed.")
-            return not failures
+        seed += 1
+    print(f"Seeds {first_seed} to {seed - 1}: {seed - first_seed} sequences, {steps} steps, {failures} failed.")
+    return not failures
 
 
 parser = argparse.ArgumentParser(prog="python -m tests.faults.sequences", description=__doc__)

@@ -11,21 +11,24 @@ from tests.faults.sequences.world import MACHINES, THREADS, BrokenRuleError, Wor
 
 LENGTH = 30
 OPENING = ["say_and_ingest"] * 4  # Most steps do nothing to an empty archive.
+EMPHASES = (1, 1, 1, 6)
 
 
 def draw(seed):
     chance = random.Random(seed)
-    weights = [kind.weight for kind in KINDS.values()]
+    # Each sequence favours a few kinds of step, and some keep to one thread, so that rare steps meet.
+    weights = [kind.weight * chance.choice(EMPHASES) for kind in KINDS.values()]
+    threads = THREADS[: chance.randint(1, len(THREADS))]
     names = OPENING + chance.choices(list(KINDS), weights, k=LENGTH - len(OPENING))
     machine = chance.choice(MACHINES)
-    thread = chance.choice(THREADS)
+    thread = chance.choice(threads)
     sequence = []
     for number, name in enumerate(names):
         # Faults lie where several things happen to one log, so a step tends to stay with the last one's.
         if chance.random() < 0.5:
             machine = chance.choice(MACHINES)
         if chance.random() < 0.5:
-            thread = chance.choice(THREADS)
+            thread = chance.choice(threads)
         values = {
             "thread": thread,
             "new_word": f"word{number:04}",
