@@ -29,6 +29,15 @@ class WholeLog:
     def lacking(self, rescued: Iterable[Fields]) -> list[Fields]:
         return salvaged.lacking(rescued, _events(self.outputs()))
 
+    def unsaid(self, rescued: list[Fields]) -> list[Fields]:
+        """The events whose text the log does not give, whether under their own numbers or under any other."""
+        if not rescued:
+            return []
+        texts = {number: event.text for number, event in _events(self.outputs())}
+        said = set(texts.values())
+        changed = [saved for saved in rescued if not texts.get(saved["number"], "").startswith(saved["text"])]
+        return [saved for saved in changed if saved["text"] not in said]
+
     def _unplaced_events(self) -> Iterator[Fields]:
         for place in self.layout.unplaced:
             if content := self.log.content(place):

@@ -4,10 +4,12 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from conversations import home, index, registry
 from conversations.forgotten import Forgotten
 from conversations.models import Log
+from conversations.redactions import BLANK
 from conversations.rescue import holdings
 from conversations.rescue.holdings import Holdings
 from conversations.truth import disk, lengths, lines
@@ -77,6 +79,7 @@ class _Mending:
         self.slot_counts = dict(self.rescued.slot_counts)
         self.stand_ins: dict[int, bytes] = {}  # from earlier repairs; they give way to the real lines
         self.commits: set[int] = set()  # damaged lines that still look like one
+        self.borrowed: set[int] = set()  # lines that came from a backup or from the harness
         self.is_cut = False
 
     def keep_intact_lines(self) -> None:
@@ -128,6 +131,7 @@ class _Mending:
                     else:
                         pieces[fields["n"]], pieces.total = line, max(pieces.total, fields["n"])
                         restored.append(fields["n"])
+            self.borrowed.update(restored)
             self._note(self.report.repaired, restored, f"restored from {backup.folder.parent}")
 
     def rebuild_structure(self) -> None:
@@ -147,6 +151,7 @@ class _Mending:
     def restore_from_harness(self) -> None:
         for gap in gaps(self.pieces, self.slot_counts):
             if restored := from_harness(gap, self.pieces, self.truth, self.forgotten):
+                self.borrowed.update(restored)
                 self._note(self.report.repaired, restored, f"restored from {gap.part.origin}")
 
     def put_stand_ins_back(self) -> None:
@@ -199,17 +204,38 @@ class _Mending:
         providers = registry.load().providers
         with LogReader(self.truth, self.name) as log:
             layout = log.layout()
-            if not layout.last_loss and layout.lines:
-                return
-            left = self.rescued.events
-            if source_of(self.name) in providers:
+            has_loss = bool(layout.last_loss) or not layout.lines
+            left = self.rescued.events if has_loss else []
+            displaced = []
+            if source_of(self.name) in providers and (has_loss or self.borrowed):
                 left = WholeLog(providers, log, layout).lacking(left)
-        if left:
-            with LogWriter(self.path, layout, None, self.truth.set_aside) as writer:
+                doubtful = [event for event in self._events_of_borrowed_lines() if event not in left]
+                displaced = WholeLog(providers, log, layout).unsaid(doubtful)
+        if not (left or displaced):
+            return
+        with LogWriter(self.path, layout, None, self.truth.set_aside) as writer:
+            if left:
                 writer.unplaced_record(salvaged.record_of(left))
-                writer.commit_fields = {"modified": layout.modified[-1] if layout.modified else now()}
-            numbers = spans(event["number"] for event in left)
-            self.report.lost.append(f"{self.name}: events {numbers} are {SALVAGED}.")
+            if displaced:
+                # Other events have their numbers now, so they get new ones, as those of another archive do.
+                writer.unplaced_record(replace(salvaged.record_of(displaced), key=salvaged.MERGED))
+            writer.commit_fields = {"modified": layout.modified[-1] if layout.modified else now()}
+        numbers = spans(sorted(event["number"] for event in left + displaced))
+        self.report.lost.append(f"{self.name}: events {numbers} are {SALVAGED}.")
+
+    def _events_of_borrowed_lines(self) -> Iterator[lines.Fields]:
+        """A source that was rewritten, or a backup that went its own way, has other records in the same places."""
+        events = salvaged.by_line(self.rescued.events)
+        for number in sorted(self.borrowed & events.keys()):
+            if not self._is_scrubbed(self.pieces[number]):
+                yield from events[number]
+
+    def _is_scrubbed(self, line: bytes) -> bool:
+        """Its rescued events would bring the secret back."""
+        if "type" in lines.decode_fields(line):
+            return False
+        content = lines.decode_content(line)
+        return content.size in self.forgotten.redactions and BLANK in b"".join(content.chunks(self.truth))
 
     def _has_content(self, fields: lines.Fields) -> bool:
         return "blob" not in fields or self.copies.fetch_blob(fields["blob"])

@@ -26,6 +26,23 @@ SEQUENCES = {
         laptop delete_index
         desktop say_and_ingest oak word0004
     """,
+    "a repair does not take a rewritten source's record for the lost one": """
+        laptop say_and_ingest oak word0001
+        laptop say_and_ingest oak word0002
+        laptop rewrite_source oak 900
+        laptop cut_log oak 700
+        laptop say oak word0003
+    """,
+    "a repair does not take the record of another machine's backup for the lost one": """
+        laptop say_and_ingest oak word0001
+        desktop merge laptop
+        laptop say_and_ingest oak word0002
+        laptop sync_through_folder
+        desktop say_and_ingest oak word0003
+        desktop delete_source oak
+        desktop cut_log oak 600
+        desktop sync_through_folder
+    """,
 }
 
 
