@@ -22,6 +22,7 @@ from ingest.projection import salvaged
 from ingest.projection.log import UNFINISHED
 from ingest.projection.outputs import WholeLog
 from ops.verifying.copies import Copies
+from ops.verifying.correcting import corrected, may_be_structure
 from ops.verifying.gaps import from_harness, gaps
 from ops.verifying.pieces import Pieces
 from ops.verifying.report import Report, spans
@@ -79,6 +80,7 @@ class _Mending:
         self.slot_counts = dict(self.rescued.slot_counts)
         self.stand_ins: dict[int, bytes] = {}  # from earlier repairs; they give way to the real lines
         self.commits: set[int] = set()  # damaged lines that still look like one
+        self.spoiled: dict[int, bytes] = {}  # damaged lines that may be a header or a part
         self.borrowed: set[int] = set()  # lines that came from a backup or from the harness
         self.is_cut = False
 
@@ -100,6 +102,8 @@ class _Mending:
                     pieces.total = max(pieces.total, number)
                 if is_commit:
                     self.commits.add(number)
+                elif not fields and may_be_structure(line):
+                    self.spoiled[number] = line
                 if not (fields and number <= pieces.total and number not in pieces and self._has_content(fields)):
                     aside.write(line)
                 elif _can_give_way(fields, line):
@@ -138,7 +142,7 @@ class _Mending:
         """A header or a part comes from the index's summary of the log. A commit needs nothing but its place."""
         rebuilt = []
         for number in sorted(set(self.pieces.missing()) - self.stand_ins.keys()):
-            fields = self.structure.get(number)
+            fields = self.structure.get(number) or self._corrected(number)
             if not fields and (number == self.pieces.total or number in self.commits):
                 times = self.rescued.modified or [now()]
                 modified = times[-1 if number == self.pieces.total else 0]
@@ -147,6 +151,14 @@ class _Mending:
                 self.pieces[number] = lines.encode(fields | {"rebuilt": True})
                 rebuilt.append(number)
         self._note(self.report.repaired, rebuilt, "rebuilt (header, part or commit)")
+
+    def _corrected(self, number: int) -> lines.Fields | None:
+        line = corrected(self.spoiled.get(number, b""))
+        if not line:
+            return None
+        fields = lines.decode_fields(line)
+        fields.pop("crc", None)
+        return fields if fields["n"] == number and "type" in fields else None
 
     def restore_from_harness(self) -> None:
         for gap in gaps(self.pieces, self.slot_counts):

@@ -43,6 +43,12 @@ SEQUENCES = {
         desktop cut_log oak 600
         desktop sync_through_folder
     """,
+    "one bad byte in a part line does not cost the records under it": """
+        laptop say_and_ingest oak word0001
+        laptop delete_source oak
+        laptop delete_index
+        laptop flip_byte_in_log oak 207
+    """,
 }
 
 
