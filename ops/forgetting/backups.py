@@ -15,7 +15,7 @@ from conversations.truth import disk
 from conversations.truth.checking import fault_of
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
-from ops.backups import destinations, generations
+from ops.backups import destinations, generations, seals
 from ops.forgetting import carrying
 from ops.forgetting.enforcement import enforce, holds_forgotten
 
@@ -90,8 +90,8 @@ def _sweep_generation(generation: Path, forgotten: Forgotten, *, is_own: bool) -
 
     A file leaves the seal before it changes, and returns afterwards, so the generation restores at every moment.
     """
-    has_seal = generations.seal_problem(generation) is None
-    sealed = generations.read_seal(generation) if has_seal else {}
+    has_seal = seals.seal_problem(generation) is None
+    sealed = seals.read_seal(generation) if has_seal else {}
 
     def unseal(name: str) -> None:
         if sealed.pop(name, None):
@@ -102,8 +102,8 @@ def _sweep_generation(generation: Path, forgotten: Forgotten, *, is_own: bool) -
     for path in [*generation.glob("plugins/fixes/*/samples.json"), *generation.glob("plugins/fixes/*/healthy.json")]:
         unseal(path.relative_to(generation).as_posix())
         path.unlink()
-    unsealed = [name for name in generations.files_of(generation) if generations.is_backed_up(name)]
-    described = {name: generations.describe(generation / name) for name in unsealed if has_seal and name not in sealed}
+    unsealed = [name for name in generations.files_of(generation) if seals.is_backed_up(name)]
+    described = {name: seals.describe(generation / name) for name in unsealed if has_seal and name not in sealed}
     if described:
         generations.write_seal(generation, sealed | described)
     return has_journal

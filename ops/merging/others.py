@@ -12,7 +12,7 @@ from conversations.truth.checking import check_log
 from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
-from ops.backups import generations
+from ops.backups import generations, seals
 
 
 def truths_at(path: Path) -> list[Truth]:
@@ -35,12 +35,12 @@ def truths_at(path: Path) -> list[Truth]:
 def incomplete_files(truth: Truth) -> list[Path]:
     """What a generation lists but does not hold in full, as when a synced folder has not caught up yet."""
     generation = truth.folder.parent
-    if not (generation / generations.SEAL).exists():
+    if not (generation / seals.SEAL).exists():
         return []
     try:
-        sizes = {generation / name: file["size"] for name, file in generations.read_seal(generation).items()}
-    except generations.DamagedSealError:
-        return [generation / generations.SEAL]
+        sizes = {generation / name: file["size"] for name, file in seals.read_seal(generation).items()}
+    except seals.DamagedSealError:
+        return [generation / seals.SEAL]
     return [path for path, size in sizes.items() if not path.is_file() or path.stat().st_size != size]
 
 
