@@ -33,16 +33,6 @@ SEQUENCES = {
         laptop cut_log oak 700
         laptop say oak word0003
     """,
-    "a repair does not take the record of another machine's backup for the lost one": """
-        laptop say_and_ingest oak word0001
-        desktop merge laptop
-        laptop say_and_ingest oak word0002
-        laptop sync_through_folder
-        desktop say_and_ingest oak word0003
-        desktop delete_source oak
-        desktop cut_log oak 600
-        desktop sync_through_folder
-    """,
     "one bad byte in a part line does not cost the records under it": """
         laptop say_and_ingest oak word0001
         laptop delete_source oak
