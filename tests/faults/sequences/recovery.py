@@ -8,6 +8,7 @@ from tests.faults.sequences.world import BrokenRuleError, Computer, require_none
 
 # An undo is offered as a choice, and is no remedy.
 PRINTED_COMMAND = re.compile(r"`threadark (?!forget --undo)([^`]+)`")
+NEXT_COMMAND = re.compile(r"Then run `threadark ([^`]+)`")
 MOST_REMEDIES = 6
 
 
@@ -33,6 +34,8 @@ def follow_remedies(world, machine):
             machine.attempt("backup", machine.disk, "--accept-loss")
         else:
             machine.attempt(*shlex.split(command[1]))
+        for next_command in NEXT_COMMAND.findall(complaint):
+            machine.attempt(*shlex.split(next_command))
         followed.append(command[1])
     machine.is_damaged = False
     machine.is_journal_damaged = False
