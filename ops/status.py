@@ -215,11 +215,11 @@ def _describe_meaning(status: Status) -> None:
 
 
 def _find_problems(status: Status) -> None:
-    for problem in Problem.objects.order_by("what"):
-        status.report(problem.what, problem.remedy)
     faulty = Log.objects.filter(HAS_FAULTS).order_by("name")
     for name, count in faulty.filter(damaged__gt=0).values_list("name", "damaged"):
         status.report(f"truth/{name} has {counted(count, 'damaged line')}.", safety.REPAIR)
+    for problem in Problem.objects.order_by("what"):
+        status.report(problem.what, problem.remedy)
     unindexed = list(faulty.filter(unindexed__gt=0).values_list("unindexed", "first_unindexed"))
     remedy = "Nothing is lost: `threadark export ID --format original` gives the file back whole."
     for count, first in unindexed[:MAX_NAMED]:

@@ -129,7 +129,8 @@ def test_restore(scene):
     before, arguments = threads_in(machine.archive), ["restore", disk, "--to", machine.archive, "--replace"]
     for _ in scene.each_interruption(*arguments):
         assert not machine.archive.exists() or threads_in(machine.archive) in (before, after)
-        assert before in [threads_in(manifest.parents[1]) for manifest in machine.home.glob("*/truth/manifest.json")]
+        archives = [manifest.parents[1] for manifest in machine.home.glob("*/truth/manifest.json")]
+        assert before in [threads_in(archive) for archive in archives if archive.suffix != ".restoring"]
     machine.run(*arguments)
     assert threads_in(machine.archive) == after
     assert machine.found("walrus") == ["grows"]
