@@ -111,7 +111,9 @@ class _Assessment:
         if check := self._last("verify", None):
             self._list(check)
             if not check.ok:
-                self._report_failure(check, REPAIR)
+                # Damage fails that night's backups and drills too, and they stand until they are run again.
+                is_nightly = any(result.at == check.at for result in self.round)
+                self._report_failure(check, f"{REPAIR} Then run `threadark nightly`." if is_nightly else REPAIR)
 
     def _describe_destination(self, place: Path) -> None:
         backup = self._last("backup", place)
