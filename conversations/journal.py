@@ -212,7 +212,8 @@ def writer_id() -> str:
     if not WRITER_ID.fullmatch(name):
         remedy = (
             f"Run `rm {shlex.quote(str(path))}`, and this machine takes a new id. "
-            "The notes, memory and backups that it wrote under the old one are kept."
+            "The notes, memory and backups that it wrote under the old one are kept. "
+            "Then run `threadark nightly` to back up under the new one."
         )
         raise DamagedFileError(path, "it is cut short or garbled" if name else "it is empty", remedy)
     return name.decode()

@@ -92,7 +92,7 @@ def run(machine, verb):
 def damage(machine, file, how):
     if file.content:
         machine.write(file.pattern, file.content)
-    if file.made_by:
+    if file.made_by and not (machine.home / file.pattern).exists():
         machine.run(*file.made_by.split())
     path = machine.file(file.pattern)
     sound = path.read_bytes()
