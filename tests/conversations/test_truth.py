@@ -173,7 +173,7 @@ def test_a_damaged_line_is_reported_and_never_exported_as_sound(machine):
     log.write_bytes(log.read_bytes().replace(b"beta", b"be\na"))
     machine.run("reindex")
     assert "damaged line" in machine.problems()[0]
-    assert [event["event"] for event in machine.events("s1")] == [numbers[0], numbers[2]]
+    assert [event["event"] for event in machine.events("s1")] == numbers
     assert "damaged" in machine.run("export", "s1", "--format", "original", expect=1).err
 
 
