@@ -15,10 +15,10 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from conversations import access
-from conversations.errors import ArchiveError
-from ingest.dumps import MAX_UPLOAD_BYTES
-from ops.admitting import oauth, tokens
-from ops.admitting.exposure import LOCAL_HOSTS, Exposure
+from conversations.lib.errors import ArchiveError
+from ingest.uploads.dumps import MAX_UPLOAD_BYTES
+from ops.auth import oauth, tokens
+from ops.auth.exposure import LOCAL_HOSTS, Exposure
 from retrieval import threads
 
 GRANT = "threadark.grant"  # in the scope of a request that was let in

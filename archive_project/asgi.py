@@ -8,9 +8,9 @@ from starlette.routing import Router
 from starlette.types import Receive, Scope, Send
 
 from archive_project.access import GRANT, Access, is_mcp
-from ops import mcp_server
-from ops.admitting import oauth
-from ops.admitting.exposure import Exposure
+from ops.auth import oauth
+from ops.auth.exposure import Exposure
+from ops.mcp import server
 from ops.serving import address
 
 # whitenoise hands Django its files as plain iterators. They are small, and Django copes.
@@ -18,7 +18,7 @@ warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronou
 
 exposure: Exposure = getattr(settings, "EXPOSURE", Exposure())
 pages: Any = get_asgi_application()
-tools = mcp_server.build(lambda context: context.request.scope[GRANT], with_connectors=exposure.connector_tools)  # type: ignore[union-attr]
+tools = server.build(lambda context: context.request.scope[GRANT], with_connectors=exposure.connector_tools)  # type: ignore[union-attr]
 # `Access` has checked the host and the origin, and knows the public one.
 unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 mcp = tools.streamable_http_app(stateless_http=True, json_response=True, transport_security=unchecked)

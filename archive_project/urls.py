@@ -9,22 +9,21 @@ from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
 from conversations.admin.site import ArchiveAdmin
-from conversations.errors import ArchiveError, ConflictError, ForbiddenError, NotFoundError, WriteError
 from conversations.index import NoIndexError
-from ingest import routes as ingest_routes
-from ops import routes as ops_routes
-from ops.admitting import routes as admitting_routes
-from retrieval.web import api as retrieval_api
-from retrieval.web import (
-    carrying,
-    downloads,
-    memory_api,
-    memory_pages,
-    search_pages,
-    stats_routes,
-    thread_pages,
-    work_routes,
-)
+from conversations.lib.errors import ArchiveError, ConflictError, ForbiddenError, NotFoundError, WriteError
+from ingest.uploads import views as ingest_routes
+from ops.auth import views as admitting_routes
+from ops.health import views as ops_routes
+from retrieval import api as retrieval_api
+from retrieval.export import views as downloads
+from retrieval.handoff import views as handoff_views
+from retrieval.memory import api as memory_api
+from retrieval.memory import views as memory_pages
+from retrieval.notes import views as note_views
+from retrieval.reading import views as thread_pages
+from retrieval.search import views as search_pages
+from retrieval.stats import views as stats_routes
+from retrieval.work import views as work_routes
 
 STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, NoIndexError: 503, WriteError: 507}
 
@@ -42,7 +41,8 @@ pages = NinjaAPI(urls_namespace="pages", openapi_url=None, docs_url=None)
 
 for router in (
     retrieval_api.router,
-    carrying.api,
+    handoff_views.api,
+    note_views.api,
     memory_api.router,
     work_routes.api,
     stats_routes.api,
@@ -53,7 +53,8 @@ for router in (
 for router in (
     search_pages.router,
     thread_pages.router,
-    carrying.pages,
+    handoff_views.pages,
+    note_views.pages,
     memory_pages.router,
     work_routes.pages,
     admitting_routes.pages,
@@ -68,7 +69,7 @@ for router in (
 def failure(request: HttpRequest, message: str, status: int) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": message}, status=status)
-    template = "parts/error.html" if request.headers.get("HX-Request") else "pages/error.html"
+    template = "error_message.html" if request.headers.get("HX-Request") else "error.html"
     return render(request, template, {"message": message, "status": status}, status=status)
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from conversations.errors import ForbiddenError
+from conversations.lib.errors import ForbiddenError
 from conversations.projects import is_below
 
 READER, WRITER, MAINTAINER = ROLES = ("reader", "writer", "maintainer")

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from django.db.models import Q
 
-from conversations.errors import UsageError
-from conversations.masking import shown_line
+from conversations.lib.errors import UsageError
+from conversations.masking import masked_line
 
 
 def is_path(project: str) -> bool:
@@ -45,7 +45,7 @@ def concerns(own: str, asked: str) -> bool:
 
 
 def name_of(project: str) -> str:
-    return shown_line(project.replace("\\", "/").rstrip("/").rpartition("/")[2], 30)
+    return masked_line(project.replace("\\", "/").rstrip("/").rpartition("/")[2], 30)
 
 
 def directory_for(project: str, known: Iterable[str]) -> str:
@@ -54,6 +54,6 @@ def directory_for(project: str, known: Iterable[str]) -> str:
         return absolute(project)
     fitting = sorted({path for path in known if f"/{path}".lower().endswith(f"/{project.strip('/')}".lower())})
     if len(fitting) > 1:
-        listed = ", ".join(shown_line(path, 80) for path in fitting[:5])
-        raise UsageError(f"Several projects are named {shown_line(project, 80)!r}: {listed}. Give the directory.")
+        listed = ", ".join(masked_line(path, 80) for path in fitting[:5])
+        raise UsageError(f"Several projects are named {masked_line(project, 80)!r}: {listed}. Give the directory.")
     return fitting[0] if fitting else project

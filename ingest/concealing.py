@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from conversations import home
-from conversations.forgotten import RELATIVES, Forgotten, append_local
+from conversations.journal.tombstones import RELATIVES, Forgotten, append_local
+from conversations.lib import home
 from conversations.models import Log, Thread
 from conversations.truth import disk
 from conversations.truth.store import thread_id

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from conversations import index
 from conversations import provider as api
-from conversations.errors import ArchiveError, NotFoundError
+from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.models import Problem, Thread
 from ingest.capture.cursors import stamp
 from ingest.capture.records import plain

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from conversations import home
 from conversations import provider as api
+from conversations.lib import home
 from conversations.models import Log, Problem, Stamp
 from conversations.truth.layout import Layout
 from conversations.truth.reader import LogReader

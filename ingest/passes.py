@@ -8,13 +8,15 @@ from pathlib import Path
 from django.db import transaction
 from django.db.models import Count, Sum
 
-from conversations import home, index, journal, registry
+from conversations import index, journal
 from conversations import provider as api
-from conversations.command import Progress
-from conversations.errors import ArchiveError
-from conversations.fields import among
-from conversations.forgotten import Forgotten
+from conversations.journal.tombstones import Forgotten
+from conversations.lib import home
+from conversations.lib.command import Progress
+from conversations.lib.errors import ArchiveError
 from conversations.models import Log, Problem, Stamp, Thread
+from conversations.models.fields import among
+from conversations.plugins import registry
 from conversations.truth import lengths
 from conversations.truth.checking import fault_of
 from conversations.truth.reader import LogReader
@@ -25,7 +27,7 @@ from ingest.projection import titles
 from ingest.projection.batch import Batch, first_free_thread_key
 from ingest.sources import choices, drift, repair
 from ingest.sources.policy import Policy
-from ingest.workers import Crew
+from ingest.workers import WorkerPool
 
 
 @dataclass
@@ -58,7 +60,7 @@ def ingest(
     if (paths and not bundles) or (source and chosen and not admitted):
         refused = source or found.bundles[0].provider.name
         raise ArchiveError(f"The source {refused} is disabled. `threadark sources enable {refused}` lets it in.")
-    with home.capture_lock(on_wait), index.explained():
+    with home.capture_lock(on_wait), index.translate_errors():
         home.truth().remove_drafts()
         repair.retire_outdated(loaded)
         index.prepare()
@@ -99,7 +101,7 @@ def reindex(*, progress: Progress = lambda done, total: None, on_wait: Callable[
 
 def rebuild_index(progress: Progress = lambda done, total: None) -> Outcome:
     """The caller holds the capture lock."""
-    with index.explained(), index.rebuilding():
+    with index.translate_errors(), index.rebuilding():
         lengths.tidy(home.truth(), Forgotten.in_any(home.truth()).has_log)
         return project_everything(progress)
 
@@ -138,7 +140,7 @@ def _take(
             intake.batch.flush()
             return intake.problems, put_off
 
-        results = Crew(jobs, [found.size for found in jobs], progress).run(work)
+        results = WorkerPool(jobs, [found.size for found in jobs], progress).run(work)
     intake = Intake(providers, Batch(first_free_thread_key()), stamps, policy)
     for key in (key for _, put_off in results for key in put_off):
         intake.take(changed[key])
@@ -182,7 +184,7 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
         intake.batch.flush()
         return intake.problems
 
-    results = Crew(jobs, [behind[name].st_size for name in jobs], progress).run(work)
+    results = WorkerPool(jobs, [behind[name].st_size for name in jobs], progress).run(work)
     return noted + [problem for result in results for problem in result]
 
 

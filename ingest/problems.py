@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from conversations import provider as api
-from conversations.errors import ArchiveError
-from conversations.masking import shown
+from conversations.lib.errors import ArchiveError
+from conversations.masking import masked
 from conversations.models import Problem
 from conversations.truth.store import REPAIR
 from ingest.capture.records import plain
@@ -30,7 +30,7 @@ def unreadable(source: str, path: Path, error: Exception) -> Problem:
     else:
         cause, remedy = f"the {source} provider failed with {error!r}", "Report it to the provider's authors."
     # A provider's error may quote the record that it failed on.
-    what = shown(plain(f"Cannot read {path}: {cause.rstrip('.')}."))
+    what = masked(plain(f"Cannot read {path}: {cause.rstrip('.')}."))
     return Problem(source=source, path=plain(path), what=what, remedy=remedy)
 
 

@@ -9,7 +9,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from conversations import provider as api
-from conversations import registry
+from conversations.plugins import registry
 from ingest import discovery
 from ingest.problems import guarded
 

@@ -10,8 +10,8 @@ from typing import Generic, TypeVar
 
 from django.db import connection
 
-from conversations.command import Progress
-from conversations.errors import ArchiveError
+from conversations.lib.command import Progress
+from conversations.lib.errors import ArchiveError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -23,7 +23,7 @@ LAST_JOBS = 40
 MAX_WORKERS = 4  # More would only queue for the index, and each costs memory.
 
 
-class Crew(Generic[Job]):
+class WorkerPool(Generic[Job]):
     def __init__(self, jobs: Sequence[Job], sizes: Sequence[int], progress: Progress) -> None:
         self.jobs, self.sizes, self.progress = jobs, sizes, progress
         self.total = sum(sizes)

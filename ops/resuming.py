@@ -8,18 +8,19 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
-from conversations import home, registry, state_files
 from conversations import provider as api
-from conversations.errors import ArchiveError, NotFoundError, UsageError
-from conversations.masking import printable, shown_line
+from conversations.lib import home, state_files
+from conversations.lib.errors import ArchiveError, NotFoundError, UsageError
+from conversations.masking import masked_line, printable
 from conversations.models import Log, Thread
+from conversations.plugins import registry
 from conversations.truth import disk
 from conversations.truth.layout import Layout, Part, Place
 from conversations.truth.originals import original_bytes
 from conversations.truth.reader import LogReader
 from conversations.truth.store import CHUNK_BYTES
 from ingest import discovery
-from retrieval import export
+from retrieval.export import originals as export
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Resumer:
                 f"`threadark handoff {thread.uid}` carries it into any agent."
             )
         if directory and not Path(directory).is_dir():
-            raise UsageError(f"--cwd names the project's new directory, and {shown_line(directory, 200)} is none.")
+            raise UsageError(f"--cwd names the project's new directory, and {masked_line(directory, 200)} is none.")
         self.provider = provider
         self.stores = list(provider.stores(discovery.this_machine()))
         self.outcome = Resumption(self.thread.uid)
@@ -88,7 +89,7 @@ class Resumer:
             where = " for that directory" * self._has_moved
             outcome.notices.append(f"{self.thread.source} no longer has this session{where}. `threadark {remedy}.")
         if self.project and not Path(self.project).is_dir():
-            gone = shown_line(self.project, 200)
+            gone = masked_line(self.project, 200)
             outcome.notices.append(f"The directory {gone} is gone. Make it again, or give its new place with --cwd.")
         return outcome
 
@@ -159,7 +160,7 @@ def _moved_to(thread: Thread, notices: list[str]) -> str:
     remedy = f"It says where the project has moved to. Give that with --cwd, or run {state_files.removal(note)}."
     directory = state_files.read_line(note, r"/[^\0]*", remedy=remedy) or ""
     if directory and not Path(directory).is_dir():
-        notices.append(f"{note} names {shown_line(directory, 200)}, which is no directory. {remedy}")
+        notices.append(f"{note} names {masked_line(directory, 200)}, which is no directory. {remedy}")
         return ""
     return directory
 

@@ -9,11 +9,13 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from conversations import home, index, notes, projects, state_files
-from conversations.errors import ArchiveError, NotFoundError
-from conversations.masking import printable, shown, shown_line
+from conversations import index, projects
+from conversations.lib import home, state_files
+from conversations.lib.errors import ArchiveError, NotFoundError
+from conversations.masking import masked, masked_line, printable
 from conversations.models import Thread
 from conversations.truth.store import thread_id
+from retrieval.notes import annotations
 
 EMPTY_ARCHIVE = "The archive is empty. Run `threadark ingest` to take in this machine's conversations."
 DEFAULT_PORT = 8787
@@ -38,7 +40,7 @@ def resolve(name: str) -> Thread:
     name = name.strip().encode(errors="replace").decode()
     candidates = list(named(name)[: MAX_CANDIDATES + 1]) or list(starting_with(name)[: MAX_CANDIDATES + 1])
     if not name or not candidates:
-        raise NotFoundError(f"No thread has the id {shown_line(name, 80)!r}. Search shows each thread's id.")
+        raise NotFoundError(f"No thread has the id {masked_line(name, 80)!r}. Search shows each thread's id.")
     if len(candidates) > 1:
         lines = [f"  {thread.uid}  {thread.source}  {title(thread, 60)}" for thread in candidates[:MAX_CANDIDATES]]
         more = ["  …"] if len(candidates) > MAX_CANDIDATES else []
@@ -77,17 +79,17 @@ def _warn_once(message: str) -> None:
 
 
 def title(thread: Thread, width: int = TITLE_WIDTH) -> str:
-    return shown_line(notes.of(thread).title or thread.title, width) or "(untitled)"
+    return masked_line(annotations.of(thread).title or thread.title, width) or "(untitled)"
 
 
 def has_name(thread: Thread) -> bool:
     """Whether its title is more than its first prompt."""
-    return thread.is_named or bool(notes.of(thread).title)
+    return thread.is_named or bool(annotations.of(thread).title)
 
 
 def marks(thread: Thread) -> str:
-    margin = notes.of(thread)
-    return shown_line(" ".join(["★" * margin.is_starred, *(f"#{tag}" for tag in margin.tags)]), 60)
+    margin = annotations.of(thread)
+    return masked_line(" ".join(["★" * margin.is_starred, *(f"#{tag}" for tag in margin.tags)]), 60)
 
 
 def project_name(thread: Thread) -> str:
@@ -113,20 +115,20 @@ def local(time: datetime | None, pattern: str = "%Y-%m-%d") -> str:
 
 
 def as_json(thread: Thread) -> dict[str, Any]:
-    margin = notes.of(thread)
+    margin = annotations.of(thread)
     return {
         "thread_id": thread.uid,
         "source": thread.source,
         "session_id": thread.session_id,
         "parent_id": parent_id(thread),
         "title": title(thread),
-        "project": shown(thread.project) or None,
-        "branch": shown(thread.branch) or None,
-        "model": shown(thread.model) or None,
+        "project": masked(thread.project) or None,
+        "branch": masked(thread.branch) or None,
+        "model": masked(thread.model) or None,
         "started_at": iso(thread.started_at),
         "updated_at": iso(thread.updated_at),
-        "resume": shown(thread.resume) or None,
-        "tags": [shown(tag) for tag in margin.tags],
+        "resume": masked(thread.resume) or None,
+        "tags": [masked(tag) for tag in margin.tags],
         "starred": margin.is_starred,
         "url": f"{viewer()}/archive/{thread.uid}",
     }

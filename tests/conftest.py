@@ -68,7 +68,7 @@ def samples(machine, samples_folder):
 
 @pytest.fixture(scope="session")
 def model():
-    from retrieval.meaning import encoders, settings
+    from retrieval.semantic import encoders, settings
 
     try:
         encoders.check(settings.DEFAULT_MODEL, download=True)

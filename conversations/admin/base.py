@@ -13,8 +13,8 @@ from django.urls import URLPattern, path
 
 from conversations.admin import values
 from conversations.admin.filters import whole_number
-from conversations.errors import NotFoundError, UsageError
-from conversations.masking import shown_line
+from conversations.lib.errors import NotFoundError, UsageError
+from conversations.masking import masked_line
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
@@ -118,6 +118,6 @@ class ReadOnlyAdmin(ModelAdmin):
         return {}
 
     def page(self, request: HttpRequest, template: str, row: Model, context: dict[str, Any]) -> TemplateResponse:
-        title = f"{str(self.opts.verbose_name).capitalize()} {shown_line(str(row.pk), values.CELL_WIDTH)}"
+        title = f"{str(self.opts.verbose_name).capitalize()} {masked_line(str(row.pk), values.CELL_WIDTH)}"
         shared = self.admin_site.each_context(request) | {"opts": self.opts, "title": title}
         return TemplateResponse(request, template, shared | context)

@@ -8,8 +8,8 @@ from django.contrib.admin import SimpleListFilter
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
-from conversations.errors import UsageError
-from conversations.masking import shown, shown_line
+from conversations.lib.errors import UsageError
+from conversations.masking import masked, masked_line
 
 MAX_CHOICES = 50
 LABEL_WIDTH = 60
@@ -31,7 +31,7 @@ def seen_in(model: type[Model], name: str) -> type[SimpleListFilter]:
     def choices() -> list[str]:
         found = model._default_manager.order_by(name).values_list(name, flat=True).distinct()[:MAX_CHOICES]
         # A choice is also written into its link, where a masked one would select nothing.
-        return [value for value in found if value and shown(value) == value]
+        return [value for value in found if value and masked(value) == value]
 
     return _filter(name, choices, lambda value: Q(**{name: value}))
 
@@ -58,7 +58,7 @@ def _filter(name: str, offered: Callable[[], Iterable[str]], condition: Callable
         def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
             # Django ignores a filter that has no choices, so the one in force is always among them.
             choices = dict.fromkeys([*offered(), self.value()])
-            return [(value, shown_line(value, LABEL_WIDTH)) for value in choices if value]
+            return [(value, masked_line(value, LABEL_WIDTH)) for value in choices if value]
 
         def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
             return queryset.filter(condition(value)) if (value := self.value()) else queryset

@@ -2,9 +2,9 @@
 
 import json
 
-from conversations import home
 from conversations.admin import values
-from conversations.errors import NotFoundError
+from conversations.lib import home
+from conversations.lib.errors import NotFoundError
 from conversations.models import Event
 from conversations.truth.layout import Place
 from conversations.truth.reader import LogReader

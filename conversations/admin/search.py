@@ -2,9 +2,9 @@
 
 from django.db.models.expressions import RawSQL
 
-from conversations import addresses, fulltext, words
-from conversations.masking import shown
-from conversations.models import Event
+from conversations.index import fulltext, tokenizing
+from conversations.masking import masked
+from conversations.models import Event, addresses
 
 NO_LIMIT = -1
 SAMPLED_PASSAGES = 3
@@ -12,7 +12,7 @@ SAMPLED_PASSAGES = 3
 
 def events_with(query: str, limit: int = NO_LIMIT) -> RawSQL:
     """A subquery for the events that have all of the words in one passage."""
-    terms = (words.searchable(term).replace('"', " ") for term in query.split())
+    terms = (tokenizing.searchable(term).replace('"', " ") for term in query.split())
     expression = " ".join(f'"{term}"' for term in terms)
     matches = " UNION ALL ".join(
         f"SELECT rowid >> {addresses.EVENT_SHIFT} FROM {table} WHERE {table} MATCH %s" for table in fulltext.TABLES
@@ -23,4 +23,4 @@ def events_with(query: str, limit: int = NO_LIMIT) -> RawSQL:
 def is_from_secret(word: str) -> bool:
     """A password on its own looks like any word, so it is judged by whether it is masked where it was found."""
     texts = Event.objects.filter(pk__in=events_with(word, SAMPLED_PASSAGES)).values_list("text", flat=True)
-    return any(word in text.lower() and word not in shown(text).lower() for text in texts)
+    return any(word in text.lower() and word not in masked(text).lower() for text in texts)

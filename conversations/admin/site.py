@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from conversations import index
 from conversations.admin.base import ReadOnlyAdmin
 from conversations.admin.tables import ADMINS
-from conversations.errors import ArchiveError
+from conversations.lib.errors import ArchiveError
 
 
 class ArchiveAdmin(AdminSite):

@@ -7,13 +7,26 @@ from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 
-from conversations import addresses
 from conversations.admin.base import ReadOnlyAdmin
 from conversations.admin.filters import flag, in_thread, one_of, seen_in
 from conversations.admin.records import shown_record
 from conversations.admin.search import events_with, is_from_secret
 from conversations.admin.values import address, link
-from conversations.models import Anchor, Event, Log, Passage, Problem, Spend, Stamp, Thread, Title, Touch, Usage, Word
+from conversations.models import (
+    Anchor,
+    Event,
+    Log,
+    Passage,
+    Problem,
+    Spend,
+    Stamp,
+    Thread,
+    Title,
+    Touch,
+    Usage,
+    Word,
+    addresses,
+)
 from conversations.provider.items import Kind, Operation
 
 

@@ -8,7 +8,7 @@ from django.db.models import JSONField, Model
 from django.urls import reverse
 from django.utils.html import format_html
 
-from conversations.masking import shown, shown_line
+from conversations.masking import masked, masked_line
 
 CELL_WIDTH = 100
 MAX_SHOWN = 200_000  # characters
@@ -23,7 +23,7 @@ def link(label: object, url: str) -> str:
 
 
 def brief(row: Model, field: Any) -> str:
-    return _related(row, field) or shown_line(_text(row, field), CELL_WIDTH)
+    return _related(row, field) or masked_line(_text(row, field), CELL_WIDTH)
 
 
 def whole(row: Model, field: Any) -> str:
@@ -31,7 +31,7 @@ def whole(row: Model, field: Any) -> str:
 
 
 def excerpt(text: str) -> str:
-    return shown(text, 0, MAX_SHOWN) + f"\n… cut at {MAX_SHOWN:,} characters" * (len(text) > MAX_SHOWN)
+    return masked(text, 0, MAX_SHOWN) + f"\n… cut at {MAX_SHOWN:,} characters" * (len(text) > MAX_SHOWN)
 
 
 def json_text(value: object) -> str:
@@ -41,10 +41,10 @@ def json_text(value: object) -> str:
 
 def _masked_strings(value: object) -> object:
     if isinstance(value, dict):
-        return {shown(key): _masked_strings(member) for key, member in value.items()}
+        return {masked(key): _masked_strings(member) for key, member in value.items()}
     if isinstance(value, list):
         return [_masked_strings(member) for member in value]
-    return shown(value) if isinstance(value, str) else value
+    return masked(value) if isinstance(value, str) else value
 
 
 def _related(row: Model, field: Any) -> str:

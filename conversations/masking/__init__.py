@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from conversations.masking.finding import secrets_in
 from conversations.masking.vendors import KEY_PREFIX
 
-__all__ = ["KEY_PREFIX", "MASK", "printable", "revealing", "shown", "shown_line", "unmasked_excerpt", "unmasked_head"]
+__all__ = ["KEY_PREFIX", "MASK", "masked", "masked_line", "printable", "revealing", "unmasked_excerpt", "unmasked_head"]
 
 MASK = "[masked]"
 _TELLING_START = 8  # characters of a secret by which a copy of it is known
@@ -30,7 +30,7 @@ def revealing(enabled: bool) -> Iterator[None]:
         _revealing.reset(token)
 
 
-def shown(text: str, start: int = 0, end: int | None = None) -> str:
+def masked(text: str, start: int = 0, end: int | None = None) -> str:
     """A text, or a slice of it. A secret that reaches into the slice from outside is masked too."""
     end = len(text) if end is None else min(end, len(text))
     if _revealing.get():
@@ -43,9 +43,9 @@ def shown(text: str, start: int = 0, end: int | None = None) -> str:
     return printable("".join([*pieces, text[position:end]]))
 
 
-def shown_line(text: str, width: int) -> str:
-    """`shown`, on one line of at most `width` characters."""
-    line = " ".join(shown(text, 0, 4 * width).split())
+def masked_line(text: str, width: int) -> str:
+    """`masked`, on one line of at most `width` characters."""
+    line = " ".join(masked(text, 0, 4 * width).split())
     return line if len(line) <= width and len(text) <= 4 * width else line[: width - 1].rstrip() + "…"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from conversations.errors import WriteError
+from conversations.lib.errors import WriteError
 
 
 @contextmanager

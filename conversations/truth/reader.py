@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from conversations.errors import ArchiveError
+from conversations.lib.errors import ArchiveError
 from conversations.truth import lengths, lines
 from conversations.truth.layout import LOST, Layout, Part, Place
 from conversations.truth.store import REPAIR, Truth

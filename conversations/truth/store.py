@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from conversations.errors import ArchiveError
+from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 
 FORMAT_VERSION = 1

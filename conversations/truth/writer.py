@@ -4,7 +4,7 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
-from conversations.errors import ArchiveError
+from conversations.lib.errors import ArchiveError
 from conversations.truth import disk, lengths, lines
 from conversations.truth.layout import NO_PART, Layout, Part
 from conversations.truth.lines import Content, Fields

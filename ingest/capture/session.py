@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from conversations import provider as api
-from conversations.errors import ArchiveError, WriteError
-from conversations.forgotten import Forgotten
+from conversations.journal.tombstones import Forgotten
+from conversations.lib.errors import ArchiveError, WriteError
 from conversations.truth.layout import Layout, Part
 from conversations.truth.lines import Content, Fields
 from conversations.truth.reader import LogReader

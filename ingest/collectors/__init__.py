@@ -8,12 +8,12 @@ from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from pathlib import Path
 
-from conversations.errors import WriteError
-from conversations.masking import shown_line
+from conversations.lib.errors import WriteError
+from conversations.lib.state_files import DamagedFileError
+from conversations.masking import masked_line
 from conversations.models import Problem
+from conversations.plugins import watching
 from conversations.provider import SourceError
-from conversations.state_files import DamagedFileError
-from conversations.work import watching
 from ingest import discovery
 from ingest.collectors import browser, plans, recording, repositories
 from ingest.collectors.recording import Finding
@@ -40,11 +40,11 @@ def collect(sources: Collection[str], policy: Policy) -> list[Problem]:
             raise
         except DamagedFileError as error:
             what = f"The collector {source} is waiting. {error.what}"
-            problems.append(Problem(source=source, path=shown_line(str(place), 200), what=what, remedy=error.remedy))
+            problems.append(Problem(source=source, path=masked_line(str(place), 200), what=what, remedy=error.remedy))
         except (SourceError, OSError) as error:
-            what = f"The collector {source} skipped {shown_line(str(place), 200)}: {shown_line(str(error), 200)}."
+            what = f"The collector {source} skipped {masked_line(str(place), 200)}: {masked_line(str(error), 200)}."
             remedy = (
-                f"It is tried again at each ingest. `threadark work unwatch {shown_line(switch, 200)}` turns it off."
+                f"It is tried again at each ingest. `threadark work unwatch {masked_line(switch, 200)}` turns it off."
             )
-            problems.append(Problem(source=source, path=shown_line(str(place), 200), what=what, remedy=remedy))
+            problems.append(Problem(source=source, path=masked_line(str(place), 200), what=what, remedy=remedy))
     return problems

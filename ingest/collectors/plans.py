@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from conversations import journal
-from conversations.forgotten import TOMBSTONE
+from conversations.journal.tombstones import TOMBSTONE
 from conversations.masking import unmasked_head
 from conversations.models import CHANGES, Stamp, Thread, Touch
 from conversations.provider import Machine, SourceError, as_str, dicts, fingerprint, loads

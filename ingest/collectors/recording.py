@@ -8,8 +8,9 @@ from pathlib import Path
 
 import orjson
 
-from conversations import home, journal
-from conversations.masking import shown
+from conversations import journal
+from conversations.lib import home
+from conversations.masking import masked
 from conversations.models import Stamp
 from conversations.provider import fingerprint
 from conversations.truth.checking import fault_of
@@ -33,12 +34,12 @@ class Finding:
 
     def row(self) -> bytes:
         """The project is left unmasked, since `forget` and a token's scope must recognise it."""
-        masked = {
+        texts = {
             "project": plain(self.project),
-            "title": shown(plain(self.title)),
-            "details": shown(plain(self.details)),
+            "title": masked(plain(self.title)),
+            "details": masked(plain(self.details)),
         }
-        return orjson.dumps({"at": timestamp(self.at), **masked, "files": [shown(plain(file)) for file in self.files]})
+        return orjson.dumps({"at": timestamp(self.at), **texts, "files": [masked(plain(file)) for file in self.files]})
 
 
 def nearest_to_now(findings: Iterable[Finding], most: int) -> list[Finding]:
@@ -77,7 +78,7 @@ def _append(source: str, session: str, place: Path, findings: dict[str, Finding]
         writer.commit_fields = {"modified": timestamp(findings[new[-1]].at)}
         # Each machine has a part of its own, so that a merge keeps both.
         part = layout.current.get(name := journal.writer_id()) or writer.open_part(
-            {"name": name, "form": "rows", "root": shown(plain(place.parent)), "path": shown(plain(place.name))}
+            {"name": name, "form": "rows", "root": masked(plain(place.parent)), "path": masked(plain(place.name))}
             | {"revision": layout.current_revision}
         )
         for key in new:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import zip_longest
 from pathlib import Path
 
-from conversations import git, home
+from conversations.lib import git, home
 from conversations.provider import SourceError
 from ingest.collectors.recording import Finding, nearest_to_now
 

@@ -14,9 +14,10 @@ from typing import Any
 import orjson
 from django.db import connection, models, transaction
 
-from conversations import addresses, fulltext, home, passages, words
 from conversations import provider as api
-from conversations.models import Anchor, Event, Log, Passage, Spend, Stamp, Thread, Title, Touch, Usage, Word
+from conversations.index import fulltext, passages, tokenizing
+from conversations.lib import home
+from conversations.models import Anchor, Event, Log, Passage, Spend, Stamp, Thread, Title, Touch, Usage, Word, addresses
 from ingest.projection import titles
 
 MAX_WAITING_CHARACTERS = 2 << 20
@@ -136,7 +137,7 @@ class Batch:
             return
         if len(self.known_words) > MAX_KNOWN_WORDS:
             self.known_words.clear()
-        self.rows[Word] = [(word,) for word in words.vocabulary(" ".join(self.spelled), self.known_words)]
+        self.rows[Word] = [(word,) for word in tokenizing.vocabulary(" ".join(self.spelled), self.known_words)]
         self.rows[Usage] = [_usage_row(*place, usage) for place, usage in self.replies.items()]
         with home.index_lock(), transaction.atomic():
             for model in (Log, Thread):

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from conversations import index, models
 from conversations import provider as api
-from conversations.rescue import holdings
-from conversations.rescue.saving import rescue
+from conversations.index.rescue import holdings
+from conversations.index.rescue.saving import rescue
 from conversations.truth import lengths
 from conversations.truth.layout import Layout, NotAnAppendError
 from conversations.truth.reader import LogReader

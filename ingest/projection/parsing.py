@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from conversations import provider as api
-from conversations.errors import ArchiveError
+from conversations.lib.errors import ArchiveError
 from conversations.truth.layout import Layout, NotAnAppendError, Part, Place
 from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
-from ingest.projection import puzzles, salvaged
+from ingest.projection import salvaged, unparsed
 
 MAX_RECORD_BYTES = 64 << 20
 MAX_UNKNOWN_TYPES = 100
@@ -115,7 +115,7 @@ class Parsing:
             if (
                 not self.progress.events
                 and len(self.progress.silent) < SAMPLES
-                and puzzles.is_message(record.raw, record.data)
+                and unparsed.is_message(record.raw, record.data)
             ):
                 self.progress.silent.append(record.offset)
             items = list(self.parser.feed(record))
@@ -192,7 +192,7 @@ class Parsing:
                 name = item.type[:80] if item.type[:80] in unknown or len(unknown) < MAX_UNKNOWN_TYPES else "(others)"
                 unknown[name] = unknown.get(name, 0) + 1
                 if about := item.record or fed:
-                    self.progress.missed += puzzles.has_prose(about.data)
+                    self.progress.missed += unparsed.has_prose(about.data)
                     if unknown[name] <= SAMPLES and len(self.progress.puzzles) < MAX_UNKNOWN_TYPES:
                         self.progress.puzzles.append(about.offset)
             else:

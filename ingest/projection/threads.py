@@ -8,12 +8,15 @@ from typing import Any
 
 from django.db import transaction
 
-from conversations import addresses, fulltext, home, models, passages
+from conversations import models
 from conversations import provider as api
-from conversations.fields import pack
+from conversations.extract import markers, segments
+from conversations.index import fulltext, passages
+from conversations.lib import home
+from conversations.models import addresses
+from conversations.models.fields import pack
 from conversations.truth.layout import Layout, NotAnAppendError
 from conversations.truth.store import thread_id
-from conversations.work import cues, sittings
 from ingest.projection import history
 from ingest.projection.batch import Batch, stored_time
 from ingest.projection.parsing import Numbered, Output
@@ -161,14 +164,14 @@ class ThreadWriter:
                 return
         thread.event_count += 1
         if event.at:
-            sittings.note(thread.sittings, thread.event_count, event.at, thread.branch)
+            segments.note(thread.sittings, thread.event_count, event.at, thread.branch)
         text = ANSI_CODE.sub("", event.text) if "\x1b" in event.text else event.text
         standing = EARLIER if numbered.is_earlier else ABANDONED if event.abandoned else ""
         self.batch.add(  # The driver binds an int several times as fast as a bool, hence the signs.
             models.Event,
             *(address, thread.id, numbered.number, event.kind, event.label, stored_time(event.at), event.tool),
             *(event.model, +event.failed, +_opens_turn(event.kind, event.label), +event.inherited, standing),
-            *(cues.of(event.kind, event.tool, text), key, numbered.offset, pack(text)),
+            *(markers.of(event.kind, event.tool, text), key, numbered.offset, pack(text)),
         )
         thread.passage_count += self.batch.add_text(address, "echo" if event.label == ECHO else event.kind, text)
         for path, operation in event.touches:
@@ -218,7 +221,7 @@ class ThreadWriter:
                     kind=change.kind,
                     label=change.label,
                     opens_turn=_opens_turn(change.kind, change.label),
-                    cue=cues.of(change.kind, event.tool, event.text),
+                    cue=markers.of(change.kind, event.tool, event.text),
                 )
 
 

@@ -6,10 +6,10 @@ import orjson
 from django.db import connection, transaction
 from django.db.models import QuerySet
 
-from conversations import addresses, fulltext
-from conversations.fields import unpack
+from conversations.index import fulltext
 from conversations.masking import unmasked_excerpt, unmasked_head
-from conversations.models import Anchor, Title
+from conversations.models import Anchor, Title, addresses
+from conversations.models.fields import unpack
 
 INDEXED_CHARACTERS = 200
 KEPT_CHARACTERS = 800

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from conversations import config, journal, registry
-from conversations.errors import UsageError
+from conversations import journal
+from conversations.lib import config
+from conversations.lib.errors import UsageError
+from conversations.plugins import registry
 from conversations.projects import absolute
 from ingest.capture.records import plain
 from ingest.providers.custom import resume_command

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from django.db.models import Count, Sum
 
-from conversations import index, registry
+from conversations import index
 from conversations import provider as api
-from conversations.fixes import Fix
-from conversations.masking import shown
+from conversations.masking import masked
 from conversations.models import Log, Problem, Stamp, Thread
+from conversations.plugins import registry
+from conversations.plugins.overrides import Fix
 from ingest import discovery
 from ingest.capture.records import plain
 from ingest.problems import guarded
@@ -90,4 +91,4 @@ def _read_logs(source: str, details: Details) -> None:
             details.only_in_archive += threads
         elif threads and not events and origins:
             details.without_events.append(origins[0])
-    details.unknown_records = {shown(kind): count for kind, count in sorted(unknown.items())}
+    details.unknown_records = {masked(kind): count for kind, count in sorted(unknown.items())}

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.db.models import Max
 
-from conversations.command import counted
+from conversations.lib.command import counted
 from conversations.models import Log, Problem
 
 RECENT = timedelta(days=30)

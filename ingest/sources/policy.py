@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from conversations import config, home, projects
+from conversations import projects
 from conversations import provider as api
-from conversations.forgotten import RELATIVES, Forgotten, append_local
+from conversations.journal.tombstones import RELATIVES, Forgotten, append_local
+from conversations.lib import config, home
 from conversations.truth.store import Truth, thread_id
 from ingest.capture.records import plain, records
 

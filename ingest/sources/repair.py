@@ -10,11 +10,13 @@ from itertools import islice
 from pathlib import Path
 from string import Template
 
-from conversations import home, index, registry
-from conversations.errors import ArchiveError, UsageError
-from conversations.fixes import Fix
-from conversations.masking import shown
+from conversations import index
+from conversations.lib import home
+from conversations.lib.errors import ArchiveError, UsageError
+from conversations.masking import masked
 from conversations.models import Log
+from conversations.plugins import registry
+from conversations.plugins.overrides import Fix
 from conversations.provider import loads
 from conversations.truth import disk
 from conversations.truth.layout import Part, Place
@@ -108,7 +110,7 @@ def _sample(row: Log) -> dict[str, object]:
                 "data": _harmless(loads(content.inline)),
                 "text": ""
                 if loads(content.inline) is not None
-                else shown(content.inline.decode(errors="replace"), 0, MAX_STRING),
+                else masked(content.inline.decode(errors="replace"), 0, MAX_STRING),
             }
             for part, slot, place in places
             if (content := log.content(place))
@@ -126,7 +128,7 @@ def _harmless(value: object, name: str = "", depth: int = 0) -> object:
         return [_harmless(item, name, depth + 1) for item in value]
     # With its field's name before it, by which a secret may be known.
     return (
-        shown(f'{name}: "{value}"', len(name) + 3, len(name) + 3 + min(len(value), MAX_STRING))
+        masked(f'{name}: "{value}"', len(name) + 3, len(name) + 3 + min(len(value), MAX_STRING))
         if isinstance(value, str)
         else value
     )

@@ -9,21 +9,21 @@ from typing import BinaryIO
 
 from rich.filesize import decimal
 
-from conversations import config, home
-from conversations.command import Progress, counted
-from conversations.errors import ArchiveError, WriteError
-from conversations.forgotten import Forgotten
-from conversations.state_files import command
+from conversations.journal.tombstones import Forgotten
+from conversations.lib import config, home
+from conversations.lib.command import Progress, counted
+from conversations.lib.errors import ArchiveError, WriteError
+from conversations.lib.state_files import command
 from conversations.truth import disk
 from conversations.truth.checking import check_log, expected_logs
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
-from ops import checks
 from ops.backups import copying, destinations, generations, seals
 from ops.backups.copying import Description
 from ops.backups.losses import Losses, listed
 from ops.backups.retention import Retention
 from ops.backups.upkeep import Upkeep
+from ops.health import checks
 
 MOST_WARNINGS = 5
 

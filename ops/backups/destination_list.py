@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from conversations import home
-from conversations.errors import ArchiveError
+from conversations.lib import home
+from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from conversations import home
-from conversations.errors import ArchiveError, UsageError, WriteError
-from conversations.state_files import command
+from conversations.lib import home
+from conversations.lib.errors import ArchiveError, UsageError, WriteError
+from conversations.lib.state_files import command
 from conversations.truth import disk
-from ops import checks
 from ops.backups import destination_list, generations
+from ops.health import checks
 
 MARKER = "threadark-backups.txt"
 IF_WIPED = "If its disk was wiped, give it up in that way, and then back up to it afresh."

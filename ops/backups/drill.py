@@ -8,19 +8,20 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from conversations import home, index
-from conversations.command import Progress, counted
-from conversations.errors import ArchiveError
-from conversations.forgotten import Forgotten
+from conversations import index
+from conversations.journal.tombstones import Forgotten
+from conversations.lib import home
+from conversations.lib.command import Progress, counted
+from conversations.lib.errors import ArchiveError
+from conversations.lib.state_files import command
 from conversations.models import Thread
-from conversations.state_files import command
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
-from ops import checks
 from ops.backups import copying, destinations, generations, seals
 from ops.backups.losses import Losses, listed
 from ops.backups.staging import Staged, run_in, stage
+from ops.health import checks
 
 SAMPLE_THREADS = 3
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from conversations.command import Progress
+from conversations.lib.command import Progress
 from conversations.truth import disk
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader

@@ -10,8 +10,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from conversations import home, journal
-from conversations.errors import ArchiveError, WriteError
+from conversations import journal
+from conversations.lib import home
+from conversations.lib.errors import ArchiveError, WriteError
 from conversations.provider import walk
 from conversations.truth import disk
 from ops.backups import seals

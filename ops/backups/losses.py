@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conversations import journal
-from conversations.command import counted
-from conversations.forgotten import Forgotten
+from conversations.journal.tombstones import Forgotten
+from conversations.lib.command import counted
 from conversations.truth import lines
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from conversations.command import Progress, counted
-from conversations.errors import ArchiveError, UsageError
+from conversations.lib.command import Progress, counted
+from conversations.lib.errors import ArchiveError, UsageError
 from conversations.truth import disk
 from ops.backups import destination_list, destinations, generations, seals
 from ops.backups.staging import stage

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from conversations import config
-from conversations.errors import ArchiveError
+from conversations.lib import config
+from conversations.lib.errors import ArchiveError
 from ops.backups import generations
 
 

@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from conversations.errors import ArchiveError
+from conversations.lib.errors import ArchiveError
+from conversations.lib.state_files import command
 from conversations.provider import as_dict, as_list
-from conversations.state_files import command
 from conversations.truth import disk
 from ops.backups.destination_list import is_place
 

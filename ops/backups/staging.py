@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from conversations.command import Progress
-from conversations.errors import ArchiveError
-from conversations.forgotten import Forgotten
+from conversations.journal.tombstones import Forgotten
+from conversations.lib.command import Progress
+from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 from ops.backups import destinations, generations
 from ops.backups.gathering import Gathering

@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from conversations import home
-from conversations.command import counted
-from conversations.errors import ArchiveError
+from conversations.lib import home
+from conversations.lib.command import counted
+from conversations.lib.errors import ArchiveError
 from ops.backups import copying, destinations, generations, seals
 from ops.backups.copying import Description
 

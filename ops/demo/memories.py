@@ -1,8 +1,8 @@
 """What the demo's invented developer chose to remember. Each cites the last reply of a story."""
 
 from conversations import index
-from conversations.memory import changes
 from conversations.models import Thread
+from retrieval.memory import changes
 
 # By a name for the links below: the kind, the title, the body, and the story.
 # fmt: off

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from conversations import home, index, journal
-from conversations.errors import ArchiveError, NotFoundError, UsageError
-from conversations.forgotten import RELATIVES, UNDO, Forgotten, append_local, log_id
-from conversations.masking import shown_line
+from conversations import index, journal
+from conversations.journal.tombstones import RELATIVES, UNDO, Forgotten, append_local, log_id
+from conversations.lib import home
+from conversations.lib.errors import ArchiveError, NotFoundError, UsageError
+from conversations.masking import masked_line
 from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of, thread_id
 from ingest import passes
@@ -74,9 +75,10 @@ def _named(name: str, forgotten: Forgotten, logs: dict[str, _Hidden]) -> set[str
     fitting = exact or {frozenset(ids) for key, ids in choices if key.startswith(name)}
     if not fitting:
         raise NotFoundError(
-            f"Nothing that is hidden has the id {shown_line(name, 80)!r}. Only another machine's forget can be undone, "
+            f"Nothing that is hidden has the id {masked_line(name, 80)!r}. "
+            "Only another machine's forget can be undone, "
             "until its grace period ends. `threadark status` lists those."
         )
     if len(fitting) > 1:
-        raise ArchiveError(f"{shown_line(name, 80)!r} fits several ids. Give a whole one, from `threadark status`.")
+        raise ArchiveError(f"{masked_line(name, 80)!r} fits several ids. Give a whole one, from `threadark status`.")
     return set(fitting.pop())

@@ -8,9 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conversations import home, journal
-from conversations.errors import ArchiveError
-from conversations.forgotten import LOCAL_TOMBSTONE, Forgotten, decisions
+from conversations import journal
+from conversations.journal.tombstones import LOCAL_TOMBSTONE, Forgotten, decisions
+from conversations.lib import home
+from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 from conversations.truth.checking import fault_of
 from conversations.truth.reader import LogReader

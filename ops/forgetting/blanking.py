@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_right
 
+from conversations.journal.redactions import Fill, Span
 from conversations.provider import loads
-from conversations.redactions import Fill, Span
 
 STRING = rb'"(?:[^"\\]++|\\.)*+"'
 NUMBER = rb"-?\d[\d.eE+-]*"

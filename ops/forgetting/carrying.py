@@ -5,8 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from conversations import forgotten, home, journal
-from conversations.forgotten import LOCAL, LOCAL_TOMBSTONE, RESTORED, TRAVELLING, Forgotten
+from conversations import journal
+from conversations.journal import tombstones
+from conversations.journal.tombstones import LOCAL, LOCAL_TOMBSTONE, RESTORED, TRAVELLING, Forgotten
+from conversations.lib import home
 from conversations.truth.layout import Layout
 from conversations.truth.store import Truth
 from conversations.truth.writer import LogWriter, now
@@ -29,9 +31,9 @@ def bring_in_forgetting(truth: Truth, generation: Path, other_homes: list[Path])
             own += copies
         else:
             others += copies
-    decided = [entry for copy in own for entry in forgotten.decisions(copy)]
-    arrived = [entry for copy in others for entry in forgotten.decisions(copy) if entry.kind in TRAVELLING]
-    _add(truth, [*decided, *map(forgotten.as_arrived, arrived), _origin(generation, other_homes)])
+    decided = [entry for copy in own for entry in tombstones.decisions(copy)]
+    arrived = [entry for copy in others for entry in tombstones.decisions(copy) if entry.kind in TRAVELLING]
+    _add(truth, [*decided, *map(tombstones.as_arrived, arrived), _origin(generation, other_homes)])
     # The generation may be of a machine that only hides, or has undone, what this one has erased.
     erased = Forgotten.by(decided)
     restored = Forgotten.in_any(truth)
@@ -41,13 +43,13 @@ def bring_in_forgetting(truth: Truth, generation: Path, other_homes: list[Path])
 
 
 def leave_notice(destination: Path) -> None:
-    _add(Truth(destination / journal.writer_id() / NOTICE), forgotten.decisions(home.truth()))
+    _add(Truth(destination / journal.writer_id() / NOTICE), tombstones.decisions(home.truth()))
 
 
 def earlier_writers(destination: Path) -> set[str]:
     """A restore gives a new writer id. These are the ids that this archive had before, and that nobody still uses."""
     found = set()
-    for entry in forgotten.decisions(home.truth()):
+    for entry in tombstones.decisions(home.truth()):
         if entry.kind == RESTORED:
             found.update(entry.body["replaced"])
             # A writer that has backed up since is another machine, of which this archive began as a copy.
@@ -58,7 +60,7 @@ def earlier_writers(destination: Path) -> set[str]:
 
 def replaced_writers() -> set[str]:
     """Those of the earlier ids that were this machine's for certain, since the restore replaced their archives."""
-    restores = (entry for entry in forgotten.decisions(home.truth()) if entry.kind == RESTORED)
+    restores = (entry for entry in tombstones.decisions(home.truth()) if entry.kind == RESTORED)
     return {writer for entry in restores for writer in entry.body["replaced"]}
 
 
@@ -81,7 +83,7 @@ def _entry(kind: str, body: dict[str, Any]) -> journal.Entry:
 
 def _add(truth: Truth, entries: list[journal.Entry]) -> None:
     """The entries keep their ids, so a later merge counts each once. Of two with one id, the first is taken."""
-    held = {entry.id for entry in forgotten.decisions(truth)}
+    held = {entry.id for entry in tombstones.decisions(truth)}
     # Under a writer of its own: the machines that wrote them may still be appending to their files.
     folder = uuid.uuid4().hex[:12]
     with LogWriter(truth.folder / "journal" / folder / f"{now()[:7]}.jsonl", Layout(), None, truth.set_aside) as writer:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 
-from conversations import home, journal
-from conversations.forgotten import Forgotten
+from conversations import journal
+from conversations.journal.tombstones import Forgotten
+from conversations.lib import home
 from conversations.truth import disk, lines
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader

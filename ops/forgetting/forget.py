@@ -9,24 +9,27 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conversations import fixes, home, index, journal
-from conversations.errors import ArchiveError, UsageError
-from conversations.forgotten import LOCAL_TOMBSTONE, SCRUB, TOMBSTONE, Forgotten, append_local
+from conversations import index, journal
+from conversations.index.rescue.saving import rescue_all
+from conversations.journal.redactions import BLANK
+from conversations.journal.tombstones import LOCAL_TOMBSTONE, SCRUB, TOMBSTONE, Forgotten, append_local
+from conversations.lib import home
+from conversations.lib.errors import ArchiveError, UsageError
 from conversations.models import Log, Passage
+from conversations.plugins import overrides
 from conversations.provider import walk
-from conversations.redactions import BLANK
-from conversations.rescue.saving import rescue_all
 from conversations.truth import disk
 from conversations.truth.checking import expected_logs, fault_of
 from conversations.truth.store import Truth
-from ingest import dumps, passes
+from ingest import passes
 from ingest.concealing import sweep_marker
+from ingest.uploads import dumps
 from ops.backups import destinations, drill, generations
 from ops.forgetting import backups, grace, journals
 from ops.forgetting.enforcement import enforce
 from ops.forgetting.secrets import Secret
 from ops.forgetting.selection import Selection
-from retrieval.meaning import vectors
+from retrieval.semantic import vectors
 
 MIN_SECRET = 8
 MAX_SECRET = 10_000
@@ -164,7 +167,7 @@ def _sweep(outcome: Outcome) -> None:
     leftovers = [path for path in walk(truth.set_aside) if _is_left_over(path, forgotten, truth)]
     generations.discard(drill.scratch())
     outcome.unreached += [f"{path} (an archive that a restore left)" for path in _earlier_archives()]
-    for path in [*leftovers, *fixes.folder().glob("*/samples.json"), *fixes.folder().glob("*/healthy.json")]:
+    for path in [*leftovers, *overrides.folder().glob("*/samples.json"), *overrides.folder().glob("*/healthy.json")]:
         path.unlink(missing_ok=True)
     # A new file, so that nothing lingers in free pages, the write-ahead log or the vocabulary.
     passes.rebuild_index()

@@ -9,9 +9,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from conversations import config, home, journal, state_files
-from conversations.command import counted
-from conversations.forgotten import LOCAL_TOMBSTONE, Arrival, Forgotten, append_local, log_id
+from conversations import journal
+from conversations.journal.tombstones import LOCAL_TOMBSTONE, Arrival, Forgotten, append_local, log_id
+from conversations.lib import config, home, state_files
+from conversations.lib.command import counted
 from conversations.truth import disk
 from ingest.concealing import sweep_marker
 

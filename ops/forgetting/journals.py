@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from conversations import journal
-from conversations.forgotten import LOCAL, SUBJECTS, TRAVELLING, Forgotten, is_about
+from conversations.journal.tombstones import LOCAL, SUBJECTS, TRAVELLING, Forgotten, is_about
 from conversations.truth import lines
 from conversations.truth.store import Truth
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from conversations.errors import ArchiveError
-from conversations.redactions import BLANK, Redaction, blanked, new_salt, redaction
+from conversations.journal.redactions import BLANK, Redaction, blanked, new_salt, redaction
+from conversations.lib.errors import ArchiveError
 from conversations.truth import lines
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 from django.db.models import Q, QuerySet
 
-from conversations import home, journal, projects
-from conversations.errors import ArchiveError, NotFoundError
-from conversations.fields import among
+from conversations import journal, projects
+from conversations.journal.redactions import Redaction
+from conversations.lib import home
+from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.models import Event, Thread
-from conversations.redactions import Redaction
+from conversations.models.fields import among
 from ops.forgetting import titles
 from ops.forgetting.journals import ERASED, KEPT_WHOLE
 from retrieval import threads

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from conversations import home, registry
 from conversations import provider as api
-from conversations.fields import among
+from conversations.journal.redactions import Redaction, new_salt, redaction
+from conversations.lib import home
 from conversations.models import Anchor, Log, Title
-from conversations.redactions import Redaction, new_salt, redaction
+from conversations.models.fields import among
+from conversations.plugins import registry
 from conversations.truth.reader import LogReader
 from ops.forgetting.blanking import STRING
 

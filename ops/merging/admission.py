@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from conversations import provider as api
-from conversations.errors import ArchiveError
+from conversations.lib.errors import ArchiveError
 from conversations.truth.layout import Part
 from conversations.truth.originals import original_bytes
 from conversations.truth.reader import LogReader

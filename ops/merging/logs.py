@@ -11,7 +11,7 @@ from conversations.truth.reader import LogReader
 from conversations.truth.writer import LogWriter, now, set_tail_aside
 from ingest.capture.revisions import Held, write_revision
 from ingest.projection import salvaged
-from ops.merging.others import Crossing, require_sound
+from ops.merging.others import MergeStore, require_sound
 from ops.merging.versions import Plan, Side, Version, plan
 
 
@@ -21,13 +21,13 @@ def is_start_of(start: LogReader, whole: LogReader) -> bool:
     return start.committed <= whole.committed and all(line == whole.file.read(len(line)) for line in _lines(start))
 
 
-def copy_log(theirs: LogReader, crossing: Crossing) -> None:
+def copy_log(theirs: LogReader, crossing: MergeStore) -> None:
     with _draft(crossing) as draft:
         _fill(draft, (_crossed(line, crossing) for line in _lines(theirs)))
         draft.publish(crossing.folder / theirs.name)
 
 
-def _crossed(line: bytes, crossing: Crossing) -> bytes:
+def _crossed(line: bytes, crossing: MergeStore) -> bytes:
     if "type" in (fields := lines.decode_fields(line)):
         return line
     content = lines.decode_content(line)
@@ -42,7 +42,7 @@ def _lines(log: LogReader) -> Iterator[bytes]:
         yield line
 
 
-def _draft(crossing: Crossing) -> disk.Draft:
+def _draft(crossing: MergeStore) -> disk.Draft:
     # Among the blobs, because that is where the next writer clears away the drafts of a killed one.
     return disk.Draft(crossing.folder / "blobs")
 
@@ -58,12 +58,12 @@ def _fill(draft: disk.Draft, content: Iterator[bytes]) -> None:
 
 
 @dataclass
-class Uniting:
+class LogMerger:
     """A log that both archives have. Lines are only added to this archive's, so its event numbers stay."""
 
     ours: LogReader
     theirs: LogReader
-    crossing: Crossing
+    crossing: MergeStore
     provider: api.Provider | None
 
     def run(self, before_change: Callable[[], None]) -> bool:

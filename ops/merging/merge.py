@@ -4,14 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conversations import home, index, journal, registry
+from conversations import index, journal
 from conversations import provider as api
-from conversations.command import Progress
-from conversations.errors import ArchiveError, WriteError
-from conversations.forgotten import LOCAL, SCRUB, Forgotten, as_arrived, log_id
+from conversations.index.rescue.saving import rescue_all
+from conversations.journal.redactions import Redactions
+from conversations.journal.tombstones import LOCAL, SCRUB, Forgotten, as_arrived, log_id
+from conversations.lib import home
+from conversations.lib.command import Progress
+from conversations.lib.errors import ArchiveError, WriteError
 from conversations.models import Log
-from conversations.redactions import Redactions
-from conversations.rescue.saving import rescue_all
+from conversations.plugins import registry
 from conversations.truth import disk
 from conversations.truth.checking import fault_of
 from conversations.truth.reader import LogReader
@@ -54,7 +56,7 @@ def merge(
 ) -> Merged:
     truths = others.truths_at(path)
     merged = Merged([str(truth.folder.parent) for truth in truths])
-    with home.capture_lock(on_wait), index.explained():
+    with home.capture_lock(on_wait), index.translate_errors():
         ours = home.truth()
         ours.remove_drafts()
         rescue_all(ours, index.path())  # It also notes the lengths of logs that only the index knew.
@@ -63,7 +65,7 @@ def merge(
         enforce(ours, forgotten)
         index.prepare()
         crossings = [
-            others.Crossing(ours.folder, truth, forgotten, Redactions(Forgotten.in_any(truth).erased_titles()))
+            others.MergeStore(ours.folder, truth, forgotten, Redactions(Forgotten.in_any(truth).erased_titles()))
             for truth in truths
         ]
         _merge_logs(crossings, merged, progress)
@@ -117,7 +119,7 @@ def _journal_of(truth: Truth, merged: Merged) -> list[journal.Entry]:
     return journal.entries(truth)
 
 
-def _merge_logs(crossings: list[others.Crossing], merged: Merged, progress: Progress) -> None:
+def _merge_logs(crossings: list[others.MergeStore], merged: Merged, progress: Progress) -> None:
     loaded = registry.load()  # Only now does it know the custom sources that came with the journal.
     policy = Policy.current(loaded.disabled)
     for crossing in crossings:
@@ -135,7 +137,7 @@ def _merge_logs(crossings: list[others.Crossing], merged: Merged, progress: Prog
 
 
 def _merge_log(
-    name: str, crossing: others.Crossing, policy: Policy, providers: dict[str, api.Provider], merged: Merged
+    name: str, crossing: others.MergeStore, policy: Policy, providers: dict[str, api.Provider], merged: Merged
 ) -> None:
     if crossing.forgotten.conceals(name):
         merged.forgotten += 1
@@ -158,7 +160,7 @@ def _merge_log(
             set_tail_aside(ours.path, 0, crossing.set_aside)
             logs.copy_log(theirs, crossing)
             merged.added += 1
-        elif logs.Uniting(ours, theirs, crossing, providers.get(source_of(name))).run(lambda: _reproject_whole(name)):
+        elif logs.LogMerger(ours, theirs, crossing, providers.get(source_of(name))).run(lambda: _reproject_whole(name)):
             merged.updated += 1
         else:
             merged.unchanged += 1

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from conversations import home
-from conversations.errors import ArchiveError, UsageError
-from conversations.forgotten import Forgotten
-from conversations.redactions import Redactions
+from conversations.journal.redactions import Redactions
+from conversations.journal.tombstones import Forgotten
+from conversations.lib import home
+from conversations.lib.errors import ArchiveError, UsageError
 from conversations.truth.checking import check_log
 from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
@@ -50,7 +50,7 @@ def require_sound(log: LogReader) -> None:
 
 
 @dataclass(frozen=True)
-class Crossing(Truth):
+class MergeStore(Truth):
     """This archive's truth, which can also read the other's blobs. So comparing and scrubbing never write there."""
 
     other: Truth

@@ -7,13 +7,13 @@ from datetime import datetime
 from functools import cached_property
 
 from conversations import provider as api
-from conversations.errors import ArchiveError
+from conversations.lib.errors import ArchiveError
 from conversations.truth.layout import LOST, Part
 from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
 from ingest.capture.completion import completes
 from ingest.capture.session import NEVER
-from ops.merging.others import Crossing
+from ops.merging.others import MergeStore
 
 
 @dataclass(eq=False)
@@ -22,7 +22,7 @@ class Version:
 
     log: LogReader
     part: Part
-    crossing: Crossing
+    crossing: MergeStore
     provider: api.Provider | None
     originals: dict[bytes, bytes]  # this archive's records, by what the other archive has blanked them to
 

@@ -4,10 +4,10 @@ import os
 import sys
 import webbrowser
 
-from conversations import home, state_files
+from conversations.lib import home, state_files
 from conversations.masking import KEY_PREFIX
 from conversations.truth import disk
-from ops.admitting import tokens
+from ops.auth import tokens
 from retrieval import threads
 
 LOCK = "serve.lock"

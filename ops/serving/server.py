@@ -9,11 +9,11 @@ from collections.abc import Callable
 import uvicorn
 from django.conf import settings
 
-from conversations import home
-from conversations.errors import ArchiveError
+from conversations.lib import home
+from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
-from ingest import dumps
-from ops.admitting.exposure import Exposure
+from ingest.uploads import dumps
+from ops.auth.exposure import Exposure
 from ops.serving import address
 
 

@@ -4,8 +4,8 @@ import logging
 import threading
 import time
 
-from conversations import jobs
-from ingest import dumps
+from conversations.lib import jobs
+from ingest.uploads import dumps
 from ingest.watcher import Watcher
 from ops.serving import tasks
 from ops.serving.consumers import Consumer

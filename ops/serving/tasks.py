@@ -8,10 +8,11 @@ from typing import Any
 
 from huey import SqliteHuey
 
-from conversations import home, jobs
-from ingest import dumps, passes
-from ops import nightly
-from retrieval.meaning import embedding
+from conversations.lib import home, jobs
+from ingest import passes
+from ingest.uploads import dumps
+from ops.health import nightly
+from retrieval.semantic import embedding
 
 # On a full disk a round cannot record that it ran, and would otherwise run again at every sweep.
 SECONDS_BETWEEN_ROUNDS = 3600

@@ -5,7 +5,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from conversations.errors import ArchiveError
+from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 from ops.setup.record import Addition, Record
 

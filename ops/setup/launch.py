@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from conversations import home
+from conversations.lib import home
 
 PATH_VARIABLES = (
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME", "GROK_HOME"),

@@ -8,8 +8,8 @@ import time
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from conversations import home
-from conversations.errors import ArchiveError
+from conversations.lib import home
+from conversations.lib.errors import ArchiveError
 from ingest import discovery
 
 TIMEOUT_SECONDS = 120

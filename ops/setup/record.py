@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from conversations import home, state_files
+from conversations.lib import home, state_files
 
 
 @dataclass

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from conversations import home
+from conversations.lib import home
 from ingest import discovery
 from ops.backups import destinations
 from ops.setup import files, record, service, wiring

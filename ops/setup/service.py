@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from conversations.errors import ArchiveError
+from conversations.lib.errors import ArchiveError
 from ops.serving import address
 from ops.setup import files, launch, managers
 from ops.setup.record import Addition, Record

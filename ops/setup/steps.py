@@ -6,7 +6,7 @@ from typing import Literal
 
 from django.core.management.base import CommandError
 
-from conversations.errors import ArchiveError
+from conversations.lib.errors import ArchiveError
 from ops.setup.files import LeftAloneError
 from ops.setup.managers import NoManagerError
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 
-from conversations import registry
+from conversations.plugins import registry
 from conversations.provider import loads
 from ingest import discovery
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
 
-from conversations.forgotten import Forgotten
+from conversations.journal.tombstones import Forgotten
 from conversations.truth import lines
 from conversations.truth.layout import LOST, Part
 from conversations.truth.store import Truth

@@ -5,9 +5,12 @@ import hashlib
 import zstandard
 from django.db import connection
 
-from conversations import fulltext, home, index, registry
-from conversations.command import Progress, counted
+from conversations import index
+from conversations.index import fulltext
+from conversations.lib import home
+from conversations.lib.command import Progress, counted
 from conversations.models import Log, Thread
+from conversations.plugins import registry
 from conversations.truth.store import source_of
 from ingest import passes
 from ops.verifying.report import Report
@@ -36,12 +39,12 @@ def projected_sizes(report: Report) -> dict[str, int] | None:
 def compare(faulty: set[str], report: Report, progress: Progress) -> bool:
     """Returns whether the index is behind the truth, as it is after a kill or an upgrade. That is no fault."""
     try:
-        with index.explained():
+        with index.translate_errors():
             held, held_states, held_schema = _digests(), _states(), _schema()
     except index.NoIndexError as error:
         report.problems.append(str(error))
         return False
-    with index.explained(), index.throwaway():
+    with index.translate_errors(), index.throwaway():
         passes.project_everything(progress)
         fresh, fresh_states = _digests(), _states()
         if _schema() != held_schema:

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from conversations import home, index, registry
-from conversations.forgotten import Forgotten
+from conversations import index
+from conversations.index.rescue import holdings
+from conversations.index.rescue.holdings import Holdings
+from conversations.journal.redactions import BLANK
+from conversations.journal.tombstones import Forgotten
+from conversations.lib import home
 from conversations.models import Log
-from conversations.redactions import BLANK
-from conversations.rescue import holdings
-from conversations.rescue.holdings import Holdings
+from conversations.plugins import registry
 from conversations.truth import disk, lengths, lines
 from conversations.truth.checking import is_stand_in
 from conversations.truth.layout import NO_PART
@@ -201,7 +203,7 @@ class _Mending:
             self.report.lost.append(f"{self.name}: no copy of it could be read.")
             return
         # Offsets change, so an ingest that follows a kill must not carry on from where the index had got to.
-        with suppress(index.NoIndexError), index.explained():
+        with suppress(index.NoIndexError), index.translate_errors():
             if index.path().exists():
                 Log.objects.filter(name=self.name).update(checkpoint=None, parser_version=UNFINISHED, cursors={})
         with disk.Draft(self.path.parent) as draft:

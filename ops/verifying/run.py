@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from conversations import home, index, journal
-from conversations.command import Progress
-from conversations.errors import ArchiveError
-from conversations.forgotten import Forgotten
-from conversations.rescue.saving import rescue_all
+from conversations import index, journal
+from conversations.index.rescue.saving import rescue_all
+from conversations.journal.tombstones import Forgotten
+from conversations.lib import home
+from conversations.lib.command import Progress
+from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 from conversations.truth.store import DamagedManifestError
 from ingest import passes
@@ -71,7 +72,7 @@ def _repair(found: Report, faults: Faults, done: Report, progress: Progress) -> 
             mend(name, copies, Forgotten(), done)
         improved = [name for name in patched_journals if improve(name, copies, Forgotten(), done)]
     forgotten = Forgotten.in_any(truth)
-    with index.explained():
+    with index.translate_errors():
         rescue_all(truth, index.path())
     for digest in sorted(faults.blobs):
         copies.replace_blob(digest)

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from conversations import home, journal
-from conversations.command import Progress, counted
-from conversations.forgotten import Forgotten
+from conversations import journal
+from conversations.journal.tombstones import Forgotten
+from conversations.lib import home
+from conversations.lib.command import Progress, counted
 from conversations.truth import lengths
 from conversations.truth.checking import check_log, expected_logs
 from conversations.truth.reader import LogReader

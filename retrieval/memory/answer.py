@@ -4,13 +4,13 @@ import json
 from itertools import groupby
 
 from conversations import access, projects
-from conversations.command import counted
-from conversations.masking import shown_line
-from conversations.memory.records import ACTIVE
+from conversations.lib.command import counted
+from conversations.masking import masked_line
 from conversations.provider import moment
 from retrieval import threads
 from retrieval.memory import documents
 from retrieval.memory.documents import Document
+from retrieval.memory.records import ACTIVE
 from retrieval.memory.request import RecallRequest, ShowRequest
 from retrieval.packets import Section, as_quotation, fitted
 
@@ -80,7 +80,7 @@ def conflict(lost: Document) -> str:
         f"v{lost['base_version']}, which is now v{lost['current_version']}"
     )
     pairs = (
-        f"\n  {name} now: {shown_line(lost['current'][name], 300)}\n  {name} offered: {shown_line(offered, 300)}"
+        f"\n  {name} now: {masked_line(lost['current'][name], 300)}\n  {name} offered: {masked_line(offered, 300)}"
         for name, offered in lost["changes"].items()
     )
     return head + "".join(pairs)
@@ -106,7 +106,7 @@ def _cautions(record: Document) -> list[str]:
 
 
 def _result(result: Document) -> str:
-    lines = [line(result), shown_line(result["body"], 200)]
+    lines = [line(result), masked_line(result["body"], 200)]
     lines.append(
         "; ".join(
             [

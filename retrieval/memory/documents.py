@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from conversations import home, index, journal
-from conversations.forgotten import visible
-from conversations.masking import shown, shown_line
-from conversations.memory import evidence, records
-from conversations.memory.records import Conflict, Memory, Record
+from conversations import index, journal
+from conversations.journal.tombstones import visible
+from conversations.lib import home
+from conversations.masking import masked, masked_line
 from retrieval import threads
-from retrieval.memory import recall
+from retrieval.memory import evidence, recall, records
+from retrieval.memory.records import Conflict, Memory, Record
 from retrieval.memory.request import CoreRequest, RecallRequest
 
 Document = dict[str, Any]
@@ -41,30 +41,30 @@ class View:
         return {
             "id": record.id,
             "version": record.version,
-            "kind": shown(record.kind),
-            "title": shown(record.title),
-            "body": shown(record.body),
-            "project": shown(record.project),
-            "branch": shown(record.branch) or None,
-            "state": shown(self.memory.state_of(record)),
-            "created_at": shown(record.created_at),
+            "kind": masked(record.kind),
+            "title": masked(record.title),
+            "body": masked(record.body),
+            "project": masked(record.project),
+            "branch": masked(record.branch) or None,
+            "state": masked(self.memory.state_of(record)),
+            "created_at": masked(record.created_at),
             "updated_at": record.entry.at,
-            "by": shown(record.author),
+            "by": masked(record.author),
             "evidence": cited,
-            "files": [shown(str(file.get("path"))) for file in found.files],
+            "files": [masked(str(file.get("path"))) for file in found.files],
             "stale": bool(found.changed_files),
-            "changed_files": list(map(shown, found.changed_files)),
+            "changed_files": list(map(masked, found.changed_files)),
         }
 
     def whole(self, record: Record) -> Document:
         links = [
-            {"source": link.source, "relation": shown(link.relation), "target": link.target}
-            | {"title": shown(self.memory.get(link.target if link.source == record.id else link.source).title)}
+            {"source": link.source, "relation": masked(link.relation), "target": link.target}
+            | {"title": masked(self.memory.get(link.target if link.source == record.id else link.source).title)}
             for link in self.memory.links_of(record)
         ]
         history = [
-            {"version": old.version, "at": old.entry.at, "title": shown(old.title), "body": shown(old.body)}
-            | {name: shown(str(old.entry.body.get(name) or "")) for name in ("by", "action", "reason")}
+            {"version": old.version, "at": old.entry.at, "title": masked(old.title), "body": masked(old.body)}
+            | {name: masked(str(old.entry.body.get(name) or "")) for name in ("by", "action", "reason")}
             for old in self.memory.versions[record.id]
         ]
         conflicts = [self.conflict(conflict) for conflict in self.memory.conflicts if conflict.record == record.id]
@@ -76,13 +76,13 @@ class View:
         return {
             "id": conflict.entry.id[:8],
             "memory_id": record.id,
-            "title": shown(record.title),
+            "title": masked(record.title),
             "at": conflict.entry.at,
-            "by": shown(str(conflict.entry.body.get("by"))),
+            "by": masked(str(conflict.entry.body.get("by"))),
             "base_version": conflict.base_version,
             "current_version": record.version,
-            "changes": {name: shown(str(conflict.changes[name])) for name in names},
-            "current": {name: shown(getattr(record, name)) for name in names},
+            "changes": {name: masked(str(conflict.changes[name])) for name in names},
+            "current": {name: masked(getattr(record, name)) for name in names},
         }
 
 
@@ -116,7 +116,7 @@ def core(request: CoreRequest) -> Document:
         chosen = [record for record in listed if record.branch in ("", request.branch) and record.kind in CORE_ORDER]
         chosen.sort(key=lambda record: CORE_ORDER.index(record.kind))
         kept: list[Document] = []
-        document = {"project": shown_line(request.project, 100), "records": kept, "left_out": len(chosen)}
+        document = {"project": masked_line(request.project, 100), "records": kept, "left_out": len(chosen)}
         room = request.max_chars - 1 - _size(document)
         for record in chosen:
             brief = view.brief(record)
@@ -126,7 +126,7 @@ def core(request: CoreRequest) -> Document:
                 break
             kept.append(item)
     for item, record in zip(kept, chosen, strict=False):
-        if (growth := _size(body := shown_line(record.body, CORE_BODY)) - 2) <= room:
+        if (growth := _size(body := masked_line(record.body, CORE_BODY)) - 2) <= room:
             item["body"], room = body, room - growth
     return document | {"left_out": len(chosen) - len(kept)}
 
@@ -138,13 +138,13 @@ def audit_trail() -> list[Document]:
 
 
 def _opening(text: str, width: int) -> str:
-    return shown(text, 0, width).strip() + "…" * (len(text) > width)
+    return masked(text, 0, width).strip() + "…" * (len(text) > width)
 
 
 def _masked(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _masked(item) for name, item in value.items()}
-    return list(map(_masked, value)) if isinstance(value, list) else shown(value) if isinstance(value, str) else value
+    return list(map(_masked, value)) if isinstance(value, list) else masked(value) if isinstance(value, str) else value
 
 
 def _size(value: object) -> int:

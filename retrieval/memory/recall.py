@@ -9,15 +9,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from conversations import fulltext, projects
-from conversations.errors import ArchiveError
-from conversations.masking import shown, shown_line
-from conversations.memory.records import ACTIVE, Memory, Record
+from conversations import projects
+from conversations.index import fulltext
+from conversations.lib.errors import ArchiveError
+from conversations.masking import masked, masked_line
 from conversations.provider import fingerprint
-from retrieval.meaning import embedding, encoders, settings, vectors
+from retrieval.memory.records import ACTIVE, Memory, Record
 from retrieval.memory.request import RecallRequest
 from retrieval.search import nearness, query, ranking, spelling
 from retrieval.search.query import Query, Term
+from retrieval.semantic import embedding, encoders, settings, vectors
 
 LINKED = 0.4  # of the score of the record at the other end
 LEADERS = 5  # whose links are followed
@@ -58,7 +59,7 @@ def recall(memory: Memory, request: RecallRequest, *, has_index: bool) -> tuple[
     try:
         ranked.by_meaning(request.query)
     except ArchiveError as error:
-        ranked.notices.append(shown_line(str(error), 300))
+        ranked.notices.append(masked_line(str(error), 300))
     ranked.by_links(memory)
     ranked.by_recency()
     found = [item for item in ranked.items.values() if item.score and item.record.id in wanted]
@@ -99,7 +100,7 @@ class _Ranking:
                 scores[key] *= 1 + weight * share / len(terms)
         for key, score in scores.items():
             if score:
-                words = shown_line(", ".join(matched[key]), 80)
+                words = masked_line(", ".join(matched[key]), 80)
                 self.items[key].gain((1 - ranking.MEANING) * score / whole, f"text: {words}")
 
     def _mended(self, term: Term, is_real_word: Callable[[str], bool]) -> Term:
@@ -108,10 +109,10 @@ class _Ranking:
             return term
         if is_real_word(word):
             return term  # Memory has too few words of its own to tell a typo by.
-        known = sorted(set(re.findall(r"[^\W\d_]+", " ".join(map(shown, self.texts)).lower())))
+        known = sorted(set(re.findall(r"[^\W\d_]+", " ".join(map(masked, self.texts)).lower())))
         completions = [other for other in known if other.startswith(word)]
         for other in completions or [other for _, other in spelling.close_to(word, known)]:
-            self.notices.append(f"Searched for {shown_line(other, 40)!r} in place of {shown_line(term.text, 40)!r}.")
+            self.notices.append(f"Searched for {masked_line(other, 40)!r} in place of {masked_line(term.text, 40)!r}.")
             return replace(term, text=other, spellings=((other,),), is_prefix=False)
         return term
 

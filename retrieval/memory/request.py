@@ -1,7 +1,7 @@
 from dataclasses import MISSING, dataclass
 
-from conversations.memory.records import KINDS, RELATIONS
-from retrieval.options import option
+from conversations.lib.options import option
+from retrieval.memory.records import KINDS, RELATIONS
 
 CURATIONS = ("deprecate", "supersede", "invalidate", "promote", "confirm", "unlink", "accept", "discard")
 

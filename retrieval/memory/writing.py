@@ -1,11 +1,11 @@
 """Turns a request to change memory, from any of the ways in, into the change."""
 
 from conversations import access, index, projects
-from conversations.errors import NotFoundError, UsageError
-from conversations.memory import changes, records
-from conversations.memory.records import Record
+from conversations.lib.errors import NotFoundError, UsageError
 from conversations.models import Thread
 from retrieval import threads
+from retrieval.memory import changes, records
+from retrieval.memory.records import Record
 from retrieval.memory.request import CurateRequest, WriteRequest
 from retrieval.reading.selection import numbered
 

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from conversations import notes
-from conversations.command import counted
-from conversations.masking import shown, shown_line
+from conversations.lib.command import counted
+from conversations.masking import masked, masked_line
 from conversations.models import OPENS_TURN, Event, Thread
 from retrieval import threads
-from retrieval.reading import margin
+from retrieval.notes import annotations
+from retrieval.notes import answer as margin
 from retrieval.reading.files import files_of
 from retrieval.reading.request import ReadRequest
 from retrieval.reading.selection import Selection, Turns, select
@@ -37,12 +37,12 @@ def document(thread: Thread, request: ReadRequest) -> dict[str, Any]:
         return answer | {"notes": margin.notes_json(thread), "next": None}
     if request.summary == "files":
         files = [
-            {"path": shown(path), "operations": dict(tally.operations), "event": tally.event}
+            {"path": masked(path), "operations": dict(tally.operations), "event": tally.event}
             for path, tally in files_of(thread)
         ]
         return answer | {"files": files, "next": None}
     for event in selection.events.filter(OPENS_TURN) if request.summary else selection.events:
-        text = shown_line(event.text, 120) if request.summary else shown(event.text)
+        text = masked_line(event.text, 120) if request.summary else masked(event.text)
         answer["events"].append(event_json(event, text if answer["events"] else text[request.from_char :]))
     return answer
 
@@ -53,15 +53,15 @@ def event_json(event: Event, text: str) -> dict[str, Any]:
         "kind": event.kind,
         "at": threads.iso(event.at),
         "text": text,
-        "tool": shown(event.tool) or None,
-        "label": shown(event.label) or None,
+        "tool": masked(event.tool) or None,
+        "label": masked(event.label) or None,
         "standing": event.standing or None,
     }
 
 
 def speaker(event: Event) -> str:
     words = [event.kind, event.tool, event.label, "failed" if event.failed else ""]
-    return shown_line(" ".join(filter(None, words)), 80) + (f" ({event.standing})" if event.standing else "")
+    return masked_line(" ".join(filter(None, words)), 80) + (f" ({event.standing})" if event.standing else "")
 
 
 def _heading(thread: Thread, turns: Turns, budget: int) -> str:
@@ -69,12 +69,12 @@ def _heading(thread: Thread, turns: Turns, budget: int) -> str:
         return f"# {thread.uid}\n"
     started, updated = (threads.local(time, "%Y-%m-%d %H:%M") for time in (thread.started_at, thread.updated_at))
     facts = [
-        *(thread.uid, thread.source, shown_line(thread.project, 100), shown_line(thread.branch, 60)),
+        *(thread.uid, thread.source, masked_line(thread.project, 100), masked_line(thread.branch, 60)),
         *(f"{started} to {updated}" if started else "", counted(len(turns), "turn")),
         f"sub-agent of {parent}" if (parent := threads.parent_id(thread)) else "",
         counted(thread.log.revisions, "revision") if thread.log.revisions > 1 else "",
         threads.marks(thread),
-        f"{counted(len(written), 'note')} (summary=notes)" if (written := notes.of(thread).notes) else "",
+        f"{counted(len(written), 'note')} (summary=notes)" if (written := annotations.of(thread).notes) else "",
     ]
     return f"# {threads.title(thread)}\n{' · '.join(filter(None, facts))}\n"
 
@@ -106,7 +106,7 @@ def _transcript(thread: Thread, selection: Selection) -> str:
         time = threads.local(event.at, "%H:%M" if day == last_day else "%Y-%m-%d %H:%M")
         mark = "← match" if event == selection.target else ""
         head = f"{gap}\n[{' '.join(filter(None, [f'e{event.number}', speaker(event), time, mark]))}]\n"
-        body, space = shown(event.text)[skip:], room - len(text) - len(head) - 1
+        body, space = masked(event.text)[skip:], room - len(text) - len(head) - 1
         if len(body) > space:
             if is_first or space > budget // 4:
                 taken = max(space, 1)
@@ -154,13 +154,13 @@ def _summary(thread: Thread, selection: Selection) -> str:
     if request.summary == "files":
         files = files_of(thread)
         first = max(0, request.offset + len(files) * (request.offset < 0))
-        lines = [f"{shown_line(path, 200)}: {tally} (e{tally.event})" for path, tally in files[first:]]
+        lines = [f"{masked_line(path, 200)}: {tally} (e{tally.event})" for path, tally in files[first:]]
         text += "" if files else "No tool named a file in this thread."
     else:
         first, stop = turns.window(request)
         prompts = Event.objects.filter(pk__in=turns.prompts[first:stop]).order_by("pk")
         lines = (
-            f"{turn}. e{event.number} {threads.local(event.at, '%Y-%m-%d %H:%M')} {shown_line(event.text, 100)}"
+            f"{turn}. e{event.number} {threads.local(event.at, '%Y-%m-%d %H:%M')} {masked_line(event.text, 100)}"
             for turn, event in enumerate(prompts, first)
         )
     room = request.budget - 1 - len(_more(selection.arguments(offset=10**7), request.budget))

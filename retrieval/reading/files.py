@@ -3,8 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from conversations import addresses
-from conversations.models import CHANGES, Thread, Touch
+from conversations.models import CHANGES, Thread, Touch, addresses
 
 OPERATIONS = (*CHANGES, "read", "search", "run")
 

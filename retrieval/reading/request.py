@@ -1,6 +1,6 @@
 from dataclasses import MISSING, dataclass
 
-from retrieval.options import MAX_INTEGER, option
+from conversations.lib.options import MAX_INTEGER, option
 
 DEFAULT_CHARACTERS = 19_900
 

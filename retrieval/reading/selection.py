@@ -6,9 +6,8 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from conversations import addresses
-from conversations.errors import NotFoundError
-from conversations.models import OPENS_TURN, Event, Thread
+from conversations.lib.errors import NotFoundError
+from conversations.models import OPENS_TURN, Event, Thread, addresses
 from retrieval.reading.request import ReadRequest
 
 CHAT = OPENS_TURN | Q(kind="assistant")

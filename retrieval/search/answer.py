@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from conversations import index
-from conversations.command import counted
-from conversations.masking import shown_line
+from conversations.lib.command import counted
+from conversations.masking import masked_line
 from retrieval import threads
 from retrieval.reading.answer import event_json, speaker
 from retrieval.search import engine, highlights
@@ -75,9 +75,9 @@ def document(request: SearchRequest, page: Page) -> dict[str, Any]:
             "standing": event.standing or None,
         }
         if hit.reply:
-            fields["reply"] = event_json(hit.reply, shown_line(hit.reply.text, JSON_SNIPPET_WIDTH))
+            fields["reply"] = event_json(hit.reply, masked_line(hit.reply.text, JSON_SNIPPET_WIDTH))
         if hit.context:
-            fields["context"] = [event_json(near, shown_line(near.text, JSON_SNIPPET_WIDTH)) for near in hit.context]
+            fields["context"] = [event_json(near, masked_line(near.text, JSON_SNIPPET_WIDTH)) for near in hit.context]
         return fields
 
     results = [
@@ -176,6 +176,6 @@ class _Text:
         if hit.reply and any(other.event == hit.reply for other in result.hits[1:2]) and not hit.context:
             others = []
         lines += [
-            (near.pk, f"  e{near.number} {speaker(near)}: {shown_line(near.text, width * 2 // 3)}") for near in others
+            (near.pk, f"  e{near.number} {speaker(near)}: {masked_line(near.text, width * 2 // 3)}") for near in others
         ]
         return [line for _, line in sorted(lines)]

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 from django.db.models import OuterRef, Subquery
 
-from conversations import addresses
-from conversations.errors import UsageError
-from conversations.fields import among
-from conversations.masking import shown_line
-from conversations.models import OPENS_TURN, Event, Thread
+from conversations.lib.errors import UsageError
+from conversations.masking import masked_line
+from conversations.models import OPENS_TURN, Event, Thread, addresses
+from conversations.models.fields import among
 from retrieval import threads
 from retrieval.search import catalogue, hits, query
 from retrieval.search.catalogue import Integers
@@ -105,7 +104,7 @@ def _order(request: SearchRequest, matcher: Matcher, matches: Matches) -> Intege
 
 
 def _quality(matches: Matches, order: Integers) -> list[str]:
-    absent = ", ".join(repr(shown_line(term, 40)) for term in matches.absent[:4])
+    absent = ", ".join(repr(masked_line(term, 40)) for term in matches.absent[:4])
     if not len(order):
         return [f"The archive does not hold {absent}. Try other words, or match=substring."] if absent else []
     best = matches.scored.coverage[np.isin(matches.scored.threads, order[:3])].max(initial=0)

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple, Protocol
 
-from conversations import fulltext, words
+from conversations.index import fulltext, tokenizing
 from retrieval.search.query import Term
 
 MAX_MATCHES = 60
@@ -75,7 +75,7 @@ def _stem(word: str) -> str:
 
 
 def _ending(word: str) -> re.Pattern[str]:
-    return NO_ENDING if words.UNSPACED_RUN.match(word) else ANY_ENDING if len(word) > 3 else PLURAL_ENDING
+    return NO_ENDING if tokenizing.UNSPACED_RUN.match(word) else ANY_ENDING if len(word) > 3 else PLURAL_ENDING
 
 
 def _fold(text: str) -> str:

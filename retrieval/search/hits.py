@@ -3,9 +3,8 @@
 import numpy as np
 from django.db.models.expressions import RawSQL
 
-from conversations import addresses
-from conversations.fields import among
-from conversations.models import Event, Thread
+from conversations.models import Event, Thread, addresses
+from conversations.models.fields import among
 from retrieval.search import margins
 from retrieval.search.matching import Matches
 from retrieval.search.ranking import Scored

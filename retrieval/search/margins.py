@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from conversations import addresses, fulltext, journal, notes, passages
-from conversations.fields import among
-from conversations.masking import shown
-from conversations.models import Thread
+from conversations import journal
+from conversations.index import fulltext, passages
+from conversations.masking import masked
+from conversations.models import Thread, addresses
+from conversations.models.fields import among
+from retrieval.notes import annotations
 
 KIND = "note"
 
@@ -22,14 +24,14 @@ class Piece:
 
     @property
     def masked(self) -> str:
-        return "\n".join(shown(text, start, end) for text, start, end in self.slices)
+        return "\n".join(masked(text, start, end) for text, start, end in self.slices)
 
 
 @journal.folding
 def pieces(_: list[journal.Entry]) -> dict[str, list[Piece]]:
     """By thread id, the newest first."""
     found = {}
-    for uid, margin in notes.margins().items():
+    for uid, margin in annotations.margins().items():
         texts = [margin.title, " ".join(f"#{tag}" for tag in margin.tags)]
         texts += [note.text for note in reversed(margin.notes)]
         texts += [f"{file.name}\n{file.text}" for note in reversed(margin.notes) for file in note.attachments]

@@ -8,18 +8,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from conversations import addresses
-from conversations.errors import ArchiveError
-from conversations.fields import among
-from conversations.masking import shown_line
-from conversations.models import Event
-from retrieval.meaning import settings
+from conversations.lib.errors import ArchiveError
+from conversations.masking import masked_line
+from conversations.models import Event, addresses
+from conversations.models.fields import among
 from retrieval.search import highlights, nearness, postings, ranking, spelling, times
 from retrieval.search.catalogue import Catalogue, Floats, Integers
+from retrieval.search.pruning import CommonTermPruner
 from retrieval.search.query import Query, Term, split_words
 from retrieval.search.ranking import Evidence, Scored
 from retrieval.search.scope import Scope
-from retrieval.search.skimming import Skim
+from retrieval.semantic import settings
 
 DATE_BOOST = 0.6
 DATE_WORD_WEIGHT = 0.3
@@ -78,7 +77,7 @@ class Matcher:
                 if correction := spelling.corrected(term):
                     mended[term] = correction
                     notices.append(
-                        f"Searched for {shown_line(correction.text, 40)!r} in place of {shown_line(term.text, 40)!r}."
+                        f"Searched for {masked_line(correction.text, 40)!r} in place of {masked_line(term.text, 40)!r}."
                     )
                 elif not has_parts or term.word:
                     absent.append(term.text)
@@ -103,7 +102,7 @@ class Matcher:
     def _evidence(self, query: Query, *, may_skim: bool) -> tuple[list[Evidence], bool]:
         """Also returns whether some matches were left unread."""
         if may_skim and all(len(term.windows()) == 1 for term in query.terms):
-            skim = Skim(query, self.lists)
+            skim = CommonTermPruner(query, self.lists)
             evidence = skim.evidence()
             return [replace(item, passages=self.in_scope(item.passages)) for item in evidence], skim.is_partial
         evidence = [
@@ -190,4 +189,4 @@ def _unless_model_fails(notices: list[str]) -> Iterator[None]:
     try:
         yield
     except ArchiveError as error:
-        notices.append(shown_line(str(error), 300))
+        notices.append(masked_line(str(error), 300))

@@ -5,14 +5,14 @@ import re
 import numpy as np
 from django.db.models import Q
 
-from conversations import access, addresses
-from conversations.fields import among
-from conversations.models import Passage
-from retrieval.meaning import embedding, encoders, settings, vectors
+from conversations import access
+from conversations.models import Passage, addresses
+from conversations.models.fields import among
 from retrieval.search.catalogue import Floats, Integers
 from retrieval.search.query import Query
 from retrieval.search.ranking import Scored
 from retrieval.search.scope import PassageFilter
+from retrieval.semantic import embedding, encoders, settings, vectors
 
 SHORTLIST = 500
 FILTERED_SHORTLIST = 3000

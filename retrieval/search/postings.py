@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from conversations import addresses, fulltext, passages
-from conversations.masking import shown
-from conversations.models import Event, Thread
-from retrieval.arrays import integers
+from conversations.index import fulltext, passages
+from conversations.index.arrays import integers
+from conversations.masking import masked
+from conversations.models import Event, Thread, addresses
 from retrieval.search import margins
 from retrieval.search.catalogue import Integers
 from retrieval.search.query import Term
@@ -81,7 +81,7 @@ def scan(threads: Iterable[Thread], find: Callable[[str], int]) -> tuple[Integer
         title = addresses.event(thread.pk, addresses.TITLE_POSITION), "title", "", thread.title * thread.is_named
         for key, kind, label, text in [title, *thread.events.values_list("pk", "kind", "label", "text")]:
             # Matching inside a secret would let a caller spell it out, a letter at a time.
-            if (place := find(text)) >= 0 and find(shown(text)) >= 0:
+            if (place := find(text)) >= 0 and find(masked(text)) >= 0:
                 spans = passages.spans(text, kind)
                 piece = next((piece for piece, (_, end) in enumerate(spans) if place < end), len(spans) - 1)
                 length = spans[piece][1] - spans[piece][0]

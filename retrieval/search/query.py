@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
-from conversations import words
-from conversations.stopwords import STOP_WORDS
+from conversations.index import tokenizing
+from conversations.index.stopwords import STOP_WORDS
 
 TOKEN = re.compile(r'["“”]([^"“”]*)["“”](\*?)|(\|)|([^\s|"“”]+)')
 WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f\u0900-\u0dff]+[^\W_]*)*")
@@ -80,7 +80,7 @@ def allowed(query: Query, candidates: set[Key], holders: Callable[[Term], Iterab
 
 
 def split_words(text: str) -> tuple[str, ...]:
-    return tuple(WORD.findall(unicodedata.normalize("NFC", words.searchable(text)).lower()))
+    return tuple(WORD.findall(unicodedata.normalize("NFC", tokenizing.searchable(text)).lower()))
 
 
 def parse(text: str) -> Query:
@@ -127,7 +127,7 @@ def _term(text: str, *, is_quoted: bool, is_prefix: bool) -> Term | None:
     if not phrase:
         return None
     spellings = [phrase]
-    if len(phrase) == 1 and (parts := words.identifier_parts(text.encode())):
+    if len(phrase) == 1 and (parts := tokenizing.identifier_parts(text.encode())):
         spellings.append(split_words(parts))
     return Term(text if is_quoted else text.strip(".,;:!?()[]{}*'"), tuple(spellings), is_prefix, is_quoted=is_quoted)
 
@@ -139,17 +139,17 @@ def _is_stop_word(term: Term) -> bool:
 def _parts(term: Term) -> list[Term]:
     """A compound may be found apart, for less; and a run of unspaced script is a sentence, not a word."""
     phrase = term.spellings[-1]
-    if names := words.symbolic_names(term.text):
+    if names := tokenizing.symbolic_names(term.text):
         return [Term(term.text, ((names[0],),), weight=0.99)]
     if len(phrase) == 1 or term.is_prefix:
         return []
-    if not words.UNSPACED_RUN.search(term.text):
+    if not tokenizing.UNSPACED_RUN.search(term.text):
         # Joined by underscores or humps it is a name, and a name's parts alone say nothing about it.
         if not re.search(r"[-/]", term.text.strip("-/")) or any(character.isdigit() for character in term.text):
             return []
         pieces = [(word,) for word in phrase if word not in STOP_WORDS]
     else:
-        unspaced = [bool(words.UNSPACED_RUN.match(word)) for word in phrase]
+        unspaced = [bool(tokenizing.UNSPACED_RUN.match(word)) for word in phrase]
         pairs = [phrase[at : at + 2] for at in range(len(phrase) - 1) if unspaced[at] and unspaced[at + 1]]
         pieces = [*pairs, *((word,) for word, flag in zip(phrase, unspaced, strict=True) if not flag)]  # type: ignore[list-item]
     return [Term("".join(piece), (piece,), weight=PART_WEIGHT) for piece in pieces if piece != phrase]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from conversations import addresses
+from conversations.models import addresses
 from retrieval.search import postings
 from retrieval.search.catalogue import Catalogue, Flags, Floats, Integers
 

@@ -1,8 +1,8 @@
 from dataclasses import dataclass
 from typing import get_args
 
+from conversations.lib.options import option
 from conversations.provider import Kind, Operation
-from retrieval.options import option
 
 CONTENT_TYPES = (*get_args(Kind), "title", "note", "all")
 CHARACTERS_PER_THREAD = 299

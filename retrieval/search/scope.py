@@ -8,12 +8,13 @@ import numpy as np
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 
-from conversations import addresses, notes, registry
-from conversations.errors import UsageError
-from conversations.fields import among
-from conversations.models import Event, Log, Thread
+from conversations.lib.errors import UsageError
+from conversations.models import Event, Log, Thread, addresses
+from conversations.models.fields import among
+from conversations.plugins import registry
 from conversations.projects import in_project
 from retrieval import threads
+from retrieval.notes import annotations
 from retrieval.search import code, times
 from retrieval.search.catalogue import Catalogue, Flags, Integers
 from retrieval.search.request import SearchRequest
@@ -146,7 +147,7 @@ def _thread_conditions(request: SearchRequest) -> list[Q]:
     if request.model:
         conditions.append(Q(model_names__icontains=request.model))
     if request.tag:
-        tag = notes.tag_of(request.tag)
+        tag = annotations.tag_of(request.tag)
         conditions.append(_with_margin(lambda margin: tag in margin.tags))
     if request.starred:
         conditions.append(_with_margin(lambda margin: margin.is_starred))
@@ -161,5 +162,5 @@ def _thread_conditions(request: SearchRequest) -> list[Q]:
     return conditions
 
 
-def _with_margin(fits: Callable[[notes.Margin], bool]) -> Q:
-    return Q(uid__in=among([uid for uid, margin in notes.margins().items() if fits(margin)]))
+def _with_margin(fits: Callable[[annotations.Annotations], bool]) -> Q:
+    return Q(uid__in=among([uid for uid, margin in annotations.margins().items() if fits(margin)]))

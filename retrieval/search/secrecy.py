@@ -1,9 +1,9 @@
 """Keeps secrets out of suggestions. On its own a password looks like any word, so it is judged where it was found."""
 
-from conversations import addresses, fulltext, passages
-from conversations.masking import MASK, shown
-from conversations.models import Event, Thread
-from retrieval.arrays import integers
+from conversations.index import fulltext, passages
+from conversations.index.arrays import integers
+from conversations.masking import MASK, masked
+from conversations.models import Event, Thread, addresses
 from retrieval.search.highlights import Words
 from retrieval.search.query import Term
 
@@ -23,7 +23,7 @@ def is_only_in_secrets(term: Term) -> bool:
 def _masked_passage(passage: int) -> str:
     key = addresses.event_of(passage)
     if addresses.position_of(key) == addresses.TITLE_POSITION:
-        return shown(Thread.objects.get(pk=addresses.thread_of(key)).title)
+        return masked(Thread.objects.get(pk=addresses.thread_of(key)).title)
     event = Event.objects.get(pk=key)
     spans = passages.spans(event.text, event.kind)
-    return shown(event.text, *spans[min(addresses.piece_of(passage), len(spans) - 1)])
+    return masked(event.text, *spans[min(addresses.piece_of(passage), len(spans) - 1)])

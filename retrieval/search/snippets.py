@@ -1,7 +1,7 @@
 """Cuts the part of an event that shows why it matched."""
 
-from conversations import passages
-from conversations.masking import shown
+from conversations.index import passages
+from conversations.masking import masked
 from retrieval.search.highlights import Highlighter
 
 
@@ -32,7 +32,7 @@ class Snippet:
             start = space + 1
         if end < len(text) and (space := text.rfind(" ", max(last, end - 15), end)) >= 0:
             end = space
-        return "…" * (start > 0) + " ".join(shown(text, start, end).split()) + "…" * (end < len(text))
+        return "…" * (start > 0) + " ".join(masked(text, start, end).split()) + "…" * (end < len(text))
 
     def lines(self, count: int, width: int) -> str:
         """The matching line with `count` on each side, within `width` characters."""
@@ -41,4 +41,4 @@ class Snippet:
         for _ in range(count + 1):
             start = max(earliest - 1, self.text.rfind("\n", earliest, max(start, 0)))
             end = found if (found := self.text.find("\n", end, latest) + 1) else latest
-        return shown(self.text, start + 1, end).strip("\n")
+        return masked(self.text, start + 1, end).strip("\n")

@@ -3,7 +3,7 @@
 import string
 from dataclasses import replace
 
-from conversations import fulltext
+from conversations.index import fulltext
 from conversations.models import Word
 from retrieval.search.query import Term
 from retrieval.search.secrecy import is_only_in_secrets

@@ -5,7 +5,7 @@ import re
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from conversations.errors import UsageError
+from conversations.lib.errors import UsageError
 
 UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from conversations import index
-from conversations.command import counted
-from conversations.spending import TOKENS
+from conversations.index.totals import TOKENS
+from conversations.lib.command import counted
 from retrieval.stats.request import StatsRequest
 from retrieval.stats.selection import Selection, period
 from retrieval.stats.tally import Ledger, Tally

@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from retrieval.options import option
+from conversations.lib.options import option
 
 DIMENSIONS = ("day", "model", "project", "source")
 

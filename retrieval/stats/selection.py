@@ -7,9 +7,9 @@ from typing import Any, Self
 from django.db.models import F, Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Coalesce
 
-from conversations.masking import shown_line
+from conversations.index.totals import PROMPT_STEPS
+from conversations.masking import masked_line
 from conversations.models import Spend, Thread, Usage
-from conversations.spending import PROMPT_STEPS
 from retrieval.search import times
 from retrieval.search.request import SearchRequest
 from retrieval.search.scope import Scope
@@ -21,7 +21,7 @@ LOCAL_DAY = Func(F("moment"), Value("localtime"), function="date", output_field=
 
 
 def model_label(model: str) -> str:
-    return shown_line(model, MODEL_WIDTH)
+    return masked_line(model, MODEL_WIDTH)
 
 
 def period(request: StatsRequest) -> Q:

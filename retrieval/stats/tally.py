@@ -10,8 +10,8 @@ from typing import Any
 from django.db.models import Aggregate, BigIntegerField, Case, Max, TextField, When
 from django.db.models.functions import Substr
 
-from conversations.masking import shown
-from conversations.spending import TOKENS
+from conversations.index.totals import TOKENS
+from conversations.masking import masked
 from retrieval.stats import prices
 from retrieval.stats.selection import LOCAL_DAY, Selection, model_label
 
@@ -55,7 +55,7 @@ class Ledger:
     def __init__(self, selection: Selection | None = None) -> None:
         self.totals = Tally()
         self._tallies: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
-        label_of_model, label_of_project = cache(model_label), cache(shown)
+        label_of_model, label_of_project = cache(model_label), cache(masked)
         for group in _sums_at_one_price(selection) if selection else ():
             tally = _priced(group)
             self.totals.add(tally)

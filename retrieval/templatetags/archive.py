@@ -7,13 +7,13 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from conversations import projects
-from conversations.masking import shown, shown_line
+from conversations.masking import masked, masked_line
 from conversations.provider import moment
 from retrieval import threads
 
 register = template.Library()
-register.filter("masked", shown)
-register.filter("line", shown_line)
+register.filter("masked", masked)
+register.filter("line", masked_line)
 register.filter("thread_title", threads.title)
 register.filter("marks", threads.marks)
 register.filter("folder_name", projects.name_of)
@@ -48,4 +48,4 @@ def ticks(message: str) -> SafeString:
 
 @register.filter
 def relation(name: str) -> str:
-    return shown("is " * (name in ("about", "caused_by")) + name.replace("_", " "))
+    return masked("is " * (name in ("about", "caused_by")) + name.replace("_", " "))

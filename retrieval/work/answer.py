@@ -4,16 +4,17 @@ import json
 from dataclasses import dataclass
 
 from conversations import projects
-from conversations.command import counted
-from conversations.masking import shown_line
+from conversations.lib.command import counted
+from conversations.lib.options import option
+from conversations.masking import masked_line
 from conversations.provider import moment
-from conversations.work.commitments import OPEN
-from conversations.work.grouping import ARCHIVED, Stream
-from retrieval import handoff, threads
-from retrieval.options import option
+from retrieval import threads
+from retrieval.handoff import answer as handoff
 from retrieval.packets import Section, fitted
 from retrieval.work import documents
+from retrieval.work.commitments import OPEN
 from retrieval.work.documents import Document, View
+from retrieval.work.grouping import ARCHIVED, Stream
 
 NOTHING = "There is no work here yet. It is worked out from the conversations that `threadark ingest` takes in."
 MAX_OF_A_KIND = 8  # lines in an episode
@@ -42,7 +43,7 @@ def resume(request: WorkRequest) -> str:
         return json.dumps(found, ensure_ascii=False)
     if not (card := found["workstream"]):
         elsewhere = (
-            f"No work is in {shown_line(request.project, 100)!r}. Without a project, the latest of any is shown."
+            f"No work is in {masked_line(request.project, 100)!r}. Without a project, the latest of any is shown."
         )
         return (elsewhere if request.project else NOTHING)[: request.max_chars - 1]
     others = Section("Also going on in this project", [f"- {summary(other)}" for other in found["others"]])
@@ -64,7 +65,7 @@ def packet(view: View, stream: Stream, budget: int) -> str:
 
 def summary(stream: Document) -> str:
     facts = [stream["state"], _time(stream["updated_at"], "%Y-%m-%d"), stream["branch"], *_counts(stream)]
-    return f"{stream['id']} {shown_line(stream['title'], 70)} ({', '.join(filter(None, facts))})"
+    return f"{stream['id']} {masked_line(stream['title'], 70)} ({', '.join(filter(None, facts))})"
 
 
 def listing(streams: list[Document]) -> str:
@@ -104,17 +105,18 @@ def explanation(streams: list[Document]) -> str:
 def commitment(own: Document) -> str:
     facts = [
         f"{'was due' if own['overdue'] else 'due'} {own['due']}" if own["due"] else "",
-        own["state"] * (own["state"] != OPEN) + (f" by {shown_line(own['closed_by'], 60)}" if own["closed_by"] else ""),
+        own["state"] * (own["state"] != OPEN)
+        + (f" by {masked_line(own['closed_by'], 60)}" if own["closed_by"] else ""),
         f"{own['origin']} of {_time(own['said_at'], '%Y-%m-%d')}",
         projects.name_of(own["project"] or ""),
         _place(own),
     ]
-    return f"{own['id']} {shown_line(own['text'], 240)} ({', '.join(filter(None, facts))})"
+    return f"{own['id']} {masked_line(own['text'], 240)} ({', '.join(filter(None, facts))})"
 
 
 def _head(stream: Document) -> str:
     facts = [
-        *(stream["id"], stream["state"], shown_line(stream["project"], 120), stream["branch"]),
+        *(stream["id"], stream["state"], masked_line(stream["project"], 120), stream["branch"]),
         f"{_time(stream['started_at'], '%Y-%m-%d')} to {_time(stream['updated_at'])}",
         *_counts(stream),
     ]
@@ -127,19 +129,19 @@ def _counts(stream: Document) -> list[str]:
 
 
 def _sections(card: Document) -> list[Section]:
-    to_read = [f"- {t['thread_id']} {shown_line(t['title'], 80)} ({t['source']})" for t in card["threads"]]
+    to_read = [f"- {t['thread_id']} {masked_line(t['title'], 80)} ({t['source']})" for t in card["threads"]]
     return [
         Section("Recent activity, newest first", [f"- {_activity(own)}" for own in card["recent"]], 3),
         Section("Open commitments", [f"- {commitment(own)}" for own in card["commitments"]], 3, "work commitments"),
         Section("Threads to read, newest first", to_read[: documents.THREADS], 2),
-        Section("Key files", [f"- {shown_line(file, 120)}" for file in card["files"]]),
-        Section("Links", [f"- {shown_line(url, 160)}" for url in card["links"]]),
+        Section("Key files", [f"- {masked_line(file, 120)}" for file in card["files"]]),
+        Section("Links", [f"- {masked_line(url, 160)}" for url in card["links"]]),
     ]
 
 
 def _activity(own: Document, pattern: str = "%Y-%m-%d %H:%M") -> str:
     place = f" ({_place(own)})" if own["kind"] == "conversation" else f" ({own['id']})" * bool(own["id"])
-    return f"{_time(own['at'], pattern)} {own['kind']}: {shown_line(own['text'], 120) or '(went on)'}{place}"
+    return f"{_time(own['at'], pattern)} {own['kind']}: {masked_line(own['text'], 120) or '(went on)'}{place}"
 
 
 def _place(own: Document) -> str:

@@ -8,11 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from conversations import index
-from conversations.fields import among
-from conversations.masking import shown, shown_line
-from conversations.models import Thread
-from conversations.work import commitments
-from conversations.work.activity import (
+from conversations.extract.activity import (
     CHECKPOINT,
     COMMIT,
     CONVERSATION,
@@ -23,11 +19,15 @@ from conversations.work.activity import (
     foreground,
     words_of,
 )
-from conversations.work.commitments import OPEN, Commitment
-from conversations.work.gathering import MIN_TELLING_WORDS
-from conversations.work.grouping import Stream
-from conversations.work.streams import Work
+from conversations.masking import masked, masked_line
+from conversations.models import Thread
+from conversations.models.fields import among
 from retrieval import threads
+from retrieval.work import commitments
+from retrieval.work.commitments import OPEN, Commitment
+from retrieval.work.gathering import MIN_TELLING_WORDS
+from retrieval.work.grouping import Stream
+from retrieval.work.streams import Work
 
 Document = dict[str, Any]
 KEY_FILES, KEY_LINKS, RECENT, THREADS = 8, 5, 6, 5
@@ -54,10 +54,10 @@ class View(Work):
         talks = [own for own in foreground(every) if own.kind == CONVERSATION]
         branches = [own.branch for own in reversed(every) if own.branch]
         return {
-            "id": shown(stream.id),
+            "id": masked(stream.id),
             "title": _title(stream, talks, known),
-            "project": shown(stream.project),
-            "branch": shown(min(branches, key=lambda branch: branch in TRUNKS, default="")) or None,
+            "project": masked(stream.project),
+            "branch": masked(min(branches, key=lambda branch: branch in TRUNKS, default="")) or None,
             "state": stream.state(self.now),
             "started_at": threads.iso(stream.start),
             "updated_at": threads.iso(stream.end),
@@ -78,8 +78,8 @@ class View(Work):
         return self.summaries([stream])[0] | {
             "recent": [activity(own) for own in reversed((told or every)[-RECENT:])],
             "commitments": [commitment(own) for own in self.commitments_of(stream) if own.state == OPEN],
-            "files": [shown(file) for file, _ in files.most_common(KEY_FILES)],
-            "links": [shown(url) for url, _ in links.most_common(KEY_LINKS)],
+            "files": [masked(file) for file, _ in files.most_common(KEY_FILES)],
+            "links": [masked(url) for url, _ in links.most_common(KEY_LINKS)],
         }
 
     def timeline(self, stream: Stream) -> Document:
@@ -113,14 +113,14 @@ def viewing() -> Iterator[View]:
 
 def activity(own: Activity) -> Document:
     return {
-        "kind": shown(own.kind),
+        "kind": masked(own.kind),
         "at": threads.iso(own.start),
-        "text": shown_line(own.text, TEXT_WIDTH),
-        "thread_id": shown(own.thread) or None,
+        "text": masked_line(own.text, TEXT_WIDTH),
+        "thread_id": masked(own.thread) or None,
         "event": own.event,
         "id": own.entry[:8] or None,
-        "files": sorted(map(shown, own.changed)),
-        "urls": list(map(shown, own.urls)),
+        "files": sorted(map(masked, own.changed)),
+        "urls": list(map(masked, own.urls)),
     }
 
 
@@ -133,12 +133,12 @@ def commitment(own: Commitment) -> Document:
         "due": own.due.isoformat() if own.due else None,
         "overdue": bool(own.due and own.state == OPEN and own.due < date.today()),
         "said_at": threads.iso(own.at),
-        "origin": shown(own.origin),
-        "project": shown(own.project) or None,
-        "thread_id": shown(own.thread) or None,
+        "origin": masked(own.origin),
+        "project": masked(own.project) or None,
+        "thread_id": masked(own.thread) or None,
         "event": own.event,
-        "url": f"{threads.viewer()}/archive/{shown(own.thread)}{anchor}" if own.thread else None,
-        "closed_by": shown_line(own.closed_by.text, TEXT_WIDTH) if own.closed_by else None,
+        "url": f"{threads.viewer()}/archive/{masked(own.thread)}{anchor}" if own.thread else None,
+        "closed_by": masked_line(own.closed_by.text, TEXT_WIDTH) if own.closed_by else None,
     }
 
 
@@ -154,13 +154,13 @@ def why_joined(why: str, shared: dict[str, list[str]]) -> str:
         for part, features in shared.items()
         if part != "files" or "changed files" not in shared
     ]
-    return shown(why + (f": {'; '.join(parts)}" if parts else ""))
+    return masked(why + (f": {'; '.join(parts)}" if parts else ""))
 
 
 def _title(stream: Stream, talks: list[Activity], known: dict[str, Thread]) -> str:
     """The user's; or that of the conversation that had most to say at the start."""
     if stream.title:
-        return shown_line(stream.title, threads.TITLE_WIDTH)
+        return masked_line(stream.title, threads.TITLE_WIDTH)
     telling = [own for own in talks if len(words_of(own.text)) >= MIN_TELLING_WORDS] or talks
     if opening := max(
         (own for own in telling if own.start <= telling[0].end), key=lambda own: len(own.words), default=None
@@ -168,6 +168,6 @@ def _title(stream: Stream, talks: list[Activity], known: dict[str, Thread]) -> s
         thread = known.get(opening.thread)
         if thread and (threads.has_name(thread) or not opening.text):
             return threads.title(thread)
-        return shown_line(opening.text, threads.TITLE_WIDTH) or "(untitled)"
+        return masked_line(opening.text, threads.TITLE_WIDTH) or "(untitled)"
     first = min(stream.activities, key=lambda own: TELLING.index(own.kind) if own.kind in TELLING else len(TELLING))
-    return shown_line(first.text.partition(" ")[2] if first.kind == COMMIT else first.text, threads.TITLE_WIDTH)
+    return masked_line(first.text.partition(" ")[2] if first.kind == COMMIT else first.text, threads.TITLE_WIDTH)

@@ -5,17 +5,18 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, ValidationError
 
-from conversations import authored, home, journal
-from conversations.errors import UsageError
-from conversations.forgotten import Forgotten
-from conversations.masking import shown, shown_line
-from conversations.work import grouping, written
-from conversations.work.activity import foreground
-from conversations.work.grouping import Stream
+from conversations import journal
+from conversations.extract.activity import foreground
+from conversations.journal.tombstones import Forgotten
+from conversations.lib import home, validation
+from conversations.lib.errors import UsageError
+from conversations.masking import masked, masked_line
+from retrieval.work import grouping, written
 from retrieval.work.documents import View
+from retrieval.work.grouping import Stream
 
 MAX_BYTES, MAX_ITEMS = 10 << 20, 20_000
-Text = Annotated[str, Field(max_length=5000), AfterValidator(lambda text: authored.text("A field", text, 5000))]
+Text = Annotated[str, Field(max_length=5000), AfterValidator(lambda text: validation.text("A field", text, 5000))]
 Time = Annotated[AwareDatetime, Field(gt=datetime(1971, 1, 1, tzinfo=UTC), lt=datetime(8999, 1, 1, tzinfo=UTC))]
 ThreadId = Annotated[str, Field(pattern="^([a-z2-7]{13})?$")]
 
@@ -54,10 +55,10 @@ def exported(view: View, stream: Stream) -> str:
     activities = [
         Happening.model_construct(
             **{name: getattr(own, name) for name in ("kind", "start", "end", "thread")},
-            text=shown(own.text),
-            branch=shown(own.branch),
-            files=sorted(map(shown, own.changed)),
-            urls=list(map(shown, own.urls)),
+            text=masked(own.text),
+            branch=masked(own.branch),
+            files=sorted(map(masked, own.changed)),
+            urls=list(map(masked, own.urls)),
         )
         for own in foreground(stream.activities)
     ]
@@ -76,8 +77,8 @@ def exported(view: View, stream: Stream) -> str:
     return Exported.model_construct(
         format="threadark-workstream",
         version=1,
-        title=shown(stream.title),
-        project=shown(stream.project),
+        title=masked(stream.title),
+        project=masked(stream.project),
         activities=activities,
         commitments=commitments,
     ).model_dump_json(indent=1)
@@ -93,7 +94,7 @@ def adopt(content: bytes, project: str = "") -> str:
         raise UsageError("The file is not UTF-8. Save it as UTF-8 and import it again. Nothing was stored.") from None
     except ValidationError as error:
         fault = error.errors()[0]
-        cause = shown_line(f"{'.'.join(map(str, fault['loc']))} {fault['msg']}", 200)
+        cause = masked_line(f"{'.'.join(map(str, fault['loc']))} {fault['msg']}", 200)
         raise UsageError(f"That is not a file from `threadark work export`: {cause}. Nothing was stored.") from None
     forgotten = Forgotten.in_any(home.truth()).threads
     file.commitments = [own for own in file.commitments if own.thread not in forgotten]

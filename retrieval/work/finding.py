@@ -3,12 +3,13 @@
 import posixpath
 from collections import defaultdict
 
-from conversations import fulltext, projects
-from conversations.work.activity import VISIT, Activity, host_of
-from conversations.work.grouping import Stream
+from conversations import projects
+from conversations.extract.activity import VISIT, Activity, host_of
+from conversations.index import fulltext
 from retrieval.search import query, ranking
 from retrieval.work import documents
 from retrieval.work.documents import Document, View
+from retrieval.work.grouping import Stream
 
 
 def search(view: View, text: str, project: str) -> list[Document]:

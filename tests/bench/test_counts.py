@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from conversations import fulltext
-from retrieval.search import postings, skimming
+from conversations.index import fulltext
+from retrieval.search import postings, pruning
 from tests.machine import append
 from tests.transcripts import Claude
 
@@ -58,7 +58,7 @@ def test_an_append_reads_no_more_of_a_long_transcript(machine):
 def crowded(machine, monkeypatch):
     """An archive in which "parser" and "error" are common words."""
     monkeypatch.setattr(postings, "LONG", 20)
-    monkeypatch.setattr(skimming, "ENOUGH_THREADS", 5)
+    monkeypatch.setattr(pruning, "ENOUGH_THREADS", 5)
     for number in range(30):
         thread = Claude(f"s{number}").chat(f"the parser gives an error in case {number}", "Let me look.")
         for turn in range(20):

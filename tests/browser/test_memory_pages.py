@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.machine import Machine
-from tests.ops.test_oauth import Assistant
+from tests.ops.auth.test_oauth import Assistant
 from tests.server import serving
 from tests.transcripts import Claude
 

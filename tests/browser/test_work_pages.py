@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.machine import Machine
 from tests.repository import Repository
-from tests.retrieval.test_work import talk
+from tests.retrieval.work.test_work import talk
 from tests.server import eventually, serving
 
 

@@ -97,7 +97,7 @@ def test_an_archived_stream_is_archived(machine, at):
 
 @pytest.mark.parametrize("project", ["shop", "blog"])
 def test_work_that_is_dated_ahead_does_not_stay_the_latest(machine, project):
-    with clock(AHEAD), patch("conversations.work.changes.now", lambda: AHEAD):
+    with clock(AHEAD), patch("retrieval.work.changes.now", lambda: AHEAD):
         machine.run("work", "checkpoint", "Parser is merged.", "--project", "shop")
     machine.run("work", "checkpoint", "Invoices look fine.", "--project", project)
     assert machine.run("work").out.startswith("# Invoices look fine")

@@ -1,6 +1,6 @@
 import pytest
 
-from conversations.masking import MASK, shown, unmasked_head
+from conversations.masking import MASK, masked, unmasked_head
 from tests.conversations.masking_cases import BEGIN, BODY, INNOCENT, SECRETS
 from tests.transcripts import Claude
 
@@ -17,26 +17,26 @@ def leaks(secret, text):
 def test_no_slice_of_a_text_shows_any_of_a_secret(line, secret):
     filled = line.replace("§", secret)
     text = f"{PADDING}{filled}\n(done)\n{PADDING}"
-    assert not leaks(secret, shown(filled))
-    assert not leaks(secret, shown(text.replace("\n", "\r\n")))
+    assert not leaks(secret, masked(filled))
+    assert not leaks(secret, masked(text.replace("\n", "\r\n")))
     for cut in range(len(PADDING), len(PADDING) + len(filled), 5):
-        assert not leaks(secret, shown(text, cut, cut + 9))
+        assert not leaks(secret, masked(text, cut, cut + 9))
 
 
 @pytest.mark.parametrize("line", INNOCENT)
 def test_innocent_lines_are_left_alone(line):
-    assert shown(line) == line
+    assert masked(line) == line
 
 
 def test_only_the_secret_is_masked():
-    assert shown(f"Uid=sa;Pwd={BODY};Encrypt=true") == f"Uid=sa;Pwd={MASK};Encrypt=true"
-    assert shown(f"mysql://root:a@{BODY}@db/x") == f"mysql://root:{MASK}@db/x"
+    assert masked(f"Uid=sa;Pwd={BODY};Encrypt=true") == f"Uid=sa;Pwd={MASK};Encrypt=true"
+    assert masked(f"mysql://root:a@{BODY}@db/x") == f"mysql://root:{MASK}@db/x"
 
 
 def test_a_private_key_may_be_of_any_length():
     text = f"{BEGIN}PRIVATE KEY-----\n" + f"{BODY}\n" * 2000 + "-----END PRIVATE KEY-----\nafter"
-    assert shown(text, 50_000, 50_200) == MASK
-    assert shown(text).endswith("-----END PRIVATE KEY-----\nafter")
+    assert masked(text, 50_000, 50_200) == MASK
+    assert masked(text).endswith("-----END PRIVATE KEY-----\nafter")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from tests.transcripts import Claude
 # For each rule: the function to disable, and the steps that must then break the rule.
 SABOTAGE = {
     "A command destroyed the laptop's last copy": (
-        "conversations.rescue.holdings.save",
+        "conversations.index.rescue.holdings.save",
         ["laptop delete_source oak", "laptop delete_log oak", "laptop reindex"],
     ),
     "A command destroyed the desktop's last copy": (

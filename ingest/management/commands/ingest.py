@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import call_command
 
-from conversations.command import Verb, counted
+from conversations.lib.command import Verb, counted
 from ingest import passes
 
 

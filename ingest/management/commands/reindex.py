@@ -1,6 +1,6 @@
 from typing import Any
 
-from conversations.command import Verb, counted
+from conversations.lib.command import Verb, counted
 from ingest import passes
 
 

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from conversations import config
-from conversations.command import Actions, Verb, counted
+from conversations.lib import config
+from conversations.lib.command import Actions, Verb, counted
 from conversations.masking import printable
 from ingest import passes
 from ingest.providers.custom import USUAL_KEYS

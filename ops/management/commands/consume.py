@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from conversations.command import Verb
+from conversations.lib.command import Verb
 from ops.serving.consumers import consume
 
 

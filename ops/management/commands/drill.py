@@ -3,7 +3,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from conversations.command import Verb
+from conversations.lib.command import Verb
 from ops.backups.drill import drill
 
 

@@ -4,9 +4,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from conversations import index
-from conversations.command import Verb, counted
-from conversations.errors import ArchiveError, NotFoundError, UsageError
-from conversations.masking import printable, shown_line
+from conversations.lib.command import Verb, counted
+from conversations.lib.errors import ArchiveError, NotFoundError, UsageError
+from conversations.masking import masked_line, printable
 from ops.forgetting import arrivals, forget, selection
 from ops.forgetting.grace import described
 from retrieval import threads
@@ -99,7 +99,7 @@ class Command(Verb):
             for thread in chosen.threads[:MAX_LISTED]:
                 self.tell(f"  {thread.uid}  {threads.project_name(thread)}  {threads.title(thread, 60)}")
             for name, gist in list(chosen.written.items())[:MAX_LISTED]:
-                self.tell(f"  {name[:13]:<13}  {shown_line(gist, 80)}")
+                self.tell(f"  {name[:13]:<13}  {masked_line(gist, 80)}")
         return chosen
 
     def _confirm(self, question: str, flags: dict[str, Any]) -> None:

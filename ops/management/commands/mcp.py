@@ -3,8 +3,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from conversations import access
-from conversations.command import Verb
-from ops.background import CatchUp
+from conversations.lib.command import Verb
+from ops.mcp.background import CatchUp
 
 
 class Command(Verb):
@@ -23,11 +23,11 @@ class Command(Verb):
             ingest.nudge()
             ingest.start()
             embed.start()
-        from ops import mcp_server  # Takes a second, which the first ingest can use.
+        from ops.mcp import server  # Takes a second, which the first ingest can use.
 
         grant = access.Grant("agent", access.MAINTAINER if flags["write"] else access.READER)
         try:
-            asyncio.run(mcp_server.serve_stdio(mcp_server.build(lambda context: grant, on_call=ingest.nudge)))
+            asyncio.run(server.serve_stdio(server.build(lambda context: grant, on_call=ingest.nudge)))
         finally:
             embed.stop()
             ingest.stop()

@@ -3,8 +3,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from conversations.command import Verb, counted
-from conversations.errors import ArchiveError
+from conversations.lib.command import Verb, counted
+from conversations.lib.errors import ArchiveError
 from conversations.masking import printable
 from ops.merging.merge import merge
 

@@ -1,9 +1,9 @@
 from typing import Any
 
-from conversations.command import Verb
-from conversations.errors import ArchiveError
+from conversations.lib.command import Verb
+from conversations.lib.errors import ArchiveError
 from conversations.masking import printable
-from ops import nightly
+from ops.health import nightly
 
 WORDS = {True: "ok", False: "FAILED", None: "not run"}
 

@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from conversations import projects
-from conversations.command import Verb, counted
-from conversations.errors import UsageError
+from conversations.lib.command import Verb, counted
+from conversations.lib.errors import UsageError
 from ops.resuming import Resumer
 from retrieval import threads
 

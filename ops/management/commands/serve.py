@@ -3,9 +3,9 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable
 from typing import Any
 
-from conversations.command import Verb
-from conversations.errors import UsageError
-from ops.admitting.exposure import Exposure
+from conversations.lib.command import Verb
+from conversations.lib.errors import UsageError
+from ops.auth.exposure import Exposure
 from ops.demo import sandbox
 from ops.serving import address, server
 from retrieval.threads import DEFAULT_PORT

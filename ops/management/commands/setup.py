@@ -6,9 +6,9 @@ from typing import Any
 
 from rich.filesize import decimal
 
-from conversations import home
-from conversations.command import Verb, counted
-from conversations.errors import ArchiveError, UsageError
+from conversations.lib import home
+from conversations.lib.command import Verb, counted
+from conversations.lib.errors import ArchiveError, UsageError
 from conversations.masking import printable
 from ops.backups import destinations
 from ops.setup import clients, offers, record, steps, survey

@@ -1,8 +1,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from conversations.command import Verb
-from ops import status
+from conversations.lib.command import Verb
+from ops.health import status
 
 
 class Command(Verb):

@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from conversations import access
-from conversations.command import Actions, Verb
-from ops.admitting import tokens
+from conversations.lib.command import Actions, Verb
+from ops.auth import tokens
 
 
 class Command(Verb):

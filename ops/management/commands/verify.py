@@ -2,10 +2,10 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 from typing import Any
 
-from conversations.command import Verb, counted
-from conversations.errors import ArchiveError
+from conversations.lib.command import Verb, counted
+from conversations.lib.errors import ArchiveError
 from conversations.masking import printable
-from ops import checks
+from ops.health import checks
 from ops.verifying import verify
 
 # Never a restore, which would put the archive back to the day of the backup.

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from conversations.command import Verb
-from conversations.errors import ArchiveError
+from conversations.lib.command import Verb
+from conversations.lib.errors import ArchiveError
 from ops.serving import address
 
 

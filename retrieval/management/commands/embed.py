@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from conversations import index
-from conversations.command import Verb, counted
-from retrieval.meaning import embedding
+from conversations.lib.command import Verb, counted
+from retrieval.semantic import embedding
 from retrieval.threads import EMPTY_ARCHIVE
 
 

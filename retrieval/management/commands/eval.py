@@ -2,10 +2,10 @@ from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import Any
 
-from conversations.command import Verb
-from conversations.errors import ArchiveError
-from conversations.masking import shown_line
-from retrieval import evaluation
+from conversations.lib.command import Verb
+from conversations.lib.errors import ArchiveError
+from conversations.masking import masked_line
+from retrieval.search import evaluation
 
 
 def threshold(text: str) -> tuple[str, float]:
@@ -38,7 +38,7 @@ class Command(Verb):
         else:
             for row in report["queries"]:
                 rank = f"#{row['ranks'][0]}" if row["ranks"] else "miss"
-                self.stdout.write(f"{rank:>4} {row['ms']:>7.1f} ms  {shown_line(row['query'], 80)}")
+                self.stdout.write(f"{rank:>4} {row['ms']:>7.1f} ms  {masked_line(row['query'], 80)}")
             self.stdout.write("\n" + "  ".join(f"{name} {value:.3f}" for name, value in metrics.items()))
             self.stdout.write(f"median {report['p50_ms']} ms, p95 {report['p95_ms']} ms")
         for name, least in flags["fail_under"]:

@@ -3,10 +3,12 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from conversations.command import Verb, counted
-from conversations.errors import UsageError
+from conversations.lib.command import Verb, counted
+from conversations.lib.errors import UsageError
 from conversations.masking import printable, revealing
-from retrieval import export, formats, threads
+from retrieval import threads
+from retrieval.export import formats
+from retrieval.export import originals as export
 
 
 class Command(Verb):

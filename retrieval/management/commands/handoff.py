@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from conversations.command import Verb
+from conversations.lib import options
+from conversations.lib.command import Verb
 from conversations.masking import revealing
-from retrieval import options
-from retrieval.handoff import HandoffRequest, handoff
+from retrieval.handoff.answer import HandoffRequest, handoff
 
 
 class Command(Verb):

@@ -3,12 +3,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from conversations import git
-from conversations.command import Actions, Verb
+from conversations.lib import git, options
+from conversations.lib.command import Actions, Verb
 from conversations.masking import revealing
-from conversations.memory.records import KINDS, RELATIONS, Record
-from retrieval import options
 from retrieval.memory import answer, documents, writing
+from retrieval.memory.records import KINDS, RELATIONS, Record
 from retrieval.memory.request import CoreRequest, CurateRequest, RecallRequest, ShowRequest, WriteRequest
 
 CURATIONS = {

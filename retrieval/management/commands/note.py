@@ -2,11 +2,11 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
-from conversations import notes
-from conversations.command import Verb
-from conversations.errors import UsageError
+from conversations.lib.command import Verb
+from conversations.lib.errors import UsageError
 from retrieval import threads
-from retrieval.reading import margin
+from retrieval.notes import annotations
+from retrieval.notes import answer as margin
 
 
 class Command(Verb):
@@ -31,15 +31,15 @@ class Command(Verb):
             raise UsageError("Give --remove by itself.")
         with threads.opened(flags["thread_id"]) as thread:
             if flags["remove"]:
-                notes.remove(thread, flags["remove"])
+                annotations.remove(thread, flags["remove"])
             elif is_writing:
                 marks = {"title": flags["title"], "tags": tags, "untags": untags, "star": flags["star"]}
-                notes.write(thread, flags["text"] or "", attachments=files, **marks)
+                annotations.write(thread, flags["text"] or "", attachments=files, **marks)
             heading = f"{thread.uid} {threads.title(thread)} {threads.marks(thread)}".rstrip()
             text = f"Saved. {heading}" if is_writing else f"{heading}\n\n{margin.notes_text(thread) or 'No notes.'}"
             self.answer(flags, margin.document(thread), text)
 
 
-def _attachment(path: Path) -> notes.Attachment:
+def _attachment(path: Path) -> annotations.Attachment:
     with path.expanduser().open("rb") as file:
-        return notes.attachment(path.name, file)
+        return annotations.attachment(path.name, file)

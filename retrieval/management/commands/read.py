@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from conversations.command import Verb
+from conversations.lib import options
+from conversations.lib.command import Verb
 from conversations.masking import revealing
-from retrieval import options
 from retrieval.reading.answer import read
 from retrieval.reading.request import ReadRequest
 

@@ -3,9 +3,9 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from conversations.command import Verb
+from conversations.lib import options
+from conversations.lib.command import Verb
 from conversations.masking import revealing
-from retrieval import options
 from retrieval.search.answer import search
 from retrieval.search.request import SearchRequest
 

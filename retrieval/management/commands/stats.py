@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from conversations.command import Verb
-from retrieval import options
+from conversations.lib import options
+from conversations.lib.command import Verb
 from retrieval.stats import answer
 from retrieval.stats.request import StatsRequest
 

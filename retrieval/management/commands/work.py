@@ -2,13 +2,14 @@ from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from conversations import git, projects
-from conversations.command import Actions, Verb
-from conversations.errors import UsageError
-from conversations.work import changes, commitments, grouping, watching
-from retrieval import export, options
-from retrieval.handoff import DEFAULT_CHARACTERS
-from retrieval.work import answer, documents, finding
+from conversations import projects
+from conversations.lib import git, options
+from conversations.lib.command import Actions, Verb
+from conversations.lib.errors import UsageError
+from conversations.plugins import watching
+from retrieval.export import originals
+from retrieval.handoff.answer import DEFAULT_CHARACTERS
+from retrieval.work import answer, changes, commitments, documents, finding, grouping
 from retrieval.work.answer import WorkRequest
 from retrieval.work.documents import View
 
@@ -108,7 +109,7 @@ class Command(Verb):
 
                 if flags["to"] is None:
                     return self.stdout.write(exchange.exported(view, stream))
-                path = export.write_new(flags["to"].expanduser(), [exchange.exported(view, stream).encode()])
+                path = originals.write_new(flags["to"].expanduser(), [exchange.exported(view, stream).encode()])
                 return self.answer(flags, {"files": [str(path)]}, str(path))
             case "split":
                 return self._report(flags, changes.split(stream, flags["episode"], only=flags["only"]))

@@ -1,6 +1,6 @@
 """The code index: threads by the files that they touched, the commits that they made and their pull requests."""
 
-from conversations.errors import UsageError
+from conversations.lib.errors import UsageError
 from retrieval.search.code import commits, paths, pulls
 from retrieval.search.code.listing import Listing
 from retrieval.search.request import SearchRequest

@@ -5,9 +5,9 @@ from collections import defaultdict
 from datetime import timedelta
 from pathlib import Path
 
-from conversations import access, addresses
-from conversations.masking import shown_line
-from conversations.models import CHANGES, Event, Thread, Touch
+from conversations import access
+from conversations.masking import masked_line
+from conversations.models import CHANGES, Event, Thread, Touch, addresses
 from conversations.projects import absolute
 from retrieval.search.code.git import Commit
 from retrieval.search.code.listing import Entry, Listing
@@ -25,7 +25,7 @@ def threads_of(name: str, repo: str) -> Listing:
     commit = _find(name, repo)
     committers = _committers(commit.sha if commit else name)
     if commit is None:
-        where = f"in {shown_line(repo, 100)}" if repo else "in any repository that the archive knows (give repo)"
+        where = f"in {masked_line(repo, 100)}" if repo else "in any repository that the archive knows (give repo)"
         notice = f"The commit was not found {where}, so this is only what the transcripts recorded."
         return Listing({thread: Entry((0,), event, "ran git commit") for thread, event in committers.items()}, [notice])
     files = commit.files()
@@ -35,7 +35,7 @@ def threads_of(name: str, repo: str) -> Listing:
             thread in committers
         )
         listing.entries[thread] = Entry((-len(edits), thread not in committers), max(edits.values()), note)
-    listing.notices.append(f"Commit {commit.sha[:10]} in {shown_line(str(commit.root), 100)}.")
+    listing.notices.append(f"Commit {commit.sha[:10]} in {masked_line(str(commit.root), 100)}.")
     if len(files) > MAX_FILES:
         listing.notices.append(f"Only its first {MAX_FILES} files were looked up.")
     return listing

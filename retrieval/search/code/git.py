@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from conversations import git
+from conversations.lib import git
 
 
 def _time(listing: str) -> datetime | None:

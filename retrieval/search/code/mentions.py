@@ -1,8 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from conversations import addresses
-from conversations.models import Event
+from conversations.models import Event, addresses
 from retrieval.search import postings
 
 CHUNK = 500

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from django.db.models import BooleanField, F, Func, Q, Value
 
-from conversations import addresses
-from conversations.command import counted
-from conversations.masking import shown_line
-from conversations.models import Touch
+from conversations.lib.command import counted
+from conversations.masking import masked_line
+from conversations.models import Touch, addresses
 from retrieval.reading.files import Tally
 from retrieval.search.code.listing import Entry, Listing
 
@@ -23,7 +22,9 @@ def threads_touching(path: str, operations: Sequence[str]) -> Listing:
     listing = Listing()
     for thread, tally in tallies.items():
         what = (
-            shown_line(min(files[thread])[-60:], 60) if len(files[thread]) == 1 else counted(len(files[thread]), "file")
+            masked_line(min(files[thread])[-60:], 60)
+            if len(files[thread]) == 1
+            else counted(len(files[thread]), "file")
         )
         rank = (not tally.changes, not (tally.changes or tally.operations["read"]))
         listing.entries[thread] = Entry(rank, tally.event, f"{tally} in {what}")

@@ -1,8 +1,8 @@
 import re
 from collections import defaultdict
 
-from conversations.errors import UsageError
-from conversations.masking import shown_line
+from conversations.lib.errors import UsageError
+from conversations.masking import masked_line
 from conversations.models import Event, Thread
 from retrieval.search.code.listing import Entry, Listing
 from retrieval.search.code.mentions import mentions
@@ -28,11 +28,11 @@ def threads_of(reference: str, repo: str) -> Listing:
         if strength is None or (repo and not _is_in(repo, name, event)):
             continue
         repositories[name].add(event.thread_id)
-        entry = Entry((strength,), event.pk, f"{NOTES[strength]} {shown_line(name, 80)}#{number}")
+        entry = Entry((strength,), event.pk, f"{NOTES[strength]} {masked_line(name, 80)}#{number}")
         listing.entries[event.thread_id] = min(entry, listing.entries.get(event.thread_id, entry))
     if len(names := sorted(filter(None, repositories))) > 1:
         listing.notices.append(
-            f"Several repositories have this number: {shown_line(', '.join(names), 200)}. Give repo."
+            f"Several repositories have this number: {masked_line(', '.join(names), 200)}. Give repo."
         )
     return listing
 

@@ -1,0 +1,114 @@
+"""The FTS5 tables. They hold no text, and a passage's row id is its address.
+
+Prose has a table of its own, so that finding it never means wading through ten times as much tool traffic.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Iterable
+from functools import lru_cache
+
+from django.db import connection
+
+from conversations.index import passages, scoping, tokenizing
+from conversations.models import addresses
+
+PROSE, TRAFFIC = TABLES = ("prose", "traffic")
+TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
+Row = tuple[int, str, str]
+
+
+def create() -> None:
+    with connection.cursor() as cursor:
+        for table in TABLES:
+            cursor.execute(
+                f"CREATE VIRTUAL TABLE {table} USING fts5(text, parts, content='', contentless_delete=1, {TOKENIZER})"
+            )
+            cursor.execute(f"INSERT INTO {table}({table}, rank) VALUES ('hashsize', 16777216)")
+            cursor.execute(f"INSERT INTO {table}({table}, rank) VALUES ('automerge', 12)")
+
+
+def table_of(kind: str) -> str:
+    return PROSE if kind in passages.PROSE_KINDS else TRAFFIC
+
+
+def rows(event: int, kind: str, text: str) -> list[Row]:
+    is_prose = kind in passages.PROSE_KINDS
+    return [
+        (addresses.passage(event, piece, kind, end - start), *_prepared(text[start:end], is_prose))
+        for piece, (start, end) in enumerate(passages.spans(text, kind))
+    ]
+
+
+def _prepared(text: str, is_prose: bool) -> tuple[str, str]:
+    passage = tokenizing.searchable(text)
+    parts = tokenizing.identifier_parts(passage.encode())
+    return passage, " ".join([parts, *tokenizing.symbolic_names(passage)]) if is_prose else parts
+
+
+def add(table: str, new_rows: Iterable[Row]) -> None:
+    # In order, because FTS5 writes a new segment each time that a row id goes down.
+    connection.connection.executemany(f"INSERT INTO {table}(rowid, text, parts) VALUES (?, ?, ?)", sorted(new_rows))
+
+
+def remove(first_event: int, last_event: int) -> None:
+    """Removes the events' passages, wherever they are listed."""
+    for table in (*TABLES, "conversations_passage"):
+        connection.connection.execute(
+            f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", addresses.passages_of(first_event, last_event)
+        )
+
+
+def matches(expression: str, tables: Iterable[str] = TABLES, most: int | None = None) -> bytes:
+    """The addresses of the passages that match, with commas between. One string is far quicker than many rows."""
+    source = _matching() if most is None else f"(SELECT rowid FROM {_matching()} LIMIT {most})"
+    query = f"SELECT CAST(group_concat(rowid) AS BLOB) FROM {source}"
+    found = (connection.connection.execute(query.format(table), [expression]).fetchone()[0] for table in tables)
+    return b",".join(filter(None, found))
+
+
+def count(expression: str, tables: Iterable[str] = TABLES, most: int = -1) -> int:
+    """`most` holds for each table."""
+    query = f"SELECT count(*) FROM (SELECT 1 FROM {_matching()} LIMIT ?)"
+    return sum(connection.connection.execute(query.format(table), [expression, most]).fetchone()[0] for table in tables)
+
+
+def _matching() -> str:
+    return f"{{0}} WHERE {{0}} MATCH ? AND {scoping.passage_condition()}"
+
+
+class Shelf:
+    """A few texts that are in no index, matched as the index's are. It is held in memory, and threads may share it."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self.lock, self.database = threading.Lock(), sqlite3.connect(":memory:", check_same_thread=False)
+        self.database.execute(f"CREATE VIRTUAL TABLE shelf USING fts5(text, parts, content='', {TOKENIZER})")
+        prepared = ((place, *_prepared(text, is_prose=True)) for place, text in enumerate(texts))
+        with self.database:
+            self.database.executemany("INSERT INTO shelf(rowid, text, parts) VALUES (?, ?, ?)", prepared)
+
+    def holding(self, expression: str) -> list[int]:
+        """The places of the texts that match."""
+        with self.lock:
+            return [row[0] for row in self.database.execute("SELECT rowid FROM shelf(?)", [expression])]
+
+
+@lru_cache(maxsize=10_000)
+def stem(word: str) -> str:
+    """What the tokenizer makes of one lower-case word."""
+    if not (word.isascii() and word.isalpha() and len(word) <= 20):
+        return word
+    return str(_stemmer(threading.get_ident()).execute("SELECT token FROM stems WHERE input = ?", [word]).fetchone()[0])
+
+
+@lru_cache(maxsize=8)
+def _stemmer(thread: int) -> sqlite3.Connection:
+    database = sqlite3.connect(":memory:", check_same_thread=False)
+    database.execute("CREATE VIRTUAL TABLE stems USING fts3tokenize(porter)")
+    return database
+
+
+def words_starting(prefix: str) -> list[str]:
+    """From the vocabulary, in order."""
+    query = "SELECT group_concat(text, ' ') FROM conversations_word WHERE text BETWEEN ? AND ?"
+    return str(connection.connection.execute(query, [prefix, f"{prefix}\U0010ffff"]).fetchone()[0] or "").split()

@@ -1,0 +1,48 @@
+"""Makes the index look as if it held only the projects that the current grant may see.
+
+SQLite looks for a name in the temporary schema first, so a view there stands in for its table in every query, of the
+ORM or raw. No caller has anything to remember, and a table without a rule here appears empty.
+"""
+
+import json
+
+from django.apps import apps
+from django.db import connection
+
+from conversations import access
+from conversations.models import addresses
+
+# The signs keep the planner from using these conditions to choose an index.
+RULES = {
+    "thread": "+id IN temp.visible",
+    "event": "+thread_id IN temp.visible",
+    "usage": "+thread_id IN temp.visible",
+    "spend": "+thread_id IN temp.visible",
+    "touch": f"event_id >> {addresses.POSITION_BITS} IN temp.visible",
+    "passage": f"id >> {addresses.THREAD_SHIFT} IN temp.visible",
+    "log": "+id IN (SELECT log_id FROM temp.conversations_thread)",
+    "word": "TRUE",  # A word is never shown or used until a visible passage is found to hold it.
+}
+CHOOSE = """
+    INSERT INTO temp.visible
+    SELECT id FROM main.conversations_thread WHERE project IN (SELECT value FROM json_each(?))"""
+
+
+def apply() -> None:
+    """It holds on this connection until it is called again, so it also covers rows that are loaded late."""
+    database = connection.connection
+    for kind, name in database.execute("SELECT type, name FROM sqlite_temp_master").fetchall():
+        database.execute(f"DROP {kind} temp.{name}")
+    if not access.current().projects:
+        return
+    projects = database.execute("SELECT DISTINCT project FROM conversations_thread").fetchall()
+    database.execute("CREATE TEMP TABLE visible (id INTEGER PRIMARY KEY)")
+    database.execute(CHOOSE, [json.dumps([project for (project,) in projects if access.may_see(project)])])
+    for model in apps.get_app_config("conversations").get_models():
+        table, rule = model._meta.db_table, RULES.get(str(model._meta.model_name), "FALSE")
+        database.execute(f"CREATE TEMP VIEW {table} AS SELECT * FROM main.{table} WHERE {rule}")
+
+
+def passage_condition() -> str:
+    """For the full-text tables, which no view can stand in for."""
+    return f"rowid >> {addresses.THREAD_SHIFT} IN temp.visible" if access.current().projects else "TRUE"

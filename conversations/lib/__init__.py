@@ -1,0 +1,1 @@
+"""Plumbing that every app shares: the archive's folder, configuration, errors, git, time and commands."""

@@ -1,0 +1,1 @@
+"""Which sources are loaded: the registry of providers, local overrides, and the collectors that are on."""

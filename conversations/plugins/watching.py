@@ -1,0 +1,41 @@
+"""Which collectors the user has turned on, under [collect] in config.toml."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from conversations import projects
+from conversations.lib import config, git
+from conversations.lib.errors import UsageError
+from conversations.masking import masked_line
+
+TABLE = "collect"
+IN_DIRECTORIES, EVERYWHERE = ("git", "files"), ("browser", "plans")
+
+
+@dataclass(frozen=True)
+class Watched:
+    git: list[str]
+    files: list[str]
+    browser: bool
+    plans: bool
+
+
+def current() -> Watched:
+    commits, files = ([projects.absolute(folder) for folder in config.strings(TABLE, name)] for name in IN_DIRECTORIES)
+    return Watched(commits, files, *(config.section(TABLE).get(name) is True for name in EVERYWHERE))
+
+
+def switch(directory: str | None, names: list[str], *, on: bool) -> None:
+    in_directory = [name for name in names if name in IN_DIRECTORIES]
+    if bool(directory) != bool(in_directory):
+        raise UsageError("A directory goes with --git or --files, and each of those with a directory.")
+    folder = projects.absolute(directory or "")
+    if on and directory and not Path(folder).is_dir():
+        raise UsageError(f"There is no directory {masked_line(folder, 200)}.")
+    if on and "git" in names and not git.ask(Path(folder), "rev-parse", "--git-dir"):
+        raise UsageError(f"{masked_line(folder, 200)} is not in a git repository.")
+    for name in names:
+        if name in IN_DIRECTORIES:
+            config.set_membership(TABLE, name, folder, present=on)
+        else:
+            config.put(TABLE, name, lambda: on)

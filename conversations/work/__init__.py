@@ -1,1 +1,0 @@
-"""Workstreams and commitments. `activity`, `grouping`, `promises` and `deadlines` are rules with no I/O."""

@@ -1,0 +1,50 @@
+from typing import Literal
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from ninja import File, Router, Schema, Status, UploadedFile
+
+from conversations import access
+from conversations.lib import jobs
+from ingest.uploads import dumps
+
+api, pages = Router(), Router()
+
+
+class DumpOut(Schema):
+    name: str
+    state: Literal["waiting", "imported", "failed"]
+    note: str
+
+
+@api.post("/upload", response={202: DumpOut})
+def upload(request: HttpRequest, file: File[UploadedFile]) -> Status[dumps.Dump]:
+    """Queue an export for import. `GET /api/uploads` has the outcome."""
+    access.require(access.MAINTAINER, everywhere=True)
+    return Status(202, dumps.receive(file.name or "", file.chunks()))
+
+
+@api.get("/uploads", response=list[DumpOut])
+def uploads(request: HttpRequest) -> list[dumps.Dump]:
+    """What is waiting in the dumps folder, and the latest outcomes."""
+    access.require(access.MAINTAINER, everywhere=True)
+    return dumps.listing()
+
+
+@pages.get("/upload")
+def upload_page(request: HttpRequest) -> HttpResponse:
+    listing = dumps.listing()
+    context = {
+        "dumps": listing,
+        "is_waiting": any(dump.state == "waiting" for dump in listing),
+        "job": jobs.get("ingest"),
+        "folder": dumps.folder(),
+        "limit": dumps.MAX_UPLOAD_BYTES,
+    }
+    return render(request, "uploads/dumps.html" if request.headers.get("HX-Request") else "uploads/page.html", context)
+
+
+@pages.post("/upload")
+def upload_form(request: HttpRequest, file: File[UploadedFile]) -> HttpResponse:
+    dumps.receive(file.name or "", file.chunks())
+    return redirect("/upload")

@@ -1,0 +1,127 @@
+"""How each check last ended. Whoever runs one records it here, and `status` and the health page read it.
+
+Each has a file of its own, so that checks which end together need no lock, and running one again mends its file.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from conversations.lib import clock, home, state_files
+from conversations.lib.command import counted
+from conversations.lib.errors import ArchiveError, UsageError, WriteError
+from conversations.truth.writer import now
+from ops.backups import destination_list
+
+Kind = Literal["verify", "backup", "drill"]
+
+
+@dataclass
+class Check:
+    kind: Kind
+    place: str  # the destination, or nothing for `verify`
+    ok: bool
+    summary: str
+    at: str
+
+    def __post_init__(self) -> None:
+        clock.parse(self.at)  # A garbled time makes the whole record a damaged one.
+
+    @property
+    def name(self) -> str:
+        return name_of(self.kind, self.place)
+
+    @property
+    def moment(self) -> datetime:
+        return clock.parse(self.at)
+
+    @property
+    def ago(self) -> str:
+        return clock.ago(self.moment)
+
+
+def name_of(kind: Kind, place: Path | str | None) -> str:
+    """It is also the name of the nightly round's step."""
+    return {"verify": "verify", "backup": f"backup to {place}", "drill": f"drill of {place}"}[kind]
+
+
+def folder() -> Path:
+    return home.state() / "checks"
+
+
+def path_of(kind: Kind, place: Path | None) -> Path:
+    if place is None:
+        return folder() / f"{kind}.json"
+    # Two spellings of one destination share a record.
+    digest = hashlib.sha256(os.fsencode(os.path.realpath(place.expanduser()))).hexdigest()
+    return folder() / f"{kind}-{digest[:16]}.json"
+
+
+def read(path: Path) -> Check | None:
+    remedy = f"It only says how a check ended. Run {state_files.removal(path)}, then `threadark nightly`."
+    return state_files.read(path, Check, remedy=remedy)
+
+
+def last(kind: Kind, place: Path | None) -> Check | None:
+    return read(path_of(kind, place))
+
+
+def backups_elsewhere(places: list[Path]) -> list[Path]:
+    """The records of backups to any place but these."""
+    return sorted(set(folder().glob("backup-*.json")) - {path_of("backup", place) for place in places})
+
+
+def record(kind: Kind, place: Path | None, *, ok: bool, summary: str, at: str | None = None) -> None:
+    """Never fails, since a backup to another disk is needed most when this one is full."""
+    if not home.state().is_dir():
+        return  # A drill on a new machine must not make an archive's folder where a restore is about to go.
+    path = path_of(kind, place)
+    check = Check(kind, str(place.expanduser().absolute()) if place else "", ok, summary, at or now())
+    try:
+        state_files.write(path, check)
+    except WriteError:
+        # The earlier result would mislead, and removing it may make room for this one.
+        with suppress(OSError, WriteError):
+            path.unlink()
+            state_files.write(path, check)
+    if kind == "backup" and ok:
+        _drop_failed_first_backups(path)
+
+
+def _drop_failed_first_backups(kept: Path) -> None:
+    """A good backup answers an attempt on a place that never became a destination, such as a mistyped one."""
+    with suppress(ArchiveError, OSError):
+        for path in backups_elsewhere(destination_list.remembered()):
+            if path != kept:
+                path.unlink()
+
+
+@contextmanager
+def recording_failure(kind: Kind, place: Path | None) -> Iterator[None]:
+    """Records an error that ends the block, and raises it again. A wrong request is not a failed check."""
+    try:
+        yield
+    except (UsageError, home.BusyError):
+        raise
+    except (ArchiveError, OSError) as error:
+        record(kind, place, ok=False, summary=str(error))
+        raise
+
+
+def summary_of(problems: list[str]) -> str:
+    """Sums up what `verify` found."""
+    if problems:
+        return f"It found {counted(len(problems), 'problem')}. {problems[0]}"
+    return "The truth log is sound, and the index agrees with it."
+
+
+def discard(place: Path) -> None:
+    """Drops the results for a destination that has been given up."""
+    with suppress(OSError):
+        path_of("backup", place).unlink(missing_ok=True)
+        path_of("drill", place).unlink(missing_ok=True)

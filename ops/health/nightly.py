@@ -1,0 +1,146 @@
+"""The nightly round: compare every source, back up, verify, drill and check coverage."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+from conversations import index
+from conversations.lib import clock, home, state_files
+from conversations.lib.command import counted
+from conversations.lib.errors import ArchiveError, WriteError
+from conversations.lib.state_files import DamagedFileError
+from conversations.truth.writer import now
+from ingest import passes
+from ingest.sources import coverage
+from ops.backups import destinations
+from ops.backups.backup import back_up
+from ops.backups.drill import drill
+from ops.forgetting import forget
+from ops.health import checks
+from ops.verifying import verify
+
+INTERVAL = timedelta(hours=24)
+LATE = timedelta(days=3)
+
+
+@dataclass
+class Result:
+    step: str
+    ok: bool | None  # None: it was not run
+    summary: str
+    at: str
+
+    def __post_init__(self) -> None:
+        clock.parse(self.at)  # A garbled time makes the whole record a damaged one.
+
+    @property
+    def moment(self) -> datetime:
+        return clock.parse(self.at)
+
+    @property
+    def ago(self) -> str:
+        return clock.ago(self.moment)
+
+    @property
+    def is_told_elsewhere(self) -> bool:
+        """These can be mended without another round, so `status` asks their own records how they stand."""
+        return self.step.split(" ")[0] in ("verify", "backup", "drill", "forget")
+
+
+def _path() -> Path:
+    return home.state() / "nightly.json"
+
+
+def results() -> list[Result]:
+    remedy = "It only says how the last round ended. Run `threadark nightly` to write it afresh."
+    saved = state_files.read(_path(), list[Result], remedy=remedy)
+    if saved == []:
+        raise DamagedFileError(_path(), "it lists no step", remedy)
+    return saved or []
+
+
+def is_overdue() -> bool:
+    """The first round is due a day after the archive was made, so that it does not compete with the first import."""
+    try:
+        last = results()
+    except DamagedFileError:
+        return True
+    if last:
+        return clock.is_due(last[-1].moment, INTERVAL)
+    manifest = home.truth().manifest
+    return manifest.exists() and clock.is_due(datetime.fromtimestamp(manifest.stat().st_mtime, UTC), INTERVAL)
+
+
+def run(on_wait: Callable[[], None]) -> list[Result]:
+    """A step that fails does not stop the others."""
+    home.create()
+    known = destinations.known()
+    found = []
+    if known.problem:
+        found.append(Result("backup", False, known.problem, now()))
+    elif not known.paths:
+        found.append(Result("backup", None, "There is no destination. Run `threadark backup DEST` once.", now()))
+    found.append(_attempt("ingest", partial(_compare_sources, on_wait)))
+    forgetting = _attempt("forget", partial(_finish_forgetting, on_wait))
+    if forgetting.summary:
+        found.append(forgetting)
+    found += [_check("backup", place, partial(back_up, place)) for place in known.paths]
+    found.append(_check("verify", None, partial(_verify, on_wait)))
+    found += [_check("drill", place, partial(drill, place)) for place in known.paths]
+    found.append(_attempt("coverage", _coverage))
+    try:
+        state_files.write(_path(), found)
+    except WriteError as error:
+        found.append(Result("record", False, str(error), now()))
+    return found
+
+
+def _attempt(name: str, step: Callable[[], object]) -> Result:
+    try:
+        with index.translate_errors():
+            return Result(name, True, str(step()), now())
+    except (ArchiveError, OSError) as error:
+        return Result(name, False, str(error), now())
+    except Exception as error:  # Even a fault in Threadark itself must not cost the night's backups.
+        summary = f"It met {error!r}, which is a fault in Threadark. Run `threadark {name.split()[0]}` to see more."
+        return Result(name, False, summary, now())
+
+
+def _check(kind: checks.Kind, place: Path | None, step: Callable[[], object]) -> Result:
+    result = _attempt(checks.name_of(kind, place), step)
+    checks.record(kind, place, ok=bool(result.ok), summary=result.summary, at=result.at)
+    return result
+
+
+def _compare_sources(on_wait: Callable[[], None]) -> str:
+    outcome = passes.ingest(on_wait=on_wait, thorough=True)
+    return f"Compared every source file whole, and added {counted(max(0, outcome.new_events), 'event')}."
+
+
+def _finish_forgetting(on_wait: Callable[[], None]) -> str:
+    """Says nothing if there was nothing to do."""
+    if not forget.is_sweep_due():
+        return ""
+    unreached = ", ".join(forget.sweep_again(on_wait).unreached)
+    if forget.unfinished().exists():
+        raise ArchiveError(f"Not reached: {unreached}.")
+    if unreached:
+        return f"What was forgotten is now gone from this machine's backups. Left alone: {unreached}."
+    return "What was forgotten is now gone from every backup."
+
+
+def _verify(on_wait: Callable[[], None]) -> str:
+    report = verify(on_wait=on_wait)
+    if report.problems:
+        raise ArchiveError(checks.summary_of(report.problems))
+    return checks.summary_of([])
+
+
+def _coverage() -> str:
+    rows = coverage.survey(in_detail=True)
+    if problems := [problem for row, _ in rows for problem in row.problems]:
+        raise ArchiveError(f"{problems[0]} Run `threadark sources coverage`.")
+    strays = sum(len(details.unrecognised_files) for _, details in rows)
+    return f"{counted(sum(row.found for row, _ in rows), 'source file')} recognised, and {strays:,} not."

@@ -1,0 +1,199 @@
+"""Whether the archive is safe: its backups, and how the last checks ended."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, Literal
+
+from conversations.lib import clock
+from conversations.lib.errors import ArchiveError
+from conversations.lib.state_files import DamagedFileError, command
+from conversations.truth.writer import timestamp
+from ops.backups import destinations, generations, seals
+from ops.forgetting import forget
+from ops.health import checks, nightly
+from ops.health.checks import Check
+
+OLD_BACKUP = timedelta(days=7)
+REPAIR = "Run `threadark verify --repair`."
+
+
+@dataclass
+class Concern:
+    what: str
+    remedy: str
+
+    @classmethod
+    def of(cls, error: ArchiveError | OSError | str) -> "Concern":
+        """An error's message is its cause, and then its remedy."""
+        if isinstance(error, DamagedFileError):
+            return cls(error.what, error.remedy)
+        if isinstance(error, OSError):
+            return cls(f"Cannot read {error.filename}: {error.strerror}.", "Mend its permissions or its disk.")
+        what, _, remedy = str(error).partition(". ")
+        return cls(f"{what.removesuffix('.')}.", remedy)
+
+
+@contextmanager
+def noting(concerns: list[Concern]) -> Iterator[None]:
+    """An error ends the block and becomes a concern, so that one bad file hides nothing else."""
+    try:
+        yield
+    except (ArchiveError, OSError) as error:
+        concerns.append(Concern.of(error))
+
+
+@dataclass
+class Destination:
+    path: str
+    state: Literal["ok", "old", "failed", "missing", "empty"]
+    generations: int  # of this machine
+    last_at: str | None
+    note: str
+
+
+@dataclass
+class Safety:
+    backups: list[Destination] = field(default_factory=list)
+    checks: list[dict[str, Any]] = field(default_factory=list)  # the last verify, and each destination's last drill
+    nightly: list[dict[str, Any]] = field(default_factory=list)
+    has_no_destination: bool = False
+    concerns: list[Concern] = field(default_factory=list)
+
+
+def assess() -> Safety:
+    return _Assessment().safety
+
+
+class _Assessment:
+    def __init__(self) -> None:
+        self.safety = Safety()
+        self.concerns = self.safety.concerns
+        self.round: list[nightly.Result] = []
+        self.latest: dict[str, Check] = {}  # by the name of the step
+        with noting(self.concerns):
+            self.round = nightly.results()
+        self._describe_verification()
+        known = destinations.known()
+        if known.problem:
+            self.concerns.append(Concern.of(known.problem))
+        self.safety.has_no_destination = not (known.paths or known.problem)
+        for place in known.paths:
+            with noting(self.concerns):
+                self._describe_destination(place)
+        self._report_failed_first_backups(known.paths)
+        self._describe_round()
+
+    def _last(self, kind: checks.Kind, place: Path | None) -> Check | None:
+        """The nightly round stands in for a check that has no record of its own, as in an archive of release 0.1."""
+        name = checks.name_of(kind, place)
+        for result in self.round:
+            if result.step == name and result.ok is not None:
+                self.latest[name] = Check(kind, str(place or ""), result.ok, result.summary, result.at)
+        with noting(self.concerns):
+            if check := checks.last(kind, place):
+                self.latest[name] = check
+        return self.latest.get(name)
+
+    def _report_failure(self, check: Check, remedy: str) -> None:
+        which = "nightly" if any(result.at == check.at for result in self.round) else "last"
+        # Neither a backup nor a drill can pass while the archive itself is damaged.
+        if check.kind != "verify" and REPAIR.removesuffix(".") in check.summary:
+            remedy = f"{REPAIR} Then run `{command(check.kind, check.place)}`."
+        self.concerns.append(Concern(f"The {which} {check.name} failed {check.ago}: {check.summary}", remedy))
+
+    def _list(self, check: Check) -> None:
+        self.safety.checks.append(vars(check) | {"name": check.name, "ago": check.ago})
+
+    def _describe_verification(self) -> None:
+        if check := self._last("verify", None):
+            self._list(check)
+            if not check.ok:
+                # Damage fails that night's backups and drills too, and they stand until they are run again.
+                is_nightly = any(result.at == check.at for result in self.round)
+                self._report_failure(check, f"{REPAIR} Then run `threadark nightly`." if is_nightly else REPAIR)
+
+    def _describe_destination(self, place: Path) -> None:
+        backup = self._last("backup", place)
+        held = generations.of_this_machine(place, with_unsealed=True)
+        destination = _destination(place, held, backup)
+        self.safety.backups.append(destination)
+        back_up = f"`{command('backup', place)}`"
+        give_up = f"If you no longer use it, run `{command('backup', '--remove', place)}`."
+        drill = self._last("drill", place)
+        if drill and not drill.ok:  # One unplugged disk fails both, and a backup alone would leave this standing.
+            back_up += f" and `{command('drill', place)}`"
+        remedy = f"Attach its disk, then run {back_up}. {give_up} {destinations.IF_WIPED}"
+        if backup and not backup.ok:
+            self._report_failure(
+                backup, remedy if destination.state == "missing" else f"Mend that, then run {back_up}."
+            )
+        elif destination.state == "missing":
+            self.concerns.append(Concern(f"The backups in {place} have vanished.", remedy))
+        elif destination.state == "old":
+            self.concerns.append(
+                Concern(f"The backup in {place} is old. {destination.note}", f"Run {back_up}. {give_up}")
+            )
+        if held:
+            self._describe_soundness(place, held[0], drill)
+
+    def _describe_soundness(self, place: Path, newest: Path, drill: Check | None) -> None:
+        if problem := seals.seal_problem(newest):
+            self.concerns.append(Concern.of(problem))
+        if drill:
+            self._list(drill)
+            if not drill.ok:
+                self._report_failure(drill, f"Run `{command('backup', place)}`, then `{command('drill', place)}`.")
+
+    def _report_failed_first_backups(self, places: list[Path]) -> None:
+        """Such a place was never remembered, and may be a mistyped one."""
+        for path in checks.backups_elsewhere(places):
+            with noting(self.concerns):
+                check = checks.read(path)
+                if check and not check.ok:
+                    back_up = command("backup", check.place)
+                    self._report_failure(check, f"Mend that, then run `{back_up}`, or back up to another place.")
+
+    def _describe_round(self) -> None:
+        for result in self.round:
+            self.safety.nightly.append(vars(result) | {"ago": result.ago, "superseded": self._is_superseded(result)})
+            if result.ok is False and not result.is_told_elsewhere:
+                what = f"The nightly {result.step} failed {result.ago}: {result.summary}"
+                self.concerns.append(Concern(what, "Mend that, then run `threadark nightly`."))
+        if self.round and clock.distance(self.round[-1].moment) > nightly.LATE:
+            remedy = "Run `threadark nightly`. To have it run every day, use cron or keep the server running."
+            self.concerns.append(Concern(f"The nightly round last ran {self.round[-1].ago}.", remedy))
+
+    def _is_superseded(self, result: nightly.Result) -> bool:
+        if result.step == "backup":  # There was nowhere to back up to.
+            return bool(self.safety.backups)
+        if result.step == "forget":
+            return not result.ok and not forget.unfinished().exists()
+        if not result.is_told_elsewhere:
+            return False
+        check = self.latest.get(result.step)
+        return check is None or check.at != result.at
+
+
+def _destination(place: Path, held: list[Path], backup: Check | None) -> Destination:
+    has_failed = backup is not None and not backup.ok
+    if not held:
+        if _has_vanished(place, backup):
+            return Destination(str(place), "missing", 0, None, "The backups that were there have vanished.")
+        return Destination(str(place), "failed" if has_failed else "empty", 0, None, "This machine has made none yet.")
+    made = generations.made_at(held[0]) or datetime.fromtimestamp(held[0].stat().st_mtime, UTC)
+    found = Destination(str(place), "ok", len(held), timestamp(made), f"The newest was made {clock.ago(made)}.")
+    if has_failed:
+        found.state = "failed"
+    elif clock.distance(made) > OLD_BACKUP:
+        found.state = "old"
+    return found
+
+
+def _has_vanished(place: Path, backup: Check | None) -> bool:
+    """Asked when this machine has no generation there, as is natural for one that was restored from that place."""
+    if backup is None:
+        return not generations.in_destination(place, with_unsealed=True)
+    return backup.ok or not destinations.is_there(place)

@@ -1,0 +1,69 @@
+"""The pages that need both what came in and what comes out."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from ninja import Router, Schema
+
+from conversations import index
+from conversations.lib import home, jobs
+from conversations.models import Thread
+from ingest.sources import coverage
+from ops.health import status
+from retrieval.semantic import embedding
+
+api, pages = Router(), Router()
+
+RECENT_THREADS = 80
+PROJECTS = 8
+THREADS_IN_PROJECT = 4
+
+
+class Health(Schema):
+    ok: bool
+    home: str
+
+
+@api.get("/health", response=Health, openapi_extra={"security": []})
+def health(request: HttpRequest) -> Health:
+    """Whether the server is up, and which archive it serves."""
+    return Health(ok=True, home=str(home.folder()))
+
+
+@pages.get("/")
+def home_page(request: HttpRequest) -> HttpResponse:
+    found, recent = status.gather(in_detail=False), []
+    if found.threads:
+        with index.reading():
+            listed = Thread.objects.filter(event_count__gt=0, is_agent=False, is_noise=False)
+            recent = list(listed.order_by("-updated_at", "uid")[:RECENT_THREADS])
+    projects: dict[str, list[Thread]] = {}
+    for thread in recent:
+        projects.setdefault(thread.project or thread.source, []).append(thread)
+    job = jobs.get("ingest")
+    context = {
+        "status": found,
+        "projects": [threads[:THREADS_IN_PROJECT] for threads in projects.values()][:PROJECTS],
+        "job": job,
+        "is_importing": job.is_running or not job.at,
+    }
+    return render(request, "health/overview.html" if request.headers.get("HX-Request") else "health/home.html", context)
+
+
+@pages.get("/health")
+def health_page(request: HttpRequest) -> HttpResponse:
+    context = {"status": status.gather(in_detail=False), "jobs": map(jobs.get, status.JOBS)}
+    return render(request, "health/page.html", context)
+
+
+@pages.get("/health/coverage")
+def health_coverage(request: HttpRequest) -> HttpResponse:
+    """It looks at every source file and every vector, so the page does not wait for it."""
+    try:
+        sources = coverage.survey(in_detail=True)
+        with index.reading() as has_archive:
+            semantic = embedding.state() if has_archive else None
+    except index.NoIndexError:
+        sources, semantic = [], None  # It is among the problems.
+    present = [(row, details) for row, details in sources if row.is_present]
+    absent = [row.name for row, _ in sources if not row.is_present]
+    return render(request, "health/coverage.html", {"sources": present, "absent": absent, "semantic": semantic})

@@ -1,0 +1,60 @@
+"""The MCP server. It is built on the SDK's low level, because the high one drops unknown arguments silently."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+from asgiref.sync import sync_to_async
+from mcp import stdio_server, types
+from mcp.server import Server, ServerRequestContext
+
+from conversations import access
+from conversations.lib import options
+from conversations.lib.errors import ArchiveError
+from conversations.masking import printable
+from ops.mcp import tools
+
+Context = ServerRequestContext[Any, Any]
+
+
+def build(
+    grant_of: Callable[[Context], access.Grant],
+    *,
+    on_call: Callable[[], None] = lambda: None,
+    with_connectors: bool = False,
+) -> Server[Any]:
+    async def list_tools(context: Context, params: object) -> types.ListToolsResult:
+        offered = tools.offered(grant_of(context), with_connectors=with_connectors)
+        return types.ListToolsResult(tools=[_described(name, tool) for name, tool in offered.items()])
+
+    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        on_call()
+        arguments = params.name, params.arguments or {}, grant_of(context)
+        try:
+            text, failed = await sync_to_async(tools.call)(*arguments, with_connectors=with_connectors), False
+        except ArchiveError as error:
+            text, failed = printable(str(error)).encode(errors="replace").decode(), True
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+
+    return Server(
+        "threadark",
+        version=version("threadark"),
+        instructions=tools.INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _described(name: str, tool: tools.Tool) -> types.Tool:
+    only_reads = tool.role == access.READER
+    # A write only ever adds to the journal.
+    hints = {"idempotent_hint": True} if only_reads else {"destructive_hint": False}
+    annotations = types.ToolAnnotations(read_only_hint=only_reads, open_world_hint=False, **hints)  # type: ignore[arg-type]
+    schema = options.schema(tool.request)
+    return types.Tool(name=name, description=tool.description, input_schema=schema, annotations=annotations)
+
+
+async def serve_stdio(server: Server[Any]) -> None:
+    """Returns when the input closes."""
+    async with stdio_server() as (requests, replies):
+        await server.run(requests, replies, server.create_initialization_options())

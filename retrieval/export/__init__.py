@@ -1,0 +1,1 @@
+"""A thread as a file: its original bytes, or a readable format."""

@@ -1,0 +1,1 @@
+"""The packet that lets another agent carry a thread on."""

@@ -1,0 +1,1 @@
+"""What the user writes about a thread: notes, attached text, a title, tags and a star."""

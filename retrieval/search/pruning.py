@@ -1,0 +1,101 @@
+"""Reads only as much of a common word's matches as it takes to find the best passages.
+
+A passage with nothing but one common word cannot beat the many that have more, so such a word is looked up only beside
+the query's other words. Every choice here rests on exact counts, so the order of ingest never changes an answer.
+"""
+
+import numpy as np
+
+from conversations.index import fulltext
+from conversations.index.stopwords import STOP_WORDS
+from conversations.models import addresses
+from retrieval.search import postings
+from retrieval.search.catalogue import Integers
+from retrieval.search.query import Query, Term
+from retrieval.search.ranking import Evidence
+
+ENOUGH_THREADS = 50
+# Counting a common word's tool traffic would take longer than the rest of the search.
+TRAFFIC_PER_PROSE = 3
+
+
+class CommonTermPruner:
+    def __init__(self, query: Query, lists: postings.Lists) -> None:
+        self.query, self.lists = query, lists
+        self.found: dict[Term, list[Integers]] = {term: [] for term in query.terms}
+        self.common = {table: [term for term in query.terms if lists.is_long(term, table)] for table in fulltext.TABLES}
+        self.has_read_traffic = False  # for common words without a rare one
+        self.is_partial = False
+
+    def evidence(self) -> list[Evidence]:
+        frequencies = {term: self._frequency(term) for term in self.query.terms}
+        for table in fulltext.TABLES:
+            self._read_rare(table)
+        for table in fulltext.TABLES:
+            self._read_common(table, sorted(self.common[table], key=frequencies.__getitem__))
+        closeness = self._closeness()
+        return [*(Evidence(self._holders(term), frequencies[term], term.weight) for term in self.found), *closeness]
+
+    def _frequency(self, term: Term) -> int:
+        prose, traffic = (len(self.lists.start(term, table)) for table in fulltext.TABLES)
+        if term in self.common[fulltext.PROSE]:
+            prose = fulltext.count(term.expression, [fulltext.PROSE])
+        if term in self.common[fulltext.TRAFFIC]:
+            traffic = max(traffic, TRAFFIC_PER_PROSE * prose)
+        return prose + traffic
+
+    def _read_rare(self, table: str) -> None:
+        """The rare words everywhere, and the common ones beside them."""
+        rare = [term for term in self.query.terms if term not in self.common[table]]
+        for term in rare:
+            self.found[term].append(self.lists.start(term, table))
+        if any_rare := " OR ".join(term.expression for term in rare if len(self.lists.start(term, table))):
+            for term in self.common[table]:
+                self.found[term].append(postings.matching(f"({term.expression}) AND ({any_rare})", [table]))
+
+    def _read_common(self, table: str, common: list[Term]) -> None:
+        """All the common words together, and then fewer and fewer of them, until better passages abound."""
+        for count in range(len(common), 0, -1):
+            if self._threads_with(count) >= ENOUGH_THREADS:
+                self.is_partial = True
+                return
+            self.has_read_traffic = table == fulltext.TRAFFIC
+            for group in [common[:count]] if count > 1 else [[term] for term in common]:
+                together = postings.matching(" AND ".join(f"({term.expression})" for term in group), [table])
+                for term in group:
+                    self.found[term].append(together)
+
+    def _holders(self, term: Term) -> Integers:
+        self.found[term] = [postings.union(self.found[term])]
+        return self.found[term][0]
+
+    def _threads_with(self, count: int) -> int:
+        """How many threads are known to have a passage with so many of the terms."""
+        every = np.sort(np.concatenate([self._holders(term) for term in self.found]), kind="stable")
+        passages = every[count - 1 :][every[count - 1 :] == every[: max(0, len(every) - count + 1)]]
+        return int(np.count_nonzero(np.diff(addresses.thread_of(addresses.event_of(passages)), prepend=-1)))
+
+    def _closeness(self) -> list[Evidence]:
+        found = []
+        for expression, weight, terms in self.query.closeness():
+            # A longer phrase may be a pasted error message, which only tool output holds.
+            is_pair = len(self.query.run) == 2 or expression.startswith("NEAR")
+            is_all_common = set(terms) <= set(self.common[fulltext.TRAFFIC])
+            if is_pair and is_all_common and not self.has_read_traffic:
+                passages = postings.matching(expression, [fulltext.PROSE])
+                frequency = len(passages) * (1 + TRAFFIC_PER_PROSE)
+            else:
+                tables = fulltext.TABLES if is_pair else self._tables_with_run()
+                frequency = len(passages := postings.matching(expression, tables))
+            found.append(Evidence(passages, frequency, weight, is_term=False))
+            for term in terms:
+                self.found[term].append(passages)
+        return found
+
+    def _tables_with_run(self) -> list[str]:
+        """Those that may hold the whole query as a phrase. Its stop words have by far the longest lists to read."""
+        telling = [f'"{word}"' for word in self.query.run if word not in STOP_WORDS]
+        if len(telling) < 2 or len(telling) == len(self.query.run):
+            return list(fulltext.TABLES)
+        near = f"NEAR({' '.join(telling)}, {len(self.query.run)})"
+        return [table for table in fulltext.TABLES if len(postings.matching(near, [table], most=1))]

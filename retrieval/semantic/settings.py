@@ -1,0 +1,20 @@
+from dataclasses import dataclass
+
+from conversations.lib import config
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class Settings:
+    is_on: bool
+    model: str
+    reranker: str
+
+
+def current() -> Settings:
+    return Settings(
+        is_on=config.text("semantic", "enabled", "THREADARK_SEMANTIC").lower() not in ("off", "false", "0", "no"),
+        model=config.text("semantic", "model", "THREADARK_MODEL", DEFAULT_MODEL),
+        reranker=config.text("semantic", "reranker", "THREADARK_RERANKER"),
+    )

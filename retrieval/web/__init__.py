@@ -1,1 +1,0 @@
-"""The pages and API routes that give conversations back."""

@@ -1,0 +1,42 @@
+"""Whether a commit plainly does what a commitment says: the same kind of thing, to the same things."""
+
+import re
+from dataclasses import dataclass
+
+from conversations.extract import promises
+from conversations.extract.activity import stem, words_of
+
+MIN_SHARE = 2 / 3
+MAKE = "add"
+_SYNONYMS = (
+    f"{MAKE} implement introduce create write build support feat",
+    "fix repair resolve correct mend",
+    "remove delete drop",
+    "update bump upgrade refresh",
+    "document doc describe",
+    "refactor clean tidy simplify",
+    *("enable", "disable", "move", "rename", "read", "speed"),
+)
+VERBS = {stem(verb): group.split()[0] for group in _SYNONYMS for verb in group.split()}
+UNFINISHED = re.compile(r"\b(?:wip|revert|start|begin|draft|todo|partial|prepare)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Task:
+    verb: str
+    subject: frozenset[str]
+
+    @classmethod
+    def of(cls, sentence: str) -> "Task":
+        verb, rest = promises.task_in(sentence)
+        is_errand = verb in promises.ERRANDS  # No commit makes a telephone call.
+        return cls(VERBS.get(stem(verb), stem(verb)), frozenset() if is_errand else words_of(rest))
+
+    def is_done_by(self, message: str, words: frozenset[str]) -> bool:
+        shared = len(words & self.subject)
+        if not shared or shared < MIN_SHARE * len(self.subject) or UNFINISHED.search(message):
+            return False
+        stems = set(map(stem, re.findall(r"[a-z]+", message.lower())))
+        verbs = {VERBS[own] for own in stems - self.subject if own in VERBS}
+        # A message that only names a thing says that it was made.
+        return self.verb in (stems | verbs) or (self.verb == MAKE and not verbs and shared > 1)

@@ -1,0 +1,172 @@
+"""Joins a project's episodes into workstreams. It takes them in order of time, so new work never regroups old."""
+
+import hashlib
+import math
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from conversations.extract.activity import Activity, Episode
+from conversations.journal import Entry
+
+STALE_AFTER, ARCHIVED_AFTER = timedelta(days=7), timedelta(days=30)
+ACTIVE, STALE, ARCHIVED = STATES = ("active", "stale", "archived")
+# What each part of a signature is worth if two episodes have it all in common.
+WEIGHTS = {"conversation": 0.6, "branch": 0.6, "changed files": 0.4, "files": 0.3, "words": 0.7, "hosts": 0.15}
+DECISIVE = ("conversation", "branch")  # One in common is as good as all.
+OTHER_BRANCH = 0.3  # is taken off if each is on a branch of its own
+THRESHOLD = 0.25
+COMPARED_EPISODES, COMPARED_STREAMS = 4, 20  # the latest of each
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The user's word on a stream: these episodes, each known by a time within it, are its."""
+
+    entry: Entry
+    stream: str
+    times: tuple[datetime, ...]
+    title: str | None = None
+    is_archived: bool | None = None
+
+
+@dataclass
+class Member:
+    episode: Episode
+    why: str
+    shared: dict[str, list[str]] = field(default_factory=dict)  # by part of the signature
+
+
+@dataclass
+class Stream:
+    id: str
+    project: str
+    members: list[Member] = field(default_factory=list)
+    title: str = ""  # if the user gave one
+    archived_at: datetime | None = None
+    reopened_at: datetime | None = None
+
+    @property
+    def start(self) -> datetime:
+        return self.members[0].episode.start
+
+    @property
+    def end(self) -> datetime:
+        return self.members[-1].episode.end
+
+    @property
+    def activities(self) -> list[Activity]:
+        return [activity for member in self.members for activity in member.episode.activities]
+
+    def state(self, now: datetime) -> str:
+        """The user's last word holds, whatever the clock said when it was given."""
+        idle = now - max(self.end, self.reopened_at or self.end)
+        if idle > ARCHIVED_AFTER or self.archived_at:
+            return ARCHIVED
+        return STALE if idle > STALE_AFTER else ACTIVE
+
+    def was_open(self, then: datetime) -> bool:
+        if self.archived_at and self.archived_at <= then:
+            return False
+        reopened = self.reopened_at if self.reopened_at and self.reopened_at <= then else self.end
+        return then - max(self.end, reopened) <= ARCHIVED_AFTER
+
+
+def id_prefix(project: str) -> str:
+    """An id starts with its project's, so finding one stream does not take grouping them all."""
+    return f"w{_hash(project)[:3]}"
+
+
+def new_id(project: str, seed: str) -> str:
+    return id_prefix(project) + _hash(project + seed)[:7]
+
+
+def streams_of(episodes: list[Episode], corrections: Iterable[Correction]) -> list[Stream]:
+    """`episodes` are one project's. Both are in order of time."""
+    if not episodes:
+        return []
+    project, ends = episodes[0].project, [episode.end for episode in episodes]
+    named: dict[str, Stream] = {}
+    pinned: dict[int, Stream] = {}
+    for correction in corrections:
+        stream = named.setdefault(correction.stream, Stream(correction.stream, project))
+        _correct(stream, correction)
+        for time in correction.times:
+            if (place := bisect_left(ends, time)) < len(episodes) and episodes[place].start <= time:
+                pinned[place] = stream
+    streams: dict[str, Stream] = {}  # The last to be joined comes last.
+    spread = _Spread()
+    for place, episode in enumerate(episodes):
+        if place in pinned:
+            stream, member = pinned[place], Member(episode, "you placed it here")
+        else:
+            recent = list(streams.values())[-COMPARED_STREAMS:]
+            stream, member = _best(episode, [s for s in recent if s.was_open(episode.start)], spread)
+        stream.members.append(member)
+        stream = streams[stream.id] = streams.pop(stream.id, stream)
+        spread.add(stream, episode)
+    return list(streams.values())
+
+
+def _correct(stream: Stream, correction: Correction) -> None:
+    stream.title = stream.title if correction.title is None else correction.title
+    if correction.is_archived is None:
+        return
+    now = datetime.now(UTC)
+    at = correction.entry.dated(now)
+    if correction.is_archived:
+        # If its clock was ahead, all that is known is that it came after the episodes that it names.
+        stream.archived_at = at if at < now else max(correction.times, default=at)
+        stream.reopened_at = None
+    else:
+        stream.archived_at = None
+        stream.reopened_at = at
+
+
+class _Spread:
+    """In how many streams each file, host and word has been. One that is in many says little."""
+
+    def __init__(self) -> None:
+        self.counts: dict[str, Counter[str]] = {part: Counter() for part in WEIGHTS}
+        self.seen: dict[tuple[str, str], set[str]] = {}
+
+    def add(self, stream: Stream, episode: Episode) -> None:
+        for part, features in episode.signature.items():
+            seen = self.seen.setdefault((stream.id, part), set())
+            self.counts[part].update(features - seen)
+            seen |= features
+
+
+def _best(episode: Episode, streams: list[Stream], spread: _Spread) -> tuple[Stream, Member]:
+    best, chosen = THRESHOLD, None
+    for stream in streams:
+        for member in stream.members[-COMPARED_EPISODES:]:
+            if (score := _similarity(episode, member.episode, spread)) >= best:
+                best, chosen = score, (stream, member.episode)
+    if chosen is None:
+        fresh = Stream(new_id(episode.project, episode.start.isoformat()), episode.project)
+        return fresh, Member(episode, "nothing open was like it")
+    stream, like = chosen
+    shared = {part: sorted(both) for part in WEIGHTS if (both := episode.signature[part] & like.signature[part])}
+    return stream, Member(episode, "it is like an earlier episode", shared)
+
+
+def _similarity(new: Episode, old: Episode, spread: _Spread) -> float:
+    score = 0.0
+    for part, weight in WEIGHTS.items():
+        ours, theirs = new.signature[part], old.signature[part]
+        if not (shared := ours & theirs):
+            score -= OTHER_BRANCH * bool(part == "branch" and ours and theirs)
+        elif part in DECISIVE:
+            score += weight
+        else:
+            # A cosine. Summed exactly, because a set's order differs from one run to the next.
+            worth = math.fsum(spread.counts[part][feature] ** -0.5 for feature in shared)
+            score += weight * worth / math.sqrt(max(len(ours) * len(theirs), 16 if part == "words" else 1))
+    return score
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
