@@ -7,6 +7,8 @@ from django.db import models
 from django.db.models.expressions import RawSQL
 
 MIN_PACKED_CHARACTERS = 200
+# Options for a foreign key. Projection writes and removes rows in its own order, so the database must not check them.
+ROW_OF: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False}
 
 if TYPE_CHECKING:
     TextField = models.TextField[str, str]

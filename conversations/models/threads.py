@@ -1,0 +1,101 @@
+"""Threads, their events, and the files that those name."""
+
+from django.db import models
+
+from conversations.models import addresses
+from conversations.models.fields import ROW_OF, PackedTextField
+from conversations.models.logs import Log
+
+OPENS_TURN = models.Q(opens_turn=True)
+CHANGES = ("edit", "write", "delete")  # among the operations of a `Touch`
+
+
+class Thread(models.Model):
+    uid = models.TextField(unique=True, help_text="The thread id that users see")
+    log = models.ForeignKey(Log, related_name="threads", **ROW_OF)
+    source = models.TextField()
+    session_id = models.TextField(db_index=True)
+    parent_session_id = models.TextField(default="", db_index=True)
+    is_agent = models.BooleanField(default=False)
+    is_noise = models.BooleanField(default=False)
+    is_named = models.BooleanField(default=False, help_text="Whether the title is more than the first prompt")
+    project = models.TextField(default="")
+    branch = models.TextField(default="")
+    model = models.TextField(default="")
+    started_at = models.DateTimeField(null=True)
+    updated_at = models.DateTimeField(null=True, db_index=True)
+    event_count = models.IntegerField(default=0)
+    passage_count = models.IntegerField(default=0)
+    resume = models.TextField(default="", help_text="The command or URL that continues it")
+    branches = models.JSONField(default=list)
+    sittings = models.JSONField(default=list, help_text="Its runs of events with no long gap")
+    model_names = models.JSONField(default=list)
+    title = models.TextField(default="", help_text="Kept long, so that a secret is masked before the title is cut")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["source", "event_count", "started_at", "updated_at"], name="thread_totals"),
+            models.Index(fields=["project"], name="thread_project"),
+            models.Index(fields=["is_noise", "event_count"], name="thread_listed"),
+        ]
+
+    def __str__(self) -> str:
+        return self.uid
+
+    @property
+    def events(self) -> "models.QuerySet[Event]":
+        return Event.objects.filter(pk__range=addresses.events_of(self.pk))
+
+
+class Event(models.Model):
+    """Its primary key is its address, so a thread's events lie together and in order."""
+
+    ECHO = "archive"  # the label of a call to this archive, and of its answer
+
+    class Standing(models.TextChoices):
+        CURRENT = ""
+        EARLIER = "earlier revision"
+        ABANDONED = "abandoned"
+
+    class Cue(models.TextChoices):
+        TODO = "to-do"
+        PROMISE = "promise"
+        COMMIT = "commit"
+
+    id = models.IntegerField(primary_key=True)
+    thread = models.ForeignKey(Thread, related_name="+", db_index=False, **ROW_OF)
+    number = models.BigIntegerField()
+    kind = models.TextField()
+    label = models.TextField()
+    at = models.DateTimeField(null=True)
+    tool = models.TextField()
+    model = models.TextField()
+    failed = models.BooleanField()
+    opens_turn = models.BooleanField()
+    inherited = models.BooleanField()
+    standing = models.TextField(choices=Standing)
+    cue = models.TextField(null=True, choices=Cue, help_text="Why it is worth finding without reading the thread")
+    key = models.BigIntegerField(null=True, help_text="Shared by every replay of this event")
+    offset = models.BigIntegerField(help_text="Of its record, in the truth log")
+    text = PackedTextField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["thread", "number"], name="event_number"),
+            models.Index(fields=["thread", "key"], name="event_key"),
+            models.Index(fields=["thread"], condition=OPENS_TURN, name="event_turns"),
+            models.Index(fields=["cue", "thread"], condition=models.Q(cue__isnull=False), name="event_cues"),
+            models.Index(fields=["thread", "at", "inherited"], condition=OPENS_TURN, name="event_turn_times"),
+        ]
+
+
+class Touch(models.Model):
+    """A path that a tool call named."""
+
+    event = models.ForeignKey(Event, related_name="touches", **ROW_OF)
+    name = models.TextField(db_index=True, help_text="The path's last component")
+    path = models.TextField()
+    operation = models.TextField()
+
+    class Meta:
+        verbose_name_plural = "touches"
