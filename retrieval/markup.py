@@ -59,10 +59,10 @@ def _markdown() -> MarkdownIt:
 
 
 def prose(text: str) -> SafeString:
-    return mark_safe(_markdown().render(text)) if len(text) <= MAX_MARKDOWN else traffic(text)
+    return mark_safe(_markdown().render(text)) if len(text) <= MAX_MARKDOWN else tool_io(text)
 
 
-def traffic(text: str) -> SafeString:
+def tool_io(text: str) -> SafeString:
     """A tool's call or output: a command is highlighted, and an edit is shown as a diff."""
     if patch := PATCH_START.search(text):
         changes = (

@@ -12,7 +12,7 @@ from retrieval.memory import documents
 from retrieval.memory.documents import Document
 from retrieval.memory.records import ACTIVE
 from retrieval.memory.request import RecallRequest, ShowRequest
-from retrieval.packets import Section, as_quotation, fitted
+from retrieval.text_budget import Section, as_quotation, fitted
 
 HEADINGS = {"entity": "Entities"}
 

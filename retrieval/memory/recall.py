@@ -16,7 +16,7 @@ from conversations.masking import masked, masked_line
 from conversations.provider import fingerprint
 from retrieval.memory.records import ACTIVE, Memory, Record
 from retrieval.memory.request import RecallRequest
-from retrieval.search import nearness, query, ranking, spelling
+from retrieval.search import by_meaning, query, ranking, spelling
 from retrieval.search.query import Query, Term
 from retrieval.semantic import embedding, encoders, settings, vectors
 
@@ -117,7 +117,7 @@ class _Ranking:
         return term
 
     def by_meaning(self, text: str) -> None:
-        if not (self.records and nearness.applies_to(self.query, text)):
+        if not (self.records and by_meaning.applies_to(self.query, text)):
             return
         model = settings.current().model
         encoder, texts = encoders.encoder(model), [embedding.text_of(record) for record in self.records]

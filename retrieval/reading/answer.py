@@ -12,7 +12,7 @@ from retrieval.notes import annotations
 from retrieval.notes import answer as margin
 from retrieval.reading.files import files_of
 from retrieval.reading.request import ReadRequest
-from retrieval.reading.selection import Selection, Turns, select
+from retrieval.reading.selection import EventSelection, Turns, select
 
 
 def as_arguments(arguments: dict[str, Any]) -> str:
@@ -87,7 +87,7 @@ def _more(arguments: dict[str, Any] | None, budget: int) -> str:
     return f"\n[More: read again with {as_arguments(arguments)}]"
 
 
-def _transcript(thread: Thread, selection: Selection) -> str:
+def _transcript(thread: Thread, selection: EventSelection) -> str:
     request, budget = selection.request, selection.request.budget
     text = _heading(thread, selection.turns, budget)
     longest_footer = _more(selection.arguments(after_event=10**13, from_char=10**9, offset=10**6), budget)
@@ -122,7 +122,7 @@ def _transcript(thread: Thread, selection: Selection) -> str:
     return (text + _more(selection.following(), budget)).rstrip()
 
 
-def _first_that_fits(selection: Selection, target: Event, room: int) -> int:
+def _first_that_fits(selection: EventSelection, target: Event, room: int) -> int:
     """What leads up to the target gives way to the target itself."""
     first = target.pk
     for event in selection.events.filter(pk__lt=target.pk).reverse().iterator(chunk_size=20):
@@ -137,7 +137,7 @@ def _number_before(thread: Thread, event: Event) -> int | None:
     return thread.events.filter(pk=event.pk - 1).values_list("number", flat=True).first()
 
 
-def _notes(thread: Thread, selection: Selection) -> str:
+def _notes(thread: Thread, selection: EventSelection) -> str:
     request = selection.request
     text = _heading(thread, selection.turns, request.budget) + "\n"
     rest = (margin.notes_text(thread) or "This thread has no notes.")[request.from_char :]
@@ -147,7 +147,7 @@ def _notes(thread: Thread, selection: Selection) -> str:
     return text + rest[:room] + _more(selection.arguments(from_char=request.from_char + room), request.budget)
 
 
-def _summary(thread: Thread, selection: Selection) -> str:
+def _summary(thread: Thread, selection: EventSelection) -> str:
     request, turns = selection.request, selection.turns
     text = _heading(thread, turns, request.budget) + "\n"
     lines: Iterable[str]

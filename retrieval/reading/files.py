@@ -9,7 +9,7 @@ OPERATIONS = (*CHANGES, "read", "search", "run")
 
 
 @dataclass
-class Tally:
+class FileActivity:
     """What was done to one file, or by one thread. `event` is the last change, or else the last look."""
 
     operations: Counter[str] = field(default_factory=Counter)
@@ -29,11 +29,11 @@ class Tally:
         return ", ".join(f"{name} ×{self.operations[name]}" for name in OPERATIONS if self.operations[name])
 
 
-def files_of(thread: Thread) -> list[tuple[str, Tally]]:
+def files_of(thread: Thread) -> list[tuple[str, FileActivity]]:
     """Changed files come first. Each tally's `event` is an event's number."""
     first, last = addresses.events_of(thread.pk)
     touches = Touch.objects.filter(event__gte=first, event__lte=last).order_by("event", "pk")
-    tallies: dict[str, Tally] = {}
+    tallies: dict[str, FileActivity] = {}
     for path, operation, number in touches.values_list("path", "operation", "event__number"):
-        tallies.setdefault(path, Tally()).add(operation, number)
+        tallies.setdefault(path, FileActivity()).add(operation, number)
     return sorted(tallies.items(), key=lambda item: (-item[1].changes, -item[1].operations["read"], item[0]))

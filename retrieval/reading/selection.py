@@ -38,7 +38,7 @@ class Turns:
 
 
 @dataclass
-class Selection:
+class EventSelection:
     request: ReadRequest
     turns: Turns
     events: QuerySet[Event]
@@ -63,11 +63,11 @@ def numbered(thread: Thread, number: int) -> Event:
     return event
 
 
-def select(thread: Thread, request: ReadRequest) -> Selection:
+def select(thread: Thread, request: ReadRequest) -> EventSelection:
     request = replace(request, thread_id=thread.uid)
     turns, shown = Turns(thread), _kinds(request)
     after = numbered(thread, request.after_event).pk if request.after_event else 0
-    selection = Selection(request, turns, Event.objects.none())
+    selection = EventSelection(request, turns, Event.objects.none())
     if request.around_event is not None:
         selection.target = numbered(thread, request.around_event)
         turn, reach = turns.containing(selection.target.pk), request.context_turns

@@ -12,7 +12,7 @@ from conversations.lib.errors import NotFoundError
 from conversations.models import OPENS_TURN, Event, Thread
 from retrieval import markup, threads
 from retrieval.notes import annotations
-from retrieval.reading.entries import Entry, folded
+from retrieval.reading.display import DisplayedEvent, folded
 from retrieval.reading.files import files_of
 from retrieval.reading.images import images_of
 from retrieval.reading.selection import numbered
@@ -34,7 +34,7 @@ def _window(thread: Thread, events: list[Event]) -> dict[str, Any]:
     first, last = (events[0], events[-1]) if events else (None, None)
     return {
         "thread": thread,
-        "groups": folded([Entry(event) for event in events]),
+        "groups": folded([DisplayedEvent(event) for event in events]),
         "earlier": first and thread.events.filter(pk__lt=first.pk).exists() and first.number,
         "later": last and thread.events.filter(pk__gt=last.pk).exists(),
         "last": last.number if last else 0,
@@ -61,7 +61,9 @@ def events(request: HttpRequest, thread_id: str, after: int = 0, before: int = 0
 def whole_event(request: HttpRequest, thread_id: str, number: int) -> HttpResponse:
     with threads.opened(thread_id) as thread:
         return render(
-            request, "reading/body.html", {"thread": thread, "entry": Entry(numbered(thread, number), is_whole=True)}
+            request,
+            "reading/body.html",
+            {"thread": thread, "entry": DisplayedEvent(numbered(thread, number), is_whole=True)},
         )
 
 

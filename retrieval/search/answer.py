@@ -12,7 +12,7 @@ from retrieval import threads
 from retrieval.reading.answer import event_json, speaker
 from retrieval.search import engine, highlights
 from retrieval.search.request import SearchRequest
-from retrieval.search.results import Hit, Page, Result
+from retrieval.search.results import Hit, ResultPage, ThreadResult
 from retrieval.search.snippets import Snippet
 
 JSON_SNIPPET_WIDTH = 240
@@ -30,9 +30,9 @@ DETAILS = [Detail(45, 80), Detail(60, 130), Detail(80, 200, has_extras=True)]
 LEADERS = 3
 
 
-def find(request: SearchRequest) -> Page:
+def find(request: SearchRequest) -> ResultPage:
     with index.reading() as has_archive:
-        return engine.search(request) if has_archive else Page(notices=[threads.EMPTY_ARCHIVE])
+        return engine.search(request) if has_archive else ResultPage(notices=[threads.EMPTY_ARCHIVE])
 
 
 def search(request: SearchRequest, mark: Callable[[str], str] | None = None) -> str:
@@ -63,8 +63,8 @@ def search(request: SearchRequest, mark: Callable[[str], str] | None = None) -> 
     return "\n".join(map(marked, text.split("\n")))
 
 
-def document(request: SearchRequest, page: Page) -> dict[str, Any]:
-    def hit_json(result: Result, hit: Hit) -> dict[str, Any]:
+def document(request: SearchRequest, page: ResultPage) -> dict[str, Any]:
+    def hit_json(result: ThreadResult, hit: Hit) -> dict[str, Any]:
         snippet, event = snippet_of(page, result, hit), hit.event
         lines = request.context_lines
         fields = {
@@ -90,14 +90,14 @@ def document(request: SearchRequest, page: Page) -> dict[str, Any]:
     return {"results": results, "page": request.page, "more": more, "total": page.total, "notices": page.notices}
 
 
-def snippet_of(page: Page, result: Result, hit: Hit) -> Snippet:
+def snippet_of(page: ResultPage, result: ThreadResult, hit: Hit) -> Snippet:
     if hit.is_title:
         return Snippet(hit.note or result.thread.title, "title", 0, page.highlight)
     return Snippet(hit.event.text, hit.event.kind, hit.piece, page.highlight)
 
 
 class _Text:
-    def __init__(self, request: SearchRequest, page: Page) -> None:
+    def __init__(self, request: SearchRequest, page: ResultPage) -> None:
         self.request, self.page = request, page
         self.first = (request.page - 1) * request.limit + 1
         self.snippets: dict[int, Snippet] = {}
@@ -141,7 +141,7 @@ class _Text:
         gap = "\n" if self.request.output == "count" else "\n\n"
         return gap.join(["\n".join([heading, *page.notices]), *blocks, *footer])
 
-    def _block(self, result: Result, detail: Detail) -> str:
+    def _block(self, result: ThreadResult, detail: Detail) -> str:
         thread, request = result.thread, self.request
         title = threads.title(thread, detail.title_width)
         if request.output == "count":
@@ -155,7 +155,7 @@ class _Text:
                 lines += self._hit(result, hit, detail, day, is_first=position == 0)
         return "\n".join(lines)
 
-    def _hit(self, result: Result, hit: Hit, detail: Detail, day: str, *, is_first: bool) -> list[str]:
+    def _hit(self, result: ThreadResult, hit: Hit, detail: Detail, day: str, *, is_first: bool) -> list[str]:
         if id(hit) not in self.snippets:
             self.snippets[id(hit)] = snippet_of(self.page, result, hit)
         snippet, event, count = self.snippets[id(hit)], hit.event, self.request.context_lines

@@ -11,12 +11,12 @@ from conversations.masking import masked_line
 from conversations.models import OPENS_TURN, Event, Thread, addresses
 from conversations.models.fields import among
 from retrieval import threads
-from retrieval.search import catalogue, hits, query
-from retrieval.search.catalogue import Integers
+from retrieval.search import hits, query, thread_table
+from retrieval.search.arrays import Integers
 from retrieval.search.highlights import Highlighter
 from retrieval.search.matching import Matcher, Matches
 from retrieval.search.request import CONTENT_TYPES, SearchRequest
-from retrieval.search.results import Hit, Page, Result
+from retrieval.search.results import Hit, ResultPage, ThreadResult
 from retrieval.search.scope import FILTERS, Scope
 
 WEAK_COVERAGE = 0.5
@@ -24,13 +24,13 @@ MAX_CONTEXT_EVENTS = 20
 ID_SHAPED = re.compile(r"\b[a-z2-7]{13}\b|(?=[\w-]*\d)[\w-]{8,}")
 
 
-def search(request: SearchRequest) -> Page:
+def search(request: SearchRequest) -> ResultPage:
     """The caller holds `index.reading`."""
     context = _context_events(request.context_events)
     page = _search(request)
     if not page.total:
         page.notices += _what_would_help(request)
-    for source in catalogue.current().degraded:
+    for source in thread_table.current().degraded:
         if not request.source or source in request.source:
             page.notices.append(
                 f"Some {source} conversations are not searchable: run `threadark sources fix {source}`."
@@ -44,7 +44,7 @@ def search(request: SearchRequest) -> Page:
 
 def occurrences(request: SearchRequest, most: int) -> tuple[list[tuple[Event, int]], Highlighter]:
     """The events that hold a substring, in order, each with the piece that it is in."""
-    matches = Matcher(Scope(request), catalogue.current()).by_scanning()
+    matches = Matcher(Scope(request), thread_table.current()).by_scanning()
     passages = matches.scored.passages[:most].tolist()
     events = Event.objects.in_bulk(list(map(addresses.event_of, passages)))
     found = [
@@ -55,19 +55,19 @@ def occurrences(request: SearchRequest, most: int) -> tuple[list[tuple[Event, in
     return found, matches.highlight
 
 
-def _search(request: SearchRequest, *, only_count: bool = False) -> Page:
+def _search(request: SearchRequest, *, only_count: bool = False) -> ResultPage:
     scope, parsed = Scope(request), query.parse(request.query)
-    matcher = Matcher(scope, catalogue.current())
+    matcher = Matcher(scope, thread_table.current())
     if (request.match == "substring" and request.query) or (request.startswith and not parsed.terms):
         matches = matcher.by_scanning()
     elif parsed.terms:
         matches = matcher.by_terms(parsed)
     elif request.query.strip() and not parsed.excluded:
-        return Page(notices=["The query has no words. To find symbols, use match=substring."])
+        return ResultPage(notices=["The query has no words. To find symbols, use match=substring."])
     else:
         return _listing(scope, matcher.threads_holding(parsed.excluded).tolist() if parsed.excluded else [])
     order = _order(request, matcher, matches)
-    page = Page(total=len(order), notices=[*(scope.listing.notices if scope.listing else ()), *matches.notices])
+    page = ResultPage(total=len(order), notices=[*(scope.listing.notices if scope.listing else ()), *matches.notices])
     if only_count:
         return page
     page.highlight, events = matches.highlight, addresses.event_of(matches.scored.passages)
@@ -82,7 +82,7 @@ def _search(request: SearchRequest, *, only_count: bool = False) -> Page:
 
 
 def _order(request: SearchRequest, matcher: Matcher, matches: Matches) -> Integers:
-    known, scores = matcher.catalogue, matches.threads
+    known, scores = matcher.thread_table, matches.threads
     # Other transcripts may quote an id, but whoever searches for one wants that thread.
     for word in ID_SHAPED.findall(request.query)[:3] if request.match == "token" else ():
         named = list(threads.named(word).values_list("pk", flat=True)[:5])
@@ -115,7 +115,7 @@ def _quality(matches: Matches, order: Integers) -> list[str]:
     return [f"Nothing holds {absent}."] if absent else []
 
 
-def _listing(scope: Scope, excluded: list[int]) -> Page:
+def _listing(scope: Scope, excluded: list[int]) -> ResultPage:
     request = scope.request
     listed = scope.listed_threads().exclude(pk__in=among(excluded)) if excluded else scope.listed_threads()
     keys = listed.order_by("started_at" if request.sort == "oldest" else "-updated_at", "uid").values_list(
@@ -134,9 +134,10 @@ def _listing(scope: Scope, excluded: list[int]) -> Page:
         opening |= {key: prompt for key, prompt in asked if prompt}
     events = Event.objects.in_bulk(opening.values())
     results = [
-        Result(found[key], hits=[Hit(events[opening[key]])], note=entries[key].note if entries else "") for key in shown
+        ThreadResult(found[key], hits=[Hit(events[opening[key]])], note=entries[key].note if entries else "")
+        for key in shown
     ]
-    return Page(results, total, notices=list(scope.listing.notices if scope.listing else ()))
+    return ResultPage(results, total, notices=list(scope.listing.notices if scope.listing else ()))
 
 
 def _what_would_help(request: SearchRequest) -> list[str]:

@@ -8,7 +8,7 @@ from conversations.models.fields import among
 from retrieval.search import margins
 from retrieval.search.matching import Matches
 from retrieval.search.ranking import Scored
-from retrieval.search.results import Hit, Result
+from retrieval.search.results import Hit, ThreadResult
 
 STRONG_SHARE = 0.7  # of the score of a thread's best passage
 HITS_PER_THREAD = 3
@@ -20,7 +20,7 @@ WITH_REPLIES = f"""
     ) FROM conversations_event AS prompt WHERE opens_turn AND id IN (SELECT value FROM json_each(%s))"""
 
 
-def results(keys: list[int], matches: Matches, sort: str) -> list[Result]:
+def results(keys: list[int], matches: Matches, sort: str) -> list[ThreadResult]:
     threads = {thread.pk: thread for thread in Thread.objects.filter(pk__in=among(keys))}
     owners, picks, counts = matches.scored.threads, {}, {}
     for key in keys:
@@ -49,7 +49,7 @@ def results(keys: list[int], matches: Matches, sort: str) -> list[Result]:
         if hits and hits[0].event.opens_turn and not hits[0].is_title:
             later = (event for event in events.values() if event.thread_id == key and event.pk > hits[0].event.pk)
             hits[0].reply = next((event for event in later if event.kind == "assistant"), None)
-        found.append(Result(threads[key], round(float(matches.threads[key]), 4), hits, counts[key]))
+        found.append(ThreadResult(threads[key], round(float(matches.threads[key]), 4), hits, counts[key]))
     return found
 
 

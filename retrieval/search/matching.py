@@ -12,12 +12,13 @@ from conversations.lib.errors import ArchiveError
 from conversations.masking import masked_line
 from conversations.models import Event, addresses
 from conversations.models.fields import among
-from retrieval.search import highlights, nearness, postings, ranking, spelling, times
-from retrieval.search.catalogue import Catalogue, Floats, Integers
+from retrieval.search import by_meaning, highlights, postings, ranking, spelling, times
+from retrieval.search.arrays import Floats, Integers
 from retrieval.search.pruning import CommonTermPruner
 from retrieval.search.query import Query, Term, split_words
-from retrieval.search.ranking import Evidence, Scored
+from retrieval.search.ranking import Scored, TermEvidence
 from retrieval.search.scope import Scope
+from retrieval.search.thread_table import ThreadTable
 from retrieval.semantic import settings
 
 DATE_BOOST = 0.6
@@ -39,9 +40,9 @@ class Matches:
 
 
 class Matcher:
-    def __init__(self, scope: Scope, catalogue: Catalogue) -> None:
-        self.scope, self.catalogue = scope, catalogue
-        self.in_scope = scope.passage_filter(catalogue)
+    def __init__(self, scope: Scope, thread_table: ThreadTable) -> None:
+        self.scope, self.thread_table = scope, thread_table
+        self.in_scope = scope.passage_filter(thread_table)
         self.lists = postings.Lists()
 
     def by_scanning(self) -> Matches:
@@ -55,7 +56,7 @@ class Matcher:
             found, is_cut = postings.scan(threads, lambda text: text.lower().find(lower))
         else:
             found, is_cut = postings.scan(threads, lambda text: 0 if highlight.pattern.match(text) else -1)
-        matches = self._ranked([Evidence(self.in_scope(found), len(found))], highlight)
+        matches = self._ranked([TermEvidence(self.in_scope(found), len(found))], highlight)
         if is_cut:
             matches.notices.append("Time ran out, so older threads were not searched. Add a filter such as `until`.")
         return matches
@@ -88,35 +89,36 @@ class Matcher:
         must_hold = [self.lists.whole(term) for terms in query.required for term in terms if term.is_quoted]
         near = None
         with _unless_model_fails(notices):
-            near = nearness.nearest(text, self.in_scope) if text else None
+            near = by_meaning.nearest(text, self.in_scope) if text else None
         matches = self._ranked(evidence, highlights.Words(query.terms), must_hold, near)
         if text and settings.current().reranker:
             with _unless_model_fails(notices):
-                nearness.rerank(text, matches.scored, matches.threads)
+                by_meaning.rerank(text, matches.scored, matches.threads)
         if named_time:
             matches.threads *= 1 + DATE_BOOST * self._timeliness(named_time.periods)
         matches.notices, matches.absent, matches.wants_all_terms = notices, absent, not query.has_alternatives
         matches.is_partial = is_partial
         return matches
 
-    def _evidence(self, query: Query, *, may_skim: bool) -> tuple[list[Evidence], bool]:
+    def _evidence(self, query: Query, *, may_skim: bool) -> tuple[list[TermEvidence], bool]:
         """Also returns whether some matches were left unread."""
         if may_skim and all(len(term.windows()) == 1 for term in query.terms):
             skim = CommonTermPruner(query, self.lists)
             evidence = skim.evidence()
             return [replace(item, passages=self.in_scope(item.passages)) for item in evidence], skim.is_partial
         evidence = [
-            Evidence(self.in_scope(found := self.lists.whole(term)), len(found), term.weight) for term in query.terms
+            TermEvidence(self.in_scope(found := self.lists.whole(term)), len(found), term.weight)
+            for term in query.terms
         ]
         if any(len(item.passages) for item in evidence):
             for expression, weight, _ in query.closeness():
-                evidence.append(Evidence(found := postings.matching(expression), len(found), weight, is_term=False))
+                evidence.append(TermEvidence(found := postings.matching(expression), len(found), weight, is_term=False))
         return evidence, False
 
     def _meant(self, query: Query, mended: dict[Term, Term]) -> str:
         """The query with its typos mended, if meaning has a part in this search."""
         request = self.scope.request
-        if request.sort != "relevance" or request.output == "count" or not nearness.applies_to(query, request.query):
+        if request.sort != "relevance" or request.output == "count" or not by_meaning.applies_to(query, request.query):
             return ""
         text = request.query
         for typed, term in mended.items():
@@ -137,23 +139,23 @@ class Matcher:
 
     def _ranked(
         self,
-        evidence: list[Evidence],
+        evidence: list[TermEvidence],
         highlight: highlights.Highlighter,
         phrases: list[Integers] | None = None,
         near: tuple[Integers, Floats] | None = None,
     ) -> Matches:
-        scored = ranking.score_passages(evidence, self.catalogue)
+        scored = ranking.score_passages(evidence, self.thread_table)
         if phrases:
             # The hit that is shown should be the one with the phrase in it.
             scored.scores[~np.isin(scored.passages, np.concatenate(phrases))] *= 0.3
         scored = self._without_replays(ranking.with_meaning(scored, *near) if near else scored)
-        threads = ranking.blend(scored, ranking.score_threads(scored, evidence, self.catalogue))
-        return Matches(scored, threads * ranking.standing(self.catalogue), highlight)
+        threads = ranking.blend(scored, ranking.score_threads(scored, evidence, self.thread_table))
+        return Matches(scored, threads * ranking.standing(self.thread_table), highlight)
 
     def _without_replays(self, scored: Scored) -> Scored:
         """Forks and resumed sessions repeat their history. It is a hit only in the thread that said it first."""
         best = ranking.leading(scored.scores, MAX_COMPARED)
-        best = best[np.lexsort((self.catalogue.recency[scored[best].threads], -scored.scores[best]))[:MAX_COMPARED]]
+        best = best[np.lexsort((self.thread_table.recency[scored[best].threads], -scored.scores[best]))[:MAX_COMPARED]]
         best = np.concatenate([best, np.flatnonzero(scored.meaning)])
         events = np.unique(addresses.event_of(scored.passages[best])).tolist()
         copies = defaultdict(list)
@@ -162,8 +164,8 @@ class Matcher:
             copies[key].append((inherited, event))
 
         def seniority(copy: tuple[bool, int]) -> tuple[int, ...]:
-            thread, catalogue = addresses.thread_of(copy[1]), self.catalogue
-            return copy[0], catalogue.is_agent[thread], catalogue.started[thread], -catalogue.recency[thread]
+            thread, thread_table = addresses.thread_of(copy[1]), self.thread_table
+            return copy[0], thread_table.is_agent[thread], thread_table.started[thread], -thread_table.recency[thread]
 
         replays = [event for same in copies.values() if len(same) > 1 for _, event in sorted(same, key=seniority)[1:]]
         if not replays:
@@ -172,14 +174,14 @@ class Matcher:
         # A fork's title is its first prompt once more, unless it has been given a name.
         is_title = addresses.kind_of(scored.passages) == addresses.KIND_CODES["title"]
         is_fork = np.isin(scored.threads, addresses.thread_of(np.array(replays)))
-        return scored[~(is_title & is_fork & (self.catalogue.is_named[scored.threads] == 0))]
+        return scored[~(is_title & is_fork & (self.thread_table.is_named[scored.threads] == 0))]
 
     def _timeliness(self, periods: list[times.Period]) -> Floats:
         """By thread key: 1 if it was active at the time, and less the further off it is."""
-        best = np.zeros(self.catalogue.size)
+        best = np.zeros(self.thread_table.size)
         for start, end in periods:
-            days_after = (self.catalogue.started - end.timestamp()).clip(min=0) / 86400
-            days_before = (start.timestamp() - self.catalogue.updated).clip(min=0) / 86400
+            days_after = (self.thread_table.started - end.timestamp()).clip(min=0) / 86400
+            days_before = (start.timestamp() - self.thread_table.updated).clip(min=0) / 86400
             best = np.maximum(best, 0.5 ** (days_after / DAYS_TO_HALF_BOOST + days_before))
         return best
 

@@ -10,7 +10,7 @@ from conversations.index.arrays import integers
 from conversations.masking import masked
 from conversations.models import Event, Thread, addresses
 from retrieval.search import margins
-from retrieval.search.catalogue import Integers
+from retrieval.search.arrays import Integers
 from retrieval.search.query import Term
 
 SCAN_SECONDS = 20

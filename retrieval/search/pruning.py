@@ -10,9 +10,9 @@ from conversations.index import fulltext
 from conversations.index.stopwords import STOP_WORDS
 from conversations.models import addresses
 from retrieval.search import postings
-from retrieval.search.catalogue import Integers
+from retrieval.search.arrays import Integers
 from retrieval.search.query import Query, Term
-from retrieval.search.ranking import Evidence
+from retrieval.search.ranking import TermEvidence
 
 ENOUGH_THREADS = 50
 # Counting a common word's tool traffic would take longer than the rest of the search.
@@ -27,14 +27,14 @@ class CommonTermPruner:
         self.has_read_traffic = False  # for common words without a rare one
         self.is_partial = False
 
-    def evidence(self) -> list[Evidence]:
+    def evidence(self) -> list[TermEvidence]:
         frequencies = {term: self._frequency(term) for term in self.query.terms}
         for table in fulltext.TABLES:
             self._read_rare(table)
         for table in fulltext.TABLES:
             self._read_common(table, sorted(self.common[table], key=frequencies.__getitem__))
         closeness = self._closeness()
-        return [*(Evidence(self._holders(term), frequencies[term], term.weight) for term in self.found), *closeness]
+        return [*(TermEvidence(self._holders(term), frequencies[term], term.weight) for term in self.found), *closeness]
 
     def _frequency(self, term: Term) -> int:
         prose, traffic = (len(self.lists.start(term, table)) for table in fulltext.TABLES)
@@ -75,7 +75,7 @@ class CommonTermPruner:
         passages = every[count - 1 :][every[count - 1 :] == every[: max(0, len(every) - count + 1)]]
         return int(np.count_nonzero(np.diff(addresses.thread_of(addresses.event_of(passages)), prepend=-1)))
 
-    def _closeness(self) -> list[Evidence]:
+    def _closeness(self) -> list[TermEvidence]:
         found = []
         for expression, weight, terms in self.query.closeness():
             # A longer phrase may be a pasted error message, which only tool output holds.
@@ -87,7 +87,7 @@ class CommonTermPruner:
             else:
                 tables = fulltext.TABLES if is_pair else self._tables_with_run()
                 frequency = len(passages := postings.matching(expression, tables))
-            found.append(Evidence(passages, frequency, weight, is_term=False))
+            found.append(TermEvidence(passages, frequency, weight, is_term=False))
             for term in terms:
                 self.found[term].append(passages)
         return found

@@ -11,7 +11,8 @@ import numpy as np
 
 from conversations.models import addresses
 from retrieval.search import postings
-from retrieval.search.catalogue import Catalogue, Flags, Floats, Integers
+from retrieval.search.arrays import Flags, Floats, Integers
+from retrieval.search.thread_table import ThreadTable
 
 KIND_WEIGHTS = {
     "user": 1.0,
@@ -45,7 +46,7 @@ MAX_IN_CONTEXT = 1000
 
 
 @dataclass
-class Evidence:
+class TermEvidence:
     """The passages that hold one term, or in which several stand together."""
 
     passages: Integers  # those in scope, in order
@@ -80,18 +81,18 @@ def leading(scores: Floats, count: int) -> Integers:
     return np.flatnonzero(scores >= (np.partition(scores, -count)[-count] if len(scores) > count else 0))
 
 
-def kind_weights(passages: Integers, catalogue: Catalogue) -> Floats:
+def kind_weights(passages: Integers, thread_table: ThreadTable) -> Floats:
     kinds = addresses.kind_of(passages)
     weights: Floats = WEIGHT_OF_KIND[kinds]
     titles = np.flatnonzero(kinds == addresses.KIND_CODES["title"])
     # An unnamed thread's title is its first prompt, which is a passage already.
-    is_named = catalogue.is_named[addresses.thread_of(addresses.event_of(passages[titles]))]
+    is_named = thread_table.is_named[addresses.thread_of(addresses.event_of(passages[titles]))]
     weights[titles] = np.where(is_named, NAMED_TITLE, 0.5)
     return weights
 
 
-def score_passages(evidence: list[Evidence], catalogue: Catalogue) -> Scored:
-    total = int(catalogue.passages.sum())
+def score_passages(evidence: list[TermEvidence], thread_table: ThreadTable) -> Scored:
+    total = int(thread_table.passages.sum())
     worth = [item.weight * rarity(item.frequency, total) for item in evidence]
     terms = [(item, value) for item, value in zip(evidence, worth, strict=True) if item.is_term]
     passages = postings.union([item.passages for item, _ in terms])
@@ -100,7 +101,7 @@ def score_passages(evidence: list[Evidence], catalogue: Catalogue) -> Scored:
         if len(passages):
             places = np.searchsorted(passages, item.passages).clip(max=len(passages) - 1)
             (own if item.is_term else together)[places[passages[places] == item.passages]] += value
-    weights = kind_weights(passages, catalogue)
+    weights = kind_weights(passages, thread_table)
     scores = (own + together) * BREVITY[addresses.length_of(passages)] * weights
     near = np.zeros(len(passages))
     if len(terms) > 1:
@@ -128,18 +129,18 @@ def _nearness(passages: Integers, holders: Integers) -> Floats:
     return credit
 
 
-def score_threads(scored: Scored, evidence: list[Evidence], catalogue: Catalogue) -> Floats:
+def score_threads(scored: Scored, evidence: list[TermEvidence], thread_table: ThreadTable) -> Floats:
     """By thread key: its best passage, and BM25 for the thread as one document."""
-    scores = np.zeros(catalogue.size)
+    scores = np.zeros(thread_table.size)
     np.maximum.at(scores, scored.threads, scored.scores)
-    has_passage, lengths = scores > 0, catalogue.passages
+    has_passage, lengths = scores > 0, thread_table.passages
     total = int(lengths.sum())
     relative_length = lengths / max(1.0, total / max(1, int(np.count_nonzero(lengths))))
     damping = SATURATION * (1 - THREAD_LENGTH_PENALTY + THREAD_LENGTH_PENALTY * relative_length.clip(min=1))
     for item in evidence:
         if item.is_term:
             threads = addresses.thread_of(addresses.event_of(item.passages))
-            counts = np.bincount(threads, kind_weights(item.passages, catalogue) ** 2, catalogue.size)
+            counts = np.bincount(threads, kind_weights(item.passages, thread_table) ** 2, thread_table.size)
             scores += WHOLE_THREAD * item.weight * rarity(item.frequency, total) * counts / (counts + damping)
     return scores * has_passage
 
@@ -168,6 +169,6 @@ def blend(scored: Scored, threads: Floats) -> Floats:
     return (1 - share) * threads / (threads.max() or 1) + share * nearest
 
 
-def standing(catalogue: Catalogue) -> Floats:
+def standing(thread_table: ThreadTable) -> Floats:
     """Sub-agents rank below their equals."""
-    return np.where(catalogue.is_noise, NOISE, np.where(catalogue.is_agent, AGENT, 1.0))
+    return np.where(thread_table.is_noise, NOISE, np.where(thread_table.is_agent, AGENT, 1.0))

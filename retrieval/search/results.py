@@ -23,7 +23,7 @@ class Hit:
 
 
 @dataclass
-class Result:
+class ThreadResult:
     thread: Thread
     score: float = 0.0
     hits: list[Hit] = field(default_factory=list)
@@ -32,8 +32,8 @@ class Result:
 
 
 @dataclass
-class Page:
-    results: list[Result] = field(default_factory=list)
+class ResultPage:
+    results: list[ThreadResult] = field(default_factory=list)
     total: int = 0  # threads, on all pages
     matches: int = 0  # events, on all pages
     notices: list[str] = field(default_factory=list)

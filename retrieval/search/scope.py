@@ -16,8 +16,9 @@ from conversations.projects import in_project
 from retrieval import threads
 from retrieval.notes import annotations
 from retrieval.search import code, times
-from retrieval.search.catalogue import Catalogue, Flags, Integers
+from retrieval.search.arrays import Flags, Integers
 from retrieval.search.request import SearchRequest
+from retrieval.search.thread_table import ThreadTable
 
 # For telling the user which of them emptied a search.
 FILTERS = (
@@ -84,17 +85,17 @@ class Scope:
             listed = listed.filter(Exists(events))
         return listed.annotate(last_event=Subquery(events.order_by("-pk").values("pk")[:1]))
 
-    def passage_filter(self, catalogue: Catalogue) -> "PassageFilter":
-        allowed = np.full(catalogue.size, not self.thread_filter)
+    def passage_filter(self, thread_table: ThreadTable) -> "PassageFilter":
+        allowed = np.full(thread_table.size, not self.thread_filter)
         if self.thread_filter:
             allowed[list(self.threads().values_list("pk", flat=True))] = True
-        return PassageFilter(self, catalogue, allowed, np.array([kind in self.kinds for kind in addresses.KINDS]))
+        return PassageFilter(self, thread_table, allowed, np.array([kind in self.kinds for kind in addresses.KINDS]))
 
 
 @dataclass
 class PassageFilter:
     scope: Scope
-    catalogue: Catalogue
+    thread_table: ThreadTable
     threads: Flags
     kinds: Flags
 
@@ -124,9 +125,9 @@ class PassageFilter:
         """Spares looking at the events of most threads."""
         inside = np.full(len(thread), self._has_only_times())
         if self.scope.since:
-            inside &= self.catalogue.started[thread] >= self.scope.since.timestamp()
+            inside &= self.thread_table.started[thread] >= self.scope.since.timestamp()
         if self.scope.until:
-            inside &= self.catalogue.updated[thread] + 1 <= self.scope.until.timestamp()
+            inside &= self.thread_table.updated[thread] + 1 <= self.scope.until.timestamp()
         return inside
 
 

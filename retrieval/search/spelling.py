@@ -6,7 +6,7 @@ from dataclasses import replace
 from conversations.index import fulltext
 from conversations.models import Word
 from retrieval.search.query import Term
-from retrieval.search.secrecy import is_only_in_secrets
+from retrieval.search.secret_words import is_only_in_secrets
 
 MIN_LETTERS = 4
 MAX_COMPLETIONS = 40

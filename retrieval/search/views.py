@@ -11,7 +11,7 @@ from retrieval import markup
 from retrieval.reading.answer import speaker
 from retrieval.search import answer
 from retrieval.search.request import CONTENT_TYPES, SearchRequest
-from retrieval.search.results import Page, Result
+from retrieval.search.results import ResultPage, ThreadResult
 
 router = Router()
 
@@ -69,7 +69,7 @@ def _page(request: HttpRequest, heading: str) -> HttpResponse:
     return response
 
 
-def _hits(page: Page, result: Result) -> list[dict[str, Any]]:
+def _hits(page: ResultPage, result: ThreadResult) -> list[dict[str, Any]]:
     return [
         {
             "hit": hit,

@@ -7,10 +7,10 @@ from django.db import connection
 from django.db.models import F, QuerySet
 
 from conversations.models import OPENS_TURN, Event
-from retrieval.stats.selection import LOCAL_DAY, Selection
+from retrieval.stats.selection import LOCAL_DAY, UsageSelection
 
 
-def threads_by_day(selection: Selection) -> dict[date, int]:
+def threads_by_day(selection: UsageSelection) -> dict[date, int]:
     """A thread is active on the days of its own prompts and counted replies, and on the day it last changed."""
     threads = selection.threads.filter(event_count__gt=0, is_noise=False)
     if selection.model:

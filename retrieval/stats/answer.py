@@ -8,8 +8,8 @@ from conversations import index
 from conversations.index.totals import TOKENS
 from conversations.lib.command import counted
 from retrieval.stats.request import StatsRequest
-from retrieval.stats.selection import Selection, period
-from retrieval.stats.tally import Ledger, Tally
+from retrieval.stats.selection import UsageSelection, period
+from retrieval.stats.usage import TokenUsage, UsageReport
 
 ESTIMATE = "Cost is an estimate at list prices, not what you were billed."
 UNKNOWN = "(unknown)"
@@ -17,19 +17,19 @@ NAMED_MODELS = 5
 
 
 @contextmanager
-def selected(request: StatsRequest) -> Iterator[Selection | None]:
+def selected(request: StatsRequest) -> Iterator[UsageSelection | None]:
     """Within one consistent view of the index. None if the archive is empty."""
     period(request)  # A bad time is refused even then.
     with index.reading() as has_archive:
-        yield Selection.of(request) if has_archive else None
+        yield UsageSelection.of(request) if has_archive else None
 
 
-def ledger_for(request: StatsRequest) -> Ledger:
+def ledger_for(request: StatsRequest) -> UsageReport:
     with selected(request) as selection:
-        return Ledger(selection)
+        return UsageReport(selection)
 
 
-def document(ledger: Ledger, by: str) -> dict[str, Any]:
+def document(ledger: UsageReport, by: str) -> dict[str, Any]:
     return {
         "by": by,
         "totals": ledger.totals.as_json(),
@@ -38,7 +38,7 @@ def document(ledger: Ledger, by: str) -> dict[str, Any]:
     }
 
 
-def notices(ledger: Ledger) -> list[str]:
+def notices(ledger: UsageReport) -> list[str]:
     if not (models := ledger.unpriced_models):
         return [ESTIMATE]
     names = ", ".join(model or UNKNOWN for model in models[:NAMED_MODELS])
@@ -51,11 +51,11 @@ def dollars(amount: float) -> str:
     return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
 
 
-def cost(tally: Tally) -> str:
+def cost(tally: TokenUsage) -> str:
     return "unpriced" if tally.cost_usd is None else dollars(tally.cost_usd) + ("+" if tally.unpriced_tokens else "")
 
 
-def text(ledger: Ledger, by: str) -> str:
+def text(ledger: UsageReport, by: str) -> str:
     if not (rows := ledger.rows(by)):
         return "No token counts were found. Widen any filters, or run `threadark ingest`. Some sources record none."
     table = [[by.capitalize(), "Input", "Output", "Cache read", "Cache write", "Est. cost"]]

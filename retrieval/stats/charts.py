@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 from conversations.lib.command import counted
 from retrieval.stats.answer import cost, dollars
-from retrieval.stats.tally import Row, Tally
+from retrieval.stats.usage import Row, TokenUsage
 
 WEEKS = 53
 PITCH = 16  # from one square of the calendar to the next
@@ -79,13 +79,13 @@ def timelines(days: list[Row]) -> list[Timeline]:
         return []
     first, last = min(dated), max(dated)
     step = (last - first).days // MAX_COLUMNS + 1
-    spans = [Tally() for _ in range((last - first).days // step + 1)]
+    spans = [TokenUsage() for _ in range((last - first).days // step + 1)]
     for day, tally in dated.items():
         spans[(day - first).days // step].add(tally)
     slot = 100 / len(spans)
     width = min(slot * 0.8, 8)
 
-    def timeline(title: str, measure: Callable[[Tally], float], spelled: Callable[[float], str]) -> Timeline:
+    def timeline(title: str, measure: Callable[[TokenUsage], float], spelled: Callable[[float], str]) -> Timeline:
         peak, columns = max(map(measure, spans)), []
         for position, tally in enumerate(spans):
             if measure(tally) > 0:

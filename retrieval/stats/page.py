@@ -11,7 +11,7 @@ from conversations.models import Thread
 from retrieval.stats import activity, answer, charts
 from retrieval.stats.request import StatsRequest
 from retrieval.stats.selection import model_label
-from retrieval.stats.tally import Ledger, Tally
+from retrieval.stats.usage import TokenUsage, UsageReport
 
 # Models get more room, since their bars are the way to their pages.
 MAX_BARS = {"model": 50, "project": 12, "source": 50}
@@ -28,7 +28,7 @@ HINTS = {
 class Bar:
     label: str
     address: str
-    tally: Tally
+    tally: TokenUsage
     tokens_share: float
     cost_share: float
 
@@ -42,7 +42,7 @@ def context(request: StatsRequest, model: str = "") -> dict[str, Any]:
             if not (selection and names):
                 raise NotFoundError(f"No tokens of the model {model_label(model)!r} are in the archive.")
             selection = replace(selection, model=Q(model__in=names))
-        ledger = Ledger(selection)
+        ledger = UsageReport(selection)
         threads = activity.threads_by_day(selection) if selection else {}
     values = {name: getattr(request, name) for name in HINTS} | {"source": ",".join(request.source)}
     filters = {name: value for name, value in values.items() if value}
@@ -63,11 +63,11 @@ def context(request: StatsRequest, model: str = "") -> dict[str, Any]:
     }
 
 
-def _bars(ledger: Ledger, by: str, filters: dict[str, str]) -> list[Bar]:
+def _bars(ledger: UsageReport, by: str, filters: dict[str, str]) -> list[Bar]:
     rows, limit = ledger.rows(by), MAX_BARS[by]
     linked = [(key or answer.UNKNOWN, key and _address(by, key, filters), tally) for key, tally in rows[:limit]]
     if others := rows[limit:]:
-        rest = Tally()
+        rest = TokenUsage()
         for _, tally in others:
             rest.add(tally)
         linked.append((f"{len(others):,} more", "", rest))

@@ -31,7 +31,7 @@ def period(request: StatsRequest) -> Q:
 
 
 @dataclass(frozen=True)
-class Selection:
+class UsageSelection:
     threads: QuerySet[Thread]
     period: Q
     model: Q  # Fits threads and replies alike.

@@ -12,8 +12,8 @@ from retrieval.api import parameters
 from retrieval.stats import answer
 from retrieval.stats import page as stats_page
 from retrieval.stats.request import StatsRequest
-from retrieval.stats.selection import Selection
-from retrieval.stats.tally import Ledger
+from retrieval.stats.selection import UsageSelection
+from retrieval.stats.usage import UsageReport
 
 api = Router()
 pages = Router()
@@ -63,7 +63,7 @@ def model_page(request: HttpRequest, model: str) -> HttpResponse:
 @pages.get("/stats/thread/{thread_id}")
 def thread_tokens(request: HttpRequest, thread_id: str) -> HttpResponse:
     with threads.opened(thread_id) as thread:
-        ledger = Ledger(Selection(Thread.objects.filter(pk=thread.pk), period=Q(), model=Q()))
+        ledger = UsageReport(UsageSelection(Thread.objects.filter(pk=thread.pk), period=Q(), model=Q()))
         shared_replies = thread.usage.filter(counted=False).count()
     context = {
         "totals": ledger.totals,

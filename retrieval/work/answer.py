@@ -10,7 +10,7 @@ from conversations.masking import masked_line
 from conversations.provider import moment
 from retrieval import threads
 from retrieval.handoff import answer as handoff
-from retrieval.packets import Section, fitted
+from retrieval.text_budget import Section, fitted
 from retrieval.work import documents
 from retrieval.work.commitments import OPEN
 from retrieval.work.documents import Document, View

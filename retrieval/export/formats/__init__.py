@@ -22,7 +22,7 @@ MAX_SLUG = 50  # Characters take up to four bytes, and a file's name has room fo
 
 
 @dataclass(frozen=True)
-class File:
+class ExportedFile:
     name: str
     media_type: str
     content: bytes
@@ -35,7 +35,7 @@ def check(form: str, revision: int | None) -> None:
         raise UsageError("A revision goes with the format `original` only. The others hold every revision's text.")
 
 
-def rendered(thread: Thread, form: str) -> File:
+def rendered(thread: Thread, form: str) -> ExportedFile:
     """Masked. The renderers are imported late, because their libraries are slow to load."""
     if form == "markdown":
         from retrieval.export.formats.markdown import markdown
@@ -48,21 +48,21 @@ def rendered(thread: Thread, form: str) -> File:
     else:
         whole = document(thread, ReadRequest(thread.uid, mode="full", limit=MAX_INTEGER))
         text, suffix, media_type = json.dumps(whole, ensure_ascii=False) + "\n", "json", "application/json"
-    return File(f"{_stem(thread)}.{suffix}", f"{media_type}; charset=utf-8", text.encode(errors="replace"))
+    return ExportedFile(f"{_stem(thread)}.{suffix}", f"{media_type}; charset=utf-8", text.encode(errors="replace"))
 
 
-def original(thread: Thread, revision: int | None) -> File:
+def original(thread: Thread, revision: int | None) -> ExportedFile:
     """Never masked: the source's file, or a ZIP if it had several."""
     with export.originals(thread.log, revision) as originals:
         files = originals.files()
         if len(files) == 1:
             [(path, chunks)] = files.items()
-            return File(_plain_name(path), "application/octet-stream", b"".join(chunks))
+            return ExportedFile(_plain_name(path), "application/octet-stream", b"".join(chunks))
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
             for path, chunks in files.items():
                 archive.writestr(str(path), b"".join(chunks))
-        return File(f"{_stem(thread)}.zip", "application/zip", packed.getvalue())
+        return ExportedFile(f"{_stem(thread)}.zip", "application/zip", packed.getvalue())
 
 
 def _stem(thread: Thread) -> str:

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from conversations.masking import masked, masked_line
 from conversations.models import Event, Thread
 from retrieval import markup, threads
-from retrieval.reading.entries import Entry
+from retrieval.reading.display import DisplayedEvent
 
 MINUTE = "%Y-%m-%d %H:%M"
 MAX_DEPTH = 15  # The parser skips what is nested much deeper, so it could not vouch for it.
@@ -37,7 +37,7 @@ def markdown(thread: Thread) -> str:
 
 
 def _section(event: Event) -> str:
-    entry, text = Entry(event), masked(event.text)
+    entry, text = DisplayedEvent(event), masked(event.text)
     facts = [entry.name, "failed" * event.failed, event.standing, threads.local(event.at, MINUTE) * entry.is_said]
     heading = f"{'##' if entry.is_said else '###'} {_escaped(' · '.join(filter(None, facts)))}"
     if entry.is_prose and _is_harmless(text):

@@ -10,12 +10,12 @@ from django.utils.safestring import mark_safe
 
 from conversations.models import Thread
 from retrieval import threads
-from retrieval.reading.entries import Entry, folded
+from retrieval.reading.display import DisplayedEvent, folded
 
 STYLESHEETS = ("base.css", "thread.css")
 
 
-class EmbeddedEntry(Entry):
+class EmbeddedEvent(DisplayedEvent):
     @property
     def image_uris(self) -> list[str]:
         return [f"data:{media_type};base64,{base64.b64encode(data).decode()}" for media_type, data in self.images]
@@ -30,7 +30,7 @@ def page(thread: Thread) -> str:
         "thread": thread,
         "parent_id": threads.parent_id(thread),
         "prompts": [event for event in events if event.opens_turn],
-        "groups": folded([EmbeddedEntry(event, is_whole=True) for event in events]),
+        "groups": folded([EmbeddedEvent(event, is_whole=True) for event in events]),
         "style": mark_safe(style),
         "style_digest": base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
     }

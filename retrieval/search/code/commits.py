@@ -10,7 +10,7 @@ from conversations.masking import masked_line
 from conversations.models import CHANGES, Event, Thread, Touch, addresses
 from conversations.projects import absolute
 from retrieval.search.code.git import Commit
-from retrieval.search.code.listing import Entry, Listing
+from retrieval.search.code.listing import ListedThread, Listing
 from retrieval.search.code.mentions import mentions
 
 SHA = re.compile(r"[0-9a-f]{4,64}")
@@ -27,14 +27,16 @@ def threads_of(name: str, repo: str) -> Listing:
     if commit is None:
         where = f"in {masked_line(repo, 100)}" if repo else "in any repository that the archive knows (give repo)"
         notice = f"The commit was not found {where}, so this is only what the transcripts recorded."
-        return Listing({thread: Entry((0,), event, "ran git commit") for thread, event in committers.items()}, [notice])
+        return Listing(
+            {thread: ListedThread((0,), event, "ran git commit") for thread, event in committers.items()}, [notice]
+        )
     files = commit.files()
-    listing = Listing({thread: Entry((0, 0), event, "ran git commit") for thread, event in committers.items()})
+    listing = Listing({thread: ListedThread((0, 0), event, "ran git commit") for thread, event in committers.items()})
     for thread, edits in _edits(commit, files[:MAX_FILES]).items():
         note = f"edited {len(edits)} of the commit's {len(files)} files" + ", and ran git commit" * (
             thread in committers
         )
-        listing.entries[thread] = Entry((-len(edits), thread not in committers), max(edits.values()), note)
+        listing.entries[thread] = ListedThread((-len(edits), thread not in committers), max(edits.values()), note)
     listing.notices.append(f"Commit {commit.sha[:10]} in {masked_line(str(commit.root), 100)}.")
     if len(files) > MAX_FILES:
         listing.notices.append(f"Only its first {MAX_FILES} files were looked up.")

@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
-class Entry(NamedTuple):
+class ListedThread(NamedTuple):
     rank: tuple[float, ...]  # the lowest comes first, and among equals the newest thread
     event: int  # where the thread opens
     note: str
@@ -10,5 +10,5 @@ class Entry(NamedTuple):
 
 @dataclass
 class Listing:
-    entries: dict[int, Entry] = field(default_factory=dict)  # by thread key
+    entries: dict[int, ListedThread] = field(default_factory=dict)  # by thread key
     notices: list[str] = field(default_factory=list)

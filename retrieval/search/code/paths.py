@@ -7,17 +7,17 @@ from django.db.models import BooleanField, F, Func, Q, Value
 from conversations.lib.command import counted
 from conversations.masking import masked_line
 from conversations.models import Touch, addresses
-from retrieval.reading.files import Tally
-from retrieval.search.code.listing import Entry, Listing
+from retrieval.reading.files import FileActivity
+from retrieval.search.code.listing import ListedThread, Listing
 
 
 def threads_touching(path: str, operations: Sequence[str]) -> Listing:
     touches = Touch.objects.filter(_naming(path), Q(operation__in=operations) if operations else Q())
-    tallies: dict[int, Tally] = {}
+    tallies: dict[int, FileActivity] = {}
     files: dict[int, set[str]] = {}
     for event, operation, file in touches.order_by("event", "pk").values_list("event", "operation", "path"):
         thread = addresses.thread_of(event)
-        tallies.setdefault(thread, Tally()).add(operation, event)
+        tallies.setdefault(thread, FileActivity()).add(operation, event)
         files.setdefault(thread, set()).add(file)
     listing = Listing()
     for thread, tally in tallies.items():
@@ -27,7 +27,7 @@ def threads_touching(path: str, operations: Sequence[str]) -> Listing:
             else counted(len(files[thread]), "file")
         )
         rank = (not tally.changes, not (tally.changes or tally.operations["read"]))
-        listing.entries[thread] = Entry(rank, tally.event, f"{tally} in {what}")
+        listing.entries[thread] = ListedThread(rank, tally.event, f"{tally} in {what}")
     return listing
 
 

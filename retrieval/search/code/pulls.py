@@ -4,7 +4,7 @@ from collections import defaultdict
 from conversations.lib.errors import UsageError
 from conversations.masking import masked_line
 from conversations.models import Event, Thread
-from retrieval.search.code.listing import Entry, Listing
+from retrieval.search.code.listing import ListedThread, Listing
 from retrieval.search.code.mentions import mentions
 
 REFERENCE = re.compile(
@@ -28,7 +28,7 @@ def threads_of(reference: str, repo: str) -> Listing:
         if strength is None or (repo and not _is_in(repo, name, event)):
             continue
         repositories[name].add(event.thread_id)
-        entry = Entry((strength,), event.pk, f"{NOTES[strength]} {masked_line(name, 80)}#{number}")
+        entry = ListedThread((strength,), event.pk, f"{NOTES[strength]} {masked_line(name, 80)}#{number}")
         listing.entries[event.thread_id] = min(entry, listing.entries.get(event.thread_id, entry))
     if len(names := sorted(filter(None, repositories))) > 1:
         listing.notices.append(

@@ -8,7 +8,7 @@ from django.db.models import Q
 from conversations import access
 from conversations.models import Passage, addresses
 from conversations.models.fields import among
-from retrieval.search.catalogue import Floats, Integers
+from retrieval.search.arrays import Floats, Integers
 from retrieval.search.query import Query
 from retrieval.search.ranking import Scored
 from retrieval.search.scope import PassageFilter
@@ -33,7 +33,7 @@ def nearest(text: str, in_scope: PassageFilter) -> tuple[Integers, Floats]:
     """Passages in order of address, and the cosine of each with the query."""
     model = settings.current().model
     vector = encoders.encoder(model).query(text)
-    threads = np.flatnonzero(in_scope.threads & (in_scope.catalogue.passages > 0)).tolist()
+    threads = np.flatnonzero(in_scope.threads & (in_scope.thread_table.passages > 0)).tolist()
     is_filtered = bool(in_scope.scope.thread_filter or access.current().projects)
     with vectors.opened(model) as store:
         if is_filtered and len(threads) <= MAX_COMPARED_THREADS:

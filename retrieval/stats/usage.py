@@ -13,14 +13,14 @@ from django.db.models.functions import Substr
 from conversations.index.totals import TOKENS
 from conversations.masking import masked
 from retrieval.stats import prices
-from retrieval.stats.selection import LOCAL_DAY, Selection, model_label
+from retrieval.stats.selection import LOCAL_DAY, UsageSelection, model_label
 
 # These report a whole turn or session at once, which says nothing of any one prompt's size.
 SUMMING_SOURCES = ("copilot", "droid", "grok")
 
 
 @dataclass
-class Tally:
+class TokenUsage:
     input_tokens: int = 0
     output_tokens: int = 0
     cache_read_tokens: int = 0
@@ -37,7 +37,7 @@ class Tally:
         """Of the tokens that have a price. None if none of them has."""
         return None if self.tokens and self.unpriced_tokens == self.tokens else float(round(self.dollars, 6))
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "TokenUsage") -> None:
         for name in _AMOUNTS:
             setattr(self, name, getattr(self, name) + getattr(other, name))
 
@@ -45,16 +45,16 @@ class Tally:
         return {name: getattr(self, name) for name in (*TOKENS, "cost_usd", "unpriced_tokens")}
 
 
-_AMOUNTS = [field.name for field in fields(Tally)]
-Row = tuple[str, Tally]  # The key is masked already, and empty if it is not known.
+_AMOUNTS = [field.name for field in fields(TokenUsage)]
+Row = tuple[str, TokenUsage]  # The key is masked already, and empty if it is not known.
 
 
-class Ledger:
+class UsageReport:
     """The same tokens, by day, model, project and source."""
 
-    def __init__(self, selection: Selection | None = None) -> None:
-        self.totals = Tally()
-        self._tallies: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+    def __init__(self, selection: UsageSelection | None = None) -> None:
+        self.totals = TokenUsage()
+        self._tallies: dict[str, dict[str, TokenUsage]] = defaultdict(lambda: defaultdict(TokenUsage))
         label_of_model, label_of_project = cache(model_label), cache(masked)
         for group in _sums_at_one_price(selection) if selection else ():
             tally = _priced(group)
@@ -74,7 +74,7 @@ class Ledger:
         return [model for model, tally in self.rows("model") if tally.unpriced_tokens]
 
 
-def _sums_at_one_price(selection: Selection) -> Any:
+def _sums_at_one_price(selection: UsageSelection) -> Any:
     """A price depends on the model, the time and the size of the prompt, so no sum may straddle a change in those."""
     models = selection.models
     starts = sorted({start for model in models for start in prices.tier_starts(model)}, reverse=True)
@@ -97,9 +97,9 @@ def _sums_at_one_price(selection: Selection) -> Any:
     )
 
 
-def _priced(group: dict[str, Any]) -> Tally:
+def _priced(group: dict[str, Any]) -> TokenUsage:
     counts = [group[f"all_{kind}"] for kind in TOKENS]  # in the order of `Rates`
-    tally = Tally(*counts)
+    tally = TokenUsage(*counts)
     if rates := prices.rates(group["model"], group["latest"] or datetime.now(UTC), group["least_prompt"]):
         tally.dollars = sum((rate * count for rate, count in zip(rates, counts, strict=True)), Decimal(0)) / 1_000_000
     else:

@@ -19,11 +19,11 @@ SPEAKERS = {
     "summary": "Summary",
 }
 MAX_PROSE = 12_000
-MAX_TRAFFIC = 3000
+MAX_TOOL_IO = 3000
 
 
 @dataclass
-class Entry:
+class DisplayedEvent:
     event: Event
     is_whole: bool = False
 
@@ -59,7 +59,7 @@ class Entry:
 
     @property
     def limit(self) -> int:
-        return len(self.event.text) if self.is_whole else MAX_PROSE if self.is_prose else MAX_TRAFFIC
+        return len(self.event.text) if self.is_whole else MAX_PROSE if self.is_prose else MAX_TOOL_IO
 
     @property
     def rest(self) -> int:
@@ -67,7 +67,7 @@ class Entry:
 
     @property
     def html(self) -> SafeString:
-        return (markup.prose if self.is_prose else markup.traffic)(masked(self.event.text, 0, self.limit))
+        return (markup.prose if self.is_prose else markup.tool_io)(masked(self.event.text, 0, self.limit))
 
     @cached_property
     def images(self) -> list[tuple[str, bytes]]:
@@ -75,10 +75,10 @@ class Entry:
 
 
 @dataclass
-class Group:
+class EventGroup:
     """One thing that was said, or a run of the work between two."""
 
-    entries: list[Entry]
+    entries: list[DisplayedEvent]
 
     @property
     def is_said(self) -> bool:
@@ -91,6 +91,6 @@ class Group:
         return ", ".join(counts[:6]) + ", …" * (len(counts) > 6)
 
 
-def folded(entries: list[Entry]) -> list[Group]:
+def folded(entries: list[DisplayedEvent]) -> list[EventGroup]:
     runs = groupby(entries, key=lambda entry: entry.event.pk if entry.is_said else None)
-    return [Group(list(run)) for _, run in runs]
+    return [EventGroup(list(run)) for _, run in runs]
