@@ -21,7 +21,7 @@ from conversations.truth import disk
 
 # Raise it with any change to the models, the full-text tables, or what projection puts in them.
 # rescue/old_index.py must go on reading every schema that was released.
-SCHEMA_VERSION = 4
+SCHEMA_VERSION = 5
 
 DISK_FAULTS = ("disk is full", "disk I/O", "readonly", "unable to open")
 SIGNS_OF_DAMAGE = ("not a database", "malformed", "corrupt", "no such", "has no column", "unsupported file", "decode")

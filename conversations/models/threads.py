@@ -28,7 +28,7 @@ class Thread(models.Model):
     passage_count = models.IntegerField(default=0)
     resume = models.TextField(default="", help_text="The command or URL that continues it")
     branches = models.JSONField(default=list)
-    sittings = models.JSONField(default=list, help_text="Its runs of events with no long gap")
+    segments = models.JSONField(default=list, help_text="Its runs of events with no long gap")
     model_names = models.JSONField(default=list)
     title = models.TextField(default="", help_text="Kept long, so that a secret is masked before the title is cut")
 
@@ -57,7 +57,7 @@ class Event(models.Model):
         EARLIER = "earlier revision"
         ABANDONED = "abandoned"
 
-    class Cue(models.TextChoices):
+    class Marker(models.TextChoices):
         TODO = "to-do"
         PROMISE = "promise"
         COMMIT = "commit"
@@ -74,7 +74,7 @@ class Event(models.Model):
     opens_turn = models.BooleanField()
     inherited = models.BooleanField()
     standing = models.TextField(choices=Standing)
-    cue = models.TextField(null=True, choices=Cue, help_text="Why it is worth finding without reading the thread")
+    marker = models.TextField(null=True, choices=Marker, help_text="Why it is worth finding without reading the thread")
     key = models.BigIntegerField(null=True, help_text="Shared by every replay of this event")
     offset = models.BigIntegerField(help_text="Of its record, in the truth log")
     text = PackedTextField()
@@ -84,7 +84,7 @@ class Event(models.Model):
             models.Index(fields=["thread", "number"], name="event_number"),
             models.Index(fields=["thread", "key"], name="event_key"),
             models.Index(fields=["thread"], condition=OPENS_TURN, name="event_turns"),
-            models.Index(fields=["cue", "thread"], condition=models.Q(cue__isnull=False), name="event_cues"),
+            models.Index(fields=["marker", "thread"], condition=models.Q(marker__isnull=False), name="event_markers"),
             models.Index(fields=["thread", "at", "inherited"], condition=OPENS_TURN, name="event_turn_times"),
         ]
 

@@ -10,13 +10,13 @@ from django.db import transaction
 
 from conversations import models
 from conversations import provider as api
-from conversations.extract import markers, segments
 from conversations.index import fulltext, passages
 from conversations.lib import home
 from conversations.models import addresses
 from conversations.models.fields import pack
 from conversations.truth.layout import Layout, NotAnAppendError
 from conversations.truth.store import thread_id
+from ingest.extract import markers, segments
 from ingest.projection import history
 from ingest.projection.batch import Batch, stored_time
 from ingest.projection.parsing import Numbered, Output
@@ -164,7 +164,7 @@ class ThreadWriter:
                 return
         thread.event_count += 1
         if event.at:
-            segments.note(thread.sittings, thread.event_count, event.at, thread.branch)
+            segments.note(thread.segments, thread.event_count, event.at, thread.branch)
         text = ANSI_CODE.sub("", event.text) if "\x1b" in event.text else event.text
         standing = EARLIER if numbered.is_earlier else ABANDONED if event.abandoned else ""
         self.batch.add(  # The driver binds an int several times as fast as a bool, hence the signs.
@@ -221,7 +221,7 @@ class ThreadWriter:
                     kind=change.kind,
                     label=change.label,
                     opens_turn=_opens_turn(change.kind, change.label),
-                    cue=markers.of(change.kind, event.tool, event.text),
+                    marker=markers.of(change.kind, event.tool, event.text),
                 )
 
 

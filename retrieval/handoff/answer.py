@@ -5,7 +5,6 @@ from dataclasses import MISSING, dataclass
 from typing import Any
 
 from conversations import access
-from conversations.extract import todos
 from conversations.lib.options import option
 from conversations.masking import masked, masked_line
 from conversations.models import OPENS_TURN, Event, Thread
@@ -13,6 +12,7 @@ from retrieval import threads
 from retrieval.notes import annotations
 from retrieval.reading.files import files_of
 from retrieval.text_budget import Section, as_quotation, fitted
+from retrieval.work import todos
 
 DEFAULT_CHARACTERS = 6000
 RECENT_PROMPTS = 4

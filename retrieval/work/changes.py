@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from conversations import access, journal
-from conversations.extract.activity import CHECKPOINT
 from conversations.lib import validation
 from conversations.lib.errors import NotFoundError, UsageError
 from conversations.truth.writer import now
 from retrieval.work import commitments, grouping, written
+from retrieval.work.activity import CHECKPOINT
 from retrieval.work.commitments import Commitment
 from retrieval.work.grouping import Member, Stream
 

@@ -8,13 +8,14 @@ from datetime import UTC, date, datetime
 from django.db.models import Max, QuerySet
 
 from conversations import access, projects
-from conversations.extract import deadlines, markers, promises, todos
-from conversations.extract.activity import CHECKPOINT, COMMIT, Activity
 from conversations.journal import Entry
+from conversations.lib.english import deadlines, promises
 from conversations.masking import masked
 from conversations.models import Event, Thread
+from conversations.models.markers import WHOLE_LIST_TOOLS
 from conversations.provider import as_str, moment
-from retrieval.work import gathering, written
+from retrieval.work import gathering, todos, written
+from retrieval.work.activity import CHECKPOINT, COMMIT, Activity
 from retrieval.work.fulfilment import Task
 
 OPEN, DONE, DROPPED = STATES = ("open", "done", "dropped")
@@ -82,8 +83,8 @@ def due(*, has_index: bool) -> list[Commitment]:
     return [own for own in reversed(dated) if own.state == OPEN and own.due and own.due <= date.today()]
 
 
-def _cued(cue: str, threads: QuerySet[Thread]) -> QuerySet[Event]:
-    events = Event.objects.filter(cue=cue, thread__in=threads, standing="", inherited=False, at__isnull=False)
+def _marked(marker: str, threads: QuerySet[Thread]) -> QuerySet[Event]:
+    events = Event.objects.filter(marker=marker, thread__in=threads, standing="", inherited=False, at__isnull=False)
     return events.select_related("thread").order_by("thread__started_at", "thread__uid", "pk")
 
 
@@ -94,7 +95,7 @@ def _said(text: str, origin: str, project: str, at: datetime, thread: str = "", 
 def _typed(threads: QuerySet[Thread]) -> list[Commitment]:
     return [
         _said(sentence, PROMPT, event.thread.project, event.at, event.thread.uid, event.number)
-        for event in _cued(markers.PROMISE, threads)
+        for event in _marked(Event.Marker.PROMISE, threads)
         for sentence in promises.in_prompt(masked(event.text))
         if event.at
     ]
@@ -103,13 +104,13 @@ def _typed(threads: QuerySet[Thread]) -> list[Commitment]:
 def _listed(threads: QuerySet[Thread]) -> list[Commitment]:
     """An item counts once in a project, as the last thread to list it left it."""
     latest: dict[tuple[str, str], tuple[datetime, Commitment | None]] = {}
-    lasts = _cued(markers.TODO, threads).order_by().values("thread").annotate(last=Max("pk")).values("last")
+    lasts = _marked(Event.Marker.TODO, threads).order_by().values("thread").annotate(last=Max("pk")).values("last")
     for last in (
         Event.objects.filter(pk__in=lasts).select_related("thread").order_by("thread__started_at", "thread__uid")
     ):
         thread, listed = last.thread, todos.replayed([last])
         # Most lists end finished, and then the earlier calls need not be read.
-        if last.tool.lower() not in todos.WHOLE_LISTS or any(todo.state == OPEN for todo in listed):
+        if last.tool.lower() not in WHOLE_LIST_TOOLS or any(todo.state == OPEN for todo in listed):
             listed = todos.replayed(todos.calls_of(thread).filter(at__isnull=False))
         is_abandoned = any(todo.state == OPEN for todo in listed) and todos.is_passed_by(last)
         for todo in listed:

@@ -8,22 +8,13 @@ from functools import cached_property
 from typing import Any
 
 from conversations import index
-from conversations.extract.activity import (
-    CHECKPOINT,
-    COMMIT,
-    CONVERSATION,
-    PLAN,
-    TRUNKS,
-    VISIT,
-    Activity,
-    foreground,
-    words_of,
-)
+from conversations.lib.english.words import words_of
 from conversations.masking import masked, masked_line
 from conversations.models import Thread
 from conversations.models.fields import among
 from retrieval import threads
 from retrieval.work import commitments
+from retrieval.work.activity import CHECKPOINT, COMMIT, CONVERSATION, PLAN, TRUNKS, VISIT, Activity, foreground
 from retrieval.work.commitments import OPEN, Commitment
 from retrieval.work.gathering import MIN_TELLING_WORDS
 from retrieval.work.grouping import Stream

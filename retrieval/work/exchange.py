@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, ValidationError
 
 from conversations import journal
-from conversations.extract.activity import foreground
 from conversations.journal.tombstones import Forgotten
 from conversations.lib import home, validation
 from conversations.lib.errors import UsageError
 from conversations.masking import masked, masked_line
 from retrieval.work import grouping, written
+from retrieval.work.activity import foreground
 from retrieval.work.documents import View
 from retrieval.work.grouping import Stream
 

@@ -4,10 +4,10 @@ import posixpath
 from collections import defaultdict
 
 from conversations import projects
-from conversations.extract.activity import VISIT, Activity, host_of
 from conversations.index import fulltext
 from retrieval.search import query, ranking
 from retrieval.work import documents
+from retrieval.work.activity import VISIT, Activity, host_of
 from retrieval.work.documents import Document, View
 from retrieval.work.grouping import Stream
 

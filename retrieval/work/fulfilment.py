@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from conversations.extract import promises
-from conversations.extract.activity import stem, words_of
+from conversations.lib.english import promises
+from conversations.lib.english.words import stem, words_of
 
 MIN_SHARE = 2 / 3
 MAKE = "add"

@@ -11,17 +11,18 @@ from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 from django.db.models.expressions import RawSQL
 
 from conversations import index, journal
-from conversations.extract import markers
-from conversations.extract.activity import COMMIT, CONVERSATION, FILE, PLAN, VISIT, Activity, urls_in, words_of
-from conversations.extract.segments import POSITION
+from conversations.lib.english.words import words_of
 from conversations.masking import masked
 from conversations.models import CHANGES, OPENS_TURN, Event, Thread, Touch, addresses
 from conversations.models.fields import among
+from conversations.models.markers import COMMIT_OUTPUT
+from conversations.models.segments import Segment
+from retrieval.work.activity import COMMIT, CONVERSATION, FILE, PLAN, VISIT, Activity, urls_in
 
 # The collectors' sources, and the kind of activity that each of their events is.
 COLLECTED = {"git-commits": COMMIT, "file-changes": FILE, "browser-history": VISIT, "agent-plans": PLAN}
 READ_CHARACTERS = 600  # of each prompt. The rest is usually pasted.
-MAX_URLS = 10  # of a sitting
+MAX_URLS = 10  # of a segment
 MIN_TELLING_WORDS = 2
 HOME = re.compile(r"/(?:root|(?:home|Users)/[^/]+)?")
 THREADS_AT_ONCE = 200
@@ -65,7 +66,7 @@ def activities_in(project: str) -> list[Activity]:
     for start in range(0, len(unread), THREADS_AT_ONCE):
         rows = _Rows([thread.pk for thread in unread[start : start + THREADS_AT_ONCE]])
         for thread in unread[start : start + THREADS_AT_ONCE]:
-            own = _collected(thread, rows) if thread.source in COLLECTED else _sittings(thread, rows)
+            own = _collected(thread, rows) if thread.source in COLLECTED else _segments(thread, rows)
             made = [commit for event in rows.commits[thread.pk] for commit in _commits_at(event, thread)]
             remembered[thread.uid] = version(thread), [*own, *made]
     return distinct(own for thread in threads for own in remembered[thread.uid][1])
@@ -78,7 +79,9 @@ def commits_in(project: str, since: datetime) -> list[Activity]:
     collected = list(threads.filter(source="git-commits"))
     rows = _Rows([thread.pk for thread in collected])
     found = [commit for thread in collected for commit in _collected(thread, rows)]
-    events = Event.objects.filter(cue=markers.COMMIT, thread__in=threads, at__gte=since).select_related("thread")
+    events = Event.objects.filter(marker=Event.Marker.COMMIT, thread__in=threads, at__gte=since).select_related(
+        "thread"
+    )
     return distinct([*found, *(commit for event in events for commit in _commits_at(event, event.thread))])
 
 
@@ -109,7 +112,7 @@ class _Rows:
         touches = Touch.objects.filter(pk__in=RawSQL(TOUCHES, [str(keys)]), operation__in=(*CHANGES, "read"))
         for touch in touches.values_list("event", "path", "operation"):
             self.touches[addresses.thread_of(touch[0])].append(touch)
-        for event in events.filter(cue=markers.COMMIT, at__isnull=False):
+        for event in events.filter(marker=Event.Marker.COMMIT, at__isnull=False):
             self.commits[event.thread_id].append(event)
 
     def files(self, thread: Thread, place_of: Callable[[int], int]) -> Files:
@@ -122,14 +125,14 @@ class _Rows:
         return files
 
 
-def _sittings(thread: Thread, rows: _Rows) -> list[Activity]:
-    starts = [addresses.event(thread.pk, sitting[POSITION]) for sitting in thread.sittings]
+def _segments(thread: Thread, rows: _Rows) -> list[Activity]:
+    starts = [addresses.event(thread.pk, Segment(*segment).position) for segment in thread.segments]
     prompts: dict[int, list[tuple[int | None, str]]] = defaultdict(list)
     for key, event, _, opening in rows.prompts[thread.pk]:
         prompts[bisect_right(starts, key) - 1].append((event, opening))
     files = rows.files(thread, lambda event: bisect_right(starts, event) - 1)
     found: list[Activity] = []
-    for place, (_, start, end, branch) in enumerate(thread.sittings):
+    for place, (_, start, end, branch) in enumerate(thread.segments):
         said, (changed, read) = prompts[place], files[place]
         if not (said or changed):
             continue  # The harness was only opened.
@@ -157,7 +160,7 @@ def _commits_at(event: Event, thread: Thread) -> list[Activity]:
             *(COMMIT, thread.project, event.at, event.at, f"{sha[:7]} {subject}", branch, thread.uid, event.number),
             words=words_of(subject),
         )
-        for branch, sha, subject in markers.COMMITTED.findall(masked(event.text))
+        for branch, sha, subject in COMMIT_OUTPUT.findall(masked(event.text))
     ]
 
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from conversations.extract.activity import Activity, Episode
 from conversations.journal import Entry
+from retrieval.work.activity import Activity, Episode
 
 STALE_AFTER, ARCHIVED_AFTER = timedelta(days=7), timedelta(days=30)
 ACTIVE, STALE, ARCHIVED = STATES = ("active", "stale", "archived")

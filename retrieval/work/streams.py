@@ -7,12 +7,11 @@ from pathlib import PurePosixPath
 from django.db.models import Max
 
 from conversations import access, journal, projects
-from conversations.extract import activity
-from conversations.extract.activity import Activity
 from conversations.lib import clock
 from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.masking import masked_line
-from retrieval.work import gathering, grouping, written
+from retrieval.work import activity, gathering, grouping, written
+from retrieval.work.activity import Activity
 from retrieval.work.grouping import Stream
 
 

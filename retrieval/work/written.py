@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from conversations import journal
-from conversations.extract.activity import Activity, urls_in, words_of
+from conversations.lib.english.words import words_of
 from conversations.masking import masked
 from conversations.provider import as_list, as_str, moment
+from retrieval.work.activity import Activity, urls_in
 from retrieval.work.grouping import Correction
 
 ACTIVITY, STREAM, COMMITMENT = "activity", "stream", "commitment"

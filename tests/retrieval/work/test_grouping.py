@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conversations.extract.activity import Activity, episodes_of
+from retrieval.work.activity import Activity, episodes_of
 from retrieval.work.grouping import streams_of
 
 START = datetime(2026, 3, 2, tzinfo=UTC)

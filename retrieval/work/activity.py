@@ -4,45 +4,20 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
-from functools import cached_property, lru_cache
+from datetime import datetime
+from functools import cached_property
 from urllib.parse import urlsplit
 
-from conversations.index.stopwords import STOP_WORDS
-from conversations.index.tokenizing import identifier_parts
+from conversations.lib.english.words import URL, words_of
+from conversations.models.segments import GAP
 
-GAP = timedelta(minutes=30)
 CONVERSATION, COMMIT, FILE, VISIT, PLAN, CHECKPOINT = "conversation", "commit", "file", "visit", "plan", "checkpoint"
 TRUNKS = frozenset({"", "main", "master", "trunk", "develop", "dev", "HEAD"})
-URL = re.compile(r"https?://[^\s<>\"'`)\]]{3,500}")
-WORD = re.compile(r"[^\W\d_]{3,24}")
-ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
 # Files that any piece of work may touch.
 HOUSEKEEPING = re.compile(
     r"(?i)(?:^|/)(?:(?:readme|changelog|claude|agents|gemini|todo)(?:\.\w+)?|package(?:-lock)?\.json|pyproject\.toml"
     r"|cargo\.toml|go\.(?:mod|sum)|\.gitignore|makefile|[\w-]+\.lock)$"
 )
-# What people say to an agent about anything.
-_EVERYDAY = """
-    add again also change check code continue create current done error file find finish first fix get good help
-    let look make need new next now okay one please run see show still sure take thank think try update use want
-    work write yes
-"""
-
-
-@lru_cache(maxsize=50_000)
-def stem(word: str) -> str:
-    return ENDING.sub("", word)
-
-
-EVERYDAY = frozenset(map(stem, _EVERYDAY.split()))
-
-
-def words_of(text: str) -> frozenset[str]:
-    """The stems that say what a text is about."""
-    text = URL.sub(" ", text)
-    found = set(WORD.findall(f"{text} {identifier_parts(text.encode())}".lower())) - STOP_WORDS
-    return frozenset(map(stem, found)) - EVERYDAY
 
 
 def urls_in(text: str) -> list[str]:
@@ -58,7 +33,7 @@ def host_of(url: str) -> str:
 
 @dataclass(frozen=True)
 class Activity:
-    """One sitting of a conversation, or one commit, changed file, visit, plan or checkpoint."""
+    """One segment of a conversation, or one commit, changed file, visit, plan or checkpoint."""
 
     kind: str
     project: str  # If it is empty, this belongs to whatever else went on at the time.

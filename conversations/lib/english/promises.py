@@ -5,8 +5,8 @@ A change to these rules changes the index: raise `index.SCHEMA_VERSION`.
 
 import re
 
-from conversations.extract import deadlines
-from conversations.extract.activity import words_of
+from conversations.lib.english import deadlines
+from conversations.lib.english.words import words_of
 
 MAX_PROMPT = 3000  # characters. Anything longer was pasted.
 MAX_SENTENCE = 240

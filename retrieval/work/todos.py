@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from conversations.models import OPENS_TURN, Event, Thread
+from conversations.models.markers import WHOLE_LIST_TOOLS
 
-WHOLE_LISTS = {"todowrite", "todo_write", "update_plan", "write_todos", "manage_todo_list", "update_todo_list"}
-TOOLS = {*WHOLE_LISTS, "taskcreate", "taskupdate"}
 PASSED_BY_AFTER = 5  # prompts
 TEXT_FIELDS = ("content", "step", "title", "subject", "task", "description")
 STATES = {"completed": "done", "done": "done", "cancelled": "dropped", "canceled": "dropped", "deleted": "dropped"}
@@ -25,7 +24,7 @@ class Todo:
 
 
 def calls_of(thread: Thread) -> QuerySet[Event]:
-    return Event.objects.filter(thread=thread, cue=Event.Cue.TODO, standing="").order_by("pk")
+    return Event.objects.filter(thread=thread, marker=Event.Marker.TODO, standing="").order_by("pk")
 
 
 def is_passed_by(call: Event) -> bool:
@@ -39,7 +38,7 @@ def replayed(calls: Iterable[Event]) -> list[Todo]:
     listed: dict[str, Todo] = {}
     tasks: dict[str, Todo] = {}  # which Claude Code numbers from 1
     for call in calls:
-        if call.tool.lower() in WHOLE_LISTS:
+        if call.tool.lower() in WHOLE_LIST_TOOLS:
             listed = {
                 text: Todo(text, state, listed[text].event if text in listed else call)
                 for text, state in _items(call.text)

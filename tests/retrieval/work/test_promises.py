@@ -2,8 +2,8 @@ from datetime import date
 
 import pytest
 
-from conversations.extract import deadlines, promises
-from conversations.extract.activity import words_of
+from conversations.lib.english import deadlines, promises
+from conversations.lib.english.words import words_of
 from retrieval.work.fulfilment import Task
 
 WEDNESDAY = date(2026, 3, 4)
