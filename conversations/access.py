@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from conversations.lib.errors import ForbiddenError
 from conversations.projects import is_below
 
-READER, WRITER, MAINTAINER = ROLES = ("reader", "writer", "maintainer")
+READER = "reader"
+WRITER = "writer"
+MAINTAINER = "maintainer"
+ROLES = (READER, WRITER, MAINTAINER)  # Each may do all that the ones before it may.
 
 
 @dataclass(frozen=True)

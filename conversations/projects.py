@@ -28,20 +28,22 @@ def in_project(project: str) -> Q:
 
 
 def is_below(path: str, directory: str) -> bool:
-    """Or is the directory itself."""
+    """Tells whether a path is the directory itself, or lies inside it."""
     return f"{os.path.normpath(path)}/".startswith(f"{directory.rstrip('/')}/")
 
 
 def holds(project: str, path: str) -> bool:
-    """`in_project`, for one directory."""
+    """Tells whether one directory is in the project, by the rule that `in_project` applies to threads."""
     if is_path(project):
         return is_below(path, absolute(project))
     return bool(path) and f"/{project.strip('/')}/".lower() in f"/{path}/".lower()
 
 
-def concerns(own: str, asked: str) -> bool:
-    """Whether what belongs to the project `own` is wanted in the project `asked`, which may lie above it or below."""
-    return holds(asked, own) or (is_path(asked) and own.startswith("/") and is_below(absolute(asked), own))
+def concerns(owner: str, asked: str) -> bool:
+    """Tells whether what belongs to the project `owner` is wanted in `asked`, which may lie above it or below."""
+    if holds(asked, owner):
+        return True
+    return is_path(asked) and owner.startswith("/") and is_below(absolute(asked), owner)
 
 
 def name_of(project: str) -> str:

@@ -15,7 +15,7 @@ _NO_LINKS = (";", "/", "()", ", ")  # A name that is followed by one of these ne
 _NAME_CHARACTERS = ascii_letters + digits + "_.-"
 
 
-class Link(Enum):
+class Joiner(Enum):
     """What joins a name to its value."""
 
     SETTING = auto()  # No code is written so: `NAME=`, `--name=`, `<name>`, `;Name=`.
@@ -105,23 +105,23 @@ def _secret_after(name: Name, text: str, position: int) -> Span | None:
     return _bare_secret(name, link, text, start)
 
 
-def _link(name: Name, form: str, joint: str) -> Link | None:
+def _link(name: Name, form: str, joint: str) -> Joiner | None:
     is_flag = name.text.startswith("-")
     if name.text in ("PASS", "Pass") and joint.strip() != "=" and form != "element":
         return None  # A test's verdict.
     if name.text == "pass" and compiled(r"[a-z] $").search(name.before) and joint != "=":
-        return Link.NEIGHBOUR if form == "assignment" else None  # "All checks pass: …"
+        return Joiner.NEIGHBOUR if form == "assignment" else None  # "All checks pass: …"
     if form in ("pair", "default"):
-        return Link.SETTING
+        return Joiner.SETTING
     if form == "element":
-        return Link.SETTING if name.before.endswith(("<", ":", '="')) else None
+        return Joiner.SETTING if name.before.endswith(("<", ":", '="')) else None
     if form == "assignment":
         if joint.startswith(("'", '"')) and name.before.endswith(("? '", '? "')):
             return None  # The two branches of a conditional.
         is_setting = name.text.isupper() or is_flag or "." in name.text or name.before.endswith((";", "?", "&", ":"))
         if joint == "=" and is_setting:
-            return Link.SETTING
-        return Link.NEIGHBOUR if joint == ":" else Link.ASSIGNMENT
+            return Joiner.SETTING
+        return Joiner.NEIGHBOUR if joint == ":" else Joiner.ASSIGNMENT
     if form == "argument":
         is_setter = joint == "(" and names.words_of(name.text.rpartition(".")[2])[:1] in (
             ["set"],
@@ -129,10 +129,10 @@ def _link(name: Name, form: str, joint: str) -> Link | None:
             ["password"],
         )
         is_first_argument = joint != "(" and name.before.rstrip("\\\"'").endswith("(")
-        return Link.NEIGHBOUR if is_setter or is_first_argument or is_flag else None
+        return Joiner.NEIGHBOUR if is_setter or is_first_argument or is_flag else None
     if form == "words" and name.before.endswith(("ENV ", "#define ", "setenv ", "setx ")):
-        return Link.SETTING
-    return Link.NEIGHBOUR
+        return Joiner.SETTING
+    return Joiner.NEIGHBOUR
 
 
 def _closing_quote(text: str, start: int, quote: str) -> int:
@@ -144,13 +144,13 @@ def _closing_quote(text: str, start: int, quote: str) -> int:
     return -1
 
 
-def _is_quoted_secret(name: Name, link: Link, value: str) -> bool:
+def _is_quoted_secret(name: Name, link: Joiner, value: str) -> bool:
     if len(value) < 4 or values.is_stand_in(value):
         return False
     if " " in value:
         is_phrase = name.kind is Kind.PASSWORD or (name.kind is Kind.SECRET and "secret" in name.text.lower())
-        return is_phrase and link is not Link.NEIGHBOUR and not values.is_sentence(value)
-    if name.kind is Kind.DOUBTFUL or link is Link.NEIGHBOUR:
+        return is_phrase and link is not Joiner.NEIGHBOUR and not values.is_sentence(value)
+    if name.kind is Kind.DOUBTFUL or link is Joiner.NEIGHBOUR:
         return _stands_out(name, link, value)
     if values.is_random(value):
         return True
@@ -161,7 +161,7 @@ def _is_quoted_secret(name: Name, link: Link, value: str) -> bool:
     return name.kind is Kind.PASSWORD or (len(value) >= 6 and not values.is_expression(value))
 
 
-def _stands_out(name: Name, link: Link, value: str) -> bool:
+def _stands_out(name: Name, link: Joiner, value: str) -> bool:
     """Whether a value is a secret even though its name, or the link to it, leaves room for doubt."""
     is_flag = name.text.startswith("--")
     if name.kind is Kind.PASSWORD and name.text.lower() not in names.SHORT_PASSWORDS:
@@ -173,12 +173,12 @@ def _stands_out(name: Name, link: Link, value: str) -> bool:
     if name.text.lower().rpartition(".")[2] in ("key", "keys") and not name.before.endswith(("?", "&")):
         # Any map has keys, and they are often ids or hashes.
         is_mixed = compiled(r"[A-Za-z0-9+/]{20,}=*").fullmatch(value) and value not in (value.lower(), value.upper())
-        return bool(is_mixed or name.text == "KEY") and link is not Link.NEIGHBOUR and values.is_random(value)
-    shortest = 16 if link is Link.NEIGHBOUR and not is_flag else 10
+        return bool(is_mixed or name.text == "KEY") and link is not Joiner.NEIGHBOUR and values.is_random(value)
+    shortest = 16 if link is Joiner.NEIGHBOUR and not is_flag else 10
     return len(value) >= shortest and values.is_random(value)
 
 
-def _bare_secret(name: Name, link: Link, text: str, start: int) -> Span | None:
+def _bare_secret(name: Name, link: Joiner, text: str, start: int) -> Span | None:
     sample = compiled(_BARE).match(text, start, start + values.SAMPLE)
     if not sample:
         return None
@@ -194,16 +194,16 @@ def _without_punctuation(value: str) -> str:
     return value.rstrip(".,;:)]}>")
 
 
-def _is_bare_secret(name: Name, link: Link, value: str, after: str) -> bool:
+def _is_bare_secret(name: Name, link: Joiner, value: str, after: str) -> bool:
     is_in_call = after.startswith((",", ")"))
     if values.is_expression(value):
         # A password may have a dot or a bracket in it, where no code can stand.
-        is_setting = link is Link.SETTING and name.kind is Kind.PASSWORD and not is_in_call
+        is_setting = link is Joiner.SETTING and name.kind is Kind.PASSWORD and not is_in_call
         is_name = compiled(r"[A-Z][a-z]+\.[A-Za-z]+").fullmatch(value) and not values.is_variable(value.split(".")[1])
         return is_setting and bool(is_name or values.is_made_up(value)) and not after.startswith(("'", '"', "]"))
-    if link is Link.NEIGHBOUR and value.isalpha() and after[1:].isalpha() and not values.is_random(value):
+    if link is Joiner.NEIGHBOUR and value.isalpha() and after[1:].isalpha() and not values.is_random(value):
         return False  # A word in a sentence.
-    if name.kind is Kind.DOUBTFUL or link is Link.NEIGHBOUR:
+    if name.kind is Kind.DOUBTFUL or link is Joiner.NEIGHBOUR:
         return _stands_out(name, link, value)
     if values.is_random(value):
         return True
@@ -211,7 +211,7 @@ def _is_bare_secret(name: Name, link: Link, value: str, after: str) -> bool:
         return name.kind is Kind.PASSWORD and name.text.lower() not in names.SHORT_PASSWORDS
     if name.kind is Kind.SECRET and len(value) < 8:
         return False
-    if link is Link.SETTING and not is_in_call:
+    if link is Joiner.SETTING and not is_in_call:
         is_member = "." in name.text and compiled(r"\w+").fullmatch(value)
         return not (values.is_variable(value) and (value.isupper() or is_member))
     if compiled(r"[A-Z]\w*(?:Key|Token)(?:[A-Z][a-z]+)*").fullmatch(value):

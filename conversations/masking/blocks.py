@@ -54,7 +54,8 @@ def _block_scalars(text: str, low: int, end: int) -> Iterator[Span]:
         if not head or names.kind_of(head[2][-60:]) not in (names.Kind.PASSWORD, names.Kind.SECRET):
             continue
         if lines := list(_indented(text, opening.end(), len(head[1]))):
-            first, position = lines[0][0], lines[-1][1]
+            first = lines[0][0]
+            position = lines[-1][1]
             sample = text[first : min(lines[0][1], first + values.SAMPLE)]
             if not sample.startswith("-----") and not values.is_stand_in(sample):
                 yield first, position
@@ -69,11 +70,11 @@ def _kubernetes_data(text: str, low: int, end: int) -> Iterator[Span]:
         lines = list(_indented(text, head.end(), len(head[1])))
         position = lines[-1][1] if lines else head.end()
         # `kubectl` prints the kind just after the data, and people write it some lines before.
-        kinds = compiled(r"kind: (\w+)")
-        own = kinds.findall(text[position : position + 30]) or kinds.findall(
-            text[max(0, head.start() - 400) : head.start()]
-        )
-        if own[-1:] != ["Secret"]:
+        kind_line = compiled(r"kind: (\w+)")
+        after = text[position : position + 30]
+        before = text[max(0, head.start() - 400) : head.start()]
+        kinds = kind_line.findall(after) or kind_line.findall(before)
+        if kinds[-1:] != ["Secret"]:
             continue
         for first, last in lines:
             entry = compiled(r"""[\w.-]+: +["']?([^\r"']{4,})""").match(text, first, last)

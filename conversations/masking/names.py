@@ -85,6 +85,6 @@ def _qualified(qualifier: str, telling: frozenset[str]) -> Kind | None:
 
 
 def _holds_telltale(words: list[str]) -> bool:
-    """As `API_KEY_OPENAI` does."""
+    """Tells whether a name gives itself away before its last word, as `API_KEY_OPENAI` does."""
     joined = "".join(words)
     return "token" in words or any(word in joined for word in ("password", "secret", "apikey", "accesskey"))

@@ -42,7 +42,8 @@ from conversations.provider import (
     walk,
 )
 
-THREAD, HISTORY = "thread", "history"
+THREAD = "thread"
+HISTORY = "history"
 THREAD_ID = re.compile(rb'"id"\s*:\s*"T-')
 HEAD_BYTES = 1 << 16
 SPEAKERS: dict[str, Kind] = {"user": "user", "assistant": "assistant"}
@@ -61,15 +62,18 @@ class AmpParser(Parser):
             yield from _header(data)
 
     def _message(self, key: str, message: dict[str, Any]) -> Iterator[Item]:
-        usage, at = as_dict(message.get("usage")), _time_of(message)
-        model, content = as_str(usage.get("model")), message.get("content")
+        usage = as_dict(message.get("usage"))
+        at = _time_of(message)
+        model = as_str(usage.get("model"))
+        content = message.get("content")
         speaker = SPEAKERS.get(as_str(message.get("role")), "system")
         if "content" not in message:
             yield Unknown(f"message/{as_str(message.get('role'))}")
         for block in dicts(content) or [{"type": "text", "text": as_str(content)}]:
             for item in _block(block, speaker):
                 if isinstance(item, Event):
-                    item.at, item.model = at, model
+                    item.at = at
+                    item.model = model
                 yield item
         if usage:
             yield Usage(
@@ -122,7 +126,8 @@ def _block(block: dict[str, Any], speaker: Kind) -> Iterator[Item]:
 
 
 def _time_of(data: dict[str, Any]) -> datetime | None:
-    sent, answered = as_dict(data.get("meta")).get("sentAt"), as_dict(data.get("usage")).get("timestamp")
+    sent = as_dict(data.get("meta")).get("sentAt")
+    answered = as_dict(data.get("usage")).get("timestamp")
     return moment(sent or answered or data.get("created"))
 
 
@@ -143,7 +148,8 @@ class Amp(Provider):
     def claim(self, path: Path) -> Bundle | None:
         head = _head(path)
         if _is_history(head) or (THREAD_ID.search(head) and _thread(path)):
-            return Bundle(path.parents[path.parent.name == "threads"], [path])
+            store = path.parents[1] if path.parent.name == "threads" else path.parent
+            return Bundle(store, [path])
         return None
 
     def sessions(self, bundle: Bundle) -> Iterator[Session]:
@@ -195,6 +201,6 @@ def _histories(root: Path, file: Path) -> Iterator[Session]:
             prompt = as_dict(loads(line))
             if prompt or (line.strip() and line.endswith(b"\n")):  # Otherwise it is still being written.
                 lines[file_path(prompt.get("cwd"))].append(line)
-    for directory, own in lines.items():
-        part = LineFile(HISTORY, root, file, opener=partial(BytesIO, b"".join(own)))
+    for directory, prompts in lines.items():
+        part = LineFile(HISTORY, root, file, opener=partial(BytesIO, b"".join(prompts)))
         yield Session(f"history-{fingerprint(directory) % 2**64:016x}", [part])

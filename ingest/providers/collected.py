@@ -30,16 +30,20 @@ def _parser(heading: str) -> type[Parser]:
 
 
 class GitCommits(_Collected):
-    name, parser = "git-commits", _parser("Commits")
+    name = "git-commits"
+    parser = _parser("Commits")
 
 
 class FileChanges(_Collected):
-    name, parser = "file-changes", _parser("Changed files")
+    name = "file-changes"
+    parser = _parser("Changed files")
 
 
 class BrowserHistory(_Collected):
-    name, parser = "browser-history", _parser("Pages visited")
+    name = "browser-history"
+    parser = _parser("Pages visited")
 
 
 class AgentPlans(_Collected):
-    name, parser = "agent-plans", _parser("Plans and tasks")
+    name = "agent-plans"
+    parser = _parser("Plans and tasks")

@@ -72,7 +72,8 @@ def resume_command(template: str, session_id: str, directory: str, path: str) ->
     values = {"session_id": session_id, "session": session_id, "cwd": directory, "directory": directory, "path": path}
     command = skeleton = ""
     for literal, name, _, _ in string.Formatter().parse(template):
-        command, skeleton = command + literal, skeleton + literal
+        command = command + literal
+        skeleton = skeleton + literal
         if name is not None:
             if name not in values:
                 raise ValueError(f"{{{name}}} is not one of {{session_id}}, {{cwd}} and {{path}}")
@@ -105,14 +106,17 @@ class CustomParser(Parser):
             return
         kind = ROLES.get(as_str(role).lower())
         for event in block_events(text, kind or "assistant"):
-            event.at, event.cwd, event.label = at, as_str(directory), "" if kind else as_str(role)
+            event.at = at
+            event.cwd = as_str(directory)
+            event.label = "" if kind else as_str(role)
             event.id = None if message is None else f"{self.session_id}/{message}"
             yield event
 
 
 class Custom(Provider):
     def __init__(self, definition: dict[str, Any]) -> None:
-        self.name, self.definition = definition["name"], definition
+        self.name = definition["name"]
+        self.definition = definition
         self.version = 1 + fingerprint(repr([definition.get(field) for field in (*USUAL_KEYS, "resume")])) % 2**31
         self.parser = type("Parser", (CustomParser,), {"definition": definition})
         pattern = Path(definition["path"])
@@ -152,7 +156,8 @@ class Custom(Provider):
         """Where each session's lines are. A line that names none belongs with the one before, or else after."""
         spans: dict[str, list[tuple[int, int]]] = {}
         checksums: dict[str, int] = defaultdict(int)
-        session, offset = "", 0
+        session = ""
+        offset = 0
         with path.open("rb") as file:
             for line in file:
                 record = loads(line)

@@ -63,7 +63,8 @@ class AiderParser(Parser):
         yield Facts(at=started, model=self.model, is_noise=not is_conversation)
 
     def _message(self, speaker: Speaker, lines: list[Line]) -> Iterator[Event]:
-        text, record = "\n".join(line.text for line in lines).strip(), lines[0].record
+        text = "\n".join(line.text for line in lines).strip()
+        record = lines[0].record
         if not text:
             return
         if speaker == "assistant":
@@ -94,7 +95,8 @@ class AiderParser(Parser):
             name: round(float(number.replace(",", "")) * SCALES[scale])
             for number, scale, name in COUNT.findall(line.text)
         }
-        read, written = counts.get("cache hit", 0), counts.get("cache write", 0)
+        read = counts.get("cache hit", 0)
+        written = counts.get("cache write", 0)
         return Usage(
             f"{self.session_id}/{line.record.key}",
             None,

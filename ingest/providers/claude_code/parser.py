@@ -33,8 +33,20 @@ Json = dict[str, Any]
 TITLES = {"custom-title": ("customTitle", 4), "ai-title": ("aiTitle", 3), "agent-name": ("agentName", 1)}
 SUMMARY_RANK = 2
 BOOKKEEPING = {
-    *("progress", "file-history-snapshot", "file-history-delta", "queue-operation", "last-prompt", "permission-mode"),
-    *("mode", "bridge-session", "worktree-state", "relocated", "frame-link", "started", "result", "atis-latch"),
+    "progress",
+    "file-history-snapshot",
+    "file-history-delta",
+    "queue-operation",
+    "last-prompt",
+    "permission-mode",
+    "mode",
+    "bridge-session",
+    "worktree-state",
+    "relocated",
+    "frame-link",
+    "started",
+    "result",
+    "atis-latch",
 }
 FILE_TOOLS: dict[str, tuple[str, Operation]] = {
     "Read": ("file_path", "read"),
@@ -88,15 +100,18 @@ class ClaudeCodeParser(Parser):
         """Version 1.0 wrote sub-agents into the main file, interleaved, each as a chain from a null parent."""
         if agent_id := as_str(line.get("agentId")):
             return f"agent-{agent_id}"
-        chains, uuid = self.state.setdefault("chains", {}), as_str(line.get("uuid"))
+        chains = self.state.setdefault("chains", {})
+        uuid = as_str(line.get("uuid"))
         agent = chains[uuid] = chains.get(as_str(line.get("parentUuid"))) or f"agent-{uuid}"
         if len(chains) > MAX_REMEMBERED:
             del chains[next(iter(chains))]
         return str(agent)
 
     def _message(self, kind: str, line: Json, agent: str | None) -> Iterator[Item]:
-        at, uuid = moment(line.get("timestamp")), as_str(line.get("uuid"))
-        cwd, branch = as_str(line.get("cwd")), as_str(line.get("gitBranch"))
+        at = moment(line.get("timestamp"))
+        uuid = as_str(line.get("uuid"))
+        cwd = as_str(line.get("cwd"))
+        branch = as_str(line.get("gitBranch"))
         if uuid and kind != "attachment":
             yield Anchor(uuid)
         if cwd and not self.state.get("located"):
@@ -116,16 +131,20 @@ class ClaudeCodeParser(Parser):
         for position, item in enumerate(items):
             if isinstance(item, Event):
                 item.id = item.id or (f"{uuid}/{position}" if uuid else None)
-                item.cwd, item.branch = cwd, branch
+                item.cwd = cwd
+                item.branch = branch
             if isinstance(item, (Event, Usage)):
-                item.at, item.agent, item.inherited = at, agent, inherited
+                item.at = at
+                item.agent = agent
+                item.inherited = inherited
             elif isinstance(item, Facts):
                 item.agent = agent
             yield item
 
     def _assistant(self, line: Json) -> Iterator[Item]:
         message = as_dict(line.get("message"))
-        reply, model = as_str(message.get("id")), as_str(message.get("model"))
+        reply = as_str(message.get("id"))
+        model = as_str(message.get("model"))
         is_made_up = model == "<synthetic>" or line.get("isApiErrorMessage")
         self.state["replies"] = self.state.get("replies", 0) + 1
         for block in _blocks(message.get("content")):
@@ -181,9 +200,11 @@ class ClaudeCodeParser(Parser):
 
     def _is_second_record(self, typed: str, form: str) -> bool:
         """A queued prompt may be written twice: as an attachment, and as a line marked queued or next to it."""
-        recent, replies = self.state.setdefault("prompts", []), self.state.get("replies", 0)
+        recent = self.state.setdefault("prompts", [])
+        replies = self.state.get("replies", 0)
         for earlier in recent:
-            text, forms = earlier[0], {earlier[1], form}
+            text = earlier[0]
+            forms = {earlier[1], form}
             is_pair = forms == {"attachment", "queued line"} or (
                 forms == {"attachment", "line"} and earlier[2] == replies
             )
@@ -204,7 +225,8 @@ class ClaudeCodeParser(Parser):
             yield from self._prompt(texts, is_agent, "attachment")
 
     def _result(self, block: Json, details: Json) -> Iterator[Item]:
-        call_id, failed = as_str(block.get("tool_use_id")), bool(block.get("is_error"))
+        call_id = as_str(block.get("tool_use_id"))
+        failed = bool(block.get("is_error"))
         text = prompts.without_reminders("\n".join(map(_block_text, _blocks(block.get("content")))))
         if "<persisted-output>" in text[:100] and (spilled := SPILLED.search(text[:2000])):
             # Only the name is taken: a transcript must not decide which file is opened.
@@ -224,7 +246,8 @@ def _blocks(content: object) -> list[Json]:
 
 
 def _block_text(block: Json) -> str:
-    kind, source = as_str(block.get("type")), as_dict(block.get("source"))
+    kind = as_str(block.get("type"))
+    source = as_dict(block.get("source"))
     if kind == "text":
         return as_str(block.get("text"))
     if source.get("type") == "text":
@@ -235,7 +258,9 @@ def _block_text(block: Json) -> str:
 
 
 def _call(block: Json, model: str) -> Event:
-    name, arguments, call_id = as_str(block.get("name")), as_dict(block.get("input")), as_str(block.get("id"))
+    name = as_str(block.get("name"))
+    arguments = as_dict(block.get("input"))
+    call_id = as_str(block.get("id"))
     touches = []
     if name in FILE_TOOLS and (path := as_str(arguments.get(FILE_TOOLS[name][0]))):
         touches = [Touch(path, FILE_TOOLS[name][1])]
@@ -248,7 +273,8 @@ def _call(block: Json, model: str) -> Event:
 
 
 def _system(line: Json) -> Iterator[Item]:
-    subtype, content = as_str(line.get("subtype")), as_str(line.get("content"))
+    subtype = as_str(line.get("subtype"))
+    content = as_str(line.get("content"))
     if subtype == "away_summary":
         yield Event("summary", content, label="recap")
     elif subtype == "local_command":

@@ -35,7 +35,9 @@ REFUSAL = re.compile(r"The user doesn't want to proceed.{0,300}?the user said:\s
 
 def split_tags(text: str) -> tuple[str, list[tuple[str, str]]]:
     """Returns the text outside Claude Code's tags, and each tag with its content."""
-    rest, spans, position = [], [], 0
+    rest = []
+    spans = []
+    position = 0
     unclosed: set[str] = set()
     is_command = "<command-name>" in text
     for opening in OPENING.finditer(text):

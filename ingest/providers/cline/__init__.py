@@ -125,7 +125,8 @@ def _cli_session(bundle: Bundle, values: dict[Path, Any]) -> Session:
     documents += [
         Document(MANIFEST, bundle.root, other, values[other]) for other in others if isinstance(values[other], dict)
     ]
-    name, folder = file.name.removesuffix(MESSAGES_SUFFIX), file.parent.name
+    name = file.name.removesuffix(MESSAGES_SUFFIX)
+    folder = file.parent.name
     if name != folder and file.with_name(folder + MESSAGES_SUFFIX).exists():
         return Session(name, documents, parent=folder, scoped=True)
     return Session(as_str(values[file].get("sessionId")) or name, documents)
@@ -134,6 +135,7 @@ def _cli_session(bundle: Bundle, values: dict[Path, Any]) -> Session:
 def _listings(root: Path, file: Path) -> Iterator[Session]:
     """Each task's own entry in the list of tasks, without the totals that change with every reply."""
     for entry in dicts(loads(file.read_bytes())):
-        task, fields = as_str(entry.get("id")), {name: entry[name] for name in LISTED_FIELDS if name in entry}
+        task = as_str(entry.get("id"))
+        fields = {name: entry[name] for name in LISTED_FIELDS if name in entry}
         if task:
             yield Session(task, [Rows(LISTING, root, file, partial(dict.items, fields))], stamp=repr(fields))

@@ -24,8 +24,17 @@ TOOL_RESULT = re.compile(r"\[(\w+)[^\n]*\] Result:")
 REPLIED_TO = ("attempt_completion", "ask_followup_question", "plan_mode_respond")
 DIRECTORY = re.compile(r"^# Current Working Directory \((.+)\) Files", re.MULTILINE)
 XML_TOOLS = (
-    *("read_file", "write_to_file", "replace_in_file", "execute_command", "search_files", "list_files"),
-    *("list_code_definition_names", "browser_action", "use_mcp_tool", "access_mcp_resource", *REPLIED_TO),
+    "read_file",
+    "write_to_file",
+    "replace_in_file",
+    "execute_command",
+    "search_files",
+    "list_files",
+    "list_code_definition_names",
+    "browser_action",
+    "use_mcp_tool",
+    "access_mcp_resource",
+    *REPLIED_TO,
 )
 XML_BLOCK = re.compile(rf"<(thinking|{'|'.join(XML_TOOLS)})>(.*?)</\1>", re.DOTALL)
 XML_ARGUMENT = re.compile(r"<(\w+)>(.*?)</\1>", re.DOTALL)
@@ -34,7 +43,9 @@ XML_ARGUMENT = re.compile(r"<(\w+)>(.*?)</\1>", re.DOTALL)
 def message_items(records: list[Record], *, is_cli: bool) -> Iterator[Item]:
     for record in records:
         message = as_dict(record.data)
-        role, content, at = message.get("role"), message.get("content"), moment(message.get("ts"))
+        role = message.get("role")
+        content = message.get("content")
+        at = moment(message.get("ts"))
         model = as_str(as_dict(message.get("modelInfo")).get("id"))
         items: Iterator[Item]
         if as_dict(message.get("metadata")).get("displayOnly"):
@@ -73,7 +84,8 @@ def _prompt_items(content: object, *, is_cli: bool) -> Iterator[Item]:
             yield Event("system", text, label="context")
             continue
         if not is_cli and (header := TOOL_RESULT.match(text)):
-            answered_tool, text = header[1], text[header.end() :].strip()
+            answered_tool = header[1]
+            text = text[header.end() :].strip()
         # A file that was read may hold such tags too, but feedback on a call is announced.
         may_be_typed = not answered_tool or answered_tool in REPLIED_TO or text.startswith("The user ")
         if may_be_typed and (typed := TYPED.findall(text)):

@@ -9,8 +9,13 @@ from conversations.provider import Event, Facts, Item, Parser, Record, Title, Us
 from ingest.providers.cline.messages import message_items
 from ingest.providers.cline.screen import screen_items
 
-UI_MESSAGES, API_HISTORY, LISTING = "ui-messages", "api-history", "listing"  # the extension's parts
-MESSAGES, MANIFEST = "messages", "manifest"  # the CLI's
+# The parts of a task in the extension.
+UI_MESSAGES = "ui-messages"
+API_HISTORY = "api-history"
+LISTING = "listing"
+# The parts of a session in the CLI.
+MESSAGES = "messages"
+MANIFEST = "manifest"
 
 
 class ClineParser(Parser):
@@ -37,9 +42,11 @@ class ClineParser(Parser):
             yield Title(title)
         for item in self._conversation():
             if isinstance(item, Usage):
-                item.id, item.model = f"{self.parent or ''}/{self.session_id}/{item.id}", item.model or model
+                item.id = f"{self.parent or ''}/{self.session_id}/{item.id}"
+                item.model = item.model or model
             elif isinstance(item, Event) and item.kind == "user" and self.parent:
-                item.kind, item.label = "system", "task"
+                item.kind = "system"
+                item.label = "task"
             yield item
 
     def _conversation(self) -> Iterator[Item]:

@@ -33,9 +33,18 @@ KINDS: dict[str, Kind] = {
 QUESTIONS = {"followup": "question", "plan_mode_respond": "response", "act_mode_respond": "response"}
 CALLS = {"tool", "use_mcp_server", "browser_action", "browser_action_launch"}
 BOOKKEEPING = {
-    *("api_req_finished", "api_req_retried", "checkpoint_created", "resume_task", "resume_completed_task"),
-    *("mcp_server_request_started", "shell_integration_warning", "auto_approval_max_req_reached", "task_progress"),
-    *("load_mcp_documentation", "error_retry", "deleted_api_reqs"),
+    "api_req_finished",
+    "api_req_retried",
+    "checkpoint_created",
+    "resume_task",
+    "resume_completed_task",
+    "mcp_server_request_started",
+    "shell_integration_warning",
+    "auto_approval_max_req_reached",
+    "task_progress",
+    "load_mcp_documentation",
+    "error_retry",
+    "deleted_api_reqs",
 }
 READING_TOOLS = {"readFile", "listFilesTopLevel", "listFilesRecursive", "listCodeDefinitionNames", "searchFiles"}
 FLAGS = re.compile(r"(REQ_APP|HAS_CHANGES)$")  # The extension appends these for its own display.
@@ -45,8 +54,10 @@ def screen_items(records: list[Record]) -> Iterator[Item]:
     model = ""
     for position, record in enumerate(records):
         entry = as_dict(record.data)
-        kind, text = as_str(entry.get("say") or entry.get("ask")), FLAGS.sub("", as_str(entry.get("text")))
-        at, model = moment(entry.get("ts")), as_str(as_dict(entry.get("modelInfo")).get("modelId")) or model
+        kind = as_str(entry.get("say") or entry.get("ask"))
+        text = FLAGS.sub("", as_str(entry.get("text")))
+        at = moment(entry.get("ts"))
+        model = as_str(as_dict(entry.get("modelInfo")).get("modelId")) or model
         if kind == "api_req_started":
             yield from _usage(record.key, at, model, as_dict(loads(text)))
         elif kind in KINDS or kind in QUESTIONS or kind in CALLS or kind == "command":

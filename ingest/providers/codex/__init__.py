@@ -79,7 +79,8 @@ class Codex(Provider):
             name = "rollout" + "".join(re.findall(r"_[^.]+", file.name)[:1] if ROLLOUT.fullmatch(file.name) else [])
             part: Part = LineFile(name, bundle.root, file)
             if file.suffix == ".json" and (document := _earliest_generation(file)):
-                part, header = Document("document", bundle.root, file, document, "items"), as_dict(document["session"])
+                part = Document("document", bundle.root, file, document, "items")
+                header = as_dict(document["session"])
             else:
                 header = _header(file)
             yield Session(as_str(header.get("id")) or _id_in_name(file), [part])

@@ -44,7 +44,8 @@ def block_text(block: Json) -> str:
 
 
 def call(item: Json) -> Event:
-    kind, call_id = as_str(item.get("type")), as_str(item.get("call_id"))
+    kind = as_str(item.get("type"))
+    call_id = as_str(item.get("call_id"))
     name = as_str(item.get("name")) or kind.removesuffix("_call")
     if namespace := as_str(item.get("namespace")):
         name = f"{namespace.rstrip('_')}__{name}"
@@ -78,11 +79,13 @@ def _command(value: object) -> str:
 
 
 def output(item: Json) -> Event:
-    call_id, value = as_str(item.get("call_id")), item.get("output")
+    call_id = as_str(item.get("call_id"))
+    value = item.get("output")
     text = content_text(value.get("content") if isinstance(value, dict) else value)
     failed = text.startswith("apply_patch verification failed")
     if text.startswith('{"output"') and (wrapped := as_dict(loads(text))):
-        text, failed = as_str(wrapped.get("output")), bool(as_dict(wrapped.get("metadata")).get("exit_code"))
+        text = as_str(wrapped.get("output"))
+        failed = bool(as_dict(wrapped.get("metadata")).get("exit_code"))
     elif header := OUTPUT_HEADER.match(text):
         code = EXIT_CODE.search(header[0])
         failed = bool(code and code[1] != "0")
@@ -93,7 +96,8 @@ def output(item: Json) -> Event:
 def inside_script(item: Json) -> Iterator[Event]:
     """The commands and changes of an `exec` call, whose own input is JavaScript."""
     if item.get("type") == "CommandExecution":
-        command, directory = _command(item.get("command")), unquote(as_str(item.get("cwd")).removeprefix("file://"))
+        command = _command(item.get("command"))
+        directory = unquote(as_str(item.get("cwd")).removeprefix("file://"))
         yield Event("tool", f"command: {command}", tool="exec_command", touches=shell_touches(command, directory))
     elif item.get("status") not in ("failed", "declined"):
         touches = []

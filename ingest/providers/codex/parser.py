@@ -32,20 +32,36 @@ Json = dict[str, Any]
 
 TITLE_INDEX = "session_index.jsonl"
 INJECTED = (
-    *("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<subagent_notification>"),
-    *("<turn_aborted>", "<user_shell_command>", "<recommended_plugins>", "<skill>", "<user_action>"),
+    "<environment_context>",
+    "<user_instructions>",
+    "# AGENTS.md instructions",
+    "<subagent_notification>",
+    "<turn_aborted>",
+    "<user_shell_command>",
+    "<recommended_plugins>",
+    "<skill>",
+    "<user_action>",
 )
 IMAGE_FRAME = ("<image", "</image>")
 REQUEST_HEADING = "## My request for Codex:"
 CALLS = {
-    *("function_call", "custom_tool_call", "local_shell_call", "web_search_call"),
-    *("tool_search_call", "image_generation_call"),
+    "function_call",
+    "custom_tool_call",
+    "local_shell_call",
+    "web_search_call",
+    "tool_search_call",
+    "image_generation_call",
 }
 OUTPUTS = {"function_call_output", "custom_tool_call_output", "local_shell_call_output"}
 OPAQUE_ITEMS = {"tool_search_output", "compaction", "context_compaction", "ghost_snapshot"}
 BOOKKEEPING = {
-    *("token_usage_record", "world_state", "inter_agent_communication", "inter_agent_communication_metadata"),
-    *("retained_context", "security_risk_score", "realtime_item"),
+    "token_usage_record",
+    "world_state",
+    "inter_agent_communication",
+    "inter_agent_communication_metadata",
+    "retained_context",
+    "security_risk_score",
+    "realtime_item",
 }
 TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 MAX_PENDING = 500
@@ -70,16 +86,20 @@ class CodexParser(Parser):
             if isinstance(item, Event):
                 rollout.place(item)
             if isinstance(item, (Event, Usage)):
-                item.at, item.inherited = at, rollout.is_inherited(line)
+                item.at = at
+                item.inherited = rollout.is_inherited(line)
             yield item
 
 
 class _Rollout:
     def __init__(self, state: Json, session_id: str, record: Record) -> None:
-        self.state, self.session_id, self.record = state, session_id, record
+        self.state = state
+        self.session_id = session_id
+        self.record = record
 
     def items(self, line: Json) -> Iterator[Item]:
-        kind, payload = as_str(line.get("type")), as_dict(line.get("payload"))
+        kind = as_str(line.get("type"))
+        payload = as_dict(line.get("payload"))
         if kind == "response_item":
             yield from self._response_item(payload)
         elif kind == "event_msg":
@@ -106,7 +126,8 @@ class _Rollout:
             event.model = self.state.get("model", "")
         if event.id is None and event.text:
             # The same words may really be said twice, so the id counts them within the turn.
-            said, text = self.state.setdefault("said", {}), str(fingerprint(event.text))
+            said = self.state.setdefault("said", {})
+            text = str(fingerprint(event.text))
             said[text] = said.get(text, 0) + 1
             turn = self.state.get("turn") or f"{self.state.get('lineage', self.session_id)}/{self.record.part}"
             event.id = f"{turn}/{self.state.get('prompts', 0)}/{said[text]}"
@@ -147,7 +168,8 @@ class _Rollout:
                 self.state["replaying"] = False
 
     def _response_item(self, item: Json) -> Iterator[Item]:
-        kind, role = as_str(item.get("type")), item.get("role")
+        kind = as_str(item.get("type"))
+        role = item.get("role")
         if role not in ("user", "developer") and self.state.get("marks_prompts"):
             yield from _unmarked(self.state.pop("pending", []))
         if kind == "message" and role == "user":
@@ -181,7 +203,8 @@ class _Rollout:
         return Event(kind, text, label=label)
 
     def _user_item(self, content: object) -> Iterator[Item]:
-        typed, injected = [], []
+        typed = []
+        injected = []
         for text in [content] if isinstance(content, str) else map(calls.block_text, dicts(content)):
             if text.lstrip().startswith(INJECTED):
                 injected.append(text)
@@ -206,7 +229,8 @@ class _Rollout:
 
     def _shown_prompt(self, text: str) -> Iterator[Item]:
         text = _split_request(text)[1].strip()
-        words, pending = _words(text), self.state.get("pending", [])
+        words = _words(text)
+        pending = self.state.get("pending", [])
         self.state["marks_prompts"] = True
         match = next((at for at, (item, _) in enumerate(pending) if item == words), None)
         if match is not None:
@@ -217,7 +241,8 @@ class _Rollout:
             yield self._prompt(text)
 
     def _shown(self, event: Json) -> Iterator[Item]:
-        kind, item = event.get("type"), as_dict(event.get("item"))
+        kind = event.get("type")
+        item = as_dict(event.get("item"))
         if kind == "token_count":
             yield from self._usage(as_dict(event.get("info")))
         elif kind == "task_started":
@@ -239,12 +264,14 @@ class _Rollout:
             yield Event("system", as_str(event.get("message")), label="error")
 
     def _usage(self, info: Json) -> Iterator[Item]:
-        total, last = as_dict(info.get("total_token_usage")), as_dict(info.get("last_token_usage"))
+        total = as_dict(info.get("total_token_usage"))
+        last = as_dict(info.get("last_token_usage"))
         if not last or (total and total == self.state.get("total")):
             return  # The same count is often sent again.
         self.state["total"] = total
         counts = [as_int(usage.get(name)) for usage in (total, last) for name in ("input_tokens", "output_tokens")]
-        cached, written = as_int(last.get("cached_input_tokens")), as_int(last.get("cache_write_input_tokens"))
+        cached = as_int(last.get("cached_input_tokens"))
+        written = as_int(last.get("cache_write_input_tokens"))
         yield Usage(
             f"{self.state.get('lineage', self.session_id)}/{counts}",
             None,

@@ -38,7 +38,9 @@ class Copilot(Provider):
     name = "copilot"
     parser = CopilotParser
     expected = (
-        *("session-state/*.jsonl", "session-state/*/events*", "history-session-state/*"),
+        "session-state/*.jsonl",
+        "session-state/*/events*",
+        "history-session-state/*",
         *(f"{folder}/*" for folder in CHAT_FOLDERS),
     )
 
@@ -82,7 +84,8 @@ class Copilot(Provider):
             session_id, part = found
         elif file.suffix == ".jsonl":  # Its first line is damaged, or still being written.
             is_cli = any(folder.name == "session-state" for folder in file.parents[:2])
-            session_id, part = "", LineFile(_events_name(file) if is_cli else names.CHAT_LOG, bundle.root, file)
+            session_id = ""
+            part = LineFile(_events_name(file) if is_cli else names.CHAT_LOG, bundle.root, file)
         else:
             raise SourceError("it is not a Copilot chat in a known format, or it is cut short")
         session_id = session_id or (file.parent.name if file.name == "events.jsonl" else file.stem)

@@ -33,12 +33,15 @@ def read_events(session_id: str, records: list[Record]) -> Iterator[Item]:
     log = _EventLog(session_id)
     for record in records:
         line = record.data
-        at, agent = moment(line.get("timestamp")), as_str(line.get("agentId")) or None
+        at = moment(line.get("timestamp"))
+        agent = as_str(line.get("agentId")) or None
         for item in log.items(as_str(line.get("type")), as_dict(line.get("data")), record, agent):
             if isinstance(item, Event):
-                item.record, item.cwd = record, log.cwd
+                item.record = record
+                item.cwd = log.cwd
             if isinstance(item, Event | Usage | Facts):
-                item.at, item.agent = at, agent
+                item.at = at
+                item.agent = agent
             yield item
     yield from log.totals.values()
 
@@ -52,7 +55,8 @@ class _EventLog:
         self.totals: dict[str, Usage] = {}
 
     def items(self, kind: str, data: dict[str, Any], record: Record, agent: str | None) -> Iterator[Item]:
-        content, call_id = as_str(data.get("content")), as_str(data.get("toolCallId"))
+        content = as_str(data.get("content"))
+        call_id = as_str(data.get("toolCallId"))
         if kind in ("session.start", "session.resume", "session.context_changed"):
             context = as_dict(data.get("context", data))
             self.cwd = as_str(context.get("cwd")) or self.cwd
@@ -108,7 +112,8 @@ class _EventLog:
         """Totals run from `sessionStartTime`, so a later shutdown with the same start replaces an earlier one."""
         for model, metrics in as_dict(data.get("modelMetrics")).items():
             counts = as_dict(as_dict(metrics).get("usage"))
-            read, written = as_int(counts.get("cacheReadTokens")), as_int(counts.get("cacheWriteTokens"))
+            read = as_int(counts.get("cacheReadTokens"))
+            written = as_int(counts.get("cacheWriteTokens"))
             key = f"{self.session_id}/{data.get('sessionStartTime', record.key)}/{model}"
             self.totals[key] = Usage(
                 key,
@@ -124,7 +129,8 @@ class _EventLog:
 def read_history(session_id: str, records: list[Record]) -> Iterator[Item]:
     for record in records:
         message = record.data
-        role, text = as_str(message.get("role")), content_text(message.get("content"))
+        role = as_str(message.get("role"))
+        text = content_text(message.get("content"))
         if not record.key:
             yield Facts(at=moment(message.get("startTime")), model=as_str(message.get("selectedModel")))
         elif role == "user":

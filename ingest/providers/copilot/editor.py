@@ -29,9 +29,21 @@ from ingest.providers.copilot.patches import ORIGIN, Chat
 PROSE = ("", "markdownContent", "markdownVuln", "inlineReference")
 EDITS = ("textEditGroup", "notebookEditGroup")
 BOOKKEEPING = {
-    *("prepareToolInvocation", "undoStop", "codeblockUri", "mcpServersStarting", "progressMessage", "progressTask"),
-    *("progressTaskSerialized", "confirmation", "command", "warning", "treeData", "elicitation"),
-    *("elicitationSerialized", "questionCarousel", "workspaceEdit"),
+    "prepareToolInvocation",
+    "undoStop",
+    "codeblockUri",
+    "mcpServersStarting",
+    "progressMessage",
+    "progressTask",
+    "progressTaskSerialized",
+    "confirmation",
+    "command",
+    "warning",
+    "treeData",
+    "elicitation",
+    "elicitationSerialized",
+    "questionCarousel",
+    "workspaceEdit",
 }
 
 
@@ -61,7 +73,8 @@ def _about(chat: dict[str, Any]) -> Iterator[Item]:
 
 
 def _request(key: str, request: dict[str, Any], record: Record, *, abandoned: bool) -> Iterator[Item]:
-    at, model = moment(request.get("timestamp")), as_str(request.get("modelId")).removeprefix("copilot/")
+    at = moment(request.get("timestamp"))
+    model = as_str(request.get("modelId")).removeprefix("copilot/")
     result = as_dict(request.get("result"))
     metadata = as_dict(result.get("metadata"))
     prompt = as_str(as_dict(request.get("message")).get("text") or request.get("message"))
@@ -73,7 +86,8 @@ def _request(key: str, request: dict[str, Any], record: Record, *, abandoned: bo
     ]
     for item in items:
         if isinstance(item, Event):
-            item.at, item.abandoned = at, abandoned
+            item.at = at
+            item.abandoned = abandoned
             item.record = item.record if isinstance(item.record, Record) else record
             item.model = "" if item.kind == "user" else model
         yield item
@@ -93,7 +107,8 @@ def _response(pieces: list[dict[str, Any]], metadata: dict[str, Any]) -> Iterato
     # The model's own calls have the arguments, but other ids: they can be paired only by position.
     if len(calls) != sum(_kind(piece) == "toolInvocationSerialized" for piece in pieces):
         calls = []
-    results, changed = as_dict(metadata.get("toolCallResults")), set[str]()
+    results = as_dict(metadata.get("toolCallResults"))
+    changed = set[str]()
     for kind, group in groupby(pieces, key=_kind):
         if kind == "prose":
             run = list(group)
@@ -144,7 +159,8 @@ def _prose(piece: dict[str, Any]) -> str:
 
 
 def _invocation(piece: dict[str, Any], call: dict[str, Any], results: dict[str, Any]) -> list[Event]:
-    call_id, details = as_str(piece.get("toolCallId")), as_dict(piece.get("toolSpecificData"))
+    call_id = as_str(piece.get("toolCallId"))
+    details = as_dict(piece.get("toolSpecificData"))
     message = piece.get("invocationMessage")
     shown = {
         "command": as_dict(details.get("commandLine")).get("original") or details.get("command"),

@@ -8,9 +8,13 @@ from functools import cached_property
 from conversations.provider import Facts, Item, Parser, Record, Title, as_str, file_path, loads
 from ingest.providers.copilot import cli, editor
 
-EVENTS, FLAT_EVENTS, HISTORY = "events", "flat-events", "history"
-CHAT_LOG, CHAT_SNAPSHOT = "chat-log", "chat-snapshot"
-WORKSPACE, FOLDER = "workspace.yaml", "workspace.json"
+EVENTS = "events"
+FLAT_EVENTS = "flat-events"
+HISTORY = "history"
+CHAT_LOG = "chat-log"
+CHAT_SNAPSHOT = "chat-snapshot"
+WORKSPACE = "workspace.yaml"
+FOLDER = "workspace.json"
 # Newest first.
 READERS: dict[str, Callable[[str, list[Record]], Iterator[Item]]] = {
     EVENTS: cli.read_events,

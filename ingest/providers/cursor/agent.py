@@ -37,7 +37,8 @@ def cli_items(records: list[Record]) -> Iterator[Item]:
         if record.key != parts.CLI_META_KEY:
             yield from _message_items(as_str(data.get("role")), data, record)
             continue
-        project, model = as_str(data.get("workspacePath")), as_str(data.get("lastUsedModel"))
+        project = as_str(data.get("workspacePath"))
+        model = as_str(data.get("lastUsedModel"))
         yield Facts(project=project, model=model, at=moment(data.get("createdAt")))
         if (name := as_str(data.get("name"))) and name != UNTITLED:
             yield Title(name)
@@ -104,7 +105,8 @@ def _prompt_events(text: str) -> Iterator[Event]:
 
 def _reply(role: str, block: object) -> Iterator[Event]:
     fields = as_dict(block)
-    kind, call_id = fields.get("type"), as_str(fields.get("toolCallId"))
+    kind = fields.get("type")
+    call_id = as_str(fields.get("toolCallId"))
     if kind in ("reasoning", "redacted-reasoning"):
         yield Event("thinking", as_str(fields.get("text")))
     elif kind == "tool-call":

@@ -25,7 +25,8 @@ from conversations.provider import (
 )
 from ingest.providers.cursor import parts
 
-WORKSPACE_SIDE_FILE, CLI_SIDE_FILE = "workspace.json", "meta.json"
+WORKSPACE_SIDE_FILE = "workspace.json"
+CLI_SIDE_FILE = "meta.json"
 CHAT_TABS = "workbench.panel.aichat.view.aichat.chatdata"
 CLI_TABLES = {"meta", "blobs"}
 DRAFT_FIELDS = ("text", "richText")
@@ -67,7 +68,8 @@ def _composer_sessions(
     parents: dict[str, str] = {}
     stamps: dict[str, str] = {}
     for key, value in database.execute(f"SELECT key, value {IN_RANGE}", _key_range(parts.COMPOSER_KEY)):
-        session, composer = key.removeprefix(parts.COMPOSER_KEY), _composer(value)
+        session = key.removeprefix(parts.COMPOSER_KEY)
+        composer = _composer(value)
         # A bubble streams without its composer changing. A replaced row gets a new rowid, and an updated one grows.
         summary = f"SELECT count(*), total(rowid), total({SIZE}(value)) {IN_RANGE}"
         bubbles = tuple(database.execute(summary, _bubble_range(session)).fetchone())
@@ -109,7 +111,8 @@ def _workspace_sessions(database: sqlite3.Connection, root: Path, path: Path) ->
 
 
 def _cli_session(database: sqlite3.Connection, root: Path, path: Path) -> Session:
-    meta, title = _cli_meta(database), as_str(_side_file(path, CLI_SIDE_FILE).get("title"))
+    meta = _cli_meta(database)
+    title = as_str(_side_file(path, CLI_SIDE_FILE).get("title"))
 
     def rows() -> Iterator[tuple[str, Any]]:
         yield parts.CLI_META_KEY, meta

@@ -27,8 +27,15 @@ from ingest.providers.cursor import parts
 SPEAKERS: dict[str, Kind] = {"1": "user", "2": "assistant", "user": "user", "ai": "assistant"}
 # The editor's own settings and workings, which it keeps among a call's arguments and results.
 BOOKKEEPING = {
-    *("parsingResult", "options", "requestedSandboxPolicy", "effectiveUri", "charsLimit", "noCodeblock"),
-    *("cloudAgentEdit", "beforeContentId", "afterContentId"),
+    "parsingResult",
+    "options",
+    "requestedSandboxPolicy",
+    "effectiveUri",
+    "charsLimit",
+    "noCodeblock",
+    "cloudAgentEdit",
+    "beforeContentId",
+    "afterContentId",
 }
 
 
@@ -47,11 +54,14 @@ def composer_items(records: list[Record]) -> Iterator[Item]:
         at = moment(bubble.get("createdAt"))
         for item in _bubble_items(bubble, contents):
             if isinstance(item, Event):
-                item.at, item.record, item.abandoned = at, record, is_abandoned
+                item.at = at
+                item.record = record
+                item.abandoned = is_abandoned
                 item.model = "" if item.kind == "user" else model
             yield item
         counts = as_dict(bubble.get("tokenCount"))
-        sent, received = as_int(counts.get("inputTokens")), as_int(counts.get("outputTokens"))
+        sent = as_int(counts.get("inputTokens"))
+        received = as_int(counts.get("outputTokens"))
         if sent or received:
             yield Usage(f"{head.key}:{bubble_id}", at, model, input=sent, output=received)
 
@@ -102,7 +112,8 @@ def _bubble_items(bubble: dict[str, Any], contents: dict[str, str]) -> Iterator[
         yield Event(speaker, text)
     tool = as_dict(bubble.get("toolFormerData"))
     if name := as_str(tool.get("name")):
-        call_id, result = as_str(tool.get("toolCallId") or bubble.get("bubbleId")), _decoded(tool.get("result"))
+        call_id = as_str(tool.get("toolCallId") or bubble.get("bubbleId"))
+        result = _decoded(tool.get("result"))
         call = tool_call(name, _shown(_decoded(tool.get("params")) or _decoded(tool.get("rawArgs"))), call_id)
         if change := _change(as_dict(result), contents):
             call.text += f"\n{change}"

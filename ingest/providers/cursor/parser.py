@@ -44,7 +44,8 @@ class CursorParser(Parser):
         if parent:
             for event in events:
                 if event.kind == "user":
-                    event.kind, event.label = "system", "task"
+                    event.kind = "system"
+                    event.label = "task"
         stated = next((item.project for item in items if isinstance(item, Facts) and item.project), "")
         project = context.get("project") or stated or _project_with_slug(context.get("slug", ""), events)
         yield Facts(project=project, parent=parent, is_agent=bool(parent))

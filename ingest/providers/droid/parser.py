@@ -33,7 +33,8 @@ class DroidParser(Parser):
 
     def feed(self, record: Record) -> Iterator[Item]:
         line = record.data
-        kind, at = as_str(line.get("type")), moment(line.get("timestamp"))
+        kind = as_str(line.get("type"))
+        at = moment(line.get("timestamp"))
         if record.part == SETTINGS:
             yield self._settings(line)
         elif kind == "session_start":
@@ -71,11 +72,13 @@ class DroidParser(Parser):
 
     def _message(self, line: Json) -> Iterator[Event]:
         message = as_dict(line.get("message"))
-        role, content = message.get("role"), message.get("content")
+        role = message.get("role")
+        content = message.get("content")
         if role == "assistant":
             yield from block_events(content, "assistant")
             return
-        is_injected, has_prompt = role != "user" or _is_hidden(line | message), False
+        is_injected = role != "user" or _is_hidden(line | message)
+        has_prompt = False
         for event in block_events(content, "user"):
             if event.kind != "user":
                 yield event

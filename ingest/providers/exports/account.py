@@ -41,7 +41,7 @@ class AccountExport(Provider):
         return ()
 
     def assets(self, members: Sequence[Member]) -> dict[str, Member]:
-        """The attachments that an export holds, by id."""
+        """Returns the attachments that an export holds, by id."""
         return {}
 
     def assets_of(self, conversation: dict[str, Any]) -> Iterable[str]:
@@ -53,12 +53,12 @@ class AccountExport(Provider):
     def claim(self, path: Path) -> Bundle | None:
         bundle = Bundle(path.parent, [path])
         with _members(bundle) as members:
-            own = list(self._own_files(members, path))
+            conversation_files = list(self._own_files(members, path))
             # Read through before anything is captured, so that a bad export changes nothing.
-            for member, _ in own:
+            for member, _ in conversation_files:
                 with member.open() as file:
                     require_whole(file, member.base_name)
-        if not own:
+        if not conversation_files:
             return None
         if is_zip(path):
             return bundle

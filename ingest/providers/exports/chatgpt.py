@@ -67,7 +67,8 @@ class ChatGptParser(TreeParser):
         message = as_dict(data.get("message"))
         if not message:
             return
-        content, metadata = as_dict(message.get("content")), as_dict(message.get("metadata"))
+        content = as_dict(message.get("content"))
+        metadata = as_dict(message.get("metadata"))
         form = as_str(content.get("content_type"))
         if form not in TEXT_FIELDS:
             yield Unknown(f"content/{form}")
@@ -78,7 +79,8 @@ class ChatGptParser(TreeParser):
 
 
 def _event(message: dict[str, Any], form: str, text: str) -> Event | Unknown:
-    author, recipient = as_dict(message.get("author")), as_str(message.get("recipient"))
+    author = as_dict(message.get("author"))
+    recipient = as_str(message.get("recipient"))
     role = as_str(author.get("role"))
     is_hidden = as_dict(message.get("metadata")).get("is_visually_hidden_from_conversation")
     if role == "tool":
@@ -162,5 +164,5 @@ def _is_asset(file: Path) -> bool:
 
 
 def _is_plain(file: Path) -> bool:
-    """A link could lead out of the export."""
+    """Tells a real file from a link, which could lead out of the export."""
     return file.is_file() and not file.is_symlink()

@@ -37,7 +37,8 @@ class ClaudeAiParser(TreeParser):
             yield Title(title)
 
     def message(self, key: str, data: dict[str, Any]) -> Message:
-        parent, sender = as_str(data.get("parent_message_uuid")), as_str(data.get("sender"))
+        parent = as_str(data.get("parent_message_uuid"))
+        sender = as_str(data.get("sender"))
         return Message(key, parent, moment(data.get("created_at")), sender=sender)
 
     def link(self) -> None:
@@ -65,7 +66,8 @@ def _block(block: dict[str, Any], speaker: Kind) -> Iterator[Event | Unknown]:
     if kind in SPOKEN_BLOCKS:
         for event in block_events(block, speaker):
             # The tools work in a sandbox, so their paths are not this machine's.
-            event.tool, event.touches = as_str(block.get("name")), ()
+            event.tool = as_str(block.get("name"))
+            event.touches = ()
             yield event
     elif kind not in BOOKKEEPING_BLOCKS:
         yield Unknown(f"block/{kind}")

@@ -44,7 +44,7 @@ class TreeParser(Parser):
         raise NotImplementedError
 
     def message(self, key: str, data: dict[str, Any]) -> Message:
-        """A record's place in the tree."""
+        """Reads a record's place in the tree."""
         raise NotImplementedError
 
     def content(self, data: dict[str, Any]) -> Iterable[Event | Unknown]:
@@ -81,7 +81,8 @@ class TreeParser(Parser):
         for message in self._in_order(visible):
             texts = filter(None, (self.attached.pop(ATTACHMENTS + asset, None) for asset in message.assets))
             for position, event in enumerate((*message.events, *texts)):
-                event.at, event.abandoned = message.at, message not in visible
+                event.at = message.at
+                event.abandoned = message not in visible
                 if event.kind in ("assistant", "thinking", "tool"):
                     event.model = message.model
                 calls.pair(event, f"{message.id}/{position}")

@@ -73,7 +73,7 @@ def _asset_ids(response: dict[str, Any]) -> list[str]:
 
 
 def _time(value: object) -> datetime | None:
-    """A plain time, or one in MongoDB's wrapping."""
+    """Reads a plain time, or one in MongoDB's wrapping."""
     for wrapper in ("$date", "$numberLong"):
         value = as_dict(value).get(wrapper, value)
     return moment(float(value) if isinstance(value, str) and value.isdecimal() else value)

@@ -68,7 +68,8 @@ class GeminiCli(Provider):
         return Bundle(folder.parent.parent if folder.parent.name == "tmp" else folder, [path])
 
     def sessions(self, bundle: Bundle) -> Iterator[Session]:
-        root, file = bundle.root, bundle.files[0]
+        root = bundle.root
+        file = bundle.files[0]
         if file.name == MARKER:
             return  # The transcript was deleted after the scan.
         if found := _transcript(root, file):

@@ -89,7 +89,8 @@ def _reply(message: dict[str, Any]) -> Iterator[Event]:
 
 
 def _call(call: dict[str, Any]) -> Iterator[Event]:
-    name, call_id = as_str(call.get("name")), as_str(call.get("id"))
+    name = as_str(call.get("name"))
+    call_id = as_str(call.get("id"))
     event = tool_call(name, call.get("args"), call_id)
     if name == "read_many_files":
         included = map(as_str, as_list(as_dict(call.get("args")).get("include")))

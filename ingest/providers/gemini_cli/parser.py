@@ -22,11 +22,12 @@ from conversations.provider import (
 from ingest.providers.gemini_cli.messages import message_items, shown_text
 from ingest.providers.gemini_cli.projects import project_among
 
-PROJECT, PROMPTS = "project", "prompts"
+PROJECT = "project"
+PROMPTS = "prompts"
 
 
 @dataclass
-class Message:
+class StoredMessage:
     data: dict[str, Any]
     record: Record  # where it first appeared, so that its events keep their numbers when it is updated
     abandoned: bool = False
@@ -35,15 +36,15 @@ class Message:
 @dataclass
 class Transcript:
     header: dict[str, Any] = field(default_factory=dict)
-    messages: dict[str, Message] = field(default_factory=dict)
+    messages: dict[str, StoredMessage] = field(default_factory=dict)
 
     def put(self, data: dict[str, Any], record: Record) -> None:
         key = _key(data, record)
         old = self.messages.get(key)
         if old and not shown_text(data).startswith(shown_text(old.data)):
             replaced = {name: old.data.get(name) for name in ("type", "timestamp", "content", "displayContent")}
-            self.messages[f"{key}@{record.line}"] = Message(replaced, record, abandoned=True)
-        self.messages[key] = Message(data, old.record if old else record)
+            self.messages[f"{key}@{record.line}"] = StoredMessage(replaced, record, abandoned=True)
+        self.messages[key] = StoredMessage(data, old.record if old else record)
 
     def update(self, fields: dict[str, Any], record: Record) -> None:
         self.header |= fields
@@ -88,7 +89,7 @@ class GeminiParser(Parser):
 
     def finish(self) -> Iterator[Item]:
         header: dict[str, Any] = {}
-        messages: dict[str, Message] = {}
+        messages: dict[str, StoredMessage] = {}
         # By name, a document comes before the log that resumed it, and an earlier file before a later one.
         for _, transcript in sorted(self.transcripts.items()):
             header |= transcript.header
@@ -103,7 +104,7 @@ class GeminiParser(Parser):
             yield Title(summary)
         yield from items if messages else self.prompts
 
-    def _items(self, messages: dict[str, Message], is_agent: bool) -> Iterator[Item]:
+    def _items(self, messages: dict[str, StoredMessage], is_agent: bool) -> Iterator[Item]:
         answered: set[str] = set()  # A result may be both in its call and in the next user message.
         for key, message in messages.items():
             for item in message_items(message.data, f"{self.session_id}/{key}"):
@@ -115,8 +116,10 @@ class GeminiParser(Parser):
                     elif item.call_id:
                         answered.add(item.call_id)
                     if is_agent and item.kind == "user":
-                        item.kind, item.label = "system", "task"
-                    item.record, item.abandoned = message.record, message.abandoned
+                        item.kind = "system"
+                        item.label = "task"
+                    item.record = message.record
+                    item.abandoned = message.abandoned
                     item.at = item.at or moment(message.data.get("timestamp"))
                     item.model = as_str(message.data.get("model"))
                 yield item

@@ -79,7 +79,8 @@ class Grok(Provider):
         log = next((name for name in (UPDATES, HISTORY) if name in files and files[name].stat().st_size), None)
         if log is None:
             return
-        folder, info = files[log].parent, _info(files[SUMMARY]) if SUMMARY in files else {}
+        folder = files[log].parent
+        info = _info(files[SUMMARY]) if SUMMARY in files else {}
         parts: list[Part] = [LineFile(log, bundle.root, files[log])]
         if SUMMARY in files:
             parts.append(WholeFile(SUMMARY, bundle.root, files[SUMMARY]))

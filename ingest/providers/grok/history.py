@@ -18,7 +18,8 @@ def items(record: Record) -> Iterator[Item]:
 
 
 def _items(line: dict[str, Any]) -> Iterator[Item]:
-    kind, text = as_str(line.get("type") or line.get("role")), content_text(line.get("content"))
+    kind = as_str(line.get("type") or line.get("role"))
+    text = content_text(line.get("content"))
     if kind == "system":
         yield Event("system", text, label="instructions")
     elif kind == "user" and line.get("synthetic_reason") not in (None, "interjection"):
@@ -42,9 +43,11 @@ def _items(line: dict[str, Any]) -> Iterator[Item]:
 
 def _prompt(text: str) -> Iterator[Event]:
     if query := QUERY.search(text):
-        typed, context = query[1], QUERY.sub("", text)
+        typed = query[1]
+        context = QUERY.sub("", text)
     else:
-        typed, context = INJECTED.sub("", text), "\n".join(match[0] for match in INJECTED.finditer(text))
+        typed = INJECTED.sub("", text)
+        context = "\n".join(match[0] for match in INJECTED.finditer(text))
     yield Event("system", context.strip(), label="injected")
     yield Event("user", typed.strip())
 

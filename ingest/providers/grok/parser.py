@@ -8,7 +8,10 @@ from conversations.provider import Event, Facts, Item, Parser, Record, Title, Us
 from ingest.providers.grok import history
 from ingest.providers.grok.updates import Updates
 
-UPDATES, HISTORY, SUMMARY, LOCATION = "updates.jsonl", "chat_history.jsonl", "summary.json", "location.json"
+UPDATES = "updates.jsonl"
+HISTORY = "chat_history.jsonl"
+SUMMARY = "summary.json"
+LOCATION = "location.json"
 
 
 class GrokParser(Parser):
@@ -54,5 +57,6 @@ class GrokParser(Parser):
             if isinstance(item, Event):
                 item.id = f"{lineage}/{position}/{item.at}"
             elif isinstance(item, Usage):
-                item.id, item.model = f"{lineage}/{position}/{item.id}", item.model or self.state.get("model", "")
+                item.id = f"{lineage}/{position}/{item.id}"
+                item.model = item.model or self.state.get("model", "")
             yield item

@@ -33,13 +33,17 @@ CHUNKS: dict[str, Kind] = {
 }
 OPERATIONS: dict[str, Operation] = {"edit": "edit", "delete": "delete", "move": "edit", "search": "search"}
 BOOKKEEPING = {
-    *("plan", "available_commands_update", "current_mode_update", "config_option_update", "session_info_update"),
+    "plan",
+    "available_commands_update",
+    "current_mode_update",
+    "config_option_update",
+    "session_info_update",
     "usage_update",
 }
 
 
 def params_of(line: Json) -> Json:
-    """Old lines have no envelope."""
+    """Returns the parameters of an update. An old line has no envelope, and is them itself."""
     return as_dict(line.get("params")) or line
 
 
@@ -67,7 +71,8 @@ class Updates:
     def add(self, record: Record) -> Iterator[Unknown]:
         params = params_of(record.data)
         update = as_dict(params.get("update"))
-        kind, meta = as_str(update.get("sessionUpdate")), as_dict(params.get("_meta")) | as_dict(update.get("_meta"))
+        kind = as_str(update.get("sessionUpdate"))
+        meta = as_dict(params.get("_meta")) | as_dict(update.get("_meta"))
         at = moment(meta.get("agentTimestampMs")) or moment(record.data.get("timestamp"))
         if kind in CHUNKS:
             self._chunk(CHUNKS[kind], update, meta, record, at)
@@ -100,7 +105,8 @@ class Updates:
         if call_id not in self.calls or (update["sessionUpdate"] == "tool_call" and call_id in self.answered):
             self.answered.discard(call_id)
             # The first title is the tool's name, and later ones describe what it is doing.
-            self.open, self.calls[call_id] = None, {"name": update.get("title") or update.get("kind")}
+            self.open = None
+            self.calls[call_id] = {"name": update.get("title") or update.get("kind")}
             self.steps.append(_Step("tool", record, at, self.prompt, call=self.calls[call_id]))
         call = self.calls[call_id]
         call |= {name: value for name, value in update.items() if value is not None}
@@ -112,7 +118,8 @@ class Updates:
         for step in self.steps:
             if isinstance(step, _Step) and step.prompt >= target:
                 step.abandoned = True
-        self.open, self.prompt = None, target - 1
+        self.open = None
+        self.prompt = target - 1
 
     def items(self) -> Iterator[Item]:
         for step in self.steps:
@@ -120,12 +127,15 @@ class Updates:
                 yield step
             else:
                 event = _event(step)
-                event.record, event.at, event.abandoned = step.record, step.at, step.abandoned
+                event.record = step.record
+                event.at = step.at
+                event.abandoned = step.abandoned
                 yield event
 
 
 def _event(step: _Step) -> Event:
-    call, call_id = step.call, as_str(step.call.get("toolCallId"))
+    call = step.call
+    call_id = as_str(step.call.get("toolCallId"))
     if step.kind == "tool":
         event = tool_call(as_str(call.get("name")), call.get("rawInput"), call_id)
         paths = [as_str(location.get("path")) for location in dicts(call.get("locations"))]

@@ -59,7 +59,8 @@ class OpenCode(Provider):
         return None
 
     def sessions(self, bundle: Bundle) -> Iterator[Session]:
-        root, file = bundle.root, bundle.files[0]
+        root = bundle.root
+        file = bundle.files[0]
         if file.suffix == ".db" or is_database(file):
             yield from database.sessions(root, file)
         elif export := _export(file):

@@ -44,8 +44,10 @@ def sessions(root: Path, path: Path) -> Iterator[Session]:
                     parents[session_id] = as_str(parent) or parents.get(session_id, "")
             for session_id in held:
                 parts[session_id].append(Rows(generation, root, path, partial(_rows, connection, tables, session_id)))
-        for session_id, own in parts.items():
-            yield Session(str(session_id), own, parent=parents[session_id] or None, stamp=repr(stamps[session_id]))
+        for session_id, session_parts in parts.items():
+            yield Session(
+                str(session_id), session_parts, parent=parents[session_id] or None, stamp=repr(stamps[session_id])
+            )
 
 
 def _has_known_tables(present: set[str]) -> bool:

@@ -34,7 +34,7 @@ MARKERS = {"step-start", "step-finish", "snapshot", "compaction", "agent", "retr
 
 
 @dataclass
-class Entry:
+class StoredRow:
     """A message or a part."""
 
     fields: dict[str, Any]
@@ -54,7 +54,7 @@ class Entry:
         return as_int(times.get("created") or times.get("start") or self.fields.get("time_created"))
 
 
-def message_items(message: Entry, parts: list[Entry], session_id: str) -> Iterator[Item]:
+def message_items(message: StoredRow, parts: list[StoredRow], session_id: str) -> Iterator[Item]:
     fields = message.fields
     if message.role in SWITCHES:
         return
@@ -63,14 +63,16 @@ def message_items(message: Entry, parts: list[Entry], session_id: str) -> Iterat
         return
     speaker = "summary" if fields.get("summary") is True else SPEAKERS.get(message.role, "system")
     model = as_str(fields.get("modelID") or as_dict(fields.get("model")).get("id")) if speaker != "user" else ""
-    parts = parts or [Entry(part, message.record) for part in _inline_parts(message)]
+    parts = parts or [StoredRow(part, message.record) for part in _inline_parts(message)]
     if error := _error_text(fields.get("error")):
-        parts = [*parts, Entry({"type": "error", "text": error}, message.record)]
+        parts = [*parts, StoredRow({"type": "error", "text": error}, message.record)]
     for part in parts:
         for item in _part_items(part.fields, speaker):
             if isinstance(item, Event):
-                item.at, item.record = moment(part.created or message.created), part.record
-                item.model, item.cwd = model, as_str(as_dict(fields.get("path")).get("cwd"))
+                item.at = moment(part.created or message.created)
+                item.record = part.record
+                item.model = model
+                item.cwd = as_str(as_dict(fields.get("path")).get("cwd"))
             yield item
     # A message of several steps holds the tokens of only its last one.
     steps = dicts([part.fields.get("tokens") for part in parts if part.role == "step-finish"])
@@ -91,7 +93,7 @@ def _total(counts: list[dict[str, Any]], name: str) -> int:
     return sum(as_int(count.get(name)) for count in counts)
 
 
-def _inline_parts(message: Entry) -> list[dict[str, Any]]:
+def _inline_parts(message: StoredRow) -> list[dict[str, Any]]:
     """A 2.x message holds its own content."""
     fields = message.fields
     if message.role == "shell":
@@ -102,7 +104,8 @@ def _inline_parts(message: Entry) -> list[dict[str, Any]]:
 
 
 def _part_items(part: dict[str, Any], speaker: Kind) -> Iterator[Item]:
-    kind, text = as_str(part.get("type")), as_str(part.get("text"))
+    kind = as_str(part.get("type"))
+    text = as_str(part.get("text"))
     if kind == "text":
         yield Event("system" if part.get("synthetic") else speaker, text)
     elif kind == "reasoning":
@@ -125,7 +128,8 @@ def _part_items(part: dict[str, Any], speaker: Kind) -> Iterator[Item]:
 
 
 def _tool(part: dict[str, Any]) -> Iterator[Event]:
-    state, call_id = as_dict(part.get("state")), as_str(part.get("callID") or part.get("id"))
+    state = as_dict(part.get("state"))
+    call_id = as_str(part.get("callID") or part.get("id"))
     yield tool_call(as_str(part.get("tool") or part.get("name")), state.get("input"), call_id)
     failed = state.get("status") == "error" or bool(as_dict(state.get("metadata")).get("exit"))
     text = _error_text(state.get("error")) or content_text(state.get("output") or state.get("content"))

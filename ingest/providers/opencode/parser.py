@@ -19,27 +19,30 @@ from conversations.provider import (
     dicts,
     moment,
 )
-from ingest.providers.opencode.messages import Entry, message_items
+from ingest.providers.opencode.messages import StoredRow, message_items
 
-V2, V1, EXPORT, TREE = "v2", "v1", "export", "json"
+V2 = "v2"
+V1 = "v1"
+EXPORT = "export"
+TREE = "json"
 PLACEHOLDER_TITLES = ("New session - ", "Child session - ")
 
 
 @dataclass
 class Generation:
     session: dict[str, Any] = field(default_factory=dict)
-    messages: list[Entry] = field(default_factory=list)
-    parts: dict[str, list[Entry]] = field(default_factory=lambda: defaultdict(list))
+    messages: list[StoredRow] = field(default_factory=list)
+    parts: dict[str, list[StoredRow]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, kind: str, fields: dict[str, Any], record: Record) -> None:
         if kind == "session":
             self.session = fields
         elif kind == "message":
-            self.messages.append(Entry(fields, record))
+            self.messages.append(StoredRow(fields, record))
         else:
-            self.parts[as_str(fields.get("messageID") or fields.get("message_id"))].append(Entry(fields, record))
+            self.parts[as_str(fields.get("messageID") or fields.get("message_id"))].append(StoredRow(fields, record))
 
-    def in_order(self) -> list[tuple[Entry, list[Entry]]]:
+    def in_order(self) -> list[tuple[StoredRow, list[StoredRow]]]:
         messages = sorted(self.messages, key=lambda entry: (as_int(entry.fields.get("seq")), entry.created, entry.id))
         return [
             (message, sorted(self.parts[message.id], key=lambda part: (part.record.part, part.id)))
@@ -54,7 +57,8 @@ class OpenCodeParser(Parser):
 
     def feed(self, record: Record) -> list[Item]:
         name, _, place = record.part.partition("/")
-        generation, data = self.generations[name], as_dict(record.data)
+        generation = self.generations[name]
+        data = as_dict(record.data)
         if name == EXPORT:
             generation.add("message" if record.key else "session", as_dict(data.get("info")), record)
             for part in dicts(data.get("parts")):
@@ -68,12 +72,14 @@ class OpenCodeParser(Parser):
         newest_first = sorted(self.generations.values(), key=lambda generation: not generation.session)
         session = newest_first[0].session
         parent = as_str(session.get("parent_id") or session.get("parentID"))
-        started, title = _created(session), as_str(session.get("title"))
+        started = _created(session)
+        title = as_str(session.get("title"))
         yield Facts(project=as_str(session.get("directory")), at=moment(started), parent=parent, is_agent=bool(parent))
         if title and not title.startswith(PLACEHOLDER_TITLES):
             yield Title(title)
         is_fork = bool(session.get("fork_session_id")) or "(fork #" in title
-        revert, is_undone = as_dict(session.get("revert")), False
+        revert = as_dict(session.get("revert"))
+        is_undone = False
         for message, parts in _merged(newest_first):
             is_undone = is_undone or (message.id == revert.get("messageID") and not revert.get("partID"))
             for item in message_items(message, parts, self.session_id):
@@ -82,7 +88,8 @@ class OpenCodeParser(Parser):
                 if isinstance(item, Event):
                     item.abandoned = is_undone
                     if parent and item.kind == "user":
-                        item.kind, item.label = "system", "task"
+                        item.kind = "system"
+                        item.label = "task"
                 yield item
             is_undone = is_undone or message.id == revert.get("messageID")
 
@@ -91,9 +98,9 @@ def _created(session: dict[str, Any]) -> int:
     return as_int(session.get("time_created") or as_dict(session.get("time")).get("created"))
 
 
-def _merged(newest_first: list[Generation]) -> list[tuple[Entry, list[Entry]]]:
+def _merged(newest_first: list[Generation]) -> list[tuple[StoredRow, list[StoredRow]]]:
     """An older generation adds only what precedes the newer one: what follows it has been undone since."""
-    merged: list[tuple[Entry, list[Entry]]] = []
+    merged: list[tuple[StoredRow, list[StoredRow]]] = []
     for generation in newest_first:
         ids = {message.id for message, _ in merged}
         start = min((message.created for message, _ in merged if message.role in ("user", "assistant")), default=None)

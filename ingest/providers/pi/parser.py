@@ -44,17 +44,21 @@ class PiParser(Parser):
 
     def feed(self, record: Record) -> Iterator[Item]:
         entry = record.data
-        at, began = moment(entry.get("timestamp")), moment(self.state.get("forked_at"))
+        at = moment(entry.get("timestamp"))
+        began = moment(self.state.get("forked_at"))
         identity = self._identity(record)
         yield from self._follow_tree(entry)
         for position, item in enumerate(self._items(entry)):
             if isinstance(item, (Event, Usage)):
-                item.id, item.at, item.inherited = f"{identity}/{position}", at, bool(at and began and at < began)
+                item.id = f"{identity}/{position}"
+                item.at = at
+                item.inherited = bool(at and began and at < began)
             yield item
 
     def _identity(self, record: Record) -> str:
         """Entry ids are local to a file and new after a migration, whereas the times survive that, and forks too."""
-        entry, message = record.data, as_dict(record.data.get("message"))
+        entry = record.data
+        message = as_dict(record.data.get("message"))
         if self.parent or not entry.get("timestamp"):  # Sub-agents may well start in the same millisecond.
             return f"{self.session_id}/{record.key}"
         marks = [message.get(name) for name in ("timestamp", "role", "toolCallId")]
@@ -97,7 +101,8 @@ class PiParser(Parser):
             yield Unknown(kind or "(no type)")
 
     def _message(self, message: Json) -> Iterator[Item]:
-        role, content = as_str(message.get("role")), message.get("content")
+        role = as_str(message.get("role"))
+        content = message.get("content")
         if role in INJECTED_ROLES or (role == "user" and message.get("synthetic")):
             yield Event("system", content_text(content), label="injected")
         elif role == "user":
@@ -105,14 +110,16 @@ class PiParser(Parser):
         elif role == "assistant":
             yield from _reply(message)
         elif role == "toolResult":
-            call_id, failed = as_str(message.get("toolCallId")), bool(message.get("isError"))
+            call_id = as_str(message.get("toolCallId"))
+            failed = bool(message.get("isError"))
             yield Event("tool_result", content_text(content), call_id=call_id, failed=failed)
         elif role in ("bashExecution", "pythonExecution"):
             yield from _execution(message)
         elif role == "fileMention":
             for file in dicts(message.get("files")):
                 path = as_str(file.get("path"))
-                text, touches = f"{path}\n{as_str(file.get('content'))}", [Touch(path, "read")] if path else []
+                text = f"{path}\n{as_str(file.get('content'))}"
+                touches = [Touch(path, "read")] if path else []
                 yield Event("system", text, label="attachment", touches=touches)
         else:
             yield Unknown(f"message {role}")

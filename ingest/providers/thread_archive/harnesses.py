@@ -13,15 +13,30 @@ MIRROR = "source-mirror"
 SOURCES = {"claude": "claude-ai"} | {
     name: name
     for name in (
-        *("claude-code", "codex", "cursor", "opencode", "gemini-cli", "grok", "pi", "omp", "amp", "droid"),
-        *("copilot", "cline", "aider", "chatgpt", "claude-ai", "xai"),
+        "claude-code",
+        "codex",
+        "cursor",
+        "opencode",
+        "gemini-cli",
+        "grok",
+        "pi",
+        "omp",
+        "amp",
+        "droid",
+        "copilot",
+        "cline",
+        "aider",
+        "chatgpt",
+        "claude-ai",
+        "xai",
     )
 }
 ROLLOUT = re.compile(r"rollout-\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-([^_.]+)(_[^.]+)?")
 
 
 def session_of(thread: dict[str, Any], parts: Sequence[Part], *, has_only_summaries: bool) -> Session:
-    metadata, session_id = as_dict(thread.get("source_metadata")), as_str(thread.get("source_id"))
+    metadata = as_dict(thread.get("source_metadata"))
+    session_id = as_str(thread.get("source_id"))
     source = SOURCES.get(as_str(thread.get("source")))
     if not source or not session_id or session_id.endswith(":import-error"):
         return Session(str(thread.get("id")), parts, snapshot=True)
@@ -52,7 +67,8 @@ def is_mirrored_original(mirror: Path, file: Path) -> bool:
 
 def mirrored_session(mirror: Path, file: Path) -> Session:
     # Parts go by the path without `.gz`, below the harness's own root, so that they export as the harness wrote them.
-    original, opener = file.with_suffix(""), partial(_unzipped, file)
+    original = file.with_suffix("")
+    opener = partial(_unzipped, file)
     inside = [folder for folder in file.parents if mirror in folder.parents]
     root = next((up.parent for up in inside if up.name in ("projects", "sessions", "archived_sessions")), file.parent)
     if inside[-1].name == "codex" and (rollout := ROLLOUT.match(file.name)):

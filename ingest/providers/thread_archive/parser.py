@@ -26,8 +26,19 @@ from conversations.provider import (
 
 EVENTS = "thread-archive"
 BOOKKEEPING = {
-    *("api_request_started", "stream_completed", "content_block", "file_snapshot", "progress", "queue_operation"),
-    *("hook_context", "ide_context", "model_change", "pr_link", "tool_loaded", "text_delta", "thinking_delta"),
+    "api_request_started",
+    "stream_completed",
+    "content_block",
+    "file_snapshot",
+    "progress",
+    "queue_operation",
+    "hook_context",
+    "ide_context",
+    "model_change",
+    "pr_link",
+    "tool_loaded",
+    "text_delta",
+    "thinking_delta",
 }
 BLOCKS = {"text_complete": "text", "thinking_complete": "thinking", "tool_use_complete": "tool_use"}
 
@@ -55,7 +66,8 @@ class ThreadArchiveParser(Parser):
 
     def finish(self) -> Iterator[Item]:
         thread = self.lines.pop("thread").data if "thread" in self.lines else {}
-        metadata, is_agent = as_dict(thread.get("source_metadata")), thread.get("thread_type") == "system"
+        metadata = as_dict(thread.get("source_metadata"))
+        is_agent = thread.get("thread_type") == "system"
         self.counts_reasoning_apart = thread.get("source") in ("opencode", "gemini-cli")
         branch = as_str(as_dict(metadata.get("git")).get("branch"))
         yield Facts(project=as_str(metadata.get("cwd")), branch=branch, is_agent=is_agent)
@@ -63,7 +75,8 @@ class ThreadArchiveParser(Parser):
         lines = [record.data for record in self.lines.values()]
         spelled_out = {(as_str(line.get("api_call_id")), BLOCKS.get(as_str(line.get("event_type")))) for line in lines}
         for record in self.lines.values():
-            line, payload = record.data, as_dict(record.data.get("payload"))
+            line = record.data
+            payload = as_dict(record.data.get("payload"))
             # Where the original had no time, thread-archive made one up.
             at = None if payload.get("timestamp_source") == "fabricated_no_source" else moment(line.get("occurred_at"))
             if line.get("event_type") == "api_request_completed":
@@ -72,13 +85,15 @@ class ThreadArchiveParser(Parser):
                 items = _items(as_str(line.get("event_type")), payload, is_agent=is_agent)
             for item in items:
                 if isinstance(item, Event):
-                    item.at, item.record = at, record
+                    item.at = at
+                    item.record = record
                 yield item
 
     def _reply(
         self, line: dict[str, Any], payload: dict[str, Any], spelled_out: set[tuple[str, str | None]]
     ) -> Iterator[Item]:
-        call, model = as_str(line.get("api_call_id")), as_str(payload.get("model"))
+        call = as_str(line.get("api_call_id"))
+        model = as_str(payload.get("model"))
         notes = as_dict(payload.get("annotations"))
         for block in dicts(payload.get("content_blocks")):
             if block.get("type") in BLOCKS.values() and (call, block["type"]) not in spelled_out:
@@ -98,7 +113,8 @@ class ThreadArchiveParser(Parser):
 
 
 def _items(kind: str, payload: dict[str, Any], *, is_agent: bool) -> Iterator[Item]:
-    call_id, content = as_str(payload.get("tool_call_id")), content_text(payload.get("content"))
+    call_id = as_str(payload.get("tool_call_id"))
+    content = content_text(payload.get("content"))
     if kind == "user_message_sent":
         if payload.get("injected"):
             yield Event("system", content, label="injected")
