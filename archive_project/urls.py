@@ -10,6 +10,7 @@ from ninja.errors import ValidationError
 
 from conversations.admin.site import ArchiveAdmin
 from conversations.index import NoIndexError
+from conversations.lib import routes
 from conversations.lib.errors import ArchiveError, ConflictError, ForbiddenError, NotFoundError, WriteError
 from ingest.uploads import views as ingest_routes
 from ops.auth import views as admitting_routes
@@ -40,8 +41,8 @@ api = NinjaAPI(
 pages = NinjaAPI(urls_namespace="pages", openapi_url=None, docs_url=None)
 
 for router in (
+    routes.router(),
     retrieval_api.router,
-    handoff_views.api,
     note_views.api,
     memory_api.router,
     work_routes.api,

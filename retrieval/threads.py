@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -10,8 +11,9 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from conversations import index, projects
-from conversations.lib import home, state_files
+from conversations.lib import answers, home, state_files
 from conversations.lib.errors import ArchiveError, NotFoundError
+from conversations.lib.options import REQUIRED, option
 from conversations.masking import masked, masked_line, printable
 from conversations.models import Thread
 from conversations.truth.store import thread_id
@@ -23,6 +25,31 @@ DEFAULT_ADDRESS = f"http://127.0.0.1:{DEFAULT_PORT}"
 ADDRESS = r"http://127\.0\.0\.1:\d{1,5}|https://[\w.:\[\]-]+"
 TITLE_WIDTH = 100
 MAX_CANDIDATES = 10
+
+
+@dataclass(frozen=True)
+class ThreadFacts:
+    """A thread as every answer describes it, with its secrets masked."""
+
+    thread_id: str
+    source: str
+    session_id: str
+    parent_id: str | None
+    title: str
+    project: str | None
+    branch: str | None
+    model: str | None
+    started_at: str | None
+    updated_at: str | None
+    resume: str | None
+    tags: list[str]
+    starred: bool
+    url: str
+
+
+def id_option() -> Any:
+    """Declares the field of a request that names its thread."""
+    return option(REQUIRED, str, "a thread id, the start of one, or a session id", positional=True, metavar="ID")
 
 
 def named(name: str) -> QuerySet[Thread]:
@@ -114,21 +141,25 @@ def local(time: datetime | None, pattern: str = "%Y-%m-%d") -> str:
     return time.astimezone().strftime(pattern) if time else ""
 
 
-def as_json(thread: Thread) -> dict[str, Any]:
+def facts(thread: Thread) -> ThreadFacts:
     margin = annotations.of(thread)
-    return {
-        "thread_id": thread.uid,
-        "source": thread.source,
-        "session_id": thread.session_id,
-        "parent_id": parent_id(thread),
-        "title": title(thread),
-        "project": masked(thread.project) or None,
-        "branch": masked(thread.branch) or None,
-        "model": masked(thread.model) or None,
-        "started_at": iso(thread.started_at),
-        "updated_at": iso(thread.updated_at),
-        "resume": masked(thread.resume) or None,
-        "tags": [masked(tag) for tag in margin.tags],
-        "starred": margin.is_starred,
-        "url": f"{viewer()}/archive/{thread.uid}",
-    }
+    return ThreadFacts(
+        thread_id=thread.uid,
+        source=thread.source,
+        session_id=thread.session_id,
+        parent_id=parent_id(thread),
+        title=title(thread),
+        project=masked(thread.project) or None,
+        branch=masked(thread.branch) or None,
+        model=masked(thread.model) or None,
+        started_at=iso(thread.started_at),
+        updated_at=iso(thread.updated_at),
+        resume=masked(thread.resume) or None,
+        tags=[masked(tag) for tag in margin.tags],
+        starred=margin.is_starred,
+        url=f"{viewer()}/archive/{thread.uid}",
+    )
+
+
+def as_json(thread: Thread) -> dict[str, Any]:
+    return dict(answers.as_json(facts(thread)))

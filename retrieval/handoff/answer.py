@@ -1,11 +1,6 @@
 """What another agent needs to carry a thread on. Every word of it is taken from the thread or its notes."""
 
-import json
-from dataclasses import MISSING, dataclass
-from typing import Any
-
 from conversations import access
-from conversations.lib.options import option
 from conversations.masking import masked, masked_line
 from conversations.models import OPENS_TURN, Event, Thread
 from retrieval import threads
@@ -18,24 +13,6 @@ DEFAULT_CHARACTERS = 6000
 RECENT_PROMPTS = 4
 RECENT_REPLIES, MIN_STATE = 10, 200  # A last reply that is shorter comes with the last one that is not.
 MIN_GOAL = 12  # characters; "hi" is no goal
-
-
-@dataclass(frozen=True)
-class HandoffRequest:
-    thread_id: str = option(MISSING, str, "a thread id, the start of one, or a session id", positional=True)
-    max_chars: int = option(DEFAULT_CHARACTERS, int, "hard limit on the text", minimum=1, maximum=1_000_000)
-    output: str = option("text", str, "the answer's form", choices=("text", "json"))
-
-
-def handoff(request: HandoffRequest) -> str:
-    with threads.opened(request.thread_id) as thread:
-        if request.output == "json":
-            return json.dumps(document(thread, request.max_chars), ensure_ascii=False)
-        return packet(thread, request.max_chars)
-
-
-def document(thread: Thread, budget: int) -> dict[str, Any]:
-    return {"thread": threads.as_json(thread), "text": packet(thread, budget)}
 
 
 def packet(thread: Thread, budget: int = DEFAULT_CHARACTERS) -> str:

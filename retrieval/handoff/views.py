@@ -1,33 +1,13 @@
-"""The routes that give a thread's handoff."""
-
-from typing import Any
+"""A thread's handoff, as a file to save."""
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
-from ninja import Router, Schema
+from ninja import Router
 
-from conversations.lib import options
 from retrieval import threads
-from retrieval.api import ThreadOut, parameters
 from retrieval.handoff import answer as handoff
-from retrieval.handoff.answer import HandoffRequest
 
-api, pages = Router(), Router()
-
-
-class HandoffOut(Schema):
-    thread: ThreadOut
-    text: str
-
-
-@api.get(
-    "/handoff/{path:thread_id}", response=HandoffOut, openapi_extra=parameters(HandoffRequest, "thread_id", "output")
-)
-def packet(request: HttpRequest, thread_id: str) -> dict[str, Any]:
-    """What another agent needs to carry a conversation on."""
-    wanted = options.parse(HandoffRequest, {**request.GET.dict(), "thread_id": thread_id})
-    with threads.opened(thread_id) as thread:
-        return handoff.document(thread, wanted.max_chars)
+pages = Router()
 
 
 @pages.get("/handoff/{thread_id}")
