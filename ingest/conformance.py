@@ -40,7 +40,8 @@ def check(
                 session in [thread["session_id"] for thread in found], f"{session} has no {kind} event with {phrase!r}"
             )
 
-    answers, truth = _answers(run, source), _contents(archive / "truth")
+    answers = _answers(run, source)
+    truth = _contents(archive / "truth")
     for answer in answers:
         numbers = [event["event"] for event in answer["events"]]
         _require(len(set(numbers)) == len(numbers), f"{answer['thread']['session_id']} repeats an event number")

@@ -17,7 +17,7 @@ from ingest.problems import guarded, unreadable
 
 
 @dataclass
-class Found:
+class FoundBundle:
     provider: api.Provider
     bundle: api.Bundle
     key: int
@@ -34,8 +34,8 @@ class Found:
 
 
 @dataclass
-class Findings:
-    bundles: list[Found] = field(default_factory=list)
+class Discovered:
+    bundles: list[FoundBundle] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
     def add(self, provider: api.Provider, bundle: api.Bundle) -> None:
@@ -57,7 +57,9 @@ class Findings:
             state = api.fingerprint(repr([provider.version, *map(stamp, statuses.values())]))
             size = sum(status.st_size for status in statuses.values())
             modified = max(status.st_mtime for status in statuses.values())
-            self.bundles.append(Found(provider, api.Bundle(bundle.root, list(statuses)), key, state, size, modified))
+            self.bundles.append(
+                FoundBundle(provider, api.Bundle(bundle.root, list(statuses)), key, state, size, modified)
+            )
 
     def scan(self, provider: api.Provider, machine: api.Machine) -> None:
         for store in dict.fromkeys(
@@ -91,16 +93,17 @@ def known_projects() -> list[Path]:
         return []
 
 
-def on_this_machine(providers: Iterable[api.Provider]) -> Findings:
-    findings, machine = Findings(), this_machine()
+def on_this_machine(providers: Iterable[api.Provider]) -> Discovered:
+    findings = Discovered()
+    machine = this_machine()
     for provider in providers:
         findings.scan(provider, machine)
     return findings
 
 
-def in_paths(providers: Sequence[api.Provider], paths: Iterable[Path]) -> Findings:
+def in_paths(providers: Sequence[api.Provider], paths: Iterable[Path]) -> Discovered:
     """A path may be a file, a store, a copy of a home directory, or any folder with such files somewhere in it."""
-    findings = Findings()
+    findings = Discovered()
     for path in paths:
         path = path.expanduser().resolve()
         if not path.exists():

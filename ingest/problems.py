@@ -24,11 +24,14 @@ def guarded(make: Callable[[], Iterable[T]], source: str, path: Path, noted: lis
 
 def unreadable(source: str, path: Path, error: Exception) -> Problem:
     if isinstance(error, OSError):
-        cause, remedy = error.strerror or str(error), "Make it readable or put a sound copy there, then ingest again."
+        cause = error.strerror or str(error)
+        remedy = "Make it readable or put a sound copy there, then ingest again."
     elif isinstance(error, api.SourceError | ArchiveError):
-        cause, remedy = str(error), "Mend that, then ingest again."
+        cause = str(error)
+        remedy = "Mend that, then ingest again."
     else:
-        cause, remedy = f"the {source} provider failed with {error!r}", "Report it to the provider's authors."
+        cause = f"the {source} provider failed with {error!r}"
+        remedy = "Report it to the provider's authors."
     # A provider's error may quote the record that it failed on.
     what = masked(plain(f"Cannot read {path}: {cause.rstrip('.')}."))
     return Problem(source=source, path=plain(path), what=what, remedy=remedy)

@@ -21,20 +21,23 @@ CHANGES = [
     events.DirCreatedEvent,
     events.DirMovedEvent,
 ]
-Place = tuple[str, Path, bool]  # a source, a folder, and whether to look below it
+WatchedFolder = tuple[str, Path, bool]  # a source, a folder, and whether to look below it
 
 
 class Watcher:
     def __init__(self) -> None:
-        self.woken, self.lock = threading.Event(), threading.Lock()
+        self.woken = threading.Event()
+        self.lock = threading.Lock()
         self.sources: set[str] = set()
         self.has_new_folder = False
-        self.watches: dict[tuple[Place, int], ObservedWatch] = {}
+        self.watches: dict[tuple[WatchedFolder, int], ObservedWatch] = {}
         self.observer = Observer()
         self.observer.start()
 
     def renew(self) -> None:
-        loaded, machine, wanted = registry.load(), discovery.this_machine(), set()
+        loaded = registry.load()
+        machine = discovery.this_machine()
+        wanted = set()
         for provider in loaded.providers.values():
             for place in () if provider.name in loaded.disabled else _places(provider, machine):
                 with suppress(OSError):
@@ -53,7 +56,8 @@ class Watcher:
     def take_changes(self) -> tuple[set[str], bool]:
         with self.lock:
             changes = self.sources, self.has_new_folder
-            self.sources, self.has_new_folder = set(), False
+            self.sources = set()
+            self.has_new_folder = False
             self.woken.clear()
         return changes
 
@@ -64,7 +68,9 @@ class Watcher:
 
 class _Handler(events.FileSystemEventHandler):
     def __init__(self, watcher: Watcher, source: str, *, is_deep: bool) -> None:
-        self.watcher, self.source, self.is_deep = watcher, source, is_deep
+        self.watcher = watcher
+        self.source = source
+        self.is_deep = is_deep
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         path = str(event.src_path)
@@ -84,10 +90,10 @@ def _has_content(path: Path) -> bool:
         return False
 
 
-def _places(provider: api.Provider, machine: api.Machine) -> set[Place]:
+def _places(provider: api.Provider, machine: api.Machine) -> set[WatchedFolder]:
     """A store's own folder, and only those below it that hold conversations: a store may be a whole project."""
-    places: set[Place] = set()
-    findings = discovery.Findings()
+    places: set[WatchedFolder] = set()
+    findings = discovery.Discovered()
     findings.scan(provider, machine)
     for store in guarded(lambda: provider.stores(machine), provider.name, Path(), []):
         files = [found.path.relative_to(store) for found in findings.bundles if found.path.is_relative_to(store)]

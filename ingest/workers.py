@@ -25,7 +25,9 @@ MAX_WORKERS = 4  # More would only queue for the index, and each costs memory.
 
 class WorkerPool(Generic[Job]):
     def __init__(self, jobs: Sequence[Job], sizes: Sequence[int], progress: Progress) -> None:
-        self.jobs, self.sizes, self.progress = jobs, sizes, progress
+        self.jobs = jobs
+        self.sizes = sizes
+        self.progress = progress
         self.total = sum(sizes)
         # One more than there are cores, since one is usually waiting for the disk or for its turn.
         self.size = 1 if self.total < MIN_SHARED_BYTES else min((os.cpu_count() or 1) + 1, MAX_WORKERS, len(jobs))
@@ -37,7 +39,8 @@ class WorkerPool(Generic[Job]):
         self.order = _largest_first_at_the_end(self.sizes)
         # Forked, because the children must inherit the capture lock: if this process is killed, they still hold it.
         context = multiprocessing.get_context("fork")
-        self.taken, self.done = context.Value("q", 0), context.Value("q", 0)
+        self.taken = context.Value("q", 0)
+        self.done = context.Value("q", 0)
         connection.close()  # An SQLite connection must not cross a fork.
         gc.freeze()  # Otherwise the collector copies every shared page.
         children = []

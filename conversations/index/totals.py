@@ -20,7 +20,8 @@ _CHANGE = f"""
 
 
 def create() -> None:
-    add, take = _CHANGE.format(row="new", sign="+"), _CHANGE.format(row="old", sign="-")
+    add = _CHANGE.format(row="new", sign="+")
+    take = _CHANGE.format(row="old", sign="-")
     with connection.cursor() as cursor:
         cursor.execute(f"CREATE UNIQUE INDEX spend_once ON conversations_spend ({_KEY})")
         for change, body in (("INSERT", add), ("UPDATE", take + add), ("DELETE", take)):

@@ -18,7 +18,7 @@ class Log(models.Model):
     unindexed = models.IntegerField(default=0, help_text="Records that could not be parsed")
     first_unindexed = models.TextField(default="")
     unknown = models.JSONField(default=dict, help_text="How many records of each unknown type")
-    puzzles = models.JSONField(default=list, help_text="The offsets of a few records that were not understood")
+    unparsed = models.JSONField(default=list, help_text="The offsets of a few records that were not understood")
     is_degraded = models.BooleanField(default=False, help_text="Whether much of its conversation was not understood")
     modified = models.DateTimeField(null=True, help_text="When its source last changed")
     layout = models.JSONField(null=True)

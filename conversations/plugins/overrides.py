@@ -16,24 +16,24 @@ def folder() -> Path:
 
 
 @dataclass
-class Fix:
+class Override:
     source: str
     tested: str = ""  # a hash of the override whose tests passed; empty if it is off
     release: str = ""  # of Threadark and of the parser that it overrides, at that time
     is_pinned: bool = False
 
     @classmethod
-    def of(cls, source: str) -> "Fix":
+    def of(cls, source: str) -> "Override":
         path = folder() / source / "state.json"
         state = as_dict(loads(path.read_bytes())) if path.is_file() else {}
         return cls(source, as_str(state.get("tested")), as_str(state.get("release")), bool(state.get("is_pinned")))
 
     @property
-    def override(self) -> Path:
+    def path(self) -> Path:
         return folder() / self.source / "override.py"
 
     def digest(self) -> str:
-        return hashlib.sha256(self.override.read_bytes()).hexdigest()
+        return hashlib.sha256(self.path.read_bytes()).hexdigest()
 
     def is_outdated(self, release: str) -> bool:
         return bool(self.tested) and not self.is_pinned and self.release != release

@@ -14,7 +14,7 @@ from django.conf import settings
 
 from conversations import journal
 from conversations.lib import config, home
-from conversations.plugins.overrides import Fix
+from conversations.plugins.overrides import Override
 from conversations.provider import Provider, fingerprint
 
 SOURCE_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,39}")
@@ -27,7 +27,7 @@ class Registry:
     # Sources that take nothing in. Their providers still parse what is archived.
     disabled: set[str] = field(default_factory=set)
     custom: dict[str, journal.Entry] = field(default_factory=dict)
-    unfixed: dict[str, Provider] = field(default_factory=dict)  # each provider as it is without an override
+    originals: dict[str, Provider] = field(default_factory=dict)  # each provider as it is without an override
 
     def add(self, provider: Provider) -> None:
         if not SOURCE_NAME.fullmatch(provider.name):
@@ -37,7 +37,7 @@ class Registry:
         self.providers[provider.name] = provider
 
     def release_of(self, source: str) -> str:
-        return f"{importlib.metadata.version('threadark')}/{self.unfixed[source].version}"
+        return f"{importlib.metadata.version('threadark')}/{self.originals[source].version}"
 
     @contextmanager
     def loading(self, where: object) -> Iterator[None]:
@@ -67,15 +67,14 @@ def load() -> Registry:
             registry.custom[name] = entry
             if entry.body.get("removed"):
                 registry.disabled.add(name)
-    registry.unfixed = dict(registry.providers)
-    for fix in map(Fix.of, registry.unfixed):
-        if fix.tested and not fix.is_outdated(registry.release_of(fix.source)):
-            with registry.loading(fix.override):
-                if fix.digest() != fix.tested:
-                    raise ValueError(
-                        f"it has changed since its tests passed; run `threadark sources fix {fix.source} --activate`"
-                    )
-                for provider in _providers_in(fix.override):
+    registry.originals = dict(registry.providers)
+    for override in map(Override.of, registry.originals):
+        if override.tested and not override.is_outdated(registry.release_of(override.source)):
+            with registry.loading(override.path):
+                if override.digest() != override.tested:
+                    remedy = f"run `threadark sources fix {override.source} --activate`"
+                    raise ValueError(f"it has changed since its tests passed; {remedy}")
+                for provider in _providers_in(override.path):
                     registry.add(provider)
     return registry
 

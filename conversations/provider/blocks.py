@@ -17,8 +17,19 @@ OPERATIONS: list[tuple[Operation, set[str]]] = [
     ("read", {"read", "view"}),
 ]
 PATH_ARGUMENTS = (
-    *("file_path", "filePath", "path", "paths", "absolute_path", "notebook_path", "target_file", "targetFile"),
-    *("relativeWorkspacePath", "dir_path", "directory_path", "target_directory", "targetDirectory"),
+    "file_path",
+    "filePath",
+    "path",
+    "paths",
+    "absolute_path",
+    "notebook_path",
+    "target_file",
+    "targetFile",
+    "relativeWorkspacePath",
+    "dir_path",
+    "directory_path",
+    "target_directory",
+    "targetDirectory",
 )
 NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 MEDIA = {"image", "input_image", "image_url", "document", "audio"}
@@ -63,7 +74,8 @@ def block_events(content: object, speaker: Kind) -> Iterator[Event]:
         elif kind == "tool_use":
             yield tool_call(as_str(fields.get("name")), fields.get("input"), as_str(fields.get("id")))
         elif kind == "tool_result":
-            call_id, failed = as_str(fields.get("tool_use_id")), bool(fields.get("is_error"))
+            call_id = as_str(fields.get("tool_use_id"))
+            failed = bool(fields.get("is_error"))
             yield Event("tool_result", content_text(fields.get("content")), call_id=call_id, failed=failed)
         else:
             yield Event(speaker, content_text(block))

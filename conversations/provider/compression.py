@@ -32,7 +32,8 @@ class ZstdReader(io.RawIOBase):
             except zstandard.ZstdError as error:
                 raise OSError(f"the compressed file is damaged ({error})") from error
         count = min(len(buffer), len(self.output))
-        buffer[:count], self.output = self.output[:count], self.output[count:]
+        buffer[:count] = self.output[:count]
+        self.output = self.output[count:]
         return count
 
     def close(self) -> None:

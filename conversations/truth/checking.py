@@ -8,7 +8,7 @@ from conversations.truth.store import Truth
 
 
 @dataclass
-class Checked:
+class LogCheck:
     damaged: list[int] = field(default_factory=list)  # the offsets of lines whose checksum is wrong
     missing: list[int] = field(default_factory=list)  # the numbers of lines that are not there intact
     disordered: list[int] = field(default_factory=list)  # the offsets of lines that repeat or go back
@@ -20,8 +20,10 @@ class Checked:
         return not (self.damaged or self.missing or self.disordered)
 
 
-def check_log(log: LogReader) -> Checked:
-    checked, offset, last = Checked(), log.file.seek(0), 0
+def check_log(log: LogReader) -> LogCheck:
+    checked = LogCheck()
+    offset = log.file.seek(0)
+    last = 0
     while offset < log.committed and (line := log.file.readline()):
         if not lines.is_intact(line):
             checked.damaged.append(offset)

@@ -95,7 +95,8 @@ class Layout:
 
     def apply(self, fields: Fields, size: int) -> None:
         """Takes in the log's next line, which is `size` bytes long."""
-        line, kind = fields["n"], fields.get("type")
+        line = fields["n"]
+        kind = fields.get("type")
         part = self.parts.get(fields.get("part", 0))
         if line != self.lines + 1:
             self.needs_repair = True

@@ -131,7 +131,8 @@ def decode_content(line: bytes) -> Content:
     fields = decode_fields(line)
     content = Content(end=fields.get("end", "\n").encode(), key=fields.get("key"), salvaged="salvaged" in fields)
     if "blob" in fields:
-        content.blob, content.blob_size = fields["blob"], fields["size"]
+        content.blob = fields["blob"]
+        content.blob_size = fields["size"]
     elif "text" in fields:
         content.inline = fields["text"].encode()
     elif "base64" in fields:

@@ -21,7 +21,8 @@ class LogReader:
     """A log that does not exist yet reads as an empty one."""
 
     def __init__(self, truth: Truth, name: str) -> None:
-        self.truth, self.name = truth, name
+        self.truth = truth
+        self.name = name
         self.path = truth.folder / name
         self.file: BinaryIO
         try:
@@ -48,7 +49,8 @@ class LogReader:
             block = self.file.read(end - start)
             found = len(block)
             while (found := block.rfind(b',"type":"commit",', 0, found)) >= 0:
-                line_start, line_end = block.rfind(b"\n", 0, found) + 1, block.find(b"\n", found) + 1
+                line_start = block.rfind(b"\n", 0, found) + 1
+                line_end = block.find(b"\n", found) + 1
                 line = block[line_start:line_end]
                 # The search for a line end is bounded by the block, so a line start at 0 may be a record's middle.
                 if line_start and lines.is_intact(line) and lines.decode_fields(line).get("type") == "commit":

@@ -95,7 +95,8 @@ class Truth:
 
     def store_blob(self, chunks: Iterable[bytes]) -> tuple[str, int]:
         """Returns the blob's digest and size once it is safely on disk."""
-        digest, size = hashlib.sha256(), 0
+        digest = hashlib.sha256()
+        size = 0
         with disk.Draft(self.folder / "blobs") as draft:
             for chunk in chunks:
                 digest.update(chunk)
@@ -107,7 +108,8 @@ class Truth:
         return digest.hexdigest(), size
 
     def read_blob(self, digest: str) -> Iterator[bytes]:
-        path, found = self.blob_path(digest), hashlib.sha256()
+        path = self.blob_path(digest)
+        found = hashlib.sha256()
         try:
             with path.open("rb") as file:
                 while chunk := file.read(CHUNK_BYTES):

@@ -26,7 +26,10 @@ class LogWriter:
     """
 
     def __init__(self, path: Path, layout: Layout, header: Fields | None, set_aside: Path) -> None:
-        self.path, self.layout, self.header, self.set_aside = path, layout, header, set_aside
+        self.path = path
+        self.layout = layout
+        self.header = header
+        self.set_aside = set_aside
         self.commit_fields: Fields = {}
         self.truth = Truth(set_aside.with_name("truth"))
         self.name = path.as_posix().removeprefix(f"{self.truth.folder.as_posix()}/")
@@ -117,7 +120,8 @@ class LogWriter:
                 set_tail_aside(self.path, self.start, self.set_aside)
                 self.descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
             disk.write_all(self.descriptor, b"".join(self.pending))
-        self.pending, self.flushed = [], self.layout.size
+        self.pending = []
+        self.flushed = self.layout.size
         return self.descriptor
 
     def _commit(self) -> None:

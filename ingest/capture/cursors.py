@@ -14,7 +14,7 @@ def stamp(status: os.stat_result) -> list[int]:
 
 
 @dataclass
-class Cursor:
+class FileCursor:
     origin: str
     stamp: list[int]  # taken before reading, so that a write during the read counts as a change
     offset: int | None = None  # None if the file cannot be read from the middle
@@ -23,8 +23,10 @@ class Cursor:
     tail: int = 0
 
     def stop_at(self, reader: LineReader) -> None:
-        self.offset, self.open_bytes = reader.file.tell(), reader.open_bytes
-        self.head, self.tail = crc32(reader.head), crc32(reader.tail)
+        self.offset = reader.file.tell()
+        self.open_bytes = reader.open_bytes
+        self.head = crc32(reader.head)
+        self.tail = crc32(reader.tail)
 
     def resume(self, file: BinaryIO) -> tuple[bytes, bytes] | None:
         """If the file has only grown, seeks to its first unfinished line and returns the two edges up to there."""

@@ -20,7 +20,8 @@ class LineReader:
     """Reads a file's lines, remembering its two edges as they were read: by those, a later pass knows an append."""
 
     def __init__(self, file: BinaryIO, truth: Truth, head: bytes = b"", tail: bytes = b"") -> None:
-        self.file, self.truth = file, truth
+        self.file = file
+        self.truth = truth
         self.head = head
         self.latest = deque([tail], maxlen=EDGE_BYTES + 1)  # Every line is a byte at least, so these hold the tail.
         self.open_bytes = 0  # the length of a last line that has no line end yet

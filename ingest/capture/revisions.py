@@ -11,11 +11,12 @@ from ingest.capture.completion import completes
 Slot = tuple[Part, int]
 
 
-class Held:
+class HeldRecords:
     """The records that a log holds of one part, in all its revisions."""
 
     def __init__(self, log: LogReader, revisions: list[Part]) -> None:
-        self.log, self.revisions = log, revisions
+        self.log = log
+        self.revisions = revisions
         self.by_digest: dict[bytes, list[Slot]] = {}
         self.by_key: dict[str, Slot] = {}
         offsets: set[int] = set()
@@ -49,7 +50,7 @@ class Held:
         return filter(None, map(self.content, slots))
 
 
-def write_revision(writer: LogWriter, part: Part, contents: Iterable[Content], held: Held) -> None:
+def write_revision(writer: LogWriter, part: Part, contents: Iterable[Content], held: HeldRecords) -> None:
     run: list[Slot] = []  # the first and the last of the kept slots that are not written yet
     used: set[int] = set()  # A record is kept once at most, since its events' numbers must be unique.
 

@@ -17,15 +17,15 @@ from conversations.truth.reader import LogReader
 from conversations.truth.store import REPAIR, Truth, log_name, source_of, thread_id
 from conversations.truth.writer import LogWriter, timestamp
 from ingest.capture.completion import completes
-from ingest.capture.cursors import Cursor, stamp
+from ingest.capture.cursors import FileCursor, stamp
 from ingest.capture.records import FORMS, LineReader, plain, records
-from ingest.capture.revisions import Held, write_revision
+from ingest.capture.revisions import HeldRecords, write_revision
 
 NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 @dataclass
-class Saved:
+class SavedProgress:
     """What the index remembers of a log. It only saves work: capture can do without."""
 
     layout: Fields | None
@@ -51,7 +51,7 @@ def capture(
     provider: api.Provider,
     session: api.Session,
     log: LogReader,
-    saved: Saved,
+    saved: SavedProgress,
     modified: datetime,
     forgotten: Forgotten,
     report: Callable[[Path, Exception], None],
@@ -69,7 +69,8 @@ def capture(
     cursors, summary = (saved.cursors, saved.layout) if is_saved else ({}, None)
     parts = list(session.parts)
     while True:
-        layout, part = Layout.from_summary(summary) if summary else log.layout(), None
+        layout = Layout.from_summary(summary) if summary else log.layout()
+        part = None
         if layout.needs_repair:
             _allow_for_damage(log, layout, saved)
         try:
@@ -92,7 +93,7 @@ def capture(
                 report(part.path, error)
 
 
-def _allow_for_damage(log: LogReader, layout: Layout, saved: Saved) -> None:
+def _allow_for_damage(log: LogReader, layout: Layout, saved: SavedProgress) -> None:
     """What is missing from a damaged log must not pass for something new in its source."""
     known_parts = saved.layout["parts"] if saved.layout else []
     if layout.lacks_part:
@@ -112,8 +113,13 @@ class _Capture:
         cursors: dict[str, Any],
         forgotten: Forgotten,
     ) -> None:
-        self.provider, self.session, self.log, self.writer, self.cursors = provider, session, log, writer, cursors
-        self.layout, self.truth = writer.layout, log.truth
+        self.provider = provider
+        self.session = session
+        self.log = log
+        self.writer = writer
+        self.cursors = cursors
+        self.layout = writer.layout
+        self.truth = log.truth
         self.forgotten = forgotten
         self.next_revision = self.layout.last_revision + 1
         self.earlier_revisions = [] if self.layout.is_summary else self.layout.revisions()
@@ -124,8 +130,8 @@ class _Capture:
             if self._merge(part, lambda: self._scrubbed(records(part, self.truth))):
                 self.cursors.pop(name, None)
             return
-        cursor = Cursor(plain(part.path), stamp(part.path.stat()))
-        last = Cursor(**self.cursors[name]) if self.cursors.get(name, {}).get("origin") == cursor.origin else None
+        cursor = FileCursor(plain(part.path), stamp(part.path.stat()))
+        last = FileCursor(**self.cursors[name]) if self.cursors.get(name, {}).get("origin") == cursor.origin else None
         if last and last.stamp == cursor.stamp:
             return
         if isinstance(part, api.LineFile) and part.is_plain:
@@ -147,7 +153,7 @@ class _Capture:
                 self.truth.blob_path(content.blob).unlink(missing_ok=True)
             yield scrubbed
 
-    def _take_lines(self, part: api.LineFile, file: BinaryIO, last: Cursor | None, cursor: Cursor) -> bool:
+    def _take_lines(self, part: api.LineFile, file: BinaryIO, last: FileCursor | None, cursor: FileCursor) -> bool:
         def read(head: bytes = b"", tail: bytes = b"") -> Iterator[Content]:
             reader = LineReader(file, self.truth, head, tail)
             yield from self._scrubbed(reader)
@@ -165,7 +171,8 @@ class _Capture:
 
     def _merge(self, part: api.Part, read: Callable[[], Iterator[Content]]) -> bool:
         """Returns whether the part's current revision is now exactly what was read."""
-        held, contents = self.layout.current.get(plain(part.name)), read()
+        held = self.layout.current.get(plain(part.name))
+        contents = read()
         if held is None:
             first = next(contents, None)
             if first is None:
@@ -175,8 +182,11 @@ class _Capture:
         if self.layout.is_summary:
             raise _NeedsWholeLogError
         is_live = not self.session.snapshot and held.origin == "{root}/{path}".format(**_location(part))
-        all_held = cache(lambda: Held(self.log, [old for old in self.layout.parts.values() if old.name == held.name]))
-        is_file, lines_before = isinstance(part, api.File), self.layout.lines
+        all_held = cache(
+            lambda: HeldRecords(self.log, [old for old in self.layout.parts.values() if old.name == held.name])
+        )
+        is_file = isinstance(part, api.File)
+        lines_before = self.layout.lines
         # A live source that a longer copy has overtaken has not been cut short.
         is_overtaken = bool(held.fields.get("copy"))
         is_older = not (is_file or is_live) and bool(self._stale_marks)
@@ -221,7 +231,8 @@ class _Capture:
     def _extend_file(self, held: Part, contents: Iterator[Content]) -> bool:
         """Appends what follows the held records, if the file still starts with them."""
         for slot, place in held.places():
-            old, new = self.log.content(place), next(contents, None)
+            old = self.log.content(place)
+            new = next(contents, None)
             if new is not None and self._cannot_compare(old):
                 continue
             if old is None or new is None:

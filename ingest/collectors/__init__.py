@@ -12,7 +12,7 @@ from conversations.lib.errors import WriteError
 from conversations.lib.state_files import DamagedFileError
 from conversations.masking import masked_line
 from conversations.models import Problem
-from conversations.plugins import watching
+from conversations.plugins.collectors import enabled_collectors
 from conversations.provider import SourceError
 from ingest import discovery
 from ingest.collectors import browser, plans, recording, repositories
@@ -22,7 +22,9 @@ from ingest.sources.policy import Policy
 
 def collect(sources: Collection[str], policy: Policy) -> list[Problem]:
     """The caller holds the capture lock, and projects the logs afterwards."""
-    watched, machine, problems = watching.current(), discovery.this_machine(), []
+    watched = enabled_collectors()
+    machine = discovery.this_machine()
+    problems = []
     jobs: list[tuple[str, str, Path, Callable[[], Iterable[Finding]]]] = [
         *(("git-commits", f"{d} --git", Path(d), partial(repositories.commits, Path(d))) for d in watched.git),
         *(("file-changes", f"{d} --files", Path(d), partial(repositories.changes, Path(d))) for d in watched.files),

@@ -12,10 +12,18 @@ from conversations.masking import MASK
 from conversations.provider import Machine, SourceError
 from ingest.collectors.recording import Finding
 
-MAX_VISITS, MAX_URL = 5000, 2000
+MAX_VISITS = 5000
+MAX_URL = 2000
 CHROMIUMS = (
-    *("google-chrome", "Google/Chrome", "chromium", "Chromium", "BraveSoftware/Brave-Browser"),
-    *("microsoft-edge", "Microsoft Edge", "vivaldi", "Vivaldi"),
+    "google-chrome",
+    "Google/Chrome",
+    "chromium",
+    "Chromium",
+    "BraveSoftware/Brave-Browser",
+    "microsoft-edge",
+    "Microsoft Edge",
+    "vivaldi",
+    "Vivaldi",
 )
 # By a store's file name: the query, and the moment from which it counts microseconds.
 # The visits nearest to now are taken, so that those from a clock that was far ahead do not crowd out the rest.

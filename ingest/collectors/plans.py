@@ -15,7 +15,8 @@ from ingest.collectors.recording import Finding
 from ingest.providers import utf8
 from ingest.sources.policy import Policy
 
-MAX_BYTES, MAX_FILES = 200_000, 500
+MAX_BYTES = 200_000
+MAX_FILES = 500
 SESSION_ID_CHARACTERS = 36
 
 

@@ -13,8 +13,11 @@ from conversations.lib import git, home
 from conversations.provider import SourceError
 from ingest.collectors.recording import Finding, nearest_to_now
 
-MAX_COMMITS, MAX_FILES_OF_COMMIT, MAX_MESSAGE = 500, 200, 4000
-MAX_CHANGES, OLDEST_CHANGE = 200, timedelta(days=7)  # A checkout touches thousands of files, and is no work.
+MAX_COMMITS = 500
+MAX_FILES_OF_COMMIT = 200
+MAX_MESSAGE = 4000
+MAX_CHANGES = 200
+OLDEST_CHANGE = timedelta(days=7)  # A checkout touches thousands of files, and is no work.
 IGNORE_FILES = (".ignore", ".threadarkignore")
 
 
@@ -25,10 +28,24 @@ def commits(folder: Path) -> Iterator[Finding]:
     trunks = git.ask(folder, "rev-list", "--ignore-missing", "--first-parent", "-n5000", "main", "master", "--")
     listing = git.demand(
         folder,
-        *("log", "--ignore-missing", "--branches", "HEAD", "--source", "--no-merges", f"-n{MAX_COMMITS}"),
-        *("--no-show-signature", "--no-renames", "--no-ext-diff", "--no-textconv", "--name-only", "--relative", "-z"),
+        "log",
+        "--ignore-missing",
+        "--branches",
+        "HEAD",
+        "--source",
+        "--no-merges",
+        f"-n{MAX_COMMITS}",
+        "--no-show-signature",
+        "--no-renames",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--name-only",
+        "--relative",
+        "-z",
         *(["--fixed-strings", "-i", f"--author=<{author}>"] if author else []),
-        *("--format=%x00%x00%H%n%at%n%S%n%B", "--", "."),
+        "--format=%x00%x00%H%n%at%n%S%n%B",
+        "--",
+        ".",
     )
     for record in filter(None, (record.strip("\0") for record in listing.split("\0\0"))):
         head, *files = record.split("\0")
@@ -36,13 +53,15 @@ def commits(folder: Path) -> Iterator[Finding]:
             sha, time, ref, subject, body = (*head.split("\n", 4), "")[:5]
             branch = "" if sha in trunks or ref == "HEAD" else f"on {ref.removeprefix('refs/heads/')}"
             names = tuple(file.removeprefix("\n") for file in files[:MAX_FILES_OF_COMMIT])
-            at, details = datetime.fromtimestamp(int(time), UTC), f"{branch}\n{body[:MAX_MESSAGE]}".rstrip()
+            at = datetime.fromtimestamp(int(time), UTC)
+            details = f"{branch}\n{body[:MAX_MESSAGE]}".rstrip()
             yield Finding(sha, str(folder), at, f"{sha[:7]} {subject[:MAX_MESSAGE]}", details, names)
 
 
 def changes(folder: Path) -> list[Finding]:
     _require(folder)
-    now, changed = datetime.now(UTC), []
+    now = datetime.now(UTC)
+    changed = []
     for name in _unignored(folder):
         with suppress(OSError, ValueError, OverflowError):
             status = os.lstat(folder / name)

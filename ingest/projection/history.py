@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from conversations import provider as api
 from conversations.truth.layout import Part
-from ingest.projection.parsing import Numbered, Output
+from ingest.projection.parsing import NumberedEvent, Parsed
 
 
 def identity(event: api.Event) -> int:
@@ -36,7 +36,7 @@ def worth_parsing(revisions: list[list[Part]]) -> list[list[Part]]:
 
 
 @dataclass(eq=False, slots=True)
-class _Entry:
+class _TrackedEvent:
     number: int
     identity: int
     stored_at: int = 0
@@ -45,17 +45,17 @@ class _Entry:
 
 @dataclass
 class History:
-    order: list[_Entry] = field(default_factory=list)
-    current: set[_Entry] = field(default_factory=set)
+    order: list[_TrackedEvent] = field(default_factory=list)
+    current: set[_TrackedEvent] = field(default_factory=set)
 
-    def fold(self, revisions: Iterable[Iterable[Output]]) -> Iterator[Output]:
+    def fold(self, revisions: Iterable[Iterable[Parsed]]) -> Iterator[Parsed]:
         # Events wait in a file, since a thread may be larger than memory.
         with tempfile.SpooledTemporaryFile(max_size=32 << 20) as store:
             for outputs in revisions:
-                found: dict[int, _Entry] = {}
+                found: dict[int, _TrackedEvent] = {}
                 for output in outputs:
-                    if isinstance(output, Numbered):
-                        found[output.number] = _Entry(output.number, identity(output.event), store.tell())
+                    if isinstance(output, NumberedEvent):
+                        found[output.number] = _TrackedEvent(output.number, identity(output.event), store.tell())
                         pickle.dump(output, store)
                     elif not isinstance(output, api.Reclassify):
                         yield output
@@ -64,28 +64,32 @@ class History:
                 self._take_revision(list(found.values()))
             for entry in self.order:
                 store.seek(entry.stored_at)
-                numbered: Numbered = pickle.load(store)
-                numbered.number, numbered.is_earlier = entry.number, entry not in self.current
+                numbered: NumberedEvent = pickle.load(store)
+                numbered.number = entry.number
+                numbered.is_earlier = entry not in self.current
                 if entry.revised:
-                    numbered.event.kind, numbered.event.label = entry.revised.kind, entry.revised.label
+                    numbered.event.kind = entry.revised.kind
+                    numbered.event.label = entry.revised.label
                 yield numbered
 
-    def _take_revision(self, found: list[_Entry]) -> None:
+    def _take_revision(self, found: list[_TrackedEvent]) -> None:
         # An entry is continued by its own record if that is still there, or else by another with the same text.
         present = {new.number for new in found}
-        spare: dict[int, deque[_Entry]] = defaultdict(deque)
+        spare: dict[int, deque[_TrackedEvent]] = defaultdict(deque)
         for entry in self.order:
             if entry.number not in present:
                 spare[entry.identity].append(entry)
         by_number = {entry.number: entry for entry in self.order}
-        entries: dict[_Entry, None] = {}
+        entries: dict[_TrackedEvent, None] = {}
         for new in found:
             entry = by_number.get(new.number) or (spare[new.identity].popleft() if spare[new.identity] else new)
-            entry.identity, entry.stored_at, entry.revised = new.identity, new.stored_at, new.revised
+            entry.identity = new.identity
+            entry.stored_at = new.stored_at
+            entry.revised = new.revised
             # An older copy is folded in first even if it arrived last, and must not renumber what was there.
             entry.number = min(entry.number, new.number)
             entries[entry] = None
-        followers: dict[_Entry | None, list[_Entry]] = defaultdict(list)
+        followers: dict[_TrackedEvent | None, list[_TrackedEvent]] = defaultdict(list)
         last_kept = None
         for entry in self.order:
             if entry in entries:

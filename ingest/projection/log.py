@@ -12,8 +12,8 @@ from conversations.truth.layout import Layout, NotAnAppendError
 from conversations.truth.reader import LogReader
 from ingest.projection.batch import Batch
 from ingest.projection.outputs import WholeLog, importers_for, is_imported
-from ingest.projection.parsing import Output, Parsing, Progress
-from ingest.projection.threads import Memory, ThreadWriter
+from ingest.projection.parsing import Parsed, ParserState, RevisionParser
+from ingest.projection.threads import ThreadWriter, WriterState
 
 UNFINISHED = 0  # as a parser version
 
@@ -22,7 +22,10 @@ class Projection:
     """Also saves `row`, with whatever else the caller has set on it."""
 
     def __init__(self, providers: Mapping[str, api.Provider], log: LogReader, row: models.Log, batch: Batch) -> None:
-        self.provider, self.log, self.row, self.batch = providers[row.source], log, row, batch
+        self.provider = providers[row.source]
+        self.log = log
+        self.row = row
+        self.batch = batch
         self.providers = providers
         self.importers = importers_for(row.source, providers)
 
@@ -34,39 +37,43 @@ class Projection:
         self.batch.open = [row]
         if not is_up_to_date or row.size != self.log.committed:
             # A long log is stored in pieces, and a run that dies between two must not look finished.
-            row.checkpoint, row.parser_version = None, UNFINISHED
+            row.checkpoint = None
+            row.parser_version = UNFINISHED
             try:
                 if checkpoint is None:
                     raise NotAnAppendError
-                self._carry_on(Progress(**checkpoint["parsing"]), Memory(**checkpoint["threads"]))
+                self._carry_on(ParserState(**checkpoint["parsing"]), WriterState(**checkpoint["threads"]))
             except NotAnAppendError:
                 self._start_over(layout if layout and not layout.is_summary else self.log.layout())
         self.batch.close_log()
 
-    def _carry_on(self, progress: Progress, memory: Memory) -> None:
-        before, layout = Layout.from_summary(self.row.layout), self.log.layout(Layout.from_summary(self.row.layout))
+    def _carry_on(self, progress: ParserState, memory: WriterState) -> None:
+        before = Layout.from_summary(self.row.layout)
+        layout = self.log.layout(Layout.from_summary(self.row.layout))
         imported = (part for name, part in layout.current.items() if self._is_imported(name))
         if any(part.place(part.slots).line > before.lines for part in imported):
             raise NotAnAppendError
         writer = ThreadWriter(self.batch, self.row, layout, memory, list(self.row.threads.all()))
-        parsing = Parsing(self.provider, self.log, layout, list(layout.current.values()), progress)
+        parsing = RevisionParser(self.provider, self.log, layout, list(layout.current.values()), progress)
         self._write(parsing.appended(before), writer)
         self._finish(layout, progress, writer)
 
     def _start_over(self, layout: Layout) -> None:
-        truth, threads = self.log.truth, []
+        truth = self.log.truth
+        threads = []
         if not self.row._state.adding:
             self.batch.flush()
             if layout.needs_repair or self.log.is_short() or not all(map(truth.holds_blob, layout.blobs)):
                 rescue(truth, self.row.name, index.path())
-            self.batch.open, threads = [self.row], list(self.row.threads.all())
+            self.batch.open = [self.row]
+            threads = list(self.row.threads.all())
             self.batch.remove_rows_of(self.row, threads)
         rescued = holdings.load(truth, self.row.name)
         layout.header = layout.header or rescued.header
         layout.modified = layout.modified or rescued.modified
         self.row.revisions = max(1, len(layout.revisions()))
         blanks = [models.Thread(pk=thread.pk, uid=thread.uid) for thread in threads]
-        writer = ThreadWriter(self.batch, self.row, layout, Memory(), blanks)
+        writer = ThreadWriter(self.batch, self.row, layout, WriterState(), blanks)
         whole = WholeLog(self.providers, self.log, layout)
         self._write(whole.outputs(rescued.events), writer)
         if whole.history:
@@ -79,23 +86,28 @@ class Projection:
     def _is_imported(self, part_name: str) -> bool:
         return is_imported(part_name, self.importers)
 
-    def _write(self, outputs: Iterable[Output], writer: ThreadWriter) -> None:
+    def _write(self, outputs: Iterable[Parsed], writer: ThreadWriter) -> None:
         for output in outputs:
             writer.write(output)
             if self.batch.is_full():
                 self.batch.flush()
 
-    def _finish(self, layout: Layout, progress: Progress, writer: ThreadWriter) -> None:
+    def _finish(self, layout: Layout, progress: ParserState, writer: ThreadWriter) -> None:
         writer.finish()
         for thread in writer.threads.values():
             thread.resume = self._resume(thread, layout)
         row = self.row
         lengths.note(self.log.truth, row.name, lengths.Length(layout.lines, layout.size))
-        row.size, row.parser_version, row.layout = layout.size, self.provider.version, layout.summary()
-        row.is_degraded, row.puzzles = progress.is_degraded, progress.puzzles or progress.silent * (not progress.events)
+        row.size = layout.size
+        row.parser_version = self.provider.version
+        row.layout = layout.summary()
+        row.is_degraded = progress.is_degraded
+        row.unparsed = progress.unparsed or progress.silent * (not progress.events)
         row.modified = datetime.fromisoformat(layout.modified[-1]) if layout.modified else datetime.now(UTC)
-        row.damaged, row.unknown = layout.damaged, progress.unknown
-        row.unindexed, row.first_unindexed = progress.unindexed, progress.first_unindexed
+        row.damaged = layout.damaged
+        row.unknown = progress.unknown
+        row.unindexed = progress.unindexed
+        row.first_unindexed = progress.first_unindexed
         if self.provider.parser.resumable and not all(map(self._is_imported, layout.current)):
             row.checkpoint = {"parsing": vars(progress), "threads": vars(writer.memory)}
 

@@ -10,7 +10,7 @@ from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of
 from ingest.projection import salvaged
 from ingest.projection.history import History, worth_parsing
-from ingest.projection.parsing import Numbered, Output, Parsing, Progress
+from ingest.projection.parsing import NumberedEvent, Parsed, ParserState, RevisionParser
 
 
 class WholeLog:
@@ -19,10 +19,10 @@ class WholeLog:
         self.importers = importers_for(source_of(log.name), providers)
         self.log = log
         self.layout = layout
-        self.progress = Progress()
+        self.progress = ParserState()
         self.history: History | None = None  # if it has several revisions; known once `outputs` has been called
 
-    def outputs(self, rescued: Iterable[Fields] = ()) -> Iterable[Output]:
+    def outputs(self, rescued: Iterable[Fields] = ()) -> Iterable[Parsed]:
         saved = [*self._unplaced_events(), *rescued]
         return _with_salvaged(list(self._parsed()), saved) if saved else self._parsed()
 
@@ -44,21 +44,22 @@ class WholeLog:
                 events = salvaged.saved_in(content)
                 yield from salvaged.renumbered(events, place.line) if content.key == salvaged.MERGED else events
 
-    def _parsed(self) -> Iterable[Output]:
-        log, layout = self.log, self.layout
+    def _parsed(self) -> Iterable[Parsed]:
+        log = self.log
+        layout = self.layout
         revisions = layout.revisions()
         native = [[part for part in parts if not is_imported(part.name, self.importers)] for parts in revisions]
         *earlier, current = worth_parsing([parts for parts in native if parts]) or [[]]
-        outputs: Iterable[Output] = Parsing(self.provider, log, layout, current, self.progress).everything()
-        past: list[Iterable[Output]] = [
-            Parsing(self.provider, log, layout, parts, Progress()).everything() for parts in earlier
+        outputs: Iterable[Parsed] = RevisionParser(self.provider, log, layout, current, self.progress).everything()
+        past: list[Iterable[Parsed]] = [
+            RevisionParser(self.provider, log, layout, parts, ParserState()).everything() for parts in earlier
         ]
         # Another tool's rendering of the thread stands in for the original, or adds the prose that the original lacks.
         renderings = worth_parsing([[part] for parts in revisions for part in parts if part.name in self.importers])
         for parts in reversed(renderings):
             stands_in = not current and parts is renderings[-1]
-            progress = self.progress if stands_in else Progress()
-            rendering = Parsing(self.importers[parts[0].name], log, layout, parts, progress).everything()
+            progress = self.progress if stands_in else ParserState()
+            rendering = RevisionParser(self.importers[parts[0].name], log, layout, parts, progress).everything()
             if stands_in:
                 outputs = rendering
             else:
@@ -78,16 +79,16 @@ def is_imported(part_name: str, importers: Mapping[str, api.Provider]) -> bool:
     return part_name.partition("/")[0] in importers
 
 
-def _events(outputs: Iterable[Output]) -> Iterator[tuple[int, api.Event]]:
-    return ((output.number, output.event) for output in outputs if isinstance(output, Numbered))
+def _events(outputs: Iterable[Parsed]) -> Iterator[tuple[int, api.Event]]:
+    return ((output.number, output.event) for output in outputs if isinstance(output, NumberedEvent))
 
 
-def _with_salvaged(outputs: list[Output], saved: list[Fields]) -> Iterator[Output]:
+def _with_salvaged(outputs: list[Parsed], saved: list[Fields]) -> Iterator[Parsed]:
     """Each event that the log lacks goes before the first of a later line."""
     lacking = {event["number"]: event for event in salvaged.lacking(saved, _events(outputs))}
     waiting = deque(sorted(lacking, key=salvaged.line_of))
     for output in outputs:
-        if isinstance(output, Numbered):
+        if isinstance(output, NumberedEvent):
             while waiting and salvaged.line_of(waiting[0]) < salvaged.line_of(output.number):
                 if event := lacking.pop(waiting.popleft(), None):
                     yield _numbered(event)
@@ -97,9 +98,9 @@ def _with_salvaged(outputs: list[Output], saved: list[Fields]) -> Iterator[Outpu
     yield from (_numbered(lacking[number]) for number in waiting if number in lacking)
 
 
-def _numbered(saved: Fields) -> Numbered:
-    return Numbered(salvaged.event_of(saved), saved["number"], LOST)
+def _numbered(saved: Fields) -> NumberedEvent:
+    return NumberedEvent(salvaged.event_of(saved), saved["number"], LOST)
 
 
-def _is_prose(output: Output) -> bool:
-    return isinstance(output, Numbered) and output.event.kind in ("user", "assistant")
+def _is_prose(output: Parsed) -> bool:
+    return isinstance(output, NumberedEvent) and output.event.kind in ("user", "assistant")

@@ -11,7 +11,8 @@ from conversations.lib.errors import ArchiveError
 from conversations.truth.layout import Layout, NotAnAppendError, Part, Place
 from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
-from ingest.projection import salvaged, unparsed
+from ingest.projection import salvaged
+from ingest.projection.unparsed import has_prose, is_message
 
 MAX_RECORD_BYTES = 64 << 20
 MAX_UNKNOWN_TYPES = 100
@@ -19,18 +20,18 @@ SAMPLES = 3
 
 
 @dataclass(slots=True)
-class Numbered:
+class NumberedEvent:
     event: api.Event
     number: int
     offset: int
     is_earlier: bool = False  # only an earlier revision holds it
 
 
-Output = Numbered | api.Usage | api.Facts | api.Title | api.Anchor | api.Reclassify
+Parsed = NumberedEvent | api.Usage | api.Facts | api.Title | api.Anchor | api.Reclassify
 
 
 @dataclass
-class Progress:
+class ParserState:
     """Where parsing stands. It is saved as JSON between passes."""
 
     state: dict[str, Any] = field(default_factory=dict)  # the parser's own
@@ -44,16 +45,19 @@ class Progress:
     silent: list[int] = field(
         default_factory=list
     )  # offsets of what looks like messages, while there is no event at all
-    puzzles: list[int] = field(default_factory=list)  # offsets of unknown records: the first few of each type
+    unparsed: list[int] = field(default_factory=list)  # offsets of unknown records: the first few of each type
 
     @property
     def is_degraded(self) -> bool:
         return self.missed >= max(2, self.events / 4) if self.events else bool(self.missed or self.silent)
 
 
-class Parsing:
-    def __init__(self, provider: api.Provider, log: LogReader, layout: Layout, parts: list[Part], progress: Progress):
-        self.log, self.progress = log, progress
+class RevisionParser:
+    def __init__(
+        self, provider: api.Provider, log: LogReader, layout: Layout, parts: list[Part], progress: ParserState
+    ):
+        self.log = log
+        self.progress = progress
         self.parts = {part.name: part for part in parts}
         header = layout.header
         self.parser = provider.parser(
@@ -63,7 +67,7 @@ class Parsing:
         self.taken: set[int] = set()  # side files that need no feeding any more
         self.positions: dict[int, int] = {}  # how many events each record has given
 
-    def everything(self) -> Iterator[Output]:
+    def everything(self) -> Iterator[Parsed]:
         for part, slot, place in self._in_log_order():
             yield from self._feed(part, slot, place)
         try:
@@ -71,7 +75,7 @@ class Parsing:
         except Exception as error:  # A provider's fault must not stop other threads from being indexed.
             self._report(next(iter(self.parts.values())), f"the parser failed ({error!r})")
 
-    def appended(self, before: Layout) -> Iterator[Output]:
+    def appended(self, before: Layout) -> Iterator[Parsed]:
         """The outputs of the records that are new since `before`."""
         self.after_line = before.lines
         if any(name in self.parts for name in self.progress.wanted):
@@ -84,7 +88,8 @@ class Parsing:
 
     def _was_fed(self, part: Part, old_place: Place, new_place: Place) -> bool:
         """For a completed record: whether it had already been parsed, and has gained only its line end since."""
-        old, new = self.log.content(old_place), self.log.content(new_place)
+        old = self.log.content(old_place)
+        new = self.log.content(new_place)
         if old is None or new is None or old.blob or part.form != "lines":
             raise NotAnAppendError
         if self.parser.expects_json(part.name) and not isinstance(api.loads(old.inline), dict):
@@ -99,24 +104,20 @@ class Parsing:
 
         return heapq.merge(*map(new_records, self.parts.values()), key=lambda record: record[2].line)
 
-    def _feed(self, part: Part, slot: int, place: Place) -> list[Output]:
+    def _feed(self, part: Part, slot: int, place: Place) -> list[Parsed]:
         if part.id in self.taken:
             return []
         content = self.log.content(place)
         if content and content.salvaged:
             events = salvaged.events_in(content, place.first_line)
-            return [Numbered(event, number, place.offset) for number, event in events]
+            return [NumberedEvent(event, number, place.offset) for number, event in events]
         if (record := self._record(part, slot, place, content)) is None:
             return []
         if part.form == "file":
             self.taken.add(part.id)
         self.progress.last_fed = record.line
         try:
-            if (
-                not self.progress.events
-                and len(self.progress.silent) < SAMPLES
-                and unparsed.is_message(record.raw, record.data)
-            ):
+            if not self.progress.events and len(self.progress.silent) < SAMPLES and is_message(record.raw, record.data):
                 self.progress.silent.append(record.offset)
             items = list(self.parser.feed(record))
             return self._outputs(items, record) if items else []
@@ -129,7 +130,8 @@ class Parsing:
             return None  # counted as damage
         if self.parser.ignored and content.end and self.parser.ignored.match(content.inline):
             return None
-        key, raw = str(slot) if content.key is None else content.key, content.inline
+        key = str(slot) if content.key is None else content.key
+        raw = content.inline
         if content.blob and part.form == "file" and self._is_binary(content.blob):
             return None  # A film, say: kept, but not worth loading.
         if (content.blob_size or len(raw)) > MAX_RECORD_BYTES:
@@ -172,8 +174,8 @@ class Parsing:
         self.taken.add(part.id)
         return self._record(part, 1, part.place(1), content)
 
-    def _outputs(self, items: Iterable[api.Item], fed: api.Record | None) -> list[Output]:
-        outputs: list[Output] = []
+    def _outputs(self, items: Iterable[api.Item], fed: api.Record | None) -> list[Parsed]:
+        outputs: list[Parsed] = []
         if self.parser.resumable:
             self.positions.clear()
         for item in items:
@@ -182,19 +184,20 @@ class Parsing:
                 if record is None:
                     raise ValueError("an event that comes from `finish` must name its record")
                 position = self.positions.get(record.line, 0)
-                number, self.positions[record.line] = record.event_number(position), position + 1
+                number = record.event_number(position)
+                self.positions[record.line] = position + 1
                 item.record = None
                 if item.kind == "tool" or (item.text and not item.text.isspace()) or item.call_id:
-                    outputs.append(Numbered(item, number, record.offset))
+                    outputs.append(NumberedEvent(item, number, record.offset))
                     self.progress.events += bool(item.text.strip())
             elif isinstance(item, api.Unknown):
                 unknown = self.progress.unknown
                 name = item.type[:80] if item.type[:80] in unknown or len(unknown) < MAX_UNKNOWN_TYPES else "(others)"
                 unknown[name] = unknown.get(name, 0) + 1
                 if about := item.record or fed:
-                    self.progress.missed += unparsed.has_prose(about.data)
-                    if unknown[name] <= SAMPLES and len(self.progress.puzzles) < MAX_UNKNOWN_TYPES:
-                        self.progress.puzzles.append(about.offset)
+                    self.progress.missed += has_prose(about.data)
+                    if unknown[name] <= SAMPLES and len(self.progress.unparsed) < MAX_UNKNOWN_TYPES:
+                        self.progress.unparsed.append(about.offset)
             else:
                 outputs.append(item)
         return outputs

@@ -19,7 +19,7 @@ from conversations.truth.store import thread_id
 from ingest.extract import markers, segments
 from ingest.projection import history
 from ingest.projection.batch import Batch, stored_time
-from ingest.projection.parsing import Numbered, Output
+from ingest.projection.parsing import NumberedEvent, Parsed
 
 ANSI_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 ARCHIVE_TOOL = re.compile(r"(?:^|[\W_])(?:thread_(?:search|read|handoff)|memory_(?:search|read)|work_resume)$")
@@ -28,13 +28,14 @@ ARCHIVE_COMMAND = re.compile(
     re.MULTILINE,
 )
 ECHO = models.Event.ECHO
-EARLIER, ABANDONED = models.Event.Standing.EARLIER.value, models.Event.Standing.ABANDONED.value
+EARLIER = models.Event.Standing.EARLIER.value
+ABANDONED = models.Event.Standing.ABANDONED.value
 MAX_OPEN_CALLS = 200
 MAX_KEYS_IN_MEMORY = 200_000
 
 
 @dataclass
-class Memory:
+class WriterState:
     """What a later pass needs to know. It is saved as JSON."""
 
     open_calls: dict[str, list[Any]] = field(default_factory=dict)  # tool, label and address, by call id
@@ -46,8 +47,11 @@ class Memory:
 
 
 class ThreadWriter:
-    def __init__(self, batch: Batch, log: models.Log, layout: Layout, memory: Memory, known: list[models.Thread]):
-        self.batch, self.log, self.layout, self.memory = batch, log, layout, memory
+    def __init__(self, batch: Batch, log: models.Log, layout: Layout, memory: WriterState, known: list[models.Thread]):
+        self.batch = batch
+        self.log = log
+        self.layout = layout
+        self.memory = memory
         self.known = {thread.uid: thread for thread in known}
         self.threads: dict[str | None, models.Thread] = {}
         self.keys: set[tuple[int, int]] = set()
@@ -56,12 +60,12 @@ class ThreadWriter:
         if log.name.startswith("threads/"):
             self._thread(None)
 
-    def write(self, output: Output) -> None:
+    def write(self, output: Parsed) -> None:
         if isinstance(output, api.Title):
             self._title(output)
         elif None not in self.threads:
             return  # A shared file has nothing to give but titles.
-        elif isinstance(output, Numbered):
+        elif isinstance(output, NumberedEvent):
             self._event(output)
         elif isinstance(output, api.Anchor):
             self.batch.add(models.Anchor, self.threads[None].pk, self._key("anchor", output.id))
@@ -85,15 +89,19 @@ class ThreadWriter:
     def _thread(self, agent: str | None) -> models.Thread:
         if thread := self.threads.get(agent):
             return thread
-        header, uid = self.layout.header, self.log.name.rpartition("/")[2].removesuffix(".jsonl")
-        session_id, parent = header.get("session_id", uid), header.get("parent") or ""
+        header = self.layout.header
+        uid = self.log.name.rpartition("/")[2].removesuffix(".jsonl")
+        session_id = header.get("session_id", uid)
+        parent = header.get("parent") or ""
         if agent is not None:
             uid, session_id, parent = thread_id(self.log.source, agent, f"inline/{uid}"), agent, session_id
         thread = self.known.get(uid)
         if thread is None or not thread.source:
             key = thread.id if thread else next(self.batch.thread_keys)
             thread = models.Thread(pk=key, uid=uid, log_id=self.log.pk, source=self.log.source)
-            thread.session_id, thread.parent_session_id, thread.is_agent = session_id, parent, bool(parent)
+            thread.session_id = session_id
+            thread.parent_session_id = parent
+            thread.is_agent = bool(parent)
             self.batch.add(models.Anchor, thread.id, self._key("thread", uid))
             self.batch.add(models.Anchor, thread.id, self._key("session", session_id))
         elif thread.event_count:
@@ -138,7 +146,8 @@ class ThreadWriter:
         elif None in self.threads:
             key = self._key("thread", self._thread(title.agent).uid)
             # Harnesses repeat the title after every turn, and settling it takes longer the longer the thread is.
-            place, text = f"{key}/{title.rank}", api.fingerprint(title.text)
+            place = f"{key}/{title.rank}"
+            text = api.fingerprint(title.text)
             if self.memory.titles.get(place) == text:
                 return
             self.memory.titles[place] = text
@@ -149,8 +158,9 @@ class ThreadWriter:
         words = ANSI_CODE.sub("", title.text)
         self.batch.add(models.Title, self.log.pk, key, title.rank, self.memory.title_count, is_own, not is_own, words)
 
-    def _event(self, numbered: Numbered) -> None:
-        event, thread = numbered.event, self._thread(numbered.event.agent)
+    def _event(self, numbered: NumberedEvent) -> None:
+        event = numbered.event
+        thread = self._thread(numbered.event.agent)
         if self.earlier and history.identity(event) in self.earlier:
             raise NotAnAppendError
         key = None if event.id is None else self._key(event.id, event.text)
@@ -169,9 +179,22 @@ class ThreadWriter:
         standing = EARLIER if numbered.is_earlier else ABANDONED if event.abandoned else ""
         self.batch.add(  # The driver binds an int several times as fast as a bool, hence the signs.
             models.Event,
-            *(address, thread.id, numbered.number, event.kind, event.label, stored_time(event.at), event.tool),
-            *(event.model, +event.failed, +_opens_turn(event.kind, event.label), +event.inherited, standing),
-            *(markers.of(event.kind, event.tool, text), key, numbered.offset, pack(text)),
+            address,
+            thread.id,
+            numbered.number,
+            event.kind,
+            event.label,
+            stored_time(event.at),
+            event.tool,
+            event.model,
+            +event.failed,
+            +_opens_turn(event.kind, event.label),
+            +event.inherited,
+            standing,
+            markers.of(event.kind, event.tool, text),
+            key,
+            numbered.offset,
+            pack(text),
         )
         thread.passage_count += self.batch.add_text(address, "echo" if event.label == ECHO else event.kind, text)
         for path, operation in event.touches:
@@ -203,7 +226,8 @@ class ThreadWriter:
                 del calls[next(iter(calls))]
         elif call := calls.pop(event.call_id, None):
             tool, label, edit = call
-            event.tool, event.label = event.tool or tool, ECHO if label == ECHO else event.label
+            event.tool = event.tool or tool
+            event.label = ECHO if label == ECHO else event.label
             if event.failed and edit:
                 self.batch.take_back_changes(edit)
 

@@ -11,7 +11,7 @@ from conversations import provider as api
 from conversations.masking import masked
 from conversations.models import Log, Problem, Stamp, Thread
 from conversations.plugins import registry
-from conversations.plugins.overrides import Fix
+from conversations.plugins.overrides import Override
 from ingest import discovery
 from ingest.capture.records import plain
 from ingest.problems import guarded
@@ -37,21 +37,24 @@ class Coverage:
 
 
 @dataclass
-class Details:
+class CoverageDetails:
     only_in_archive: int = 0  # threads whose source has gone
     unknown_records: dict[str, int] = field(default_factory=dict)
     unrecognised_files: list[str] = field(default_factory=list)
     without_events: list[str] = field(default_factory=list)
 
 
-def survey(*, in_detail: bool) -> list[tuple[Coverage, Details]]:
-    loaded, machine = registry.load(), discovery.this_machine()
-    policy, rows = Policy.current(loaded.disabled), []
+def survey(*, in_detail: bool) -> list[tuple[Coverage, CoverageDetails]]:
+    loaded = registry.load()
+    machine = discovery.this_machine()
+    policy = Policy.current(loaded.disabled)
+    rows = []
     for name, provider in loaded.providers.items():
         if name in loaded.custom and loaded.custom[name].body.get("removed"):
             continue
-        row = Coverage(name, name not in loaded.disabled, name in loaded.custom, bool(Fix.of(name).tested))
-        findings, details = discovery.Findings(), Details()
+        row = Coverage(name, name not in loaded.disabled, name in loaded.custom, bool(Override.of(name).tested))
+        findings = discovery.Discovered()
+        details = CoverageDetails()
         findings.scan(provider, machine)
         files = {file for found in findings.bundles for file in found.bundle.files}
         for store in dict.fromkeys(guarded(lambda: provider.stores(machine), name, Path(name), [])):  # noqa: B023
@@ -60,7 +63,8 @@ def survey(*, in_detail: bool) -> list[tuple[Coverage, Details]]:
             if strays or any(file.is_relative_to(store) for file in files):
                 row.stores.append(plain(store))
                 row.caveats += filter(None, guarded(lambda: [provider.caveat(store)], name, store, []))  # noqa: B023
-        row.found, row.problems = len(files), [problem.what for problem in findings.problems]
+        row.found = len(files)
+        row.problems = [problem.what for problem in findings.problems]
         with index.reading() as has_archive:
             stamps = dict(Stamp.objects.values_list("key", "value")) if has_archive and files else {}
             changed = [found for found in findings.bundles if stamps.get(found.key) != found.stamp ^ policy.stamp]
@@ -81,7 +85,7 @@ def _unrecognised(provider: api.Provider, store: Path, files: set[Path]) -> list
     return sorted(plain(file) for file in files if file.is_file() and file.stat().st_size)
 
 
-def _read_logs(source: str, details: Details) -> None:
+def _read_logs(source: str, details: CoverageDetails) -> None:
     unknown: Counter[str] = Counter()
     logs = Log.objects.filter(source=source).annotate(count=Count("threads"), events=Sum("threads__event_count"))
     for counts, layout, threads, events in logs.order_by("name").values_list("unknown", "layout", "count", "events"):

@@ -15,7 +15,7 @@ from conversations.truth.store import Truth, thread_id
 from ingest.capture.records import plain, records
 
 
-class _Nowhere(Truth):
+class _DiscardingTruth(Truth):
     """Looking at a session must store none of it."""
 
     def store_blob(self, chunks: Iterable[bytes]) -> tuple[str, int]:
@@ -41,7 +41,8 @@ class Policy:
     def admits(self, provider: api.Provider, session: api.Session, providers: dict[str, api.Provider]) -> bool:
         if session.source in self.disabled:
             return False
-        source, parent = session.source or provider.name, plain(session.parent or "")
+        source = session.source or provider.name
+        parent = plain(session.parent or "")
         if self.is_forgotten(thread_id(source, plain(session.id), parent if session.scoped else None), source, parent):
             return False
         if not self.excluded:
@@ -70,10 +71,11 @@ class Policy:
 
 def _projects(provider: api.Provider, session: api.Session) -> Iterator[str]:
     """Capture knows nothing of projects, so the parser is asked, for as long as it takes to name one."""
-    parser, line = provider.parser(session.id, session.parent, {}, lambda name: None), 0
+    parser = provider.parser(session.id, session.parent, {}, lambda name: None)
+    line = 0
     for part in session.parts:
         with suppress(Exception):  # Capture will meet the same fault, and report it.
-            for slot, content in enumerate(records(part, _Nowhere(Path())), 1):
+            for slot, content in enumerate(records(part, _DiscardingTruth(Path())), 1):
                 line += 1
                 data = api.loads(content.inline) if parser.expects_json(part.name) else None
                 record = api.Record(

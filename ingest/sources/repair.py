@@ -16,7 +16,7 @@ from conversations.lib.errors import ArchiveError, UsageError
 from conversations.masking import masked
 from conversations.models import Log
 from conversations.plugins import registry
-from conversations.plugins.overrides import Fix
+from conversations.plugins.overrides import Override
 from conversations.provider import loads
 from conversations.truth import disk
 from conversations.truth.layout import Part, Place
@@ -39,12 +39,13 @@ def scaffold(source: str) -> Path:
         )
     with index.reading() as has_archive:
         logs = Log.objects.filter(source=source).order_by("-is_degraded", "-modified", "name")
-        troubled = list(logs.exclude(puzzles=[])[:SAMPLED_THREADS]) if has_archive else []
-        healthy = list(logs.filter(puzzles=[], name__startswith="threads/")[:2]) if has_archive else []
-    fix, provider = Fix.of(source), type(loaded.unfixed[source])
-    if not troubled and not fix.override.exists():
+        troubled = list(logs.exclude(unparsed=[])[:SAMPLED_THREADS]) if has_archive else []
+        healthy = list(logs.filter(unparsed=[], name__startswith="threads/")[:2]) if has_archive else []
+    override = Override.of(source)
+    provider = type(loaded.originals[source])
+    if not troubled and not override.path.exists():
         raise ArchiveError(f"Every record of {source} in the archive is understood, so there is nothing to fix.")
-    folder = fix.override.parent
+    folder = override.path.parent
     for name, chosen in (("samples.json", troubled), ("healthy.json", healthy)):
         if troubled:
             disk.write_atomically(folder / name, json.dumps([_sample(log) for log in chosen], indent=1).encode())
@@ -52,19 +53,20 @@ def scaffold(source: str) -> Path:
     for template in files("ingest.sources").joinpath("scaffold").iterdir():
         if not (target := folder / template.name.removesuffix(".template")).exists():
             disk.write_atomically(target, Template(template.read_text()).substitute(values).encode())
-    fix.save("scaffolded")
+    override.save("scaffolded")
     return folder
 
 
 def activate(source: str, *, pin: bool) -> None:
-    loaded, fix = known(source), Fix.of(source)
-    if not fix.override.exists():
+    loaded = known(source)
+    override = Override.of(source)
+    if not override.path.exists():
         raise ArchiveError(f"{source} has no override. `threadark sources fix {source}` makes one to fill in.")
-    digest = fix.digest()
+    digest = override.digest()
     try:
         tests = subprocess.run(
             [sys.executable, "-B", "-m", "unittest", "test_override"],
-            cwd=fix.override.parent,
+            cwd=override.path.parent,
             env=os.environ | {"NO_COLOR": "1"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -75,21 +77,21 @@ def activate(source: str, *, pin: bool) -> None:
     except subprocess.TimeoutExpired:
         failure = f"They took over {TEST_SECONDS} seconds."
     if failure is not None:
-        fix.save("refused: its tests failed")
-        raise ArchiveError(f"The override's tests failed, so it was not switched on. Mend {fix.override}.\n{failure}")
-    Fix(source, digest, loaded.release_of(source), pin).save("activated and pinned" if pin else "activated")
+        override.save("refused: its tests failed")
+        raise ArchiveError(f"The override's tests failed, so it was not switched on. Mend {override.path}.\n{failure}")
+    Override(source, digest, loaded.release_of(source), pin).save("activated and pinned" if pin else "activated")
 
 
 def retire(source: str) -> None:
     known(source)
-    Fix(source).save("retired by the user")
+    Override(source).save("retired by the user")
 
 
 def retire_outdated(loaded: registry.Registry) -> None:
     """An upgrade may well have mended the parser, and may have changed what the override extends."""
-    for fix in map(Fix.of, loaded.unfixed):
-        if fix.tested and fix.is_outdated(release := loaded.release_of(fix.source)):
-            Fix(fix.source).save(f"retired by the upgrade from {fix.release} to {release}")
+    for override in map(Override.of, loaded.originals):
+        if override.tested and override.is_outdated(release := loaded.release_of(override.source)):
+            Override(override.source).save(f"retired by the upgrade from {override.release} to {release}")
 
 
 def _sample(row: Log) -> dict[str, object]:
@@ -98,15 +100,15 @@ def _sample(row: Log) -> dict[str, object]:
         places: list[tuple[Part, int, Place]] = []
         for part in layout.current.values():
             leading: Iterable[tuple[int, Place]] = islice(
-                part.places(), LEADING_RECORDS if row.puzzles else HEALTHY_RECORDS
+                part.places(), LEADING_RECORDS if row.unparsed else HEALTHY_RECORDS
             )
-            puzzles = [(slot, place) for slot, place in part.places() if place.offset in row.puzzles]
-            places += [(part, slot, place) for slot, place in sorted({*leading, *puzzles})]
+            unparsed = [(slot, place) for slot, place in part.places() if place.offset in row.unparsed]
+            places += [(part, slot, place) for slot, place in sorted({*leading, *unparsed})]
         records = [
             {
                 "part": part.name,
                 "key": str(slot) if content.key is None else content.key,
-                "puzzling": place.offset in row.puzzles,
+                "puzzling": place.offset in row.unparsed,
                 "data": _harmless(loads(content.inline)),
                 "text": ""
                 if loads(content.inline) is not None

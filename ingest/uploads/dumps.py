@@ -16,13 +16,14 @@ from conversations.lib.errors import ArchiveError, WriteError
 from conversations.masking import masked
 from conversations.provider import walk
 from conversations.truth import disk
-from ingest import passes
+from ingest import pipeline
 from ingest.capture.records import plain
 
 MAX_UPLOAD_BYTES = 4 << 30
 QUIET_SECONDS = 3
 UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".tmp")
-IMPORTED, FAILED = "imported", "failed"
+IMPORTED = "imported"
+FAILED = "failed"
 NOTE = ".outcome.txt"
 MAX_NAME_BYTES = 200
 
@@ -88,7 +89,7 @@ def import_settled(progress: Progress) -> None:
         if not is_settled(path):
             continue
         try:
-            outcome = passes.ingest([path], progress=progress, on_wait=lambda: None)
+            outcome = pipeline.ingest([path], progress=progress, on_wait=lambda: None)
         except (WriteError, NoIndexError):
             raise  # The fault is not the file's.
         except ArchiveError as error:

@@ -8,7 +8,8 @@ from conversations import access
 from conversations.lib import jobs
 from ingest.uploads import dumps
 
-api, pages = Router(), Router()
+api = Router()
+pages = Router()
 
 
 class DumpOut(Schema):

@@ -14,7 +14,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import connections
 
-from ingest import passes
+from ingest import pipeline
 from ops.demo import memories
 from ops.demo.stories import STORIES
 from ops.demo.transcripts import write
@@ -43,7 +43,7 @@ def entered() -> Iterator[Callable[[], None]]:
         _move_to(archive, _environment(home, archive))
         for story in STORIES:
             write(story, home, datetime.now().astimezone())
-        passes.ingest(source=None, progress=lambda done, total: None, on_wait=lambda: None)
+        pipeline.ingest(source=None, progress=lambda done, total: None, on_wait=lambda: None)
         memories.remember()
         yield open_browser
 

@@ -11,7 +11,7 @@ from conversations.lib.errors import ArchiveError, NotFoundError, UsageError
 from conversations.masking import masked_line
 from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of, thread_id
-from ingest import passes
+from ingest import pipeline
 from ops.forgetting import selection
 
 
@@ -51,7 +51,7 @@ def undo(name: str, on_wait: Callable[[], None]) -> Undone:
         ids |= {entry.body.get("record", entry.id) for entry in entries if entry.body.get("thread") in ids}
         ids &= forgotten.hidden
         append_local(UNDO, {"arrivals": [arrival.id for arrival in forgotten.arrivals], "ids": sorted(ids)})
-        passes.rebuild_index()
+        pipeline.rebuild_index()
     written = {entry.body.get("record", entry.id) for entry in entries}
     return Undone(threads=len(ids & logs.keys()), written=len(ids & written))
 

@@ -21,8 +21,8 @@ from conversations.provider import walk
 from conversations.truth import disk
 from conversations.truth.checking import expected_logs, fault_of
 from conversations.truth.store import Truth
-from ingest import passes
-from ingest.concealing import sweep_marker
+from ingest import pipeline
+from ingest.forgotten import sweep_marker
 from ingest.uploads import dumps
 from ops.backups import destinations, drill, generations
 from ops.forgetting import backups, grace, journals
@@ -170,7 +170,7 @@ def _sweep(outcome: Outcome) -> None:
     for path in [*leftovers, *overrides.folder().glob("*/samples.json"), *overrides.folder().glob("*/healthy.json")]:
         path.unlink(missing_ok=True)
     # A new file, so that nothing lingers in free pages, the write-ahead log or the vocabulary.
-    passes.rebuild_index()
+    pipeline.rebuild_index()
     with index.reading():
         vectors.keep_only(list(Passage.objects.values_list("digest", flat=True)))
     swept = backups.sweep(forgotten)

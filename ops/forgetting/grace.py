@@ -14,7 +14,7 @@ from conversations.journal.tombstones import LOCAL_TOMBSTONE, Arrival, Forgotten
 from conversations.lib import config, home, state_files
 from conversations.lib.command import counted
 from conversations.truth import disk
-from ingest.concealing import sweep_marker
+from ingest.forgotten import sweep_marker
 
 DEFAULT_DAYS = 7
 SECONDS_IN_DAY = 86_400

@@ -12,7 +12,7 @@ from conversations.lib.command import counted
 from conversations.lib.errors import ArchiveError, WriteError
 from conversations.lib.state_files import DamagedFileError
 from conversations.truth.writer import now
-from ingest import passes
+from ingest import pipeline
 from ingest.sources import coverage
 from ops.backups import destinations
 from ops.backups.backup import back_up
@@ -115,7 +115,7 @@ def _check(kind: checks.Kind, place: Path | None, step: Callable[[], object]) ->
 
 
 def _compare_sources(on_wait: Callable[[], None]) -> str:
-    outcome = passes.ingest(on_wait=on_wait, thorough=True)
+    outcome = pipeline.ingest(on_wait=on_wait, thorough=True)
     return f"Compared every source file whole, and added {counted(max(0, outcome.new_events), 'event')}."
 
 

@@ -9,7 +9,7 @@ from conversations.truth import disk, lines
 from conversations.truth.layout import Layout, Part
 from conversations.truth.reader import LogReader
 from conversations.truth.writer import LogWriter, now, set_tail_aside
-from ingest.capture.revisions import Held, write_revision
+from ingest.capture.revisions import HeldRecords, write_revision
 from ingest.projection import salvaged
 from ops.merging.others import MergeStore, require_sound
 from ops.merging.versions import Plan, Side, Version, plan
@@ -157,7 +157,7 @@ class LogMerger:
         described = {key: fields[key] for key in ("name", "form", "split", "root", "path") if key in fields}
         replaced = None if "before" in marks else self.layout.current.get(version.part.name)
         with LogReader(self.crossing, name) as log, self._appending(name) as writer:
-            held = Held(log, [part for part in self.layout.parts.values() if part.name == version.part.name])
+            held = HeldRecords(log, [part for part in self.layout.parts.values() if part.name == version.part.name])
             part = writer.open_part(described | marks)
             write_revision(writer, part, map(self.crossing.fetched, version.contents()), held)
             if replaced:

@@ -19,7 +19,7 @@ from conversations.truth.checking import fault_of
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth, source_of
 from conversations.truth.writer import set_tail_aside
-from ingest import passes
+from ingest import pipeline
 from ingest.sources.policy import Policy
 from ops.forgetting import arrivals, forget, grace, journals
 from ops.forgetting.enforcement import enforce
@@ -70,7 +70,7 @@ def merge(
         ]
         _merge_logs(crossings, merged, progress)
     # This also takes what has just been hidden out of the index.
-    outcome = passes.ingest(progress=progress, on_wait=on_wait, capture=False)
+    outcome = pipeline.ingest(progress=progress, on_wait=on_wait, capture=False)
     merged.threads = outcome.threads
     merged.events = outcome.events
     merged.problems = [{"what": problem.what, "remedy": problem.remedy} for problem in outcome.problems]

@@ -9,7 +9,7 @@ from typing import Any
 from huey import SqliteHuey
 
 from conversations.lib import home, jobs
-from ingest import passes
+from ingest import pipeline
 from ingest.uploads import dumps
 from ops.health import nightly
 from retrieval.semantic import embedding
@@ -36,7 +36,7 @@ def request(task: Any, *arguments: object) -> None:
 @QUEUES["ingest"].task()  # type: ignore[untyped-decorator]
 def ingest(source: str | None) -> None:
     with jobs.running("ingest") as job:
-        outcome = passes.ingest(source=source, progress=job.advance, on_wait=lambda: None)
+        outcome = pipeline.ingest(source=source, progress=job.advance, on_wait=lambda: None)
         # After a failure, such as having no network for the download, only a sweep tries again.
         if source is None or (outcome.new_events and not jobs.get("embed").error):
             request(embed)

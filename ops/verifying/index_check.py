@@ -12,7 +12,7 @@ from conversations.lib.command import Progress, counted
 from conversations.models import Log, Thread
 from conversations.plugins import registry
 from conversations.truth.store import source_of
-from ingest import passes
+from ingest import pipeline
 from ops.verifying.report import Report
 
 COMPARED = ("number", "kind", "label", "at", "tool", "model", "failed", "opens_turn", "inherited", "standing", "text")
@@ -45,7 +45,7 @@ def compare(faulty: set[str], report: Report, progress: Progress) -> bool:
         report.problems.append(str(error))
         return False
     with index.translate_errors(), index.throwaway():
-        passes.project_everything(progress)
+        pipeline.project_everything(progress)
         fresh, fresh_states = _digests(), _states()
         if _schema() != held_schema:
             report.problems.append(f"The index is damaged: {index.path()} (its tables are not as they were made).")

@@ -10,7 +10,7 @@ from conversations.lib.command import Progress
 from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 from conversations.truth.store import DamagedManifestError
-from ingest import passes
+from ingest import pipeline
 from ops.forgetting.enforcement import enforce
 from ops.verifying import index_check
 from ops.verifying.copies import Copies
@@ -86,6 +86,6 @@ def _repair(found: Report, faults: Faults, done: Report, progress: Progress) -> 
     if not (found.problems or faults.is_index_behind or improved):
         return False
     enforce(truth, forgotten)  # Reading a copy may have stored the blob of a record as it was before its scrubbing.
-    passes.rebuild_index(progress)
+    pipeline.rebuild_index(progress)
     done.repaired.append("The index was rebuilt from the truth.")
     return True

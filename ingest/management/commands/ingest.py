@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import call_command
 
 from conversations.lib.command import Verb, counted
-from ingest import passes
+from ingest import pipeline
 
 
 class Command(Verb):
@@ -20,13 +20,13 @@ class Command(Verb):
     def handle(self, *args: Any, **options: Any) -> None:
         on_wait = None if options["no_wait"] else self.say_waiting
         with self.progress("Ingesting") as progress:
-            outcome = passes.ingest(options["paths"], options["source"], progress=progress, on_wait=on_wait)
+            outcome = pipeline.ingest(options["paths"], options["source"], progress=progress, on_wait=on_wait)
         self._report(outcome, as_json=options["json"])
         if options["embed"]:
             # By name, because ingest does not import retrieval.
             call_command("embed", no_wait=options["no_wait"], stdout=self.stderr if options["json"] else self.stdout)
 
-    def _report(self, outcome: passes.Outcome, *, as_json: bool) -> None:
+    def _report(self, outcome: pipeline.IngestReport, *, as_json: bool) -> None:
         for problem in outcome.problems:
             self.tell(f"{problem.what} {problem.remedy}")
         if as_json:

@@ -1,7 +1,7 @@
 from typing import Any
 
 from conversations.lib.command import Verb, counted
-from ingest import passes
+from ingest import pipeline
 
 
 class Command(Verb):
@@ -9,7 +9,7 @@ class Command(Verb):
 
     def handle(self, *args: Any, **options: Any) -> None:
         with self.progress("Reindexing") as progress:
-            outcome = passes.reindex(progress=progress, on_wait=self.say_waiting)
+            outcome = pipeline.reindex(progress=progress, on_wait=self.say_waiting)
         for problem in outcome.problems:
             self.tell(f"{problem.what} {problem.remedy}")
         if options["json"]:

@@ -4,7 +4,7 @@ from typing import Any
 from conversations.lib import config
 from conversations.lib.command import Actions, Verb, counted
 from conversations.masking import printable
-from ingest import passes
+from ingest import pipeline
 from ingest.providers.custom import USUAL_KEYS
 from ingest.sources import choices, coverage, repair
 
@@ -64,16 +64,18 @@ class Command(Verb):
         else:
             return f"Hand {repair.scaffold(subject)}/INSTRUCTIONS.md to an agent, or follow it yourself."
         with self.progress("Parsing again") as progress:
-            passes.ingest(source=subject, progress=progress, on_wait=self.say_waiting, capture=False)
+            pipeline.ingest(source=subject, progress=progress, on_wait=self.say_waiting, capture=False)
         return f"The override is {'off' if flags['retire'] else 'on'}, and {subject} has been parsed again."
 
     def _survey(self, *, in_detail: bool, as_json: bool) -> None:
-        rows, excluded = coverage.survey(in_detail=in_detail), config.strings("sources", "exclude")
+        rows = coverage.survey(in_detail=in_detail)
+        excluded = config.strings("sources", "exclude")
         if as_json:
             sources = [vars(row) | (vars(details) if in_detail else {}) for row, details in rows]
             self.print_json({"sources": sources, "excluded": excluded})
             return
-        lines, absent = [f"{'source':<16}{'files':>8}{'pending':>9}{'threads':>9}  stores"], []
+        lines = [f"{'source':<16}{'files':>8}{'pending':>9}{'threads':>9}  stores"]
+        absent = []
         for row, details in rows:
             if not row.is_present:
                 absent.append(row.name)
@@ -87,7 +89,7 @@ class Command(Verb):
         self.stdout.write(printable("\n".join(lines)))
 
 
-def _detail_lines(details: coverage.Details) -> list[str]:
+def _detail_lines(details: coverage.CoverageDetails) -> list[str]:
     lines = [f"{counted(details.only_in_archive, 'thread')} now only in the archive"] if details.only_in_archive else []
     unknown = [f"{kind} ×{count:,}" for kind, count in details.unknown_records.items()]
     lists = {

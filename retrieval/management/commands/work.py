@@ -6,7 +6,7 @@ from conversations import projects
 from conversations.lib import git, options
 from conversations.lib.command import Actions, Verb
 from conversations.lib.errors import UsageError
-from conversations.plugins import watching
+from conversations.plugins import collectors
 from retrieval.export import originals
 from retrieval.handoff.answer import DEFAULT_CHARACTERS
 from retrieval.work import answer, changes, commitments, documents, finding, grouping
@@ -143,8 +143,8 @@ class Command(Verb):
         is_on, names = flags["action"] == "watch", [name for name in COLLECTORS if flags[name]]
         if not (is_on or names):
             raise UsageError(f"Say which: --{', --'.join(COLLECTORS)}.")
-        watching.switch(flags["directory"], names, on=is_on)
-        watched = vars(watching.current())
+        collectors.switch(flags["directory"], names, on=is_on)
+        watched = vars(collectors.enabled_collectors())
         lines = [
             f"{name}: {', '.join(value) if value and value is not True else 'on' if value else 'off'}"
             for name, value in watched.items()

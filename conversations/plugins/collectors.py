@@ -9,20 +9,21 @@ from conversations.lib.errors import UsageError
 from conversations.masking import masked_line
 
 TABLE = "collect"
-IN_DIRECTORIES, EVERYWHERE = ("git", "files"), ("browser", "plans")
+IN_DIRECTORIES = ("git", "files")
+EVERYWHERE = ("browser", "plans")
 
 
 @dataclass(frozen=True)
-class Watched:
+class EnabledCollectors:
     git: list[str]
     files: list[str]
     browser: bool
     plans: bool
 
 
-def current() -> Watched:
+def enabled_collectors() -> EnabledCollectors:
     commits, files = ([projects.absolute(folder) for folder in config.strings(TABLE, name)] for name in IN_DIRECTORIES)
-    return Watched(commits, files, *(config.section(TABLE).get(name) is True for name in EVERYWHERE))
+    return EnabledCollectors(commits, files, *(config.section(TABLE).get(name) is True for name in EVERYWHERE))
 
 
 def switch(directory: str | None, names: list[str], *, on: bool) -> None:

@@ -11,14 +11,14 @@ from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of
 from conversations.truth.writer import set_tail_aside
 from ingest import problems
-from ingest.capture.session import DamagedLogError, Saved, capture, log_of
-from ingest.discovery import Found
+from ingest.capture.session import DamagedLogError, SavedProgress, capture, log_of
+from ingest.discovery import FoundBundle
 from ingest.projection.batch import Batch
 from ingest.projection.log import UNFINISHED, Projection
 from ingest.sources.policy import Policy
 
 
-class Intake:
+class Ingester:
     def __init__(
         self,
         providers: dict[str, api.Provider],
@@ -27,26 +27,28 @@ class Intake:
         policy: Policy,
         claims: Path | None = None,
     ) -> None:
-        self.batch, self.stamps, self.claims = batch, stamps, claims
-        self.providers, self.truth = providers, home.truth()
+        self.batch = batch
+        self.stamps = stamps
+        self.claims = claims
+        self.providers = providers
+        self.truth = home.truth()
         self.policy = policy
         self.problems: list[Problem] = []
         self.claimed: set[str] = set()
         self.known = set(Log.objects.values_list("name", flat=True))
 
-    def take(self, found: Found) -> bool:
+    def take(self, found: FoundBundle) -> bool:
         """Returns False if another worker has one of the bundle's threads, so that it must be taken afterwards."""
         noted = len(self.problems)
         for session in problems.guarded(found.sessions, found.provider.name, found.path, self.problems):
-            key, stamp = (
-                api.fingerprint(f"{found.key}/{session.id}"),
-                api.fingerprint(session.stamp or "") ^ self.policy.stamp,
-            )
+            key = api.fingerprint(f"{found.key}/{session.id}")
+            stamp = api.fingerprint(session.stamp or "") ^ self.policy.stamp
             if session.stamp is not None and self.stamps.get(key) == stamp:
                 continue
             if not self.policy.admits(found.provider, session, self.providers):
                 continue
-            name, before = log_of(session.source or found.provider.name, session, self.truth), len(self.problems)
+            name = log_of(session.source or found.provider.name, session, self.truth)
+            before = len(self.problems)
             if not self._claim(name):
                 return False
             self._take_session(found, session, self._row(name))
@@ -102,7 +104,7 @@ class Intake:
             return True
         return False
 
-    def _take_session(self, found: Found, session: api.Session, row: Log) -> None:
+    def _take_session(self, found: FoundBundle, session: api.Session, row: Log) -> None:
         def report(path: Path, error: Exception) -> None:
             self.problems.append(problems.unreadable(found.provider.name, path, error))
 
@@ -110,7 +112,7 @@ class Intake:
         if log is None:
             return
         provider = self.providers.get(row.source, found.provider)
-        saved = Saved(row.layout, row.cursors)
+        saved = SavedProgress(row.layout, row.cursors)
         modified = datetime.fromtimestamp(found.modified, UTC)
         with log:
             if self._is_short(log, row):

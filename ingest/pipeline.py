@@ -21,8 +21,9 @@ from conversations.truth import lengths
 from conversations.truth.checking import fault_of
 from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of
-from ingest import collectors, concealing, discovery, problems
-from ingest.intake import Intake
+from ingest import collectors, discovery, problems
+from ingest.forgotten import index_shows_forgotten
+from ingest.ingester import Ingester
 from ingest.projection import titles
 from ingest.projection.batch import Batch, first_free_thread_key
 from ingest.sources import choices, drift, repair
@@ -31,7 +32,7 @@ from ingest.workers import WorkerPool
 
 
 @dataclass
-class Outcome:
+class IngestReport:
     threads: int = 0
     events: int = 0
     new_threads: int = 0
@@ -47,7 +48,7 @@ def ingest(
     on_wait: Callable[[], None] | None = None,
     capture: bool = True,
     thorough: bool = False,
-) -> Outcome:
+) -> IngestReport:
     """Without `capture`, it only projects what needs it. With `thorough`, it compares every file whole."""
     loaded = registry.load() if source is None else choices.known(source)
     policy = Policy.current(loaded.disabled)
@@ -82,7 +83,7 @@ def ingest(
             more = discovery.on_this_machine(admitted)
             noted += _take(loaded.providers, [new for new in more.bundles if new.key not in tried], policy, progress)
         titles.settle_pending()
-        if concealing.index_shows_forgotten():
+        if index_shows_forgotten():
             rebuild_index(progress)
             index.prepare()
         noted += _check_journal()
@@ -91,26 +92,28 @@ def ingest(
         noted += [problems.unloadable(target, cause) for target, cause in loaded.failures.items()]
         noted = _keep(noted, [] if paths else [provider.name for provider in chosen])
         after = _totals()
-    return Outcome(*after, after[0] - before[0], after[1] - before[1], noted)
+    return IngestReport(*after, after[0] - before[0], after[1] - before[1], noted)
 
 
-def reindex(*, progress: Progress = lambda done, total: None, on_wait: Callable[[], None] | None = None) -> Outcome:
+def reindex(
+    *, progress: Progress = lambda done, total: None, on_wait: Callable[[], None] | None = None
+) -> IngestReport:
     with home.capture_lock(on_wait):
         return rebuild_index(progress)
 
 
-def rebuild_index(progress: Progress = lambda done, total: None) -> Outcome:
+def rebuild_index(progress: Progress = lambda done, total: None) -> IngestReport:
     """The caller holds the capture lock."""
     with index.translate_errors(), index.rebuilding():
         lengths.tidy(home.truth(), Forgotten.in_any(home.truth()).has_log)
         return project_everything(progress)
 
 
-def project_everything(progress: Progress) -> Outcome:
+def project_everything(progress: Progress) -> IngestReport:
     """Fills a new index, and changes nothing in the truth. The caller holds the capture lock."""
     noted = _keep([*_catch_up(registry.load().providers, progress, tidy=False), *_check_journal()], [])
     titles.settle_pending()
-    return Outcome(*_totals(), problems=noted)
+    return IngestReport(*_totals(), problems=noted)
 
 
 def _totals() -> tuple[int, int]:
@@ -121,7 +124,7 @@ def _totals() -> tuple[int, int]:
 
 
 def _take(
-    providers: dict[str, api.Provider], bundles: list[discovery.Found], policy: Policy, progress: Progress
+    providers: dict[str, api.Provider], bundles: list[discovery.FoundBundle], policy: Policy, progress: Progress
 ) -> list[Problem]:
     stamps = dict(Stamp.objects.values_list("key", "value"))
     changed = {found.key: found for found in bundles if stamps.get(found.key) != found.stamp ^ policy.stamp}
@@ -132,20 +135,20 @@ def _take(
 
     with tempfile.TemporaryDirectory(dir=home.state(), prefix="claims-") as claims:
 
-        def work(number: int, step: int, share: Iterator[discovery.Found]) -> tuple[list[Problem], list[int]]:
-            intake = Intake(
+        def work(number: int, step: int, share: Iterator[discovery.FoundBundle]) -> tuple[list[Problem], list[int]]:
+            ingester = Ingester(
                 providers, Batch(first_key + number, step), stamps, policy, Path(claims) if step > 1 else None
             )
-            put_off = [found.key for found in share if not intake.take(found)]
-            intake.batch.flush()
-            return intake.problems, put_off
+            put_off = [found.key for found in share if not ingester.take(found)]
+            ingester.batch.flush()
+            return ingester.problems, put_off
 
         results = WorkerPool(jobs, [found.size for found in jobs], progress).run(work)
-    intake = Intake(providers, Batch(first_free_thread_key()), stamps, policy)
+    ingester = Ingester(providers, Batch(first_free_thread_key()), stamps, policy)
     for key in (key for _, put_off in results for key in put_off):
-        intake.take(changed[key])
-    intake.batch.flush()
-    return [problem for noted, _ in results for problem in noted] + intake.problems
+        ingester.take(changed[key])
+    ingester.batch.flush()
+    return [problem for noted, _ in results for problem in noted] + ingester.problems
 
 
 def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: bool = True) -> list[Problem]:
@@ -154,7 +157,8 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
     With `tidy`, it also sets aside what follows their last commits.
     """
     projected = {name: rest for name, *rest in Log.objects.values_list("name", "size", "parser_version")}
-    truth, forgotten = home.truth(), Forgotten.in_any(home.truth())
+    truth = home.truth()
+    forgotten = Forgotten.in_any(home.truth())
     had = lengths.of_all(truth)
     rescued = [name for name in truth.rescued_logs() if not forgotten.has_log(name)]
     present = dict(truth.logs())
@@ -178,11 +182,11 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
     first_key = first_free_thread_key()
 
     def work(number: int, step: int, share: Iterator[str]) -> list[Problem]:
-        intake = Intake(providers, Batch(first_key + number, step), {}, Policy())
+        ingester = Ingester(providers, Batch(first_key + number, step), {}, Policy())
         for name in share:
-            intake.catch_up(name, tidy=tidy)
-        intake.batch.flush()
-        return intake.problems
+            ingester.catch_up(name, tidy=tidy)
+        ingester.batch.flush()
+        return ingester.problems
 
     results = WorkerPool(jobs, [behind[name].st_size for name in jobs], progress).run(work)
     return noted + [problem for result in results for problem in result]
