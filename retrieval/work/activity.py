@@ -6,12 +6,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from operator import attrgetter
 from urllib.parse import urlsplit
 
 from conversations.lib.english.words import URL, words_of
 from conversations.models.segments import GAP
 
-CONVERSATION, COMMIT, FILE, VISIT, PLAN, CHECKPOINT = "conversation", "commit", "file", "visit", "plan", "checkpoint"
+CONVERSATION = "conversation"
+COMMIT = "commit"
+FILE = "file"
+VISIT = "visit"
+PLAN = "plan"
+CHECKPOINT = "checkpoint"
+MARGIN = GAP / 3  # how far outside an episode something with no project may be, and still join it
 TRUNKS = frozenset({"", "main", "master", "trunk", "develop", "dev", "HEAD"})
 # Files that any piece of work may touch.
 HOUSEKEEPING = re.compile(
@@ -43,28 +50,35 @@ class Activity:
     branch: str = ""
     thread: str = ""  # the id of the thread that holds it
     event: int | None = None  # the number of its first event
-    is_aside: bool = False  # a sub-agent's
+    by_sub_agent: bool = False
     changed: frozenset[str] = frozenset()
     read: frozenset[str] = frozenset()
     urls: tuple[str, ...] = ()
     words: frozenset[str] = frozenset()
-    entry: str = ""  # its id, if it is in the journal
+    entry_id: str = ""  # if it is in the journal
 
     @property
     def order(self) -> tuple[object, ...]:
-        return self.start, self.is_aside, self.kind, self.thread, self.text, self.event or 0
+        return self.start, self.by_sub_agent, self.kind, self.thread, self.text, self.event or 0
 
     def within(self, top: str) -> "Activity":
-        """As part of the project `top`, which its own lies in."""
+        """Returns this activity as part of the project `top`, in which its project lies."""
         if self.project == top:
             return self
         folder = self.project.removeprefix(f"{top}/")
-        changed, read = (frozenset(f"{folder}/{file}" for file in files) for files in (self.changed, self.read))
+        changed = frozenset(f"{folder}/{file}" for file in self.changed)
+        read = frozenset(f"{folder}/{file}" for file in self.read)
         return replace(self, project=top, changed=changed, read=read)
+
+
+def in_order(activities: Iterable[Activity]) -> list[Activity]:
+    return sorted(activities, key=attrgetter("order"))
 
 
 @dataclass
 class Episode:
+    """A project's activity between two long pauses."""
+
     project: str
     start: datetime
     end: datetime
@@ -72,49 +86,55 @@ class Episode:
 
     @cached_property
     def signature(self) -> dict[str, frozenset[str]]:
-        every = self.activities
+        """Holds the features by which episodes are compared, under the names in `grouping.WEIGHTS`."""
+        activities = self.activities
         return {
-            "branch": frozenset(activity.branch for activity in every) - TRUNKS,
-            "conversation": frozenset(activity.thread for activity in every if activity.kind == CONVERSATION),
-            "changed files": _telling(file for activity in every for file in activity.changed),
-            "files": _telling(file for activity in every for file in activity.changed | activity.read),
-            "hosts": frozenset(host_of(url) for activity in every for url in activity.urls) - {""},
-            "words": frozenset().union(*(activity.words for activity in every)),
+            "branch": frozenset(activity.branch for activity in activities) - TRUNKS,
+            "conversation": frozenset(activity.thread for activity in activities if activity.kind == CONVERSATION),
+            "changed files": _distinctive(file for activity in activities for file in activity.changed),
+            "files": _distinctive(file for activity in activities for file in activity.changed | activity.read),
+            "hosts": frozenset(host_of(url) for activity in activities for url in activity.urls) - {""},
+            "words": frozenset().union(*(activity.words for activity in activities)),
         }
 
 
-def _telling(files: Iterable[str]) -> frozenset[str]:
+def _distinctive(files: Iterable[str]) -> frozenset[str]:
     return frozenset(file for file in set(files) if not HOUSEKEEPING.search(file))
 
 
 def episodes_of(activities: Iterable[Activity], unplaced: list[Activity]) -> list[Episode]:
-    """Of one project. What has no project, which must be in order, joins an episode but never makes or prolongs one."""
+    """Cuts one project's activity into episodes.
+
+    `unplaced` is what has no project, in order. It joins an episode, but never makes or prolongs one.
+    """
     episodes: list[Episode] = []
-    for activity in sorted(activities, key=lambda activity: activity.order):
+    for activity in in_order(activities):
         if not episodes or activity.start - episodes[-1].end > GAP:
             episodes.append(Episode(activity.project, activity.start, activity.end))
         episodes[-1].activities.append(activity)
         episodes[-1].end = max(episodes[-1].end, activity.end)
-    times = [activity.start for activity in unplaced]
-    for episode in episodes if unplaced else ():
-        first, last = bisect_left(times, episode.start - GAP / 3), bisect_right(times, episode.end + GAP / 3)
-        episode.activities = sorted(
-            [*episode.activities, *_related(unplaced[first:last], episode)], key=lambda activity: activity.order
-        )
+    for episode in episodes:
+        first = bisect_left(unplaced, episode.start - MARGIN, key=attrgetter("start"))
+        last = bisect_right(unplaced, episode.end + MARGIN, key=attrgetter("start"))
+        if nearby := unplaced[first:last]:
+            episode.activities = in_order(episode.activities + _related(nearby, episode))
     return episodes
 
 
 def _related(nearby: list[Activity], episode: Episode) -> list[Activity]:
-    """People also bank and read the news while they work, so a visit needs a site or a word in common with it."""
+    # People also bank and read the news while they work, so a visit needs a site or a word in common with the work.
     words = frozenset().union(*(activity.words for activity in episode.activities))
     hosts = {host_of(url) for activity in episode.activities for url in activity.urls}
-    for activity in nearby:
-        if activity.kind == VISIT and words & words_of(" ".join([activity.text, *activity.urls]).replace("://", " ")):
-            hosts.update(map(host_of, activity.urls))
-    return [own for own in nearby if own.kind != VISIT or hosts.intersection(map(host_of, own.urls))]
+    for visit in (activity for activity in nearby if activity.kind == VISIT):
+        title_and_address = " ".join([visit.text, *visit.urls]).replace("://", " ")
+        if words & words_of(title_and_address):
+            hosts.update(map(host_of, visit.urls))
+    return [activity for activity in nearby if activity.kind != VISIT or hosts & set(map(host_of, activity.urls))]
 
 
 def foreground(activities: list[Activity]) -> list[Activity]:
-    """Without sub-agents' conversations, unless there is no other."""
-    has_main = any(activity.kind == CONVERSATION and not activity.is_aside for activity in activities)
-    return [activity for activity in activities if not (has_main and activity.is_aside)]
+    """Leaves out sub-agents' conversations, unless there is no other."""
+    has_main = any(activity.kind == CONVERSATION and not activity.by_sub_agent for activity in activities)
+    if not has_main:
+        return activities
+    return [activity for activity in activities if not activity.by_sub_agent]

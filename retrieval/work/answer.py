@@ -78,7 +78,8 @@ def listing(streams: list[Document]) -> str:
 def timeline(stream: Document) -> str:
     lines = [_head(stream)]
     for episode in stream["timeline"]:
-        start, end = _time(episode["started_at"]), _time(episode["ended_at"])
+        start = _time(episode["started_at"])
+        end = _time(episode["ended_at"])
         span = start if start == end else f"{start} to {end.removeprefix(start[:11])}"
         lines += ["", f"{episode['episode']}. {span} ({episode['why']})"]
         seen: dict[str, int] = {}
@@ -116,7 +117,10 @@ def commitment(own: Document) -> str:
 
 def _head(stream: Document) -> str:
     facts = [
-        *(stream["id"], stream["state"], masked_line(stream["project"], 120), stream["branch"]),
+        stream["id"],
+        stream["state"],
+        masked_line(stream["project"], 120),
+        stream["branch"],
         f"{_time(stream['started_at'], '%Y-%m-%d')} to {_time(stream['updated_at'])}",
         *_counts(stream),
     ]

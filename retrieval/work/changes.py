@@ -13,7 +13,8 @@ from retrieval.work.activity import CHECKPOINT
 from retrieval.work.commitments import Commitment
 from retrieval.work.grouping import Member, Stream
 
-MAX_CHECKPOINT, MAX_TITLE = 4000, 200
+MAX_CHECKPOINT = 4000
+MAX_TITLE = 200
 
 
 def checkpoint(text: str, project: str) -> journal.Entry:
@@ -60,7 +61,8 @@ def set_state(name: str, state: str, *, has_index: bool) -> Commitment:
     if state == commitments.OPEN and (commits := commitments.commits_since(own.project, own.at, has_index=has_index)):
         body["last_commit"] = commits[-1].start.isoformat()
     journal.append(written.COMMITMENT, body)
-    own.state, own.closed_by = state, None
+    own.state = state
+    own.closed_by = None
     return own
 
 

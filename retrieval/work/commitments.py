@@ -16,10 +16,11 @@ from conversations.models.markers import WHOLE_LIST_TOOLS
 from conversations.provider import as_str, moment
 from retrieval.work import gathering, todos, written
 from retrieval.work.activity import CHECKPOINT, COMMIT, Activity
-from retrieval.work.fulfilment import Task
+from retrieval.work.fulfilment import Goal
 
 OPEN, DONE, DROPPED = STATES = ("open", "done", "dropped")
-PROMPT, TODO = "prompt", "to-do"
+PROMPT = "prompt"
+TODO = "to-do"
 
 
 @dataclass
@@ -108,7 +109,8 @@ def _listed(threads: QuerySet[Thread]) -> list[Commitment]:
     for last in (
         Event.objects.filter(pk__in=lasts).select_related("thread").order_by("thread__started_at", "thread__uid")
     ):
-        thread, listed = last.thread, todos.replayed([last])
+        thread = last.thread
+        listed = todos.replayed([last])
         # Most lists end finished, and then the earlier calls need not be read.
         if last.tool.lower() not in WHOLE_LIST_TOOLS or any(todo.state == OPEN for todo in listed):
             listed = todos.replayed(todos.calls_of(thread).filter(at__isnull=False))
@@ -151,10 +153,11 @@ def _close_fulfilled(waiting: list[Commitment], *, has_index: bool) -> None:
     for project, commitments in by_project.items():
         commits = commits_since(project, min(own.at for own in commitments), has_index=has_index)
         for own in commitments if commits else ():
-            task = Task.of(own.text)
+            task = Goal.of(own.text)
             if own.set_at:
                 later = [commit for commit in commits if commit.start > own.set_at]
             else:  # git keeps whole seconds.
                 later = [commit for commit in commits if commit.start >= own.at.replace(microsecond=0)]
             if commit := next((commit for commit in later if task.is_done_by(commit.text, commit.words)), None):
-                own.state, own.closed_by = DONE, commit
+                own.state = DONE
+                own.closed_by = commit

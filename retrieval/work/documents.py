@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 from conversations import index
-from conversations.lib.english.words import words_of
 from conversations.masking import masked, masked_line
 from conversations.models import Thread
 from conversations.models.fields import among
@@ -16,12 +15,15 @@ from retrieval import threads
 from retrieval.work import commitments
 from retrieval.work.activity import CHECKPOINT, COMMIT, CONVERSATION, PLAN, TRUNKS, VISIT, Activity, foreground
 from retrieval.work.commitments import OPEN, Commitment
-from retrieval.work.gathering import MIN_TELLING_WORDS
+from retrieval.work.gathering import names_a_topic
 from retrieval.work.grouping import Stream
 from retrieval.work.streams import Work
 
 Document = dict[str, Any]
-KEY_FILES, KEY_LINKS, RECENT, THREADS = 8, 5, 6, 5
+KEY_FILES = 8
+KEY_LINKS = 5
+RECENT = 6
+THREADS = 5
 TEXT_WIDTH = 200
 TELLING = (CHECKPOINT, COMMIT, PLAN)  # what names a stream that has no conversation, the best first
 
@@ -109,7 +111,7 @@ def activity(own: Activity) -> Document:
         "text": masked_line(own.text, TEXT_WIDTH),
         "thread_id": masked(own.thread) or None,
         "event": own.event,
-        "id": own.entry[:8] or None,
+        "id": own.entry_id[:8] or None,
         "files": sorted(map(masked, own.changed)),
         "urls": list(map(masked, own.urls)),
     }
@@ -152,7 +154,7 @@ def _title(stream: Stream, talks: list[Activity], known: dict[str, Thread]) -> s
     """The user's; or that of the conversation that had most to say at the start."""
     if stream.title:
         return masked_line(stream.title, threads.TITLE_WIDTH)
-    telling = [own for own in talks if len(words_of(own.text)) >= MIN_TELLING_WORDS] or talks
+    telling = [own for own in talks if names_a_topic(own.text)] or talks
     if opening := max(
         (own for own in telling if own.start <= telling[0].end), key=lambda own: len(own.words), default=None
     ):

@@ -15,7 +15,8 @@ from retrieval.work.activity import foreground
 from retrieval.work.documents import View
 from retrieval.work.grouping import Stream
 
-MAX_BYTES, MAX_ITEMS = 10 << 20, 20_000
+MAX_BYTES = 10 << 20
+MAX_ITEMS = 20_000
 Text = Annotated[str, Field(max_length=5000), AfterValidator(lambda text: validation.text("A field", text, 5000))]
 Time = Annotated[AwareDatetime, Field(gt=datetime(1971, 1, 1, tzinfo=UTC), lt=datetime(8999, 1, 1, tzinfo=UTC))]
 ThreadId = Annotated[str, Field(pattern="^([a-z2-7]{13})?$")]

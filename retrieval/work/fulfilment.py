@@ -15,28 +15,41 @@ _SYNONYMS = (
     "update bump upgrade refresh",
     "document doc describe",
     "refactor clean tidy simplify",
-    *("enable", "disable", "move", "rename", "read", "speed"),
+    "enable",
+    "disable",
+    "move",
+    "rename",
+    "read",
+    "speed",
 )
 VERBS = {stem(verb): group.split()[0] for group in _SYNONYMS for verb in group.split()}
 UNFINISHED = re.compile(r"\b(?:wip|revert|start|begin|draft|todo|partial|prepare)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Task:
+class Goal:
+    """What a commit has to do to close a commitment."""
+
     verb: str
     subject: frozenset[str]
 
     @classmethod
-    def of(cls, sentence: str) -> "Task":
-        verb, rest = promises.task_in(sentence)
-        is_errand = verb in promises.ERRANDS  # No commit makes a telephone call.
-        return cls(VERBS.get(stem(verb), stem(verb)), frozenset() if is_errand else words_of(rest))
+    def of(cls, sentence: str) -> "Goal":
+        task = promises.task_in(sentence)
+        verb = stem(task.verb)
+        is_errand = task.verb in promises.ERRANDS  # No commit makes a telephone call.
+        subject = frozenset() if is_errand else words_of(task.rest)
+        return cls(VERBS.get(verb, verb), subject)
 
     def is_done_by(self, message: str, words: frozenset[str]) -> bool:
         shared = len(words & self.subject)
-        if not shared or shared < MIN_SHARE * len(self.subject) or UNFINISHED.search(message):
+        if not shared or shared < MIN_SHARE * len(self.subject):
             return False
-        stems = set(map(stem, re.findall(r"[a-z]+", message.lower())))
-        verbs = {VERBS[own] for own in stems - self.subject if own in VERBS}
+        if UNFINISHED.search(message):
+            return False
+        stems = {stem(word) for word in re.findall(r"[a-z]+", message.lower())}
+        verbs = {VERBS[word] for word in stems - self.subject if word in VERBS}
+        if self.verb in stems or self.verb in verbs:
+            return True
         # A message that only names a thing says that it was made.
-        return self.verb in (stems | verbs) or (self.verb == MAKE and not verbs and shared > 1)
+        return self.verb == MAKE and not verbs and shared > 1

@@ -4,8 +4,10 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 from django.db.models.expressions import RawSQL
@@ -23,13 +25,26 @@ from retrieval.work.activity import COMMIT, CONVERSATION, FILE, PLAN, VISIT, Act
 COLLECTED = {"git-commits": COMMIT, "file-changes": FILE, "browser-history": VISIT, "agent-plans": PLAN}
 READ_CHARACTERS = 600  # of each prompt. The rest is usually pasted.
 MAX_URLS = 10  # of a segment
-MIN_TELLING_WORDS = 2
+MIN_TOPIC_WORDS = 2  # A prompt with fewer, such as "go on", does not say what the work is about.
+SHORT_HASH = 7  # characters, with which a commit's text starts
 HOME = re.compile(r"/(?:root|(?:home|Users)/[^/]+)?")
 THREADS_AT_ONCE = 200
 TOUCHES = f"""
     SELECT touch.id FROM json_each(%s) CROSS JOIN conversations_touch AS touch
     ON event_id BETWEEN value << {addresses.POSITION_BITS} AND (value + 1 << {addresses.POSITION_BITS}) - 1"""
-Files = dict[int, tuple[set[str], set[str]]]  # changed and read, by event
+
+
+class Prompt(NamedTuple):
+    address: int
+    number: int
+    at: datetime | None
+    text: str  # its masked start
+
+
+@dataclass
+class Files:
+    changed: set[str] = field(default_factory=set)
+    read: set[str] = field(default_factory=set)
 
 
 @journal.folding
@@ -41,18 +56,18 @@ def _remembered(_: list[journal.Entry]) -> dict[str, tuple[object, list[Activity
 def working_threads() -> QuerySet[Thread]:
     # A sub-agent that was sent to a work tree or a scratch folder does not make a project of it.
     parents = Thread.objects.filter(session_id=OuterRef("parent_session_id")).exclude(project=OuterRef("project"))
-    told = Thread.objects.filter(~Exists(parents), is_noise=False).exclude(project="")
-    return (told | Thread.objects.filter(source__in=COLLECTED)).filter(event_count__gt=0)
+    conversations = Thread.objects.filter(~Exists(parents), is_noise=False).exclude(project="")
+    return (conversations | Thread.objects.filter(source__in=COLLECTED)).filter(event_count__gt=0)
 
 
 def repositories() -> set[str]:
-    """The projects that are known to be in git. A home directory that is, for its dot files, is not one."""
+    """Returns the projects that are known to be in git, but no home directory that is there for its dot files."""
     in_git = working_threads().filter(Q(source="git-commits") | ~Q(branch__in=("", "HEAD")))
     return {project for project in in_git.values_list("project", flat=True).distinct() if not HOME.fullmatch(project)}
 
 
 def version_of(projects: list[str]) -> object:
-    """It changes whenever their activity may have."""
+    """Returns a value that changes whenever the activity of these projects may have."""
     totals = Thread.objects.filter(project__in=among(projects)).aggregate(Sum("event_count"), Max("updated_at"))
     return index.identity(), totals
 
@@ -61,103 +76,153 @@ def activities_in(project: str) -> list[Activity]:
     def version(thread: Thread) -> object:
         return index.identity(), thread.event_count, thread.updated_at
 
-    remembered, threads = _remembered(), list(working_threads().filter(project=project))
-    unread = [thread for thread in threads if remembered.get(thread.uid, (None,))[0] != version(thread)]
+    cache = _remembered()
+    threads = list(working_threads().filter(project=project))
+    unread = [thread for thread in threads if thread.uid not in cache or cache[thread.uid][0] != version(thread)]
     for start in range(0, len(unread), THREADS_AT_ONCE):
-        rows = _Rows([thread.pk for thread in unread[start : start + THREADS_AT_ONCE]])
-        for thread in unread[start : start + THREADS_AT_ONCE]:
-            own = _collected(thread, rows) if thread.source in COLLECTED else _segments(thread, rows)
-            made = [commit for event in rows.commits[thread.pk] for commit in _commits_at(event, thread)]
-            remembered[thread.uid] = version(thread), [*own, *made]
-    return distinct(own for thread in threads for own in remembered[thread.uid][1])
+        batch = unread[start : start + THREADS_AT_ONCE]
+        rows = _Rows(batch)
+        for thread in batch:
+            activities = _collected(thread, rows) if thread.source in COLLECTED else _conversation(thread, rows)
+            for event in rows.commits[thread.pk]:
+                activities += _commits_at(event, thread)
+            cache[thread.uid] = version(thread), activities
+    return distinct(activity for thread in threads for activity in cache[thread.uid][1])
 
 
 def commits_in(project: str, since: datetime) -> list[Activity]:
-    """With those of a watched repository that the project lies in."""
-    above = Q(source="git-commits", project__in=[str(folder) for folder in PurePosixPath(project).parents])
-    threads = working_threads().filter(Q(project=project) | above, updated_at__gte=since)
+    """Returns a project's commits, with those of a watched repository that it lies in."""
+    folders_above = [str(folder) for folder in PurePosixPath(project).parents]
+    watched_above = Q(source="git-commits", project__in=folders_above)
+    threads = working_threads().filter(Q(project=project) | watched_above, updated_at__gte=since)
     collected = list(threads.filter(source="git-commits"))
-    rows = _Rows([thread.pk for thread in collected])
-    found = [commit for thread in collected for commit in _collected(thread, rows)]
-    events = Event.objects.filter(marker=Event.Marker.COMMIT, thread__in=threads, at__gte=since).select_related(
-        "thread"
-    )
-    return distinct([*found, *(commit for event in events for commit in _commits_at(event, event.thread))])
+    rows = _Rows(collected)
+    commits = [commit for thread in collected for commit in _collected(thread, rows)]
+    events = Event.objects.filter(marker=Event.Marker.COMMIT, thread__in=threads, at__gte=since)
+    for event in events.select_related("thread"):
+        commits += _commits_at(event, event.thread)
+    return distinct(commits)
 
 
 def distinct(activities: Iterable[Activity]) -> list[Activity]:
-    """A commit may be in a transcript, in its forks, and in the collector's record, which has its files."""
+    """Keeps the fullest copy of each activity.
+
+    A commit may be in a transcript, in its forks, and in the collector's record, which has its files.
+    """
+
+    def fullest_first(activity: Activity) -> tuple[object, ...]:
+        return not activity.changed, activity.event is None, activity.order
+
     kept: dict[object, Activity] = {}
-    for activity in sorted(
-        activities, key=lambda activity: (not activity.changed, activity.event is None, activity.order)
-    ):
-        own = activity.kind, activity.start, activity.thread, activity.text * (activity.kind != CONVERSATION)
-        kept.setdefault(activity.text[:7] if activity.kind == COMMIT else own, activity)
+    for activity in sorted(activities, key=fullest_first):
+        kept.setdefault(_identity(activity), activity)
     return list(kept.values())
 
 
-class _Rows:
-    """What is needed of some threads, by their keys, in three queries."""
+def _identity(activity: Activity) -> object:
+    if activity.kind == COMMIT:
+        return activity.text[:SHORT_HASH]
+    if activity.kind == CONVERSATION:
+        return activity.kind, activity.start, activity.thread
+    return activity.kind, activity.start, activity.thread, activity.text
 
-    def __init__(self, keys: list[int]) -> None:
-        self.prompts: dict[int, list[tuple[int, int, datetime | None, str]]] = defaultdict(list)
+
+class _Rows:
+    """What is needed of some threads, by each thread's key, read in three queries."""
+
+    def __init__(self, threads: list[Thread]) -> None:
+        self.prompts: dict[int, list[Prompt]] = defaultdict(list)
         self.touches: dict[int, list[tuple[int, str, str]]] = defaultdict(list)
         self.commits: dict[int, list[Event]] = defaultdict(list)
-        if not keys:
+        if not threads:
             return
+        keys = [thread.pk for thread in threads]
         events = Event.objects.filter(thread__in=among(keys))
-        prompts = events.filter(OPENS_TURN).exclude(label="command").values_list("pk", "number", "at", "text")
-        for key, number, at, text in sorted(prompts):
-            self.prompts[addresses.thread_of(key)].append((key, number, at, masked(text, 0, READ_CHARACTERS)))
-        touches = Touch.objects.filter(pk__in=RawSQL(TOUCHES, [str(keys)]), operation__in=(*CHANGES, "read"))
-        for touch in touches.values_list("event", "path", "operation"):
-            self.touches[addresses.thread_of(touch[0])].append(touch)
+        prompts = events.filter(OPENS_TURN).exclude(label="command")
+        for address, number, at, text in sorted(prompts.values_list("pk", "number", "at", "text")):
+            prompt = Prompt(address, number, at, masked(text, 0, READ_CHARACTERS))
+            self.prompts[addresses.thread_of(address)].append(prompt)
+        touches = Touch.objects.filter(pk__in=RawSQL(TOUCHES, [str(keys)]), operation__in=[*CHANGES, "read"])
+        for address, path, operation in touches.values_list("event", "path", "operation"):
+            self.touches[addresses.thread_of(address)].append((address, path, operation))
         for event in events.filter(marker=Event.Marker.COMMIT, at__isnull=False):
             self.commits[event.thread_id].append(event)
 
-    def files(self, thread: Thread, place_of: Callable[[int], int]) -> Files:
-        """Those inside the project, by their paths within it."""
-        files: Files = defaultdict(lambda: (set(), set()))
+    def files(self, thread: Thread, group_of: Callable[[int], int]) -> dict[int, Files]:
+        """Returns the files of its project that a thread touched, grouped by a function of the event's address."""
+        groups: dict[int, Files] = defaultdict(Files)
         top = f"{thread.project.rstrip('/')}/"
-        for event, path, operation in self.touches[thread.pk]:
+        for address, path, operation in self.touches[thread.pk]:
             if path.startswith(top):
-                files[place_of(event)][operation == "read"].add(path.removeprefix(top))
-        return files
+                files = groups[group_of(address)]
+                paths = files.read if operation == "read" else files.changed
+                paths.add(path.removeprefix(top))
+        return groups
 
 
-def _segments(thread: Thread, rows: _Rows) -> list[Activity]:
-    starts = [addresses.event(thread.pk, Segment(*segment).position) for segment in thread.segments]
-    prompts: dict[int, list[tuple[int | None, str]]] = defaultdict(list)
-    for key, event, _, opening in rows.prompts[thread.pk]:
-        prompts[bisect_right(starts, key) - 1].append((event, opening))
-    files = rows.files(thread, lambda event: bisect_right(starts, event) - 1)
-    found: list[Activity] = []
-    for place, (_, start, end, branch) in enumerate(thread.segments):
-        said, (changed, read) = prompts[place], files[place]
-        if not (said or changed):
+def _conversation(thread: Thread, rows: _Rows) -> list[Activity]:
+    """Returns an activity for each segment of a thread."""
+    segments = [Segment(*stored) for stored in thread.segments]
+    starts = [addresses.event(thread.pk, segment.position) for segment in segments]
+
+    def segment_of(address: int) -> int:
+        return bisect_right(starts, address) - 1
+
+    prompts_by_segment: dict[int, list[Prompt]] = defaultdict(list)
+    for prompt in rows.prompts[thread.pk]:
+        prompts_by_segment[segment_of(prompt.address)].append(prompt)
+    files_by_segment = rows.files(thread, segment_of)
+    activities: list[Activity] = []
+    for place, segment in enumerate(segments):
+        prompts = prompts_by_segment[place]
+        files = files_by_segment[place]
+        if not (prompts or files.changed):
             continue  # The harness was only opened.
-        number, text = next(
-            (prompt for prompt in said if len(words_of(prompt[1])) >= MIN_TELLING_WORDS), (said or [(None, "")])[0]
+        opening = _opening(prompts)
+        title = "" if activities else masked(thread.title, 0, 200)
+        said = "\n".join([title] + [prompt.text for prompt in prompts])
+        activity = Activity(
+            kind=CONVERSATION,
+            project=thread.project,
+            start=datetime.fromtimestamp(segment.start, UTC),
+            end=datetime.fromtimestamp(segment.end, UTC),
+            text=opening.text if opening else "",
+            branch=segment.branch,
+            thread=thread.uid,
+            event=opening.number if opening else None,
+            by_sub_agent=thread.is_agent,
+            changed=frozenset(files.changed),
+            read=frozenset(files.read),
+            urls=tuple(dict.fromkeys(urls_in(said)))[:MAX_URLS],
+            words=frozenset() if thread.is_agent else words_of(said),
         )
-        everything = "\n".join([masked(thread.title, 0, 200) * (not found), *(text for _, text in said)])
-        found.append(
-            Activity(
-                *(CONVERSATION, thread.project, _time(start), _time(end), text, branch, thread.uid, number),
-                is_aside=thread.is_agent,
-                changed=frozenset(changed),
-                read=frozenset(read),
-                urls=tuple(dict.fromkeys(urls_in(everything)))[:MAX_URLS],
-                words=frozenset() if thread.is_agent else words_of(everything),
-            )
-        )
-    return found
+        activities.append(activity)
+    return activities
+
+
+def names_a_topic(text: str) -> bool:
+    return len(words_of(text)) >= MIN_TOPIC_WORDS
+
+
+def _opening(prompts: list[Prompt]) -> Prompt | None:
+    """Returns the first prompt that names a topic, or else the first."""
+    if not prompts:
+        return None
+    return next((prompt for prompt in prompts if names_a_topic(prompt.text)), prompts[0])
 
 
 def _commits_at(event: Event, thread: Thread) -> list[Activity]:
     assert event.at
     return [
         Activity(
-            *(COMMIT, thread.project, event.at, event.at, f"{sha[:7]} {subject}", branch, thread.uid, event.number),
+            kind=COMMIT,
+            project=thread.project,
+            start=event.at,
+            end=event.at,
+            text=f"{sha[:SHORT_HASH]} {subject}",
+            branch=branch,
+            thread=thread.uid,
+            event=event.number,
             words=words_of(subject),
         )
         for branch, sha, subject in COMMIT_OUTPUT.findall(masked(event.text))
@@ -165,24 +230,31 @@ def _commits_at(event: Event, thread: Thread) -> list[Activity]:
 
 
 def _collected(thread: Thread, rows: _Rows) -> list[Activity]:
-    """Each record is a prompt: its title, and on the next line a commit's branch or a visit's address."""
-    kind, files, found = COLLECTED[thread.source], rows.files(thread, lambda event: event), []
-    for key, number, at, text in rows.prompts[thread.pk]:
-        first, second, *_ = *text.split("\n"), ""
-        if at:
-            found.append(
-                Activity(
-                    *(kind, thread.project, at, at, first),
-                    branch=second.removeprefix("on ") if kind == COMMIT and second.startswith("on ") else "",
-                    thread=thread.uid,
-                    event=number,
-                    changed=frozenset(files[key][0]),
-                    urls=(second,) * bool(second) if kind == VISIT else (),
-                    words=words_of({COMMIT: first[8:], PLAN: first}.get(kind, "")),
-                )
-            )
-    return found
+    """Returns an activity for each record of a collector.
 
-
-def _time(timestamp: float) -> datetime:
-    return datetime.fromtimestamp(timestamp, UTC)
+    A record is stored as a prompt: its title, and on the next line a commit's branch or a visit's address.
+    """
+    kind = COLLECTED[thread.source]
+    files_by_address = rows.files(thread, lambda address: address)
+    activities = []
+    for record in rows.prompts[thread.pk]:
+        if not record.at:
+            continue
+        title, _, rest = record.text.partition("\n")
+        detail, _, _ = rest.partition("\n")
+        topic = {COMMIT: title[SHORT_HASH + 1 :], PLAN: title}.get(kind, "")
+        activity = Activity(
+            kind=kind,
+            project=thread.project,
+            start=record.at,
+            end=record.at,
+            text=title,
+            branch=detail.removeprefix("on ") if kind == COMMIT and detail.startswith("on ") else "",
+            thread=thread.uid,
+            event=record.number,
+            changed=frozenset(files_by_address[record.address].changed),
+            urls=(detail,) if kind == VISIT and detail else (),
+            words=words_of(topic),
+        )
+        activities.append(activity)
+    return activities

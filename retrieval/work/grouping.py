@@ -11,14 +11,20 @@ from datetime import UTC, datetime, timedelta
 from conversations.journal import Entry
 from retrieval.work.activity import Activity, Episode
 
-STALE_AFTER, ARCHIVED_AFTER = timedelta(days=7), timedelta(days=30)
-ACTIVE, STALE, ARCHIVED = STATES = ("active", "stale", "archived")
+STALE_AFTER = timedelta(days=7)
+ARCHIVED_AFTER = timedelta(days=30)
+ACTIVE = "active"
+STALE = "stale"
+ARCHIVED = "archived"
+STATES = (ACTIVE, STALE, ARCHIVED)
 # What each part of a signature is worth if two episodes have it all in common.
 WEIGHTS = {"conversation": 0.6, "branch": 0.6, "changed files": 0.4, "files": 0.3, "words": 0.7, "hosts": 0.15}
 DECISIVE = ("conversation", "branch")  # One in common is as good as all.
 OTHER_BRANCH = 0.3  # is taken off if each is on a branch of its own
+MIN_WORD_PAIRS = 16  # One word in common between two short prompts says little.
 THRESHOLD = 0.25
-COMPARED_EPISODES, COMPARED_STREAMS = 4, 20  # the latest of each
+COMPARED_EPISODES = 4
+COMPARED_STREAMS = 20  # the latest of each
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,8 @@ class Correction:
 
 @dataclass
 class Member:
+    """An episode in a stream, and why it is there."""
+
     episode: Episode
     why: str
     shared: dict[str, list[str]] = field(default_factory=dict)  # by part of the signature
@@ -41,6 +49,8 @@ class Member:
 
 @dataclass
 class Stream:
+    """A workstream: the episodes of one piece of work."""
+
     id: str
     project: str
     members: list[Member] = field(default_factory=list)
@@ -61,8 +71,8 @@ class Stream:
         return [activity for member in self.members for activity in member.episode.activities]
 
     def state(self, now: datetime) -> str:
-        """The user's last word holds, whatever the clock said when it was given."""
         idle = now - max(self.end, self.reopened_at or self.end)
+        # The user's last word holds, whatever the clock said when it was given.
         if idle > ARCHIVED_AFTER or self.archived_at:
             return ARCHIVED
         return STALE if idle > STALE_AFTER else ACTIVE
@@ -75,7 +85,7 @@ class Stream:
 
 
 def id_prefix(project: str) -> str:
-    """An id starts with its project's, so finding one stream does not take grouping them all."""
+    """Returns how the ids of a project's streams start, so that finding one does not take grouping them all."""
     return f"w{_hash(project)[:3]}"
 
 
@@ -84,34 +94,46 @@ def new_id(project: str, seed: str) -> str:
 
 
 def streams_of(episodes: list[Episode], corrections: Iterable[Correction]) -> list[Stream]:
-    """`episodes` are one project's. Both are in order of time."""
+    """Groups one project's episodes. They and the corrections are in order of time."""
     if not episodes:
         return []
-    project, ends = episodes[0].project, [episode.end for episode in episodes]
+    pinned = _pinned(episodes, corrections)
+    streams: dict[str, Stream] = {}
+    spread = _Spread()
+    for place, episode in enumerate(episodes):
+        if place in pinned:
+            stream = pinned[place]
+            member = Member(episode, "you placed it here")
+        else:
+            recent = list(streams.values())[-COMPARED_STREAMS:]
+            candidates = [stream for stream in recent if stream.was_open(episode.start)]
+            stream, member = _best(episode, candidates, spread)
+        stream.members.append(member)
+        stream = streams.pop(stream.id, stream)
+        streams[stream.id] = stream  # The last to be joined comes last.
+        spread.add(stream, episode)
+    return list(streams.values())
+
+
+def _pinned(episodes: list[Episode], corrections: Iterable[Correction]) -> dict[int, Stream]:
+    """Returns the streams in which the user has put episodes, by each episode's place in the list."""
+    project = episodes[0].project
+    ends = [episode.end for episode in episodes]
     named: dict[str, Stream] = {}
     pinned: dict[int, Stream] = {}
     for correction in corrections:
         stream = named.setdefault(correction.stream, Stream(correction.stream, project))
         _correct(stream, correction)
         for time in correction.times:
-            if (place := bisect_left(ends, time)) < len(episodes) and episodes[place].start <= time:
+            place = bisect_left(ends, time)
+            if place < len(episodes) and episodes[place].start <= time:
                 pinned[place] = stream
-    streams: dict[str, Stream] = {}  # The last to be joined comes last.
-    spread = _Spread()
-    for place, episode in enumerate(episodes):
-        if place in pinned:
-            stream, member = pinned[place], Member(episode, "you placed it here")
-        else:
-            recent = list(streams.values())[-COMPARED_STREAMS:]
-            stream, member = _best(episode, [s for s in recent if s.was_open(episode.start)], spread)
-        stream.members.append(member)
-        stream = streams[stream.id] = streams.pop(stream.id, stream)
-        spread.add(stream, episode)
-    return list(streams.values())
+    return pinned
 
 
 def _correct(stream: Stream, correction: Correction) -> None:
-    stream.title = stream.title if correction.title is None else correction.title
+    if correction.title is not None:
+        stream.title = correction.title
     if correction.is_archived is None:
         return
     now = datetime.now(UTC)
@@ -140,31 +162,40 @@ class _Spread:
 
 
 def _best(episode: Episode, streams: list[Stream], spread: _Spread) -> tuple[Stream, Member]:
-    best, chosen = THRESHOLD, None
+    """Returns the stream with the most similar recent episode, or a new one."""
+    best_score = THRESHOLD
+    chosen = None
     for stream in streams:
         for member in stream.members[-COMPARED_EPISODES:]:
-            if (score := _similarity(episode, member.episode, spread)) >= best:
-                best, chosen = score, (stream, member.episode)
+            score = _similarity(episode, member.episode, spread)
+            if score >= best_score:
+                best_score = score
+                chosen = stream, member.episode
     if chosen is None:
         fresh = Stream(new_id(episode.project, episode.start.isoformat()), episode.project)
         return fresh, Member(episode, "nothing open was like it")
-    stream, like = chosen
-    shared = {part: sorted(both) for part in WEIGHTS if (both := episode.signature[part] & like.signature[part])}
+    stream, similar = chosen
+    shared = {part: sorted(both) for part in WEIGHTS if (both := episode.signature[part] & similar.signature[part])}
     return stream, Member(episode, "it is like an earlier episode", shared)
 
 
 def _similarity(new: Episode, old: Episode, spread: _Spread) -> float:
     score = 0.0
     for part, weight in WEIGHTS.items():
-        ours, theirs = new.signature[part], old.signature[part]
-        if not (shared := ours & theirs):
-            score -= OTHER_BRANCH * bool(part == "branch" and ours and theirs)
-        elif part in DECISIVE:
+        ours = new.signature[part]
+        theirs = old.signature[part]
+        shared = ours & theirs
+        if shared and part in DECISIVE:
             score += weight
-        else:
+        elif shared:
             # A cosine. Summed exactly, because a set's order differs from one run to the next.
             worth = math.fsum(spread.counts[part][feature] ** -0.5 for feature in shared)
-            score += weight * worth / math.sqrt(max(len(ours) * len(theirs), 16 if part == "words" else 1))
+            pairs = len(ours) * len(theirs)
+            if part == "words":
+                pairs = max(pairs, MIN_WORD_PAIRS)
+            score += weight * worth / math.sqrt(pairs)
+        elif part == "branch" and ours and theirs:
+            score -= OTHER_BRANCH
     return score
 
 

@@ -29,7 +29,8 @@ def _latest_first(streams: list[Stream]) -> list[Stream]:
 
 class Work:
     def __init__(self, *, has_index: bool) -> None:
-        self.has_index, self.written = has_index, written.current()
+        self.has_index = has_index
+        self.written = written.current()
 
     @cached_property
     def last_active(self) -> dict[str, datetime]:
@@ -66,7 +67,8 @@ class Work:
         """The latest first."""
         directories = self.directories[project]
         version = directories, gathering.version_of([*directories, ""]) if self.has_index else None
-        grouped, key = _grouped(), (project, access.current().projects)
+        grouped = _grouped()
+        key = (project, access.current().projects)
         if key not in grouped or grouped[key][0] != version:
             grouped[key] = version, self._group(project)
         return grouped[key][1]

@@ -28,31 +28,30 @@ def calls_of(thread: Thread) -> QuerySet[Event]:
 
 
 def is_passed_by(call: Event) -> bool:
-    """Whether the conversation went on long after this. Agents often do the work and never tick their list."""
+    """Tells whether the conversation went on long after a call. Agents often do the work and never tick it off."""
     later = Event.objects.filter(OPENS_TURN, thread=call.thread_id, pk__gt=call.pk)
     return later[:PASSED_BY_AFTER].count() == PASSED_BY_AFTER
 
 
 def replayed(calls: Iterable[Event]) -> list[Todo]:
-    """`calls` are one thread's, in order."""
-    listed: dict[str, Todo] = {}
-    tasks: dict[str, Todo] = {}  # which Claude Code numbers from 1
+    """Returns the list as one thread's calls, which are in order, left it."""
+    listed: dict[str, Todo] = {}  # by text
+    tasks: dict[str, Todo] = {}  # by id, which Claude Code counts from 1
     for call in calls:
         if call.tool.lower() in WHOLE_LIST_TOOLS:
-            listed = {
-                text: Todo(text, state, listed[text].event if text in listed else call)
-                for text, state in _items(call.text)
-            }
+            first_listed = {text: todo.event for text, todo in listed.items()}
+            listed = {text: Todo(text, state, first_listed.get(text, call)) for text, state in _items(call.text)}
             continue
-        fields = dict(reversed(FIELD.findall(call.text)))
+        fields = dict(reversed(FIELD.findall(call.text)))  # The first of each name wins.
         if call.tool.lower() == "taskcreate":
             tasks[str(len(tasks) + 1)] = Todo(_text(fields), "open", call)
-        elif task := tasks.get(fields.get("taskId", "")):
-            task.state = STATES.get(fields["status"], "open") if "status" in fields else task.state
-    return [todo for todo in (*listed.values(), *tasks.values()) if todo.text]
+        elif "status" in fields and (task := tasks.get(fields.get("taskId", ""))):
+            task.state = STATES.get(fields["status"], "open")
+    return [todo for todo in [*listed.values(), *tasks.values()] if todo.text]
 
 
 def _items(text: str) -> list[tuple[str, str]]:
+    """Returns the text and the state of each item in a whole list."""
     items: list[dict[str, str]] = [{}]
     for name, value in FIELD.findall(text):
         if name in items[-1]:
@@ -63,4 +62,5 @@ def _items(text: str) -> list[tuple[str, str]]:
 
 
 def _text(fields: dict[str, str]) -> str:
-    return next(filter(None, map(fields.get, TEXT_FIELDS)), "").strip()
+    texts = (fields[name] for name in TEXT_FIELDS if fields.get(name))
+    return next(texts, "").strip()

@@ -13,9 +13,12 @@ from retrieval.work import answer, changes, documents, finding
 from retrieval.work.answer import WorkRequest
 from retrieval.work.grouping import Stream
 
-api, pages = Router(), Router()
+api = Router()
+pages = Router()
 
-PROJECTS, STREAMS_IN_PROJECT, COMMITMENTS = 12, 8, 12
+PROJECTS = 12
+STREAMS_IN_PROJECT = 8
+COMMITMENTS = 12
 MIN_SPAN = timedelta(days=7)
 
 
@@ -41,7 +44,8 @@ def promised(request: HttpRequest, project: str = "", all: bool = False) -> dict
 @pages.get("/workstreams")
 def overview(request: HttpRequest, project: str = "", q: str = "") -> HttpResponse:
     with documents.viewing() as view:
-        names, groups = view.projects(project), []
+        names = view.projects(project)
+        groups = []
         wanted = (
             [own["id"] for own in finding.search(view, q[: options.MAX_CHARACTERS], project)] if q.strip() else None
         )

@@ -11,7 +11,9 @@ from conversations.provider import as_list, as_str, moment
 from retrieval.work.activity import Activity, urls_in
 from retrieval.work.grouping import Correction
 
-ACTIVITY, STREAM, COMMITMENT = "activity", "stream", "commitment"
+ACTIVITY = "activity"
+STREAM = "stream"
+COMMITMENT = "commitment"
 
 
 @dataclass
@@ -26,7 +28,8 @@ def current(entries: list[journal.Entry]) -> Written:
     """Of every project. Look up only those that the grant may see."""
     found = Written()
     for entry in entries:
-        body, project = entry.body, as_str(entry.body.get("project"))
+        body = entry.body
+        project = as_str(entry.body.get("project"))
         if entry.kind == ACTIVITY and (start := moment(body.get("start"))):
             found.activities[project].append(_activity(entry, start))
         elif entry.kind == STREAM:
@@ -45,9 +48,15 @@ def _activity(entry: journal.Entry, start: datetime) -> Activity:
     )
     text = masked(text)  # Its words are shown apart from it, where a secret would no longer be recognised.
     return Activity(
-        *(kind, project, start, max(start, moment(body.get("end")) or start), text, branch, thread),
+        kind,
+        project,
+        start,
+        max(start, moment(body.get("end")) or start),
+        text,
+        branch,
+        thread,
         changed=frozenset(as_list(body.get("files"))),
         urls=tuple(as_list(body.get("urls")) or urls_in(text)),
         words=words_of(text),
-        entry=entry.id,
+        entry_id=entry.id,
     )

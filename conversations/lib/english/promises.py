@@ -4,6 +4,7 @@ A change to these rules changes the index: raise `index.SCHEMA_VERSION`.
 """
 
 import re
+from typing import NamedTuple
 
 from conversations.lib.english import deadlines
 from conversations.lib.english.words import words_of
@@ -14,35 +15,42 @@ MAX_SENTENCE = 240
 ERRANDS = frozenset({"ask", "book", "call", "email", "follow", "pay", "ping", "renew", "reply", "submit", "tell"})
 
 
-def _any(pattern: str) -> re.Pattern[str]:
+class Task(NamedTuple):
+    verb: str
+    rest: str  # without the words that say when
+
+
+def _pattern(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
 
-HINT = _any(r"ll |to |todo|I (?:owe|promised|should|must)")
+HINT = _pattern(r"ll |to |todo|I (?:owe|promised|should|must)")
 NOT_THEIR_WORDS = re.compile(
     r'```.*?(?:```|\Z)|<(\w[\w-]*)[^<>]*>.*?</\1>|^(?:>|\t| {4})[^\n]*|["“][^"”\n]{20,}["”]', re.DOTALL | re.MULTILINE
 )
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n|;\s| [-–—] ")
 _ADVERBS = r"(?:(?:also|still|really|just|then|probably|definitely) )*"
-MARKED = _any(r"^(?:[-*] )?(?:todo(?: for me)?\s*[:-]|(?-i:TODO) |note to self\W|remind me to )\s*(?P<task>\w.+)")
-INTENT = _any(
+LABELLED = _pattern(r"^(?:[-*] )?(?:todo(?: for me)?\s*[:-]|(?-i:TODO) |note to self\W|remind me to )\s*(?P<task>\w.+)")
+INTENT = _pattern(
     r"\bI(?:['’]ll| will|(?:['’]m| am) going to| plan to| promised(?: \w+)? to| must remember to|(?= owe | promised ))"
     rf" {_ADVERBS}(?P<task>\w.+)"
 )
-OWN_NEED = _any(rf"\bI(?:['’]ve got to| {_ADVERBS}(?:need to|have to|should|must)) {_ADVERBS}(?P<task>\w.+)")
-ANY_NEED = _any(rf"(?:^|, |\bwe ){_ADVERBS}(?:need to|have to|must) (?P<task>\w.+)")
-NEXT_STEP = _any(r"^next(?: step| up)?:\s*(?P<task>\w.+)")
-TASKS = (MARKED, INTENT, OWN_NEED, ANY_NEED, NEXT_STEP)
-DEADLINE = _any(r"^(?!\w+ed\b).*\b(?:by|before|due) (?:the |next |end |\d|to[dmn]|eod|\w+day|\w+ \d)")
-PUT_OFF = _any(r"\b(?:later|eventually|at some point|some ?time|afterwards|myself|remember to|(?<=I )still)\b")
-HEDGED = _any(r"\?|\b(?:if|unless|whether|maybe|might|think|hope\w*|always|forever|otherwise|not|never|or)\b|n['’]t\b")
+MY_NEED = _pattern(rf"\bI(?:['’]ve got to| {_ADVERBS}(?:need to|have to|should|must)) {_ADVERBS}(?P<task>\w.+)")
+ANY_NEED = _pattern(rf"(?:^|, |\bwe ){_ADVERBS}(?:need to|have to|must) (?P<task>\w.+)")
+NEXT_STEP = _pattern(r"^next(?: step| up)?:\s*(?P<task>\w.+)")
+TASKS = (LABELLED, INTENT, MY_NEED, ANY_NEED, NEXT_STEP)
+DEADLINE = _pattern(r"^(?!\w+ed\b).*\b(?:by|before|due) (?:the |next |end |\d|to[dmn]|eod|\w+day|\w+ \d)")
+PUT_OFF = _pattern(r"\b(?:later|eventually|at some point|some ?time|afterwards|myself|remember to|(?<=I )still)\b")
+HEDGED = _pattern(
+    r"\?|\b(?:if|unless|whether|maybe|might|think|hope\w*|always|forever|otherwise|not|never|or)\b|n['’]t\b"
+)
 # A sentence that goes on to give an order, or that reports words, is there for the agent's sake.
-ORDERS = _any(
+ORDERS = _pattern(
     r"(?:,|\bso|, then) (?:keep|fix|finish|run|make|do|go|continue|carry|get|use)\b|\b(?:says?|saying|wrote)[:,]"
 )
-TO_THE_AGENT = _any(r"\b(?:you|your|please|let['’]?s|help)\b")
+TO_THE_AGENT = _pattern(r"\b(?:you|your|please|let['’]?s|help)\b")
 # These speak of the conversation, or of a state of mind.
-NO_TASK = _any(
+NO_TASK = _pattern(
     r"(?:be|say|admit|assume|guess|bet|wait|see|know|understand|need|want|have|let|leave|go with"
     r"|take (?:it|that|option)|paste|explain|describe|repeat|use|keep|stick|accept|allow|pass|trust"
     r"|ask again|try|give (?:it|that|those|them)|stay|enjoy|do my|make sure|lunch|dinner|bed|sleep|an?|the|you)\b"
@@ -50,40 +58,56 @@ NO_TASK = _any(
 
 
 def in_prompt(text: str) -> list[str]:
-    """What is typed to an agent is mostly an instruction, however it is put, so a need counts only if put off."""
+    """Returns the sentences of a prompt in which the person takes something on."""
     if len(text) > MAX_PROMPT or not HINT.search(text):
         return []
-    found = []
-    for sentence in _sentences(text):
-        if TO_THE_AGENT.search(sentence) or ORDERS.search(sentence):
-            continue
-        is_own = PUT_OFF.search(sentence) or deadlines.PHRASE.search(sentence) or task_in(sentence)[0] in ERRANDS
-        patterns = [] if HEDGED.search(sentence) else [INTENT, OWN_NEED, ANY_NEED] if is_own else [INTENT]
-        if MARKED.match(sentence) or any(_has_task(pattern, sentence) for pattern in patterns):
-            found.append(sentence)
-    return found
+    return [sentence for sentence in _sentences(text) if _is_promise_in_prompt(sentence)]
 
 
 def in_checkpoint(text: str) -> list[str]:
-    """A checkpoint is a note to oneself, so nothing in it is an instruction."""
-
-    def is_task(sentence: str) -> bool:
-        is_due = DEADLINE.search(sentence) and deadlines.PHRASE.search(sentence)
-        return bool(is_due) or any(_has_task(pattern, sentence) for pattern in TASKS)
-
-    return [own for own in _sentences(text) if MARKED.match(own) or (not HEDGED.search(own) and is_task(own))]
+    """Returns the sentences of a checkpoint that say what is still to do."""
+    return [sentence for sentence in _sentences(text) if _is_promise_in_checkpoint(sentence)]
 
 
-def task_in(sentence: str) -> tuple[str, str]:
-    """Its verb, and the rest without the words that say when."""
-    match = next(filter(None, (pattern.search(sentence) for pattern in TASKS)), None)
-    task = PUT_OFF.sub("", deadlines.PHRASE.sub("", match["task"] if match else sentence))
-    verb, _, rest = task.strip().partition(" ")
-    return verb.lower(), rest
+def task_in(sentence: str) -> Task:
+    matches = (pattern.search(sentence) for pattern in TASKS)
+    words = next((match["task"] for match in matches if match), sentence)
+    words = deadlines.PHRASE.sub("", words)
+    words = PUT_OFF.sub("", words)
+    verb, _, rest = words.strip().partition(" ")
+    return Task(verb.lower(), rest)
+
+
+def _is_promise_in_prompt(sentence: str) -> bool:
+    if TO_THE_AGENT.search(sentence) or ORDERS.search(sentence):
+        return False
+    if LABELLED.match(sentence):
+        return True
+    if HEDGED.search(sentence):
+        return False
+    if _has_task(INTENT, sentence):
+        return True
+    # What is typed to an agent is mostly an instruction, however it is put, so a need counts only if it is put off.
+    is_put_off = PUT_OFF.search(sentence) or deadlines.PHRASE.search(sentence)
+    if not is_put_off and task_in(sentence).verb not in ERRANDS:
+        return False
+    return _has_task(MY_NEED, sentence) or _has_task(ANY_NEED, sentence)
+
+
+def _is_promise_in_checkpoint(sentence: str) -> bool:
+    # A checkpoint is a note to oneself, so nothing in it is an instruction.
+    if LABELLED.match(sentence):
+        return True
+    if HEDGED.search(sentence):
+        return False
+    if DEADLINE.search(sentence) and deadlines.PHRASE.search(sentence):
+        return True
+    return any(_has_task(pattern, sentence) for pattern in TASKS)
 
 
 def _sentences(text: str) -> list[str]:
-    pieces = (piece.strip() for piece in SENTENCE_END.split(NOT_THEIR_WORDS.sub("\n", text)))
+    their_words = NOT_THEIR_WORDS.sub("\n", text)
+    pieces = (piece.strip() for piece in SENTENCE_END.split(their_words))
     return list(dict.fromkeys(piece for piece in pieces if 0 < len(piece) <= MAX_SENTENCE))
 
 
@@ -92,4 +116,4 @@ def _has_task(pattern: re.Pattern[str], sentence: str) -> bool:
     if not match or NO_TASK.match(match["task"]):
         return False
     # "I'll look at it" names nothing that could be followed up.
-    return bool(words_of(task_in(sentence)[1]) or deadlines.PHRASE.search(sentence))
+    return bool(words_of(task_in(sentence).rest) or deadlines.PHRASE.search(sentence))

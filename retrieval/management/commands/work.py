@@ -63,7 +63,8 @@ class Command(Verb):
                 watch.add_argument(f"--{flag}", action="store_true", help=what)
 
     def handle(self, *args: Any, **flags: Any) -> None:
-        action, project = flags["action"], options.parse_flags(WorkRequest, flags).project
+        action = flags["action"]
+        project = options.parse_flags(WorkRequest, flags).project
         if action in ("watch", "unwatch"):
             return self._watch(flags)
         if action == "commitments":
@@ -140,7 +141,8 @@ class Command(Verb):
         return self.answer(flags, {"id": entry.id[:8], "commitments": found}, "\n".join(lines))
 
     def _watch(self, flags: dict[str, Any]) -> None:
-        is_on, names = flags["action"] == "watch", [name for name in COLLECTORS if flags[name]]
+        is_on = flags["action"] == "watch"
+        names = [name for name in COLLECTORS if flags[name]]
         if not (is_on or names):
             raise UsageError(f"Say which: --{', --'.join(COLLECTORS)}.")
         collectors.switch(flags["directory"], names, on=is_on)

@@ -4,7 +4,7 @@ import pytest
 
 from conversations.lib.english import deadlines, promises
 from conversations.lib.english.words import words_of
-from retrieval.work.fulfilment import Task
+from retrieval.work.fulfilment import Goal
 
 WEDNESDAY = date(2026, 3, 4)
 
@@ -114,4 +114,4 @@ def test_a_checkpoint_tells_what_was_done_from_what_is_to_do():
     ],
 )
 def test_a_commit_must_do_the_same_to_the_same_things(sentence, message, closes):
-    assert Task.of(sentence).is_done_by(message, words_of(message)) == closes
+    assert Goal.of(sentence).is_done_by(message, words_of(message)) == closes
