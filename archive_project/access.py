@@ -19,6 +19,7 @@ from conversations.lib.errors import ArchiveError
 from ingest.uploads.dumps import MAX_UPLOAD_BYTES
 from ops.auth import oauth, tokens
 from ops.auth.exposure import LOCAL_HOSTS, Exposure
+from ops.auth.rate_limit import RateLimiter
 from retrieval import threads
 
 GRANT = "threadark.grant"  # in the scope of a request that was let in
@@ -52,7 +53,7 @@ class Access:
     def __init__(self, application: ASGIApp, key: str, exposure: Exposure, oauth_paths: Collection[str]) -> None:
         self.application, self.key, self.exposure, self.oauth_paths = application, key, exposure, oauth_paths
         self.hosts = [*LOCAL_HOSTS, *filter(None, [urlsplit(exposure.public_url).hostname])]
-        self.meter = tokens.Meter()
+        self.meter = RateLimiter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

@@ -23,7 +23,8 @@ class Exposure:
 
     @classmethod
     def chosen(cls, flags: Mapping[str, Any]) -> "Exposure":
-        saved, defaults = config.section("server"), vars(cls())
+        saved = config.section("server")
+        defaults = vars(cls())
         for name, value in saved.items():
             if type(value) is not type(defaults.get(name)):
                 valid = ", ".join(f"{name} ({type(default).__name__})" for name, default in defaults.items())

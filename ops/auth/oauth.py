@@ -26,7 +26,8 @@ from ops.auth.tokens import Token
 from retrieval import threads
 
 REFRESH_DAYS = 60
-CONSENT_SECONDS, CODE_SECONDS = 600, 120
+CONSENT_SECONDS = 600
+CODE_SECONDS = 120
 MAX_WAITING = 100  # requests for consent, and clients that have no grant
 MAX_CLIENT_BYTES = 8000
 REMEMBERED_REFRESHES = 20
@@ -34,7 +35,7 @@ RESOURCE_PATH = "/.well-known/oauth-protected-resource/mcp"
 
 
 @dataclass
-class Asking:
+class ConsentRequest:
     client: Client
     params: sdk.AuthorizationParams
     expires: float
@@ -44,10 +45,12 @@ class Asking:
         return masked_line(self.client.client_name or "", 60) or "an unnamed client"
 
 
-class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, sdk.RefreshToken, sdk.AccessToken]):
+class OwnerOAuthProvider(
+    sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, sdk.RefreshToken, sdk.AccessToken]
+):
     def __init__(self) -> None:
         # A restart loses these, and the assistant asks again.
-        self.waiting: dict[str, Asking] = {}
+        self.waiting: dict[str, ConsentRequest] = {}
         self.codes: dict[str, tuple[sdk.AuthorizationCode, Token]] = {}
 
     async def get_client(self, client_id: str) -> Client | None:
@@ -70,21 +73,25 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, sdk.R
         if params.resource and params.resource.rstrip("/").removesuffix("/mcp") != threads.viewer():
             raise sdk.AuthorizeError("invalid_target", f"The resource here is {threads.viewer()}/mcp.")
         self.waiting = dict(list(self.waiting.items())[1 - MAX_WAITING :])
-        self.waiting[key := secrets.token_urlsafe(16)] = Asking(client, params, time.monotonic() + CONSENT_SECONDS)
+        self.waiting[key := secrets.token_urlsafe(16)] = ConsentRequest(
+            client, params, time.monotonic() + CONSENT_SECONDS
+        )
         return f"{threads.viewer()}/consent/{key}"
 
-    def asking(self, key: str) -> Asking:
-        if (asking := self.waiting.get(key)) is None or asking.expires < time.monotonic():
+    def consent_request(self, key: str) -> ConsentRequest:
+        if (consent_request := self.waiting.get(key)) is None or consent_request.expires < time.monotonic():
             raise NotFoundError("This request has been answered or has expired. Connect again from the assistant.")
-        return asking
+        return consent_request
 
     def answer(self, key: str, grant: Token | None) -> str:
         """Returns where to send the browser."""
-        asking = self.asking(key)
+        consent_request = self.consent_request(key)
         self.waiting.pop(key, None)
-        params, outcome = asking.params, {"error": "access_denied"}
+        params = consent_request.params
+        outcome = {"error": "access_denied"}
         if grant:
-            grant.client_id, grant.scopes = str(asking.client.client_id), params.scopes or []
+            grant.client_id = str(consent_request.client.client_id)
+            grant.scopes = params.scopes or []
             outcome = {"code": secrets.token_urlsafe(32)}
             asked: dict[str, Any] = (
                 params.model_dump(exclude={"state", "scopes"}) | outcome | {"expires_at": time.time() + CODE_SECONDS}
@@ -132,31 +139,34 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, sdk.R
             store.tokens = [grant for grant in store.tokens if digest not in (grant.digest, *grant.refresh_digests)]
 
 
-PROVIDER = Provider()
+PROVIDER = OwnerOAuthProvider()
 
 
 def routes() -> list[Route]:
     issuer = AnyHttpUrl(threads.viewer())
-    registration, revocation = ClientRegistrationOptions(enabled=True), RevocationOptions(enabled=True)
+    registration = ClientRegistrationOptions(enabled=True)
+    revocation = RevocationOptions(enabled=True)
     return [
         *create_auth_routes(PROVIDER, issuer, None, registration, revocation),
         *create_protected_resource_routes(AnyHttpUrl(f"{threads.viewer()}/mcp"), [issuer], resource_name="Threadark"),
     ]
 
 
-def destination(asking: Asking) -> str:
+def destination(consent_request: ConsentRequest) -> str:
     """Where the browser goes afterwards, which is all that shows who is really asking."""
-    return urlsplit(str(asking.params.redirect_uri)).netloc.rpartition("@")[2]
+    return urlsplit(str(consent_request.params.redirect_uri)).netloc.rpartition("@")[2]
 
 
-def _refreshed_by(store: tokens.Store, secret: str) -> Token | None:
+def _refreshed_by(store: tokens.TokenStore, secret: str) -> Token | None:
     return next((grant for grant in store.tokens if tokens.digest(secret) in grant.refresh_digests), None)
 
 
 def _renewed(grant: Token) -> OAuthToken:
-    access, refresh = tokens.new_secret(), tokens.new_secret()
+    access = tokens.new_secret()
+    refresh = tokens.new_secret()
     seconds = tokens.access_seconds()
-    grant.digest, grant.expires = tokens.digest(access), time.time() + seconds
+    grant.digest = tokens.digest(access)
+    grant.expires = time.time() + seconds
     grant.refresh_digests = [*grant.refresh_digests[-REMEMBERED_REFRESHES:], tokens.digest(refresh)]
     grant.refresh_expires = time.time() + 86400 * config.number("oauth", "refresh_days", REFRESH_DAYS)
     return OAuthToken(access_token=access, refresh_token=refresh, expires_in=seconds)

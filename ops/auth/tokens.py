@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 import time
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -51,7 +50,7 @@ class Token:
 
 
 @dataclass
-class Store:
+class TokenStore:
     tokens: list[Token]
     clients: dict[str, dict[str, Any]]  # that OAuth has registered, oldest first
 
@@ -60,13 +59,13 @@ def _path() -> Path:
     return home.state() / "tokens.json"
 
 
-def load() -> Store:
+def load() -> TokenStore:
     remedy = f"Until it is gone, no token is let in. Run {state_files.removal(_path())}, and make the tokens again."
-    return state_files.read(_path(), Store, remedy=remedy) or Store([], {})
+    return state_files.read(_path(), TokenStore, remedy=remedy) or TokenStore([], {})
 
 
 @contextmanager
-def changing() -> Iterator[Store]:
+def changing() -> Iterator[TokenStore]:
     home.create()
     with home.exclusive("tokens.lock", on_wait=lambda: None):
         yield (store := load())
@@ -127,20 +126,3 @@ def revoke(name: str) -> list[Token]:
             raise NotFoundError(f"No token has the name or id {masked_line(name, 60)!r}. `threadark token` lists them.")
         store.tokens = [token for token in store.tokens if token not in revoked]
     return revoked
-
-
-class Meter:
-    """Counts requests over the last minute."""
-
-    def __init__(self) -> None:
-        self.times: dict[str, deque[float]] = {}
-
-    def seconds_to_wait(self, key: str, limit: int) -> int:
-        """If there are none, the request has been counted."""
-        times, moment = self.times.setdefault(key, deque()), time.monotonic()
-        while times and times[0] <= moment - 60:
-            times.popleft()
-        if len(times) >= limit:
-            return int(times[0] + 60 - moment) + 1
-        times.append(moment)
-        return 0

@@ -19,10 +19,10 @@ def consent(request: HttpRequest, key: str) -> HttpResponse:
 
 
 def _form(request: HttpRequest, key: str, **given: str) -> HttpResponse:
-    asking = oauth.PROVIDER.asking(key)
-    context = {"name": asking.name, "destination": oauth.destination(asking), "roles": access.ROLES}
+    consent_request = oauth.PROVIDER.consent_request(key)
+    context = {"name": consent_request.name, "destination": oauth.destination(consent_request), "roles": access.ROLES}
     response = render(request, "auth/consent.html", context | given)
-    response.form_may_lead_to = f"{asking.params.redirect_uri.scheme}:"  # type: ignore[attr-defined]
+    response.form_may_lead_to = f"{consent_request.params.redirect_uri.scheme}:"  # type: ignore[attr-defined]
     return response
 
 
@@ -37,7 +37,9 @@ def answer(
     grant = None
     if decision == "allow":
         names = [line.strip() for line in projects.splitlines() if line.strip()]
-        name = f"oauth:{oauth.PROVIDER.asking(key).name}"  # It must not pass for the owner's, or for a token's.
+        name = (
+            f"oauth:{oauth.PROVIDER.consent_request(key).name}"  # It must not pass for the owner's, or for a token's.
+        )
         try:
             grant = tokens.Token(name, role, tokens.directories(names))
         except UsageError as error:

@@ -19,17 +19,17 @@ from conversations.truth.checking import check_log, expected_logs
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import copying, destinations, generations, seals
-from ops.backups.copying import Description
-from ops.backups.losses import Losses, listed
+from ops.backups.copying import FileDescription
+from ops.backups.losses import LossFinder, listed
+from ops.backups.repair import BackupRepair
 from ops.backups.retention import Retention
-from ops.backups.upkeep import Upkeep
 from ops.health import checks
 
 MOST_WARNINGS = 5
 
 
 @dataclass(frozen=True)
-class Backup:
+class BackupReport:
     generation: str
     path: str
     files: int
@@ -60,7 +60,7 @@ def back_up(
     accept_loss: bool = False,
     reseal: bool = False,
     on_wait: Callable[[], None] = lambda: None,
-) -> Backup:
+) -> BackupReport:
     destination = destinations.absolute(destination)
     if not (home.truth().folder.is_dir() or home.state().is_dir()):
         raise ArchiveError(f"There is no archive in {home.folder()} to back up. Run `threadark ingest` first.")
@@ -68,7 +68,7 @@ def back_up(
         retention = Retention.configured()
         try:
             home.create()
-            with _alone(on_wait):
+            with _backup_lock(on_wait):
                 backup = _write_generation(destination, retention, progress, accept_loss=accept_loss, reseal=reseal)
         except OSError as error:
             raise ArchiveError(
@@ -78,7 +78,7 @@ def back_up(
     return backup
 
 
-def _alone(on_wait: Callable[[], None]) -> ExitStack:
+def _backup_lock(on_wait: Callable[[], None]) -> ExitStack:
     lock = ExitStack()
     # A disk that is too full, or too broken, to make the lock's file cannot be giving it to anyone else.
     with suppress(WriteError):
@@ -88,16 +88,16 @@ def _alone(on_wait: Callable[[], None]) -> ExitStack:
 
 def _write_generation(
     destination: Path, retention: Retention, progress: Progress, *, accept_loss: bool, reseal: bool
-) -> Backup:
+) -> BackupReport:
     destinations.prepare(destination)
     warnings = destinations.remember(destination)
     folder = generations.own_folder(destination)
     for unfinished in folder.glob(".[0-9]*Z"):
         generations.discard(unfinished)
-    upkeep = Upkeep(destination)
-    upkeep.run(reseal=reseal)
-    generation = _next_in(folder)
-    draft = _DraftGeneration(folder / f".{generation.name}", upkeep)
+    repair = BackupRepair(destination)
+    repair.run(reseal=reseal)
+    generation = _new_generation_path(folder)
+    draft = _DraftGeneration(folder / f".{generation.name}", repair)
     forgotten = Forgotten.in_any(home.truth())
     try:
         draft.fill(forgotten, progress)
@@ -105,39 +105,41 @@ def _write_generation(
         if losses and not accept_loss:
             raise _refusal(destination, losses)
         if draft.newly_short and not accept_loss:
-            raise ArchiveError(f"The archive is damaged: {listed(draft.newly_short)}. {_choices(destination)}")
+            raise ArchiveError(f"The archive is damaged: {listed(draft.newly_short)}. {_remedies(destination)}")
         if draft.short:
             warnings.append(
                 f"Cut short or missing in the archive: {listed(draft.short)}. Run `threadark verify --repair`."
             )
         for holder, lost in losses.items():
             disk.write_atomically(generations.pin_of(holder), "".join(f"{loss}\n" for loss in lost).encode())
-        origin = seals.Origin(generations.next_number(destination), destinations.known().paths, draft.journals)
+        origin = seals.SealOrigin(generations.next_number(destination), destinations.known().paths, draft.journals)
         seals.write_seal(draft.folder, draft.files, origin)
         generations.rename(draft.folder, generation)
     finally:
         with suppress(ArchiveError):  # The first failure is the one to report, and the next run tidies up.
             generations.discard(draft.folder)
-    return Backup(
+    return BackupReport(
         generation=generations.full_name(generation),
         path=str(generation),
         files=len(draft.files),
         linked=draft.linked,
         bytes=draft.bytes,
         copied_bytes=draft.copied_bytes,
-        thinned=retention.thin(destination),
+        thinned=retention.remove_expired(destination),
         lost=[loss for lost in losses.values() for loss in lost],
         pinned=next(map(generations.full_name, losses), None),
-        warnings=[*warnings, *upkeep.warnings],
+        warnings=[*warnings, *repair.warnings],
     )
 
 
 def _refusal(destination: Path, losses: dict[Path, list[str]]) -> ArchiveError:
     holder, lost = next(iter(losses.items()))
-    return ArchiveError(f"The archive has lost what the backup {holder} holds: {listed(lost)}. {_choices(destination)}")
+    return ArchiveError(
+        f"The archive has lost what the backup {holder} holds: {listed(lost)}. {_remedies(destination)}"
+    )
 
 
-def _choices(destination: Path) -> str:
+def _remedies(destination: Path) -> str:
     return f"{_repair_first(destination)} To go on without what was lost, back up to {destination} with --accept-loss."
 
 
@@ -145,7 +147,7 @@ def _repair_first(destination: Path) -> str:
     return f"No backup was made or removed. Run `threadark verify --repair`, then `{command('backup', destination)}`."
 
 
-def _next_in(folder: Path) -> Path:
+def _new_generation_path(folder: Path) -> Path:
     time = datetime.now(UTC)
     # A clock that stands still, or was set back, may give a name twice.
     while (path := folder / time.strftime(generations.NAME_FORMAT)).exists():
@@ -154,20 +156,22 @@ def _next_in(folder: Path) -> Path:
 
 
 class _DraftGeneration:
-    def __init__(self, folder: Path, upkeep: Upkeep) -> None:
+    def __init__(self, folder: Path, repair: BackupRepair) -> None:
         self.folder = folder
-        self.upkeep = upkeep
-        self.files: dict[str, Description] = {}
+        self.repair = repair
+        self.files: dict[str, FileDescription] = {}
         self.journals: dict[str, int] = {}
         self.short: list[str] = []  # logs that the archive once had more of
         self.linked = self.bytes = self.copied_bytes = 0
-        ours = generations.of_this_machine(upkeep.destination)
+        ours = generations.of_this_machine(repair.destination)
         self.earlier = [path for path in ours if generations.made_at(path) and not seals.seal_problem(path)]
         self.previous = self.earlier[0] if self.earlier else None
         self.previous_files = seals.read_seal(self.previous) if self.previous else {}
 
     def fill(self, forgotten: Forgotten, progress: Progress) -> None:
-        truth, blobs, damage = home.truth(), set[str](), []
+        truth = home.truth()
+        blobs = set[str]()
+        damage = []
         names = [name for name in sorted(expected_logs(truth)) if not forgotten.has_log(name)]
         for done, name in enumerate(names):
             progress(done, len(names))
@@ -188,7 +192,7 @@ class _DraftGeneration:
             if not blob.is_file() or self._add_file(blob)["sha256"] != digest:
                 damage.append(f"the blob {digest} is missing or damaged")
         if damage:
-            raise ArchiveError(f"The archive is damaged: {listed(damage)}. {_repair_first(self.upkeep.destination)}")
+            raise ArchiveError(f"The archive is damaged: {listed(damage)}. {_repair_first(self.repair.destination)}")
         for path in [truth.manifest, config.path(), *sorted((home.folder() / "plugins").rglob("*"))]:
             if path.is_file() and path.parent.name != "__pycache__" and not path.name.startswith(".draft-"):
                 self._add_file(path)
@@ -213,28 +217,28 @@ class _DraftGeneration:
             names = [name for name in names if name in sealed and not self._continues(name, sealed[name])]
             # What another machine forgot is gone from this generation, or blanked in it, and that is no loss.
             forgotten = Forgotten.in_any(home.truth(), Truth(generation / "truth"))
-            losses = Losses(generation, Truth(self.folder / "truth"), forgotten)
+            losses = LossFinder(generation, Truth(self.folder / "truth"), forgotten)
             if lost := list(losses.among(name.removeprefix("truth/") for name in names)):
                 found[generation] = lost
             # Where this generation's copy is damaged, an older one may be the last to hold something.
-            names = [name for name in names if self.upkeep.describe(generation / name) != sealed[name]]
+            names = [name for name in names if self.repair.describe(generation / name) != sealed[name]]
         return found
 
-    def _continues(self, name: str, sealed: Description) -> bool:
+    def _continues(self, name: str, sealed: FileDescription) -> bool:
         if name not in self.files:
             return False
         if self.files[name] == sealed:
             return True
         with (self.folder / name).open("rb") as file:
-            return copying.described(copying.first_bytes(file, copying.sealed_size(sealed))) == sealed
+            return copying.describe_chunks(copying.first_bytes(file, copying.sealed_size(sealed))) == sealed
 
-    def _add_file(self, path: Path) -> Description:
+    def _add_file(self, path: Path) -> FileDescription:
         with path.open("rb") as file:
             return self._add(path.relative_to(home.folder()).as_posix(), file, copying.size_of(file))
 
-    def _add(self, name: str, file: BinaryIO, size: int) -> Description:
-        twin = self._sound_twin(name, file, size)
-        if twin and copying.link(twin, self.folder / name):
+    def _add(self, name: str, file: BinaryIO, size: int) -> FileDescription:
+        earlier_copy = self._identical_earlier_copy(name, file, size)
+        if earlier_copy and copying.link(earlier_copy, self.folder / name):
             self.files[name] = self.previous_files[name]
             self.linked += 1
         else:
@@ -243,11 +247,11 @@ class _DraftGeneration:
         self.bytes += size
         return self.files[name]
 
-    def _sound_twin(self, name: str, file: BinaryIO, size: int) -> Path | None:
+    def _identical_earlier_copy(self, name: str, file: BinaryIO, size: int) -> Path | None:
         """The previous generation's copy, if it has the same bytes now: its seal says only what it had then."""
         sealed = self.previous_files.get(name)
         if not (self.previous and sealed and sealed["size"] == size):
             return None
-        if copying.described(copying.first_bytes(file, size)) != sealed:
+        if copying.describe_chunks(copying.first_bytes(file, size)) != sealed:
             return None
-        return self.previous / name if self.upkeep.describe(self.previous / name) == sealed else None
+        return self.previous / name if self.repair.describe(self.previous / name) == sealed else None

@@ -10,7 +10,7 @@ from typing import BinaryIO, cast
 from conversations.truth import disk
 from conversations.truth.store import CHUNK_BYTES, Truth
 
-Description = dict[str, object]
+FileDescription = dict[str, object]
 
 
 def log_names(truth: Truth) -> list[str]:
@@ -24,7 +24,7 @@ def is_log(name: str) -> bool:
     return bool(re.fullmatch(r"truth/(journal/[^/]+/[^/.][^/]*|(threads|shared)/.+/[a-z2-7]{13})\.jsonl", name))
 
 
-def sealed_size(description: Description) -> int:
+def sealed_size(description: FileDescription) -> int:
     return cast("int", description["size"])
 
 
@@ -39,8 +39,9 @@ def size_of(file: BinaryIO) -> int:
     return file.seek(0, os.SEEK_END)
 
 
-def described(chunks: Iterable[bytes], draft: disk.Draft | None = None) -> Description:
-    digest, size = hashlib.sha256(), 0
+def describe_chunks(chunks: Iterable[bytes], draft: disk.Draft | None = None) -> FileDescription:
+    digest = hashlib.sha256()
+    size = 0
     for chunk in chunks:
         digest.update(chunk)
         size += len(chunk)
@@ -49,10 +50,10 @@ def described(chunks: Iterable[bytes], draft: disk.Draft | None = None) -> Descr
     return {"sha256": digest.hexdigest(), "size": size}
 
 
-def copy(file: BinaryIO, size: int, target: Path) -> Description:
+def copy(file: BinaryIO, size: int, target: Path) -> FileDescription:
     """Describes the bytes that it wrote."""
     with disk.Draft(target.parent) as draft:
-        description = described(first_bytes(file, size), draft)
+        description = describe_chunks(first_bytes(file, size), draft)
         draft.publish(target)
     return description
 

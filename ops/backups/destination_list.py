@@ -26,7 +26,7 @@ def remembered(archive: Path | None = None) -> list[Path]:
         return []
     except (OSError, ValueError):
         names = None
-    if not isinstance(names, list) or not all(is_place(name) for name in names):
+    if not isinstance(names, list) or not all(is_absolute_path(name) for name in names):
         raise DamagedListError(
             f"{path}, the list of backup destinations, is damaged. The backups themselves are untouched. "
             "Run `threadark backup DEST` for each destination: that sets the file aside and lists them afresh."
@@ -34,7 +34,7 @@ def remembered(archive: Path | None = None) -> list[Path]:
     return [Path(name) for name in names]
 
 
-def is_place(name: object) -> bool:
+def is_absolute_path(name: object) -> bool:
     return isinstance(name, str) and name.startswith("/") and "\0" not in name
 
 

@@ -26,36 +26,36 @@ def absolute(path: Path) -> Path:
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownDestinations:
     paths: list[Path]
     problem: str | None = None  # If the list is damaged, `paths` holds only what could still be made out.
 
 
-def known(archive: Path | None = None) -> Known:
+def known(archive: Path | None = None) -> KnownDestinations:
     """Lists the destinations without failing, for callers that go on and report the problem."""
     try:
-        return Known(destination_list.remembered(archive))
+        return KnownDestinations(destination_list.remembered(archive))
     except destination_list.DamagedListError as error:
-        return Known(_legible(destination_list.list_path(archive)), str(error))
+        return KnownDestinations(_readable_paths(destination_list.list_path(archive)), str(error))
 
 
-def _legible(damaged_list: Path) -> list[Path]:
+def _readable_paths(damaged_list: Path) -> list[Path]:
     found = []
     with suppress(OSError):
         for quoted in re.findall(rb'"/(?:[^"\\]|\\.)*"', damaged_list.read_bytes()):
             with suppress(ValueError):
                 found.append(Path(json.loads(quoted)))
-    return [path for path in found if is_there(path)]
+    return [path for path in found if is_present(path)]
 
 
-def is_there(destination: Path) -> bool:
+def is_present(destination: Path) -> bool:
     is_marked = os.path.isfile(destination / MARKER)  # noqa: PTH113
     return is_marked or bool(generations.in_destination(destination, with_unsealed=True))
 
 
-def absence(destination: Path) -> str | None:
+def absence_problem(destination: Path) -> str | None:
     """Says what to do about a known destination that has vanished."""
-    if is_there(destination):
+    if is_present(destination):
         return None
     return (
         f"The backups that were in {destination} are not there. Mount its disk and try again, "
@@ -78,7 +78,7 @@ def prepare(destination: Path) -> None:
         raise UsageError(f"{destination} is inside the archive, and would be lost with it. Choose another disk.")
     if (destination / MARKER).is_file():
         return
-    if _listed_as(destination, known().paths) and (problem := absence(destination)):
+    if _listed_as(destination, known().paths) and (problem := absence_problem(destination)):
         raise ArchiveError(problem)
     if not destination.parent.is_dir():
         raise ArchiveError(f"There is no folder {destination.parent}. Mount its disk, or create it.")
@@ -116,7 +116,7 @@ def give_up(destination: Path, on_wait: Callable[[], None]) -> list[str]:
     return warnings
 
 
-def _rewrite(before: Known, paths: list[Path]) -> list[str]:
+def _rewrite(before: KnownDestinations, paths: list[Path]) -> list[str]:
     if not before.problem:
         destination_list.write_list(paths)
         return []

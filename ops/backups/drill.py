@@ -19,15 +19,15 @@ from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import copying, destinations, generations, seals
-from ops.backups.losses import Losses, listed
-from ops.backups.staging import Staged, run_in, stage
+from ops.backups.losses import LossFinder, listed
+from ops.backups.staging import StagedArchive, run_in, stage
 from ops.health import checks
 
 SAMPLE_THREADS = 3
 
 
 @dataclass(frozen=True)
-class Drill:
+class DrillReport:
     generation: str
     files: int
     threads: int
@@ -53,7 +53,7 @@ def drill(
     progress: Progress = lambda done, total: None,
     name: str | None = None,
     on_wait: Callable[[], None] = lambda: None,
-) -> Drill:
+) -> DrillReport:
     destination = destinations.absolute(destination)
     # The record is of a destination's latest backup, which a drill of an older one says nothing about.
     if name is not None:
@@ -64,9 +64,9 @@ def drill(
     return result
 
 
-def _drill(destination: Path, name: str | None, progress: Progress, on_wait: Callable[[], None]) -> Drill:
-    if destination in destinations.known().paths and (absence := destinations.absence(destination)):
-        raise ArchiveError(absence)
+def _drill(destination: Path, name: str | None, progress: Progress, on_wait: Callable[[], None]) -> DrillReport:
+    if destination in destinations.known().paths and (absence_problem := destinations.absence_problem(destination)):
+        raise ArchiveError(absence_problem)
     try:
         with _scratch_folder(on_wait) as folder:
             generation = generations.choose(destination, name)
@@ -81,7 +81,7 @@ def _drill(destination: Path, name: str | None, progress: Progress, on_wait: Cal
         raise ArchiveError(
             f"Cannot use {error.filename or destination}: {error.strerror}. Mend that, then run the drill again."
         ) from error
-    return Drill(
+    return DrillReport(
         generation=generations.full_name(generation),
         files=staged.files,
         threads=staged.threads,
@@ -94,12 +94,14 @@ def _drill(destination: Path, name: str | None, progress: Progress, on_wait: Cal
     )
 
 
-def _require_undamaged(generation: Path, staged: Staged) -> None:
+def _require_undamaged(generation: Path, staged: StagedArchive) -> None:
     if problem := seals.seal_problem(generation):
-        raise ArchiveError(f"{problem} Then run `{_again(generation)}`.")
+        raise ArchiveError(f"{problem} Then run `{_drill_command(generation)}`.")
     if damage := [*staged.lost, *staged.mended]:
         destination = generation.parent.parent
-        remedy = f"Run `{command('backup', destination)}` to make a sound generation, then `{_again(generation)}`."
+        remedy = (
+            f"Run `{command('backup', destination)}` to make a sound generation, then `{_drill_command(generation)}`."
+        )
         if generation in generations.of_this_machine(destination):
             remedy += " The backup also mends this one, as far as the archive or another backup has the same bytes."
         else:
@@ -107,7 +109,7 @@ def _require_undamaged(generation: Path, staged: Staged) -> None:
         raise ArchiveError(f"The backup {generation} is damaged: {listed(damage)}. It can still be restored. {remedy}")
 
 
-def _again(generation: Path) -> str:
+def _drill_command(generation: Path) -> str:
     """A failed drill stands in `status` until one has passed."""
     return command("drill", generation.parent.parent)
 
@@ -133,17 +135,19 @@ def _scratch_folder(on_wait: Callable[[], None]) -> Iterator[Path]:
 
 
 def _compare_logs(generation: Path, restored: Truth) -> int:
-    sealed, live = seals.checked_seal(generation), home.truth()
+    sealed = seals.checked_seal(generation)
+    live = home.truth()
     names = [name for name in copying.log_names(restored) if f"truth/{name}" in sealed]
-    changed, findings = [], []
+    changed = []
+    findings = []
     for name in names:
         with LogReader(restored, name) as copy, LogReader(live, name) as log:
-            start = copying.described(copying.first_bytes(log.file, min(copy.committed, log.committed)))
+            start = copying.describe_chunks(copying.first_bytes(log.file, min(copy.committed, log.committed)))
             if start != seals.describe(copy.path):
                 changed.append(name)
                 if not check_log(log).is_sound:
                     findings.append(f"{name} is damaged")
-    findings += Losses(generation, live, Forgotten.in_any(restored)).among(changed)
+    findings += LossFinder(generation, live, Forgotten.in_any(restored)).among(changed)
     findings += (
         f"the blob {blob.name} is gone"
         for blob in restored.folder.glob("blobs/*/*")
@@ -152,7 +156,7 @@ def _compare_logs(generation: Path, restored: Truth) -> int:
     if findings:
         raise ArchiveError(
             f"The backup {generation} is sound, but the live archive has lost some of it: {listed(findings)}. "
-            f"Run `threadark verify --repair`, then `{_again(generation)}`."
+            f"Run `threadark verify --repair`, then `{_drill_command(generation)}`."
         )
     return len(names)
 
@@ -160,8 +164,8 @@ def _compare_logs(generation: Path, restored: Truth) -> int:
 def _compare_indexes(folder: Path) -> int:
     """A log that was projected equally far by the same parser must give as many events in both."""
     live: dict[tuple[object, ...], int] = {}
-    with suppress(index.NoIndexError), index.reading() as is_there:
-        if is_there:
+    with suppress(index.NoIndexError), index.reading() as has_index:
+        if has_index:
             rows = Thread.objects.values_list("uid", "log__size", "log__parser_version", "event_count")
             live = {row[:3]: row[3] for row in rows}
     with closing(sqlite3.connect(folder / index.path().name)) as database:

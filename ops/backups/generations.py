@@ -62,7 +62,7 @@ def write_seal(generation: Path, files: dict[str, dict[str, object]]) -> None:
     number = seals.number_of(generation)
     if number is None:
         number = _numbers([*in_destination(generation.parent.parent), generation])[generation]
-    origin = seals.Origin(number, seals.destinations_known_to(generation), seals.journals_backed_up(generation))
+    origin = seals.SealOrigin(number, seals.destinations_known_to(generation), seals.journals_backed_up(generation))
     seals.write_seal(generation, files, origin)
 
 

@@ -15,14 +15,14 @@ from ops.backups import seals
 
 
 @dataclass(frozen=True)
-class _Record:
+class _RecordDigest:
     line: int
     size: int
     digest: bytes
     is_salvaged: bool
 
 
-class Losses:
+class LossFinder:
     """Compares content, not length: a log that was cut short may have grown again since."""
 
     def __init__(self, generation: Path, later: Truth, forgotten: Forgotten) -> None:
@@ -52,7 +52,7 @@ class Losses:
         if lost:
             yield f"{name} lacks {counted(len(lost), 'record')}"
 
-    def _is_same(self, old: _Record, new: _Record | None) -> bool:
+    def _is_same(self, old: _RecordDigest, new: _RecordDigest | None) -> bool:
         """A scrub or a repair changes a record's bytes, but keeps its line."""
         if new is None:
             return False
@@ -70,7 +70,7 @@ class Losses:
                 yield f"{name} lacks {len(lost):,} of its entries"
 
 
-def _records(truth: Truth, name: str) -> Iterator[_Record]:
+def _records(truth: Truth, name: str) -> Iterator[_RecordDigest]:
     with LogReader(truth, name) as log:
         offset = log.file.seek(0)
         while offset < log.committed and (line := log.file.readline()):
@@ -78,7 +78,7 @@ def _records(truth: Truth, name: str) -> Iterator[_Record]:
             if lines.is_intact(line) and "type" not in (fields := lines.decode_fields(line)):
                 content = lines.decode_content(line)
                 digest = hashlib.sha256(content.blob.encode() if content.blob else content.inline).digest()
-                yield _Record(fields["n"], content.size, digest, content.salvaged)
+                yield _RecordDigest(fields["n"], content.size, digest, content.salvaged)
 
 
 def listed(findings: list[str], most: int = 3) -> str:

@@ -20,7 +20,7 @@ WRITERS_LOCKS = ("capture.lock", "journal.lock", "backup.lock", address.LOCK)
 
 
 @dataclass(frozen=True)
-class Restored:
+class RestoreReport:
     generation: str
     home: str
     threads: int
@@ -44,8 +44,9 @@ def restore(
     name: str | None = None,
     replace: bool = False,
     progress: Progress = lambda done, total: None,
-) -> Restored:
-    destination, target = destinations.absolute(destination).resolve(), target.expanduser().resolve()
+) -> RestoreReport:
+    destination = destinations.absolute(destination).resolve()
+    target = target.expanduser().resolve()
     if target.is_relative_to(destination) or destination.is_relative_to(target):
         raise UsageError(f"One of {target} and {destination} is inside the other. Restore to another folder.")
     generation = generations.choose(destination, name)
@@ -53,7 +54,7 @@ def restore(
     with disk.writing(target.parent):
         disk.make_folder(target.parent)
     with ExitStack() as locks:
-        locks.enter_context(_held(target.parent, os.O_RDONLY, f"Another restore is writing in {target.parent}."))
+        locks.enter_context(_locked(target.parent, os.O_RDONLY, f"Another restore is writing in {target.parent}."))
         is_occupied = _is_occupied(target, replace=replace)
         if is_occupied:
             _keep_writers_out(target, locks)
@@ -79,7 +80,7 @@ def restore(
             "The list of destinations in the earlier archive's state/destinations.json was damaged. "
             "Run `threadark backup DEST` for any destination that `threadark status` does not show."
         )
-    return Restored(
+    return RestoreReport(
         generation=generations.full_name(generation),
         home=str(target),
         threads=staged.threads,
@@ -91,15 +92,15 @@ def restore(
     )
 
 
-def _inherited(generation: Path, replaced: list[Path]) -> destinations.Known:
+def _inherited(generation: Path, replaced: list[Path]) -> destinations.KnownDestinations:
     """Gives the destinations that the new archive takes over, so that `forget` and `nightly` still reach them."""
     target, *set_aside = replaced
-    in_seal = list(filter(destinations.is_there, seals.destinations_known_to(generation)))
+    in_seal = list(filter(destinations.is_present, seals.destinations_known_to(generation)))
     for archive in [target, *sorted(set_aside, reverse=True)]:
         if destination_list.list_path(archive).exists():
             known = destinations.known(archive)
-            return destinations.Known([*known.paths, *in_seal], known.problem) if known.problem else known
-    return destinations.Known(in_seal)
+            return destinations.KnownDestinations([*known.paths, *in_seal], known.problem) if known.problem else known
+    return destinations.KnownDestinations(in_seal)
 
 
 def _is_occupied(target: Path, *, replace: bool) -> bool:
@@ -118,11 +119,11 @@ def _keep_writers_out(target: Path, locks: ExitStack) -> None:
         disk.make_folder(state)
     complaint = f"The archive in {target} is in use. Stop its server and any other Threadark command."
     for lock in sorted({*state.glob("*.lock"), *(state / name for name in WRITERS_LOCKS)}):
-        locks.enter_context(_held(lock, os.O_WRONLY | os.O_CREAT, complaint))
+        locks.enter_context(_locked(lock, os.O_WRONLY | os.O_CREAT, complaint))
 
 
 @contextmanager
-def _held(path: Path, flags: int, complaint: str) -> Iterator[None]:
+def _locked(path: Path, flags: int, complaint: str) -> Iterator[None]:
     with disk.writing(path):
         descriptor = os.open(path, flags, 0o600)
     try:

@@ -42,7 +42,7 @@ class Retention:
             kept.update(list(last_of.values())[:count])
         return [path for path in times if path not in kept and not generations.pin_of(path).exists()]
 
-    def thin(self, destination: Path) -> list[str]:
+    def remove_expired(self, destination: Path) -> list[str]:
         expired = self.expired(generations.of_this_machine(destination))
         for generation in expired:
             # It stops being a generation in one step, before it loses any file.

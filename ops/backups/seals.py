@@ -10,7 +10,7 @@ from conversations.lib.errors import ArchiveError
 from conversations.lib.state_files import command
 from conversations.provider import as_dict, as_list
 from conversations.truth import disk
-from ops.backups.destination_list import is_place
+from ops.backups.destination_list import is_absolute_path
 
 SEAL = "generation.json"
 NUMBERED = re.compile(rb'{"number": (\d+), "number_again": \1,')
@@ -30,7 +30,7 @@ class DamagedSealError(ArchiveError):
 
 
 @dataclass(frozen=True)
-class Origin:
+class SealOrigin:
     """What a seal says of the backup that made the generation. It stays when the files are sealed again."""
 
     number: int
@@ -97,10 +97,10 @@ def journals_backed_up(generation: Path) -> dict[str, int]:
 def destinations_known_to(generation: Path) -> list[Path]:
     """Lists where else the archive was backed up then, which a restore needs when the archive itself is gone."""
     names = as_list(_seal_document(generation).get("destinations"))
-    return [Path(name) for name in names if is_place(name)]
+    return [Path(name) for name in names if is_absolute_path(name)]
 
 
-def write_seal(generation: Path, files: dict[str, dict[str, object]], origin: Origin) -> None:
+def write_seal(generation: Path, files: dict[str, dict[str, object]], origin: SealOrigin) -> None:
     seal: dict[str, object] = {
         "number": origin.number,
         "number_again": origin.number,  # One changed digit must not make an old generation the newest.

@@ -13,12 +13,12 @@ from conversations.lib.command import Progress
 from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 from ops.backups import destinations, generations
-from ops.backups.gathering import Gathering
-from ops.forgetting.carrying import bring_in_forgetting
+from ops.backups.recovery import GenerationRecovery
+from ops.forgetting.restores import apply_forgets
 
 
 @dataclass(frozen=True)
-class Staged:
+class StagedArchive:
     files: int
     threads: int
     events: int
@@ -29,21 +29,21 @@ class Staged:
 
 def stage(
     generation: Path, folder: Path, progress: Progress, *, other_homes: list[Path], other_destinations: list[Path]
-) -> Staged:
+) -> StagedArchive:
     """It leaves out whatever was forgotten in the destination, in the current archive or in `other_homes`."""
     others = _others_than(generation, other_destinations)
-    gathering = Gathering(generation, others, folder)
-    files = gathering.gather(progress)
+    recovery = GenerationRecovery(generation, others, folder)
+    files = recovery.run(progress)
     # This machine's backups on other disks may know of a forget that this disk was away for.
     writer = generation.parent
     elsewhere = [path for path in others if path.parent.name == writer.name and path.parent != writer]
-    bring_in_forgetting(gathering.truth, generation, [*other_homes, *elsewhere])
-    forgotten = Forgotten.in_any(gathering.truth)
+    apply_forgets(recovery.truth, generation, [*other_homes, *elsewhere])
+    forgotten = Forgotten.in_any(recovery.truth)
     totals, warnings = run_in(folder, "reindex")
     with disk.writing(folder):
         disk.sync_folder(folder)
-    damage = [found for found in gathering.damage if not forgotten.has_log(found.name)]
-    return Staged(
+    damage = [found for found in recovery.damage if not forgotten.has_log(found.name)]
+    return StagedArchive(
         files=files,
         threads=totals["threads"],
         events=totals["events"],
@@ -70,8 +70,8 @@ def run_in(folder: Path, verb: str, *arguments: str) -> tuple[dict[str, Any], li
         capture_output=True,
         check=False,
     )
-    said = run.stderr.decode(errors="replace").splitlines()
+    error_lines = run.stderr.decode(errors="replace").splitlines()
     if run.returncode:
-        cause = said[-1] if said else f"It ended with status {run.returncode}. Try again."
+        cause = error_lines[-1] if error_lines else f"It ended with status {run.returncode}. Try again."
         raise ArchiveError(f"`{verb}` failed on the restored copy, which was dropped. {cause}")
-    return json.loads(run.stdout.splitlines()[-1]), said
+    return json.loads(run.stdout.splitlines()[-1]), error_lines

@@ -2,7 +2,10 @@
 
 from ops.demo.script import Ask, Delegate, Edit, Run, Story, Think
 
-OPUS, SONNET, GPT, CODEX = "claude-opus-4-6", "claude-sonnet-4-6", "gpt-5.4", "gpt-5.3-codex"
+OPUS = "claude-opus-4-6"
+SONNET = "claude-sonnet-4-6"
+GPT = "gpt-5.4"
+CODEX = "gpt-5.3-codex"
 
 # fmt: off
 STORIES = [

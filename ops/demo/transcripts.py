@@ -15,30 +15,34 @@ SUB_AGENT_MODEL = "claude-haiku-4-5-20251001"
 
 
 def write(story: Story, home: Path, now: datetime) -> None:
-    harness = ClaudeCode if story.model.startswith("claude") else Codex
+    harness = ClaudeCodeWriter if story.model.startswith("claude") else CodexWriter
     harness(story, home, now - timedelta(days=story.days_ago, minutes=45 + story.days_ago * 37 % 180)).write()
 
 
-class Transcript:
+class TranscriptWriter:
     def __init__(self, story: Story, home: Path, start: datetime) -> None:
-        self.story, self.home, self.time = story, home, start.astimezone(UTC)
+        self.story = story
+        self.home = home
+        self.time = start.astimezone(UTC)
         # Inside the temporary home, because some sources are looked for in the folders of known projects.
         self.project = home / "code" / story.project
-        self.dice = random.Random(story.title)
+        self.random = random.Random(story.title)
         self.session = self.new_id()
-        self.context = self.dice.randint(18_000, 60_000)
+        self.context = self.random.randint(18_000, 60_000)
         self.records: list[dict[str, Any]] = []
 
     def new_id(self) -> str:
-        return str(uuid.UUID(int=self.dice.getrandbits(128), version=4))
+        return str(uuid.UUID(int=self.random.getrandbits(128), version=4))
 
     def tick(self) -> str:
-        self.time += timedelta(seconds=self.dice.randint(4, 40))
+        self.time += timedelta(seconds=self.random.randint(4, 40))
         return self.time.strftime("%Y-%m-%dT%H:%M:%S.000Z")
 
     def spend(self) -> tuple[int, int, int]:
         """A reply's cached input, new input and output."""
-        cached, new, output = self.context, self.dice.randint(1500, 9000), self.dice.randint(200, 2400)
+        cached = self.context
+        new = self.random.randint(1500, 9000)
+        output = self.random.randint(200, 2400)
         self.context += new + output
         return cached, new, output
 
@@ -48,7 +52,7 @@ class Transcript:
             file.writelines(json.dumps(record) + "\n" for record in records)
 
 
-class ClaudeCode(Transcript):
+class ClaudeCodeWriter(TranscriptWriter):
     agent = ""
 
     def write(self) -> None:
@@ -76,10 +80,11 @@ class ClaudeCode(Transcript):
                 self._tool("Edit", arguments, f"The file {path} has been updated.")
             case Delegate(task, work, report):
                 story = replace(self.story, title=task, model=SUB_AGENT_MODEL, steps=[Ask(task), work, report])
-                helper = ClaudeCode(story, self.home, self.time)
-                helper.agent, helper.session = helper.session[:7], self.session
-                helper.write()
-                self.time = helper.time
+                sub_agent = ClaudeCodeWriter(story, self.home, self.time)
+                sub_agent.agent = sub_agent.session[:7]
+                sub_agent.session = self.session
+                sub_agent.write()
+                self.time = sub_agent.time
                 self._tool("Task", {"subagent_type": "Explore", "prompt": task}, report)
 
     def _tool(self, name: str, arguments: dict[str, str], output: str, fails: bool = False) -> None:
@@ -89,7 +94,7 @@ class ClaudeCode(Transcript):
 
     def _reply(self, block: dict[str, Any]) -> None:
         names = ("cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-        usage = dict(zip(names, self.spend(), strict=True), input_tokens=self.dice.randint(3, 12))
+        usage = dict(zip(names, self.spend(), strict=True), input_tokens=self.random.randint(3, 12))
         self._line("assistant", id=f"msg_{self.new_id()}", model=self.story.model, content=[block], usage=usage)
 
     def _line(self, role: str, **message: Any) -> None:
@@ -107,7 +112,7 @@ class ClaudeCode(Transcript):
         self.records.append(record | ({"agentId": self.agent} if self.agent else {}))
 
 
-class Codex(Transcript):
+class CodexWriter(TranscriptWriter):
     totals: tuple[int, ...] = (0, 0, 0)
 
     def write(self) -> None:

@@ -17,12 +17,12 @@ from conversations.truth.checking import fault_of
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import destinations, generations, seals
-from ops.forgetting import carrying
-from ops.forgetting.enforcement import enforce, holds_forgotten
+from ops.forgetting import restores, writer_ids
+from ops.forgetting.erasure import erase_forgotten, holds_forgotten
 
 
 @dataclass
-class Swept:
+class BackupSweep:
     generations: int = 0
     unreached: list[str] = field(default_factory=list)
     is_complete: bool = True  # as far as another sweep could make it
@@ -40,13 +40,13 @@ def copies_in(destination: Path) -> list[Path]:
     return [*generations.in_destination(destination, with_unsealed=True), *drafts]
 
 
-def sweep(forgotten: Forgotten) -> Swept:
-    swept = Swept()
+def sweep(forgotten: Forgotten) -> BackupSweep:
+    swept = BackupSweep()
     known = destinations.known()
     if known.problem:
         swept.fail(known.problem)
     for destination in known.paths:
-        if not destinations.is_there(destination):
+        if not destinations.is_present(destination):
             swept.fail(f"{destination} (a backup that is not reachable)")
             continue
         try:
@@ -56,13 +56,13 @@ def sweep(forgotten: Forgotten) -> Swept:
     return swept
 
 
-def _sweep_destination(destination: Path, forgotten: Forgotten, swept: Swept) -> None:
+def _sweep_destination(destination: Path, forgotten: Forgotten, swept: BackupSweep) -> None:
     writer = journal.writer_id()
     for unfinished in destination.glob(f"{writer}/.[0-9]*Z/"):
         generations.discard(unfinished)
     # The machine whose backup this archive was restored from may still be in use, and `--here` must not reach it.
-    applying = dict.fromkeys(carrying.earlier_writers(destination), _less_local_forgets())
-    applying |= dict.fromkeys([writer, *carrying.replaced_writers()], forgotten)
+    applying = dict.fromkeys(writer_ids.earlier_writers(destination), _forgotten_everywhere())
+    applying |= dict.fromkeys([writer, *writer_ids.replaced_writers()], forgotten)
     needs_notice = False
     has_own = False
     for generation in copies_in(destination):
@@ -78,10 +78,10 @@ def _sweep_destination(destination: Path, forgotten: Forgotten, swept: Swept) ->
         except (ArchiveError, OSError) as error:
             swept.fail(f"{generation} (a backup that could not be swept: {error})")
     if needs_notice and not has_own:
-        carrying.leave_notice(destination)
+        restores.leave_notice(destination)
 
 
-def _less_local_forgets() -> Forgotten:
+def _forgotten_everywhere() -> Forgotten:
     entries = decisions(home.truth())
     return Forgotten.by([entry for entry in entries if entry.kind != LOCAL_TOMBSTONE or "ends" in entry.body])
 
@@ -99,7 +99,7 @@ def _sweep_generation(generation: Path, forgotten: Forgotten, *, is_own: bool) -
             generations.write_seal(generation, sealed)
 
     has_journal = is_own and _copy_journal(generation, unseal)
-    enforce(Truth(generation / "truth"), forgotten, lambda name: unseal(f"truth/{name}"))
+    erase_forgotten(Truth(generation / "truth"), forgotten, lambda name: unseal(f"truth/{name}"))
     for path in [*generation.glob("plugins/fixes/*/samples.json"), *generation.glob("plugins/fixes/*/healthy.json")]:
         unseal(path.relative_to(generation).as_posix())
         path.unlink()

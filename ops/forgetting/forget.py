@@ -26,9 +26,9 @@ from ingest.forgotten import sweep_marker
 from ingest.uploads import dumps
 from ops.backups import destinations, drill, generations
 from ops.forgetting import backups, grace, journals
-from ops.forgetting.enforcement import enforce
+from ops.forgetting.erasure import erase_forgotten
 from ops.forgetting.secrets import Secret
-from ops.forgetting.selection import Selection
+from ops.forgetting.selection import ForgetSelection
 from retrieval.semantic import vectors
 
 MIN_SECRET = 8
@@ -36,7 +36,7 @@ MAX_SECRET = 10_000
 
 
 @dataclass
-class Outcome:
+class ForgetReport:
     threads: int = 0
     records: int = 0
     written: int = 0  # memories, and the like
@@ -45,61 +45,57 @@ class Outcome:
     forks: list[str] = field(default_factory=list)
 
 
-def unfinished() -> Path:
-    return sweep_marker()
-
-
 def is_sweep_due() -> bool:
     """Also ends the grace periods that have run out."""
-    return bool(grace.expire_due()) or unfinished().exists()
+    return bool(grace.expire_due()) or sweep_marker().exists()
 
 
 @contextmanager
-def _alone(on_wait: Callable[[], None], doomed: Iterable[str] = ()) -> Iterator[None]:
+def _sweeping(on_wait: Callable[[], None], threads_to_forget: Iterable[str] = ()) -> Iterator[None]:
     with home.capture_lock(on_wait), home.exclusive("backup.lock", on_wait):
-        _require_sound_truth(set(doomed))
-        disk.write_atomically(unfinished(), b"")
+        _require_sound_truth(set(threads_to_forget))
+        disk.write_atomically(sweep_marker(), b"")
         yield
 
 
-def _require_sound_truth(doomed: set[str]) -> None:
+def _require_sound_truth(threads_to_forget: set[str]) -> None:
     """A damaged line cannot be scrubbed, and a repair could bring back what it held."""
     truth = home.truth()
     rescue_all(truth, index.path())
-    going = Forgotten(doomed | Forgotten.in_any(truth).threads)
+    to_be_forgotten = Forgotten(threads_to_forget | Forgotten.in_any(truth).threads)
     names = expected_logs(truth)
     with suppress(index.NoIndexError), index.reading() as has_archive:
         names.update(Log.objects.values_list("name", flat=True) if has_archive else ())
-    for name in sorted(name for name in names if not going.has_log(name)):
+    for name in sorted(name for name in names if not to_be_forgotten.has_log(name)):
         if fault := fault_of(truth, name) if (truth.folder / name).exists() else "is missing":
             raise ArchiveError(f"truth/{name} {fault}. Run `threadark verify --repair`, then forget again.")
 
 
-def forget_threads(chosen: Selection, on_wait: Callable[[], None], *, is_local: bool = False) -> Outcome:
+def forget_threads(chosen: ForgetSelection, on_wait: Callable[[], None], *, is_local: bool = False) -> ForgetReport:
     threads = sorted(thread.uid for thread in chosen.threads)
     forks = [thread.uid for thread in chosen.forks]
-    outcome = Outcome(threads=len(threads), written=len(chosen.written), forks=forks)
+    report = ForgetReport(threads=len(threads), written=len(chosen.written), forks=forks)
     body = {"threads": threads, "written": sorted(chosen.written), "parents": chosen.parents, "titles": chosen.titles}
-    with _alone(on_wait, threads):
+    with _sweeping(on_wait, threads):
         if is_local:
             append_local(LOCAL_TOMBSTONE, body)
         else:
             journal.append(TOMBSTONE, body)
-        _sweep(outcome)
+        _sweep(report)
     # A journal's uncommitted tail, or a damaged line of it, may hold a note.
     if ids := [*threads, *chosen.written]:
         pattern = re.compile("|".join(map(re.escape, ids)).encode())
         aside = (path for path in walk(home.truth().set_aside) if _holds(path, pattern))
-        outcome.unreached += [f"{path} (bytes that were set aside)" for path in aside]
-    outcome.unreached += [f"{path} (an export that you gave it)" for path in _kept_exports()]
-    return outcome
+        report.unreached += [f"{path} (bytes that were set aside)" for path in aside]
+    report.unreached += [f"{path} (an export that you gave it)" for path in _kept_exports()]
+    return report
 
 
-def forget_text(text: str, on_wait: Callable[[], None]) -> Outcome:
+def forget_text(text: str, on_wait: Callable[[], None]) -> ForgetReport:
     if not MIN_SECRET <= len(text) <= MAX_SECRET:
         raise UsageError(f"The text must have {MIN_SECRET} to {MAX_SECRET:,} characters: a shorter one is everywhere.")
     secret = Secret(text)
-    with _alone(on_wait):
+    with _sweeping(on_wait):
         copies = [path for destination in destinations.known().paths for path in backups.copies_in(destination)]
         truths = [home.truth(), *(Truth(path / "truth") for path in copies)]
         secret.look_in_logs(truths)
@@ -110,11 +106,11 @@ def forget_text(text: str, on_wait: Callable[[], None]) -> Outcome:
         for path in walk(home.truth().set_aside):
             if _holds(path, secret.pattern):  # The rest of it may be the last copy of something else.
                 disk.write_atomically(path, secret.pattern.sub(lambda match: BLANK * len(match[0]), path.read_bytes()))
-        outcome = Outcome(records=len(secret.found))
-        _sweep(outcome)
-        outcome.unreached += _still_holding(secret, truths)
-    outcome.unreached += [f"{path} (an export that you gave it)" for path in _kept_exports()]
-    return outcome
+        report = ForgetReport(records=len(secret.found))
+        _sweep(report)
+        report.unreached += _still_holding(secret, truths)
+    report.unreached += [f"{path} (an export that you gave it)" for path in _kept_exports()]
+    return report
 
 
 def _still_holding(secret: Secret, truths: list[Truth]) -> list[str]:
@@ -126,14 +122,14 @@ def _still_holding(secret: Secret, truths: list[Truth]) -> list[str]:
     return [str(path) for path in files.values() if _holds(path, secret.pattern)]
 
 
-def sweep_again(on_wait: Callable[[], None]) -> Outcome:
+def sweep_again(on_wait: Callable[[], None]) -> ForgetReport:
     """Also erases what other machines forgot, if its grace period has ended. The outcome counts those threads."""
-    with _alone(on_wait):
+    with _sweeping(on_wait):
         grace.expire_due()
         forgotten = Forgotten.in_any(home.truth())
-        outcome = Outcome(threads=sum(forgotten.has_log(name) for name, _ in home.truth().logs()))
-        _sweep(outcome)
-    return outcome
+        report = ForgetReport(threads=sum(forgotten.has_log(name) for name, _ in home.truth().logs()))
+        _sweep(report)
+    return report
 
 
 def _holds(path: Path, pattern: re.Pattern[bytes]) -> bool:
@@ -159,14 +155,14 @@ def _earlier_archives() -> list[Path]:
     return sorted(path for path in home.folder().parent.iterdir() if path.name.startswith(starts))
 
 
-def _sweep(outcome: Outcome) -> None:
+def _sweep(report: ForgetReport) -> None:
     truth = home.truth()
     forgotten = Forgotten.in_any(truth)
     truth.remove_drafts()
-    enforce(truth, forgotten)
+    erase_forgotten(truth, forgotten)
     leftovers = [path for path in walk(truth.set_aside) if _is_left_over(path, forgotten, truth)]
     generations.discard(drill.scratch())
-    outcome.unreached += [f"{path} (an archive that a restore left)" for path in _earlier_archives()]
+    report.unreached += [f"{path} (an archive that a restore left)" for path in _earlier_archives()]
     for path in [*leftovers, *overrides.folder().glob("*/samples.json"), *overrides.folder().glob("*/healthy.json")]:
         path.unlink(missing_ok=True)
     # A new file, so that nothing lingers in free pages, the write-ahead log or the vocabulary.
@@ -174,7 +170,7 @@ def _sweep(outcome: Outcome) -> None:
     with index.reading():
         vectors.keep_only(list(Passage.objects.values_list("digest", flat=True)))
     swept = backups.sweep(forgotten)
-    outcome.generations = swept.generations
-    outcome.unreached += swept.unreached
+    report.generations = swept.generations
+    report.unreached += swept.unreached
     if swept.is_complete:
-        unfinished().unlink()
+        sweep_marker().unlink()

@@ -35,20 +35,20 @@ class Uptime:
 
 
 @dataclass
-class Waited:
+class WaitedTimes:
     until: Uptime
     seconds: dict[str, float]  # by the id of the tombstone
 
 
 @dataclass(frozen=True)
-class Pending:
+class PendingForget:
     id: str  # `forget --undo` takes this, for all of it
     threads: list[str]
     written: list[str]
     days_left: int
 
     def __str__(self) -> str:
-        what = described(len(self.threads), len(self.written))
+        what = describe_counts(len(self.threads), len(self.written))
         when = f"in {counted(self.days_left, 'day')}" if self.days_left else "by the next `nightly` or `merge`"
         return (
             f"Another machine forgot {what}: hidden here, and to be erased {when}. "
@@ -56,7 +56,7 @@ class Pending:
         )
 
 
-def described(threads: int, written: int) -> str:
+def describe_counts(threads: int, written: int) -> str:
     return counted(threads, "thread") + (f" and {counted(written, 'item')} of the journal" if written else "")
 
 
@@ -66,7 +66,7 @@ def uptime() -> Uptime:
     return Uptime(BOOT_ID.read_text().strip() if BOOT_ID.exists() else "", seconds)
 
 
-def pending() -> list[Pending]:
+def pending() -> list[PendingForget]:
     """The forgets that hide something which this archive holds. It writes nothing."""
     truth = home.truth()
     arrivals = Forgotten.in_any(truth).arrivals
@@ -77,7 +77,7 @@ def pending() -> list[Pending]:
     waited = _waited(arrivals)
     period = _period()
     found = [
-        Pending(
+        PendingForget(
             id=arrival.id[:SHOWN_ID],
             threads=sorted(arrival.threads & logs),
             written=sorted(arrival.written & written),
@@ -114,11 +114,11 @@ def _path() -> Path:
     return home.state() / "grace.json"
 
 
-def _waited(arrivals: list[Arrival]) -> Waited:
+def _waited(arrivals: list[Arrival]) -> WaitedTimes:
     """An arrival that has not been seen before starts now, as all do after a restore."""
     now = uptime()
     remedy = f"Run `rm {shlex.quote(str(_path()))}`, which starts the grace periods of other machines' forgets again."
-    before = state_files.read(_path(), Waited, remedy=remedy) or Waited(now, {})
+    before = state_files.read(_path(), WaitedTimes, remedy=remedy) or WaitedTimes(now, {})
     passed = now.since(before.until)
     seconds = {tombstone: earlier + passed for tombstone, earlier in before.seconds.items()}
-    return Waited(now, {arrival.id: seconds.get(arrival.id, 0.0) for arrival in arrivals})
+    return WaitedTimes(now, {arrival.id: seconds.get(arrival.id, 0.0) for arrival in arrivals})

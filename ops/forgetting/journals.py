@@ -11,15 +11,28 @@ from conversations.truth import lines
 from conversations.truth.store import Truth
 
 ERASED = "erased"  # Such an entry keeps its id, so a merge takes it to be held already.
-KEPT_WHOLE = (*TRAVELLING, *LOCAL, "source")
+NEVER_ERASED = (*TRAVELLING, *LOCAL, "source")
 NOT_PROSE = (
-    *(*SUBJECTS, "conflict", "stream", "commitment", "citation", "sha256"),
-    *("kind", "state", "action", "relation", "created_at", "start", "end", "episodes", "due"),
+    *SUBJECTS,
+    "conflict",
+    "stream",
+    "commitment",
+    "citation",
+    "sha256",
+    "kind",
+    "state",
+    "action",
+    "relation",
+    "created_at",
+    "start",
+    "end",
+    "episodes",
+    "due",
 )
 
 
 def cleaned(entry: journal.Entry, forgotten: Forgotten) -> journal.Entry:
-    if entry.kind in KEPT_WHOLE:
+    if entry.kind in NEVER_ERASED:
         return entry
     if is_about(entry, forgotten.threads) or is_about(entry, forgotten.written):
         return replace(entry, kind=ERASED, body={})
@@ -45,7 +58,7 @@ def prose(truths: Iterable[Truth]) -> set[str]:
     for truth in truths:
         with suppress(OSError):  # A backup that cannot be read is named by the sweep.
             for entry in journal.entries(truth):
-                if entry.kind not in KEPT_WHOLE:
+                if entry.kind not in NEVER_ERASED:
                     _with_prose(entry.body, note)
     return found
 

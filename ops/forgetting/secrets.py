@@ -12,7 +12,7 @@ from conversations.lib.errors import ArchiveError
 from conversations.truth import lines
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
-from ops.forgetting.blanking import readable_blanks
+from ops.forgetting.json_spans import spans_to_blank
 
 
 class Secret:
@@ -27,7 +27,7 @@ class Secret:
     def look_in(self, data: bytes) -> None:
         if self.pattern.search(data) and (digest := hashlib.sha256(data).digest()) not in self.found:
             matches = [(match.span(), self.encoded.get(match[0])) for match in self.pattern.finditer(data)]
-            spans, fills = readable_blanks(data, matches)
+            spans, fills = spans_to_blank(data, matches)
             if blanked(data, spans, fills) != data:
                 self.found[digest] = redaction(data, spans, fills, self.salt)
 
@@ -70,7 +70,8 @@ def _character(character: str) -> bytes:
 def _base64_forms(data: bytes) -> Iterator[bytes]:
     """The characters that depend on `data` alone, for each place where it can start in a group of three bytes."""
     for shift in range(3):
-        first, last = -(-8 * shift // 6), 8 * (shift + len(data)) // 6
+        first = -(-8 * shift // 6)
+        last = 8 * (shift + len(data)) // 6
         for encode in (base64.b64encode, base64.urlsafe_b64encode):
             yield encode(bytes(shift) + data)[first:last]
 

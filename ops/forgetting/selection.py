@@ -13,14 +13,14 @@ from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.models import Event, Thread
 from conversations.models.fields import among
 from ops.forgetting import titles
-from ops.forgetting.journals import ERASED, KEPT_WHOLE
+from ops.forgetting.journals import ERASED, NEVER_ERASED
 from retrieval import threads
 
 MIN_PREFIX = 6
 
 
 @dataclass
-class Selection:
+class ForgetSelection:
     threads: list[Thread] = field(default_factory=list)
     forks: list[Thread] = field(default_factory=list)
     parents: dict[str, str] = field(default_factory=dict)  # of the sub-agents and plans among them, by thread id
@@ -28,14 +28,14 @@ class Selection:
     written: dict[str, str] = field(default_factory=dict)  # what goes from the journal beside their notes, by id
 
 
-def of_thread(thread: Thread) -> Selection:
+def of_thread(thread: Thread) -> ForgetSelection:
     if not thread.log.name.endswith(f"/{thread.uid}.jsonl"):
         raise ArchiveError(f"This sub-agent is written inside its parent's file. Forget {threads.parent_id(thread)}.")
     return _with_descendants(Thread.objects.filter(pk=thread.pk))
 
 
-def of_project(project: str, *, has_index: bool) -> Selection:
-    found = Selection()
+def of_project(project: str, *, has_index: bool) -> ForgetSelection:
+    found = ForgetSelection()
     if has_index:
         chosen = Thread.objects.filter(projects.in_project(project)).select_related("log")
         # An inline sub-agent that worked there cannot be taken out of a parent that did not.
@@ -46,13 +46,13 @@ def of_project(project: str, *, has_index: bool) -> Selection:
     return found
 
 
-def of_source(source: str) -> Selection:
+def of_source(source: str) -> ForgetSelection:
     if not (chosen := Thread.objects.filter(source=source)).exists():
         raise NotFoundError(f"No thread is from the source {source!r}. `threadark status` lists the sources.")
     return _with_descendants(chosen)
 
 
-def of_ids(ids: set[str]) -> Selection:
+def of_ids(ids: set[str]) -> ForgetSelection:
     return _with_descendants(Thread.objects.filter(pk__in=among(_keys_of(ids))))
 
 
@@ -60,15 +60,15 @@ def _keys_of(ids: set[str]) -> list[int]:
     return [key for key, uid in Thread.objects.values_list("pk", "uid") if uid in ids]
 
 
-def of_written(name: str) -> Selection:
+def of_written(name: str) -> ForgetSelection:
     """A memory with all its versions, a note or a checkpoint."""
     found = _written(lambda entry: len(name) >= MIN_PREFIX and entry.body.get("record", entry.id).startswith(name))
     if len(found) != 1:
         raise NotFoundError(f"{'Several entries have' if found else 'Nothing that was written here has'} that id.")
-    return Selection(written=found)
+    return ForgetSelection(written=found)
 
 
-def _with_descendants(roots: QuerySet[Thread]) -> Selection:
+def _with_descendants(roots: QuerySet[Thread]) -> ForgetSelection:
     found: dict[int, Thread] = {}
     plans = defaultdict(list)  # that the collector found, by the id of the thread that they belong to
     for key, session in Thread.objects.filter(source="agent-plans").values_list("pk", "session_id"):
@@ -92,7 +92,7 @@ def _with_descendants(roots: QuerySet[Thread]) -> Selection:
     uids = {thread.uid for thread in found.values()}
     citing = _written(lambda entry: "record" in entry.body and entry.body.get("thread") in uids)
     forks = list(Thread.objects.filter(pk__in=holders).order_by("uid"))
-    return Selection(list(found.values()), forks, parents, titles.elsewhere(list(found)), citing)
+    return ForgetSelection(list(found.values()), forks, parents, titles.elsewhere(list(found)), citing)
 
 
 def _written(is_chosen: Callable[[journal.Entry], object]) -> dict[str, str]:
@@ -100,5 +100,5 @@ def _written(is_chosen: Callable[[journal.Entry], object]) -> dict[str, str]:
     return {
         entry.body.get("record", entry.id): entry.body.get("title") or entry.body.get("text") or entry.kind
         for entry in journal.entries(home.truth())
-        if entry.kind not in (*KEPT_WHOLE, ERASED) and is_chosen(entry)
+        if entry.kind not in (*NEVER_ERASED, ERASED) and is_chosen(entry)
     }

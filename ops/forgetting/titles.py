@@ -12,7 +12,7 @@ from conversations.models import Anchor, Log, Title
 from conversations.models.fields import among
 from conversations.plugins import registry
 from conversations.truth.reader import LogReader
-from ops.forgetting.blanking import STRING
+from ops.forgetting.json_spans import STRING
 
 VALUE = re.compile(rb"(%b)\s*(:)?" % STRING, re.DOTALL)  # A string that a colon follows is a key.
 
@@ -23,8 +23,8 @@ def elsewhere(threads: list[int]) -> dict[str, list[Redaction]]:
     offers = Title.objects.filter(is_own=False)
     anchors = Anchor.objects.filter(key__in=offers.values("key"))
     staying = set(anchors.exclude(thread__in=keys).values_list("key", flat=True))
-    going = anchors.filter(thread__in=keys).values_list("key", "thread__uid")
-    owners = {key: uid for key, uid in going if key not in staying}
+    to_be_forgotten = anchors.filter(thread__in=keys).values_list("key", "thread__uid")
+    owners = {key: uid for key, uid in to_be_forgotten if key not in staying}
     salt = new_salt()
     found: dict[str, dict[bytes, Redaction]] = defaultdict(dict)
     for log in Log.objects.filter(pk__in=offers.filter(key__in=among(list(owners))).values("log")):

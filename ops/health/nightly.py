@@ -13,6 +13,7 @@ from conversations.lib.errors import ArchiveError, WriteError
 from conversations.lib.state_files import DamagedFileError
 from conversations.truth.writer import now
 from ingest import pipeline
+from ingest.forgotten import sweep_marker
 from ingest.sources import coverage
 from ops.backups import destinations
 from ops.backups.backup import back_up
@@ -26,7 +27,7 @@ LATE = timedelta(days=3)
 
 
 @dataclass
-class Result:
+class NightlyStep:
     step: str
     ok: bool | None  # None: it was not run
     summary: str
@@ -44,7 +45,7 @@ class Result:
         return clock.ago(self.moment)
 
     @property
-    def is_told_elsewhere(self) -> bool:
+    def has_own_record(self) -> bool:
         """These can be mended without another round, so `status` asks their own records how they stand."""
         return self.step.split(" ")[0] in ("verify", "backup", "drill", "forget")
 
@@ -53,9 +54,9 @@ def _path() -> Path:
     return home.state() / "nightly.json"
 
 
-def results() -> list[Result]:
+def results() -> list[NightlyStep]:
     remedy = "It only says how the last round ended. Run `threadark nightly` to write it afresh."
-    saved = state_files.read(_path(), list[Result], remedy=remedy)
+    saved = state_files.read(_path(), list[NightlyStep], remedy=remedy)
     if saved == []:
         raise DamagedFileError(_path(), "it lists no step", remedy)
     return saved or []
@@ -73,15 +74,15 @@ def is_overdue() -> bool:
     return manifest.exists() and clock.is_due(datetime.fromtimestamp(manifest.stat().st_mtime, UTC), INTERVAL)
 
 
-def run(on_wait: Callable[[], None]) -> list[Result]:
+def run(on_wait: Callable[[], None]) -> list[NightlyStep]:
     """A step that fails does not stop the others."""
     home.create()
     known = destinations.known()
     found = []
     if known.problem:
-        found.append(Result("backup", False, known.problem, now()))
+        found.append(NightlyStep("backup", False, known.problem, now()))
     elif not known.paths:
-        found.append(Result("backup", None, "There is no destination. Run `threadark backup DEST` once.", now()))
+        found.append(NightlyStep("backup", None, "There is no destination. Run `threadark backup DEST` once.", now()))
     found.append(_attempt("ingest", partial(_compare_sources, on_wait)))
     forgetting = _attempt("forget", partial(_finish_forgetting, on_wait))
     if forgetting.summary:
@@ -93,22 +94,22 @@ def run(on_wait: Callable[[], None]) -> list[Result]:
     try:
         state_files.write(_path(), found)
     except WriteError as error:
-        found.append(Result("record", False, str(error), now()))
+        found.append(NightlyStep("record", False, str(error), now()))
     return found
 
 
-def _attempt(name: str, step: Callable[[], object]) -> Result:
+def _attempt(name: str, step: Callable[[], object]) -> NightlyStep:
     try:
         with index.translate_errors():
-            return Result(name, True, str(step()), now())
+            return NightlyStep(name, True, str(step()), now())
     except (ArchiveError, OSError) as error:
-        return Result(name, False, str(error), now())
+        return NightlyStep(name, False, str(error), now())
     except Exception as error:  # Even a fault in Threadark itself must not cost the night's backups.
         summary = f"It met {error!r}, which is a fault in Threadark. Run `threadark {name.split()[0]}` to see more."
-        return Result(name, False, summary, now())
+        return NightlyStep(name, False, summary, now())
 
 
-def _check(kind: checks.Kind, place: Path | None, step: Callable[[], object]) -> Result:
+def _check(kind: checks.Kind, place: Path | None, step: Callable[[], object]) -> NightlyStep:
     result = _attempt(checks.name_of(kind, place), step)
     checks.record(kind, place, ok=bool(result.ok), summary=result.summary, at=result.at)
     return result
@@ -124,7 +125,7 @@ def _finish_forgetting(on_wait: Callable[[], None]) -> str:
     if not forget.is_sweep_due():
         return ""
     unreached = ", ".join(forget.sweep_again(on_wait).unreached)
-    if forget.unfinished().exists():
+    if sweep_marker().exists():
         raise ArchiveError(f"Not reached: {unreached}.")
     if unreached:
         return f"What was forgotten is now gone from this machine's backups. Left alone: {unreached}."

@@ -11,8 +11,8 @@ from conversations.lib import clock
 from conversations.lib.errors import ArchiveError
 from conversations.lib.state_files import DamagedFileError, command
 from conversations.truth.writer import timestamp
+from ingest.forgotten import sweep_marker
 from ops.backups import destinations, generations, seals
-from ops.forgetting import forget
 from ops.health import checks, nightly
 from ops.health.checks import Check
 
@@ -37,7 +37,7 @@ class Concern:
 
 
 @contextmanager
-def noting(concerns: list[Concern]) -> Iterator[None]:
+def collecting_errors(concerns: list[Concern]) -> Iterator[None]:
     """An error ends the block and becomes a concern, so that one bad file hides nothing else."""
     try:
         yield
@@ -46,7 +46,7 @@ def noting(concerns: list[Concern]) -> Iterator[None]:
 
 
 @dataclass
-class Destination:
+class DestinationStatus:
     path: str
     state: Literal["ok", "old", "failed", "missing", "empty"]
     generations: int  # of this machine
@@ -56,7 +56,7 @@ class Destination:
 
 @dataclass
 class Safety:
-    backups: list[Destination] = field(default_factory=list)
+    backups: list[DestinationStatus] = field(default_factory=list)
     checks: list[dict[str, Any]] = field(default_factory=list)  # the last verify, and each destination's last drill
     nightly: list[dict[str, Any]] = field(default_factory=list)
     has_no_destination: bool = False
@@ -71,9 +71,9 @@ class _Assessment:
     def __init__(self) -> None:
         self.safety = Safety()
         self.concerns = self.safety.concerns
-        self.round: list[nightly.Result] = []
+        self.round: list[nightly.NightlyStep] = []
         self.latest: dict[str, Check] = {}  # by the name of the step
-        with noting(self.concerns):
+        with collecting_errors(self.concerns):
             self.round = nightly.results()
         self._describe_verification()
         known = destinations.known()
@@ -81,7 +81,7 @@ class _Assessment:
             self.concerns.append(Concern.of(known.problem))
         self.safety.has_no_destination = not (known.paths or known.problem)
         for place in known.paths:
-            with noting(self.concerns):
+            with collecting_errors(self.concerns):
                 self._describe_destination(place)
         self._report_failed_first_backups(known.paths)
         self._describe_round()
@@ -92,7 +92,7 @@ class _Assessment:
         for result in self.round:
             if result.step == name and result.ok is not None:
                 self.latest[name] = Check(kind, str(place or ""), result.ok, result.summary, result.at)
-        with noting(self.concerns):
+        with collecting_errors(self.concerns):
             if check := checks.last(kind, place):
                 self.latest[name] = check
         return self.latest.get(name)
@@ -150,7 +150,7 @@ class _Assessment:
     def _report_failed_first_backups(self, places: list[Path]) -> None:
         """Such a place was never remembered, and may be a mistyped one."""
         for path in checks.backups_elsewhere(places):
-            with noting(self.concerns):
+            with collecting_errors(self.concerns):
                 check = checks.read(path)
                 if check and not check.ok:
                     back_up = command("backup", check.place)
@@ -159,32 +159,34 @@ class _Assessment:
     def _describe_round(self) -> None:
         for result in self.round:
             self.safety.nightly.append(vars(result) | {"ago": result.ago, "superseded": self._is_superseded(result)})
-            if result.ok is False and not result.is_told_elsewhere:
+            if result.ok is False and not result.has_own_record:
                 what = f"The nightly {result.step} failed {result.ago}: {result.summary}"
                 self.concerns.append(Concern(what, "Mend that, then run `threadark nightly`."))
         if self.round and clock.distance(self.round[-1].moment) > nightly.LATE:
             remedy = "Run `threadark nightly`. To have it run every day, use cron or keep the server running."
             self.concerns.append(Concern(f"The nightly round last ran {self.round[-1].ago}.", remedy))
 
-    def _is_superseded(self, result: nightly.Result) -> bool:
+    def _is_superseded(self, result: nightly.NightlyStep) -> bool:
         if result.step == "backup":  # There was nowhere to back up to.
             return bool(self.safety.backups)
         if result.step == "forget":
-            return not result.ok and not forget.unfinished().exists()
-        if not result.is_told_elsewhere:
+            return not result.ok and not sweep_marker().exists()
+        if not result.has_own_record:
             return False
         check = self.latest.get(result.step)
         return check is None or check.at != result.at
 
 
-def _destination(place: Path, held: list[Path], backup: Check | None) -> Destination:
+def _destination(place: Path, held: list[Path], backup: Check | None) -> DestinationStatus:
     has_failed = backup is not None and not backup.ok
     if not held:
         if _has_vanished(place, backup):
-            return Destination(str(place), "missing", 0, None, "The backups that were there have vanished.")
-        return Destination(str(place), "failed" if has_failed else "empty", 0, None, "This machine has made none yet.")
+            return DestinationStatus(str(place), "missing", 0, None, "The backups that were there have vanished.")
+        return DestinationStatus(
+            str(place), "failed" if has_failed else "empty", 0, None, "This machine has made none yet."
+        )
     made = generations.made_at(held[0]) or datetime.fromtimestamp(held[0].stat().st_mtime, UTC)
-    found = Destination(str(place), "ok", len(held), timestamp(made), f"The newest was made {clock.ago(made)}.")
+    found = DestinationStatus(str(place), "ok", len(held), timestamp(made), f"The newest was made {clock.ago(made)}.")
     if has_failed:
         found.state = "failed"
     elif clock.distance(made) > OLD_BACKUP:
@@ -196,4 +198,4 @@ def _has_vanished(place: Path, backup: Check | None) -> bool:
     """Asked when this machine has no generation there, as is natural for one that was restored from that place."""
     if backup is None:
         return not generations.in_destination(place, with_unsealed=True)
-    return backup.ok or not destinations.is_there(place)
+    return backup.ok or not destinations.is_present(place)

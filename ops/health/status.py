@@ -14,36 +14,38 @@ from conversations.lib.command import counted
 from conversations.masking import masked, masked_line, printable
 from conversations.models import HAS_FAULTS, Log, Problem, Spend, Thread
 from conversations.truth import lengths
+from ingest.forgotten import sweep_marker
 from ingest.uploads import dumps
 from ops.auth import tokens
-from ops.forgetting import forget, grace
+from ops.forgetting import grace
 from ops.health import safety
-from ops.health.safety import Concern, Destination, noting
+from ops.health.safety import Concern, DestinationStatus, collecting_errors
 from ops.serving import address
-from ops.setup import record
+from ops.setup import setup_state
 from retrieval.memory import records
 from retrieval.semantic import embedding
 from retrieval.threads import EMPTY_ARCHIVE, iso, served_at
 from retrieval.work import commitments
 from retrieval.work import documents as work
 
-MAX_NAMED, MAX_DUE = 10, 5
+MAX_NAMED = 10
+MAX_DUE = 5
 JOBS = ("ingest", "embed")
 OUTCOMES = {True: "ok", False: "failed", None: "not run"}
 
 
 @dataclass
-class Status:
+class ArchiveStatus:
     home: str
     threads: int = 0
     events: int = 0
     sources: list[dict[str, Any]] = field(default_factory=list)
     semantic: dict[str, object] | None = None
-    backups: list[Destination] = field(default_factory=list)
+    backups: list[DestinationStatus] = field(default_factory=list)
     has_no_destination: bool = False
     checks: list[dict[str, Any]] = field(default_factory=list)
     nightly: list[dict[str, Any]] = field(default_factory=list)
-    pending_forgets: list[grace.Pending] = field(default_factory=list)
+    pending_forgets: list[grace.PendingForget] = field(default_factory=list)
     commitments: list[dict[str, Any]] = field(default_factory=list)  # that are due
     problems: list[Concern] = field(default_factory=list)
 
@@ -97,16 +99,16 @@ class Status:
         return [result for result in self.nightly if not result["superseded"]]
 
 
-def gather(*, in_detail: bool = True) -> Status:
+def gather(*, in_detail: bool = True) -> ArchiveStatus:
     """Whatever cannot be read becomes a problem, and the rest is still described."""
     home.truth().check_version()
-    status = Status(str(home.folder()))
-    with noting(status.problems), index.reading() as has_archive:
+    status = ArchiveStatus(str(home.folder()))
+    with collecting_errors(status.problems), index.reading() as has_archive:
         if has_archive:
             _count(status, in_detail=in_detail)
             _find_problems(status)
             if in_detail:
-                _describe_meaning(status)
+                _describe_semantic_search(status)
         status.commitments = [work.commitment(own) for own in commitments.due(has_index=has_archive)]
     status.problems += [Concern.of(job.error) for job in map(jobs.get, JOBS) if job.error]
     for describe in (
@@ -116,11 +118,11 @@ def gather(*, in_detail: bool = True) -> Status:
         _find_conflicts,
         _find_failed_dumps,
     ):
-        with noting(status.problems):
+        with collecting_errors(status.problems):
             describe(status)
     # These are read only so that their damage is said here, and not first when they are needed.
-    for read in (_read_config, _read_writer_id, tokens.load, record.load, served_at, address.saved_key):
-        with noting(status.problems):
+    for read in (_read_config, _read_writer_id, tokens.load, setup_state.load, served_at, address.saved_key):
+        with collecting_errors(status.problems):
             read()
     status.problems = _masked_once_each(status.problems)
     return status
@@ -142,7 +144,7 @@ def _read_writer_id() -> None:
         journal.writer_id()
 
 
-def _find_garbled_lengths(status: Status) -> None:
+def _find_garbled_lengths(status: ArchiveStatus) -> None:
     if lengths.is_garbled(home.truth()):
         status.report(
             f"{lengths.path(home.truth())} is damaged: some of its lines are garbled.",
@@ -150,20 +152,20 @@ def _find_garbled_lengths(status: Status) -> None:
         )
 
 
-def _find_conflicts(status: Status) -> None:
+def _find_conflicts(status: ArchiveStatus) -> None:
     if conflicts := records.current().conflicts:
         what = f"{counted(len(conflicts), 'edit')} of memory met a conflict."
         status.report(what, "`threadark memory conflicts` lists them, as does the viewer's Memory page.")
 
 
-def _find_failed_dumps(status: Status) -> None:
+def _find_failed_dumps(status: ArchiveStatus) -> None:
     for dump in dumps.listing():
         if dump.state == dumps.FAILED:
             remedy = f"Drop a sound copy in {dumps.folder()}, and delete this one from {dumps.folder() / dumps.FAILED}."
             status.report(f"{dump.name} was set aside. {dump.note}", remedy)
 
 
-def _count(status: Status, *, in_detail: bool) -> None:
+def _count(status: ArchiveStatus, *, in_detail: bool) -> None:
     sums = {f"all_{name}": Sum(name) for name in TOKENS}
     usage = Spend.objects.values_list("thread__source").annotate(**sums)
     spent = {source: dict(zip(TOKENS, counts, strict=True)) for source, *counts in (usage if in_detail else ())}
@@ -190,7 +192,7 @@ def _count(status: Status, *, in_detail: bool) -> None:
         )
 
 
-def _describe_safety(status: Status) -> None:
+def _describe_safety(status: ArchiveStatus) -> None:
     found = safety.assess()
     status.backups = found.backups
     status.has_no_destination = found.has_no_destination
@@ -199,8 +201,8 @@ def _describe_safety(status: Status) -> None:
     status.problems += found.concerns
 
 
-def _describe_forgetting(status: Status) -> None:
-    if forget.unfinished().exists():
+def _describe_forgetting(status: ArchiveStatus) -> None:
+    if sweep_marker().exists():
         status.report(
             "Something that you forgot may still be in the archive or a backup.",
             "With every backup disk attached, run `threadark forget --again`.",
@@ -208,14 +210,14 @@ def _describe_forgetting(status: Status) -> None:
     status.pending_forgets = grace.pending()
 
 
-def _describe_meaning(status: Status) -> None:
+def _describe_semantic_search(status: ArchiveStatus) -> None:
     state = embedding.state()
     status.semantic = state.as_json()
     if state.fault:
         status.problems.append(Concern.of(state.fault))
 
 
-def _find_problems(status: Status) -> None:
+def _find_problems(status: ArchiveStatus) -> None:
     faulty = Log.objects.filter(HAS_FAULTS).order_by("name")
     for name, count in faulty.filter(damaged__gt=0).values_list("name", "damaged"):
         status.report(f"truth/{name} has {counted(count, 'damaged line')}.", safety.REPAIR)

@@ -11,7 +11,8 @@ from ingest.sources import coverage
 from ops.health import status
 from retrieval.semantic import embedding
 
-api, pages = Router(), Router()
+api = Router()
+pages = Router()
 
 RECENT_THREADS = 80
 PROJECTS = 8
@@ -31,7 +32,8 @@ def health(request: HttpRequest) -> Health:
 
 @pages.get("/")
 def home_page(request: HttpRequest) -> HttpResponse:
-    found, recent = status.gather(in_detail=False), []
+    found = status.gather(in_detail=False)
+    recent = []
     if found.threads:
         with index.reading():
             listed = Thread.objects.filter(event_count__gt=0, is_agent=False, is_noise=False)
@@ -63,7 +65,8 @@ def health_coverage(request: HttpRequest) -> HttpResponse:
         with index.reading() as has_archive:
             semantic = embedding.state() if has_archive else None
     except index.NoIndexError:
-        sources, semantic = [], None  # It is among the problems.
+        sources = []
+        semantic = None  # It is among the problems.
     present = [(row, details) for row, details in sources if row.is_present]
     absent = [row.name for row, _ in sources if not row.is_present]
     return render(request, "health/coverage.html", {"sources": present, "absent": absent, "semantic": semantic})

@@ -11,8 +11,9 @@ from conversations.truth.reader import LogReader
 from conversations.truth.writer import LogWriter, now, set_tail_aside
 from ingest.capture.revisions import HeldRecords, write_revision
 from ingest.projection import salvaged
-from ops.merging.others import MergeStore, require_sound
-from ops.merging.versions import Plan, Side, Version, plan
+from ops.merging.other_archives import require_sound
+from ops.merging.store import MergeStore
+from ops.merging.versions import PartHistory, PartPlan, PartVersion, plan
 
 
 def is_start_of(start: LogReader, whole: LogReader) -> bool:
@@ -21,17 +22,17 @@ def is_start_of(start: LogReader, whole: LogReader) -> bool:
     return start.committed <= whole.committed and all(line == whole.file.read(len(line)) for line in _lines(start))
 
 
-def copy_log(theirs: LogReader, crossing: MergeStore) -> None:
-    with _draft(crossing) as draft:
-        _fill(draft, (_crossed(line, crossing) for line in _lines(theirs)))
-        draft.publish(crossing.folder / theirs.name)
+def copy_log(theirs: LogReader, store: MergeStore) -> None:
+    with _draft(store) as draft:
+        _fill(draft, (_imported_line(line, store) for line in _lines(theirs)))
+        draft.publish(store.folder / theirs.name)
 
 
-def _crossed(line: bytes, crossing: MergeStore) -> bytes:
+def _imported_line(line: bytes, store: MergeStore) -> bytes:
     if "type" in (fields := lines.decode_fields(line)):
         return line
     content = lines.decode_content(line)
-    scrubbed = crossing.fetched(crossing.scrubbed(content))
+    scrubbed = store.fetched(store.scrubbed(content))
     return line if scrubbed is content else lines.encode_record(fields["n"], fields["part"], fields["slot"], scrubbed)
 
 
@@ -42,9 +43,9 @@ def _lines(log: LogReader) -> Iterator[bytes]:
         yield line
 
 
-def _draft(crossing: MergeStore) -> disk.Draft:
+def _draft(store: MergeStore) -> disk.Draft:
     # Among the blobs, because that is where the next writer clears away the drafts of a killed one.
-    return disk.Draft(crossing.folder / "blobs")
+    return disk.Draft(store.folder / "blobs")
 
 
 def _fill(draft: disk.Draft, content: Iterator[bytes]) -> None:
@@ -63,7 +64,7 @@ class LogMerger:
 
     ours: LogReader
     theirs: LogReader
-    crossing: MergeStore
+    store: MergeStore
     provider: api.Provider | None
 
     def run(self, before_change: Callable[[], None]) -> bool:
@@ -71,13 +72,13 @@ class LogMerger:
         require_sound(self.ours)
         self.layout, other = self.ours.layout(), self.theirs.layout()
         self.modified = max([*self.layout.modified, *other.modified], default=now())
-        self.versions: dict[int, Version] = {}  # what each of this archive's parts holds, by its id
+        self.versions: dict[int, PartVersion] = {}  # what each of this archive's parts holds, by its id
         self.originals = self._titles_kept_here()
         plans = []
         for name in dict.fromkeys(part.name for part in other.parts.values()):
-            ours = self._side(self.ours, self.layout, name)
+            ours = self._history(self.ours, self.layout, name)
             self.versions |= {version.part.id: version for version in ours.versions}
-            plans.append(plan(ours, self._side(self.theirs, other, name)))
+            plans.append(plan(ours, self._history(self.theirs, other, name)))
         unplaced = self._unplaced_only_there(other)
         if unplaced or any(planned.current or planned.earlier for planned in plans):
             before_change()
@@ -91,7 +92,7 @@ class LogMerger:
 
     def _titles_kept_here(self) -> dict[bytes, bytes]:
         """A forget that was undone here, or never left the other machine, must not come in as a blanked revision."""
-        titles = self.crossing.their_titles
+        titles = self.store.their_titles
         parts = self.layout.parts.values() if titles else ()
         held = (content.inline for part in parts for _, place in part.places() if (content := self.ours.content(place)))
         return {blank: record for record in held if (blank := titles.applied(record)) != record}
@@ -103,24 +104,24 @@ class LogMerger:
         return [replace(content, key=salvaged.MERGED) for content in lacking]
 
     def _unplaced(self, log: LogReader, layout: Layout) -> list[lines.Content]:
-        return [self.crossing.scrubbed(content) for place in layout.unplaced if (content := log.content(place))]
+        return [self.store.scrubbed(content) for place in layout.unplaced if (content := log.content(place))]
 
-    def _side(self, log: LogReader, layout: Layout, name: str) -> Side:
+    def _history(self, log: LogReader, layout: Layout, name: str) -> PartHistory:
         parts = (part for part in layout.parts.values() if part.name == name)
-        versions = [Version(log, part, self.crossing, self.provider, self.originals) for part in parts]
-        return Side(versions, next((one for one in versions if one.part is layout.current.get(name)), None))
+        versions = [PartVersion(log, part, self.store, self.provider, self.originals) for part in parts]
+        return PartHistory(versions, next((one for one in versions if one.part is layout.current.get(name)), None))
 
-    def _revise(self, plans: list[Plan], unplaced: list[lines.Content]) -> None:
+    def _revise(self, plans: list[PartPlan], unplaced: list[lines.Content]) -> None:
         """Each revision is an append of its own, so that the next can keep its records. A draft makes them one step."""
-        with _draft(self.crossing) as draft:
+        with _draft(self.store) as draft:
             _fill(draft, _lines(self.ours))
-            name = draft.path.relative_to(self.crossing.folder).as_posix()
+            name = draft.path.relative_to(self.store.folder).as_posix()
             self._extend(name, plans)
             next_revision = self.layout.last_revision + 1
             for version in filter(None, (planned.current for planned in plans)):
                 is_new = version.part.name not in self.layout.current
                 self._add(name, version, {"revision": self.layout.current_revision if is_new else next_revision})
-            together: dict[int, list[Version]] = {}
+            together: dict[int, list[PartVersion]] = {}
             for version in (version for planned in plans for version in planned.earlier):
                 together.setdefault(version.part.revision, []).append(version)
             for versions in together.values():
@@ -131,47 +132,47 @@ class LogMerger:
             with self._appending(name) as writer:
                 for content in unplaced:
                     writer.unplaced_record(content)
-            set_tail_aside(self.ours.path, self.ours.committed, self.crossing.set_aside)
+            set_tail_aside(self.ours.path, self.ours.committed, self.store.set_aside)
             draft.publish(self.ours.path)
 
     @contextmanager
     def _appending(self, name: str) -> Iterator[LogWriter]:
-        with LogWriter(self.crossing.folder / name, self.layout, None, self.crossing.set_aside) as writer:
+        with LogWriter(self.store.folder / name, self.layout, None, self.store.set_aside) as writer:
             writer.commit_fields = {"modified": self.modified}
             yield writer
 
-    def _extend(self, name: str, plans: list[Plan]) -> None:
+    def _extend(self, name: str, plans: list[PartPlan]) -> None:
         with self._appending(name) as writer:
             for old, new in (extension for planned in plans for extension in planned.extensions):
                 for record, (slot, digest) in new.records.items():
                     free_slot = old.part.slots + 1 if old.part.form == "rows" else slot
-                    own_slot, own_digest = old.records.get(record, (free_slot, b""))
-                    if digest != own_digest:
-                        writer.record(old.part, own_slot, self.crossing.fetched(new.content(slot)))
+                    our_slot, our_digest = old.records.get(record, (free_slot, b""))
+                    if digest != our_digest:
+                        writer.record(old.part, our_slot, self.store.fetched(new.content(slot)))
                 self.versions[old.part.id] = new
                 if old.part is self.layout.current.get(old.part.name):
                     _note_overtaken(writer, old.part, old.part, new)
 
-    def _add(self, name: str, version: Version, marks: lines.Fields) -> None:
+    def _add(self, name: str, version: PartVersion, marks: lines.Fields) -> None:
         fields = version.part.fields
         described = {key: fields[key] for key in ("name", "form", "split", "root", "path") if key in fields}
         replaced = None if "before" in marks else self.layout.current.get(version.part.name)
-        with LogReader(self.crossing, name) as log, self._appending(name) as writer:
+        with LogReader(self.store, name) as log, self._appending(name) as writer:
             held = HeldRecords(log, [part for part in self.layout.parts.values() if part.name == version.part.name])
             part = writer.open_part(described | marks)
-            write_revision(writer, part, map(self.crossing.fetched, version.contents()), held)
+            write_revision(writer, part, map(self.store.fetched, version.contents()), held)
             if replaced:
                 _note_overtaken(writer, part, replaced, version)
         self.versions[part.id] = version
 
-    def _revision_after(self, version: Version) -> int:
+    def _revision_after(self, version: PartVersion) -> int:
         for parts in self.layout.revisions():
             if any(part.name == version.part.name and self.versions[part.id].rank > version.rank for part in parts):
                 return max(part.revision for part in parts)
         return self.layout.current_revision
 
 
-def _note_overtaken(writer: LogWriter, part: Part, local: Part, by: Version) -> None:
+def _note_overtaken(writer: LogWriter, part: Part, local: Part, by: PartVersion) -> None:
     """This machine's file still feeds the part, but capture must not take its lagging behind for a rewrite."""
     place = {"root": local.fields["root"], "path": local.fields["path"], "copy": by.part.origin}
     if any(part.fields.get(name) != value for name, value in place.items()):

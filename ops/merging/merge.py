@@ -20,15 +20,17 @@ from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth, source_of
 from conversations.truth.writer import set_tail_aside
 from ingest import pipeline
+from ingest.forgotten import sweep_marker
 from ingest.sources.policy import Policy
-from ops.forgetting import arrivals, forget, grace, journals
-from ops.forgetting.enforcement import enforce
-from ops.merging import logs, others
-from ops.merging.admission import is_admitted
+from ops.forgetting import forget, grace, journals, relatives
+from ops.forgetting.erasure import erase_forgotten
+from ops.merging import logs, other_archives
+from ops.merging.exclusion import is_allowed
+from ops.merging.store import MergeStore
 
 
 @dataclass
-class Merged:
+class MergeReport:
     archives: list[str]
     journal_entries: int = 0
     # These count logs, once for each archive that has them. `forgotten` also counts those that this merge hid.
@@ -40,7 +42,7 @@ class Merged:
     # These count this archive's threads, which other machines have forgotten.
     hidden: int = 0
     erased: int = 0
-    pending: list[grace.Pending] = field(default_factory=list)
+    pending: list[grace.PendingForget] = field(default_factory=list)
     unreached: list[str] = field(default_factory=list)
     failures: list[dict[str, str]] = field(default_factory=list)
     problems: list[dict[str, str]] = field(default_factory=list)  # that indexing met
@@ -53,22 +55,22 @@ class Merged:
 
 def merge(
     path: Path, *, progress: Progress = lambda done, total: None, on_wait: Callable[[], None] | None = None
-) -> Merged:
-    truths = others.truths_at(path)
-    merged = Merged([str(truth.folder.parent) for truth in truths])
+) -> MergeReport:
+    truths = other_archives.truths_at(path)
+    merged = MergeReport([str(truth.folder.parent) for truth in truths])
     with home.capture_lock(on_wait), index.translate_errors():
         ours = home.truth()
         ours.remove_drafts()
         rescue_all(ours, index.path())  # It also notes the lengths of logs that only the index knew.
         _merge_journals(truths, merged)
         forgotten = Forgotten.in_any(ours)
-        enforce(ours, forgotten)
+        erase_forgotten(ours, forgotten)
         index.prepare()
-        crossings = [
-            others.MergeStore(ours.folder, truth, forgotten, Redactions(Forgotten.in_any(truth).erased_titles()))
+        stores = [
+            MergeStore(ours.folder, truth, forgotten, Redactions(Forgotten.in_any(truth).erased_titles()))
             for truth in truths
         ]
-        _merge_logs(crossings, merged, progress)
+        _merge_logs(stores, merged, progress)
     # This also takes what has just been hidden out of the index.
     outcome = pipeline.ingest(progress=progress, on_wait=on_wait, capture=False)
     merged.threads = outcome.threads
@@ -83,17 +85,17 @@ def merge(
     return merged
 
 
-def _merge_journals(truths: list[Truth], merged: Merged) -> None:
+def _merge_journals(truths: list[Truth], merged: MergeReport) -> None:
     ours = home.truth()
     before = Forgotten.in_any(ours)
     # An erased entry would keep its original, which a third machine may still have, from ever being merged.
     staying = (*LOCAL, journals.ERASED)
     entries = [entry for truth in truths for entry in _journal_of(truth, merged) if entry.kind not in staying]
     if any(entry.kind == SCRUB for entry in journal.lacking(entries)):
-        disk.write_atomically(forget.unfinished(), b"")  # The sweep is then due, even if this run is killed.
+        disk.write_atomically(sweep_marker(), b"")  # The sweep is then due, even if this run is killed.
     merged.journal_entries = journal.adopt([as_arrived(journals.cleaned(entry, before)) for entry in entries])
     if newly_hidden := Forgotten.in_any(ours).hidden - before.hidden:
-        arrivals.note_relatives(newly_hidden)
+        relatives.note_relatives(newly_hidden)
         hidden = Forgotten.in_any(ours).hidden - before.hidden
         names = [name for name, _ in ours.logs() if log_id(name) in hidden]
         merged.hidden = len(names)
@@ -101,7 +103,7 @@ def _merge_journals(truths: list[Truth], merged: Merged) -> None:
         merged.forgotten += sum(not any((truth.folder / name).exists() for truth in truths) for name in names)
 
 
-def _erase_what_is_due(merged: Merged, on_wait: Callable[[], None]) -> None:
+def _erase_what_is_due(merged: MergeReport, on_wait: Callable[[], None]) -> None:
     if forget.is_sweep_due():
         swept = forget.sweep_again(on_wait)
         merged.erased = swept.threads
@@ -109,58 +111,58 @@ def _erase_what_is_due(merged: Merged, on_wait: Callable[[], None]) -> None:
     merged.pending = grace.pending()
 
 
-def _journal_of(truth: Truth, merged: Merged) -> list[journal.Entry]:
+def _journal_of(truth: Truth, merged: MergeReport) -> list[journal.Entry]:
     for name in journal.files(truth):
         with LogReader(truth, name) as log:
             try:
-                others.require_sound(log)
+                other_archives.require_sound(log)
             except ArchiveError as error:
                 merged.fail(log.path, error)
     return journal.entries(truth)
 
 
-def _merge_logs(crossings: list[others.MergeStore], merged: Merged, progress: Progress) -> None:
+def _merge_logs(stores: list[MergeStore], merged: MergeReport, progress: Progress) -> None:
     loaded = registry.load()  # Only now does it know the custom sources that came with the journal.
     policy = Policy.current(loaded.disabled)
-    for crossing in crossings:
-        for path in others.incomplete_files(crossing.other):
+    for store in stores:
+        for path in other_archives.incomplete_files(store.other):
             merged.fail(path, "It is missing or incomplete in the backup. If the folder is syncing, merge again later.")
-    jobs = [(crossing, name) for crossing in crossings for name, _ in sorted(crossing.other.logs())]
-    for done, (crossing, name) in enumerate(jobs):
+    jobs = [(store, name) for store in stores for name, _ in sorted(store.other.logs())]
+    for done, (store, name) in enumerate(jobs):
         progress(done, len(jobs))
         try:
-            _merge_log(name, crossing, policy, loaded.providers, merged)
+            _merge_log(name, store, policy, loaded.providers, merged)
         except WriteError:
             raise
         except (ArchiveError, OSError) as error:
-            merged.fail(crossing.other.folder / name, error)
+            merged.fail(store.other.folder / name, error)
 
 
 def _merge_log(
-    name: str, crossing: others.MergeStore, policy: Policy, providers: dict[str, api.Provider], merged: Merged
+    name: str, store: MergeStore, policy: Policy, providers: dict[str, api.Provider], merged: MergeReport
 ) -> None:
-    if crossing.forgotten.conceals(name):
+    if store.forgotten.conceals(name):
         merged.forgotten += 1
         return
-    with LogReader(crossing.other, name) as theirs, LogReader(crossing, name) as ours:
+    with LogReader(store.other, name) as theirs, LogReader(store, name) as ours:
         if logs.is_start_of(theirs, ours):
             merged.unchanged += 1
             return
         if _is_of_forgotten_parent(theirs, policy):
             merged.forgotten += 1
             return
-        if not is_admitted(theirs, policy, providers):
+        if not is_allowed(theirs, policy, providers):
             merged.excluded += 1
             return
-        others.require_sound(theirs)
+        other_archives.require_sound(theirs)
         if fault := fault_of(home.truth(), name):
             raise ArchiveError(f"This archive's copy {fault}. Run `threadark verify --repair`, then merge again.")
         if not ours.committed:
             _reproject_whole(name)
-            set_tail_aside(ours.path, 0, crossing.set_aside)
-            logs.copy_log(theirs, crossing)
+            set_tail_aside(ours.path, 0, store.set_aside)
+            logs.copy_log(theirs, store)
             merged.added += 1
-        elif logs.LogMerger(ours, theirs, crossing, providers.get(source_of(name))).run(lambda: _reproject_whole(name)):
+        elif logs.LogMerger(ours, theirs, store, providers.get(source_of(name))).run(lambda: _reproject_whole(name)):
             merged.updated += 1
         else:
             merged.unchanged += 1

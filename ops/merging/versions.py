@@ -13,16 +13,16 @@ from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
 from ingest.capture.completion import completes
 from ingest.capture.session import NEVER
-from ops.merging.others import MergeStore
+from ops.merging.store import MergeStore
 
 
 @dataclass(eq=False)
-class Version:
+class PartVersion:
     """One revision of a part, in either archive."""
 
     log: LogReader
     part: Part
-    crossing: MergeStore
+    store: MergeStore
     provider: api.Provider | None
     originals: dict[bytes, bytes]  # this archive's records, by what the other archive has blanked them to
 
@@ -32,7 +32,7 @@ class Version:
             raise ArchiveError(f"Record {slot} of {self.part.name} is lost in {self.log.path}. Repair that archive.")
         if content.inline in self.originals:
             content = replace(content, inline=self.originals[content.inline])
-        return self.crossing.scrubbed(content)
+        return self.store.scrubbed(content)
 
     def contents(self) -> Iterator[Content]:
         return map(self.content, self._filled_slots())
@@ -64,33 +64,34 @@ class Version:
             latest = max(latest, time or NEVER)
         return latest, len(self.records), self.identity
 
-    def grows_into(self, other: "Version") -> bool:
+    def grows_into(self, other: "PartVersion") -> bool:
         if self.identity == other.identity or not self._is_within(other):
             return False
         # Rows that differ only in times and states each complete the other.
         return not other._is_within(self) or self.rank < other.rank
 
-    def _is_within(self, other: "Version") -> bool:
+    def _is_within(self, other: "PartVersion") -> bool:
         if self.part.form != other.part.form or not self.records.keys() <= other.records.keys():
             return False
         for name, (slot, digest) in self.records.items():
             other_slot, other_digest = other.records[name]
             if digest != other_digest:
-                old, new = self.content(slot), other.content(other_slot)
-                if old.key != new.key or not completes(new, old, self.crossing):
+                old = self.content(slot)
+                new = other.content(other_slot)
+                if old.key != new.key or not completes(new, old, self.store):
                     return False
         return True
 
 
 @dataclass
-class Side:
-    versions: list[Version]
-    current: Version | None
+class PartHistory:
+    versions: list[PartVersion]
+    current: PartVersion | None
 
-    def holds(self, version: Version) -> bool:
-        return any(own.identity == version.identity for own in self.versions)
+    def holds(self, version: PartVersion) -> bool:
+        return any(held.identity == version.identity for held in self.versions)
 
-    def grown(self, version: Version, other: "Side") -> Version:
+    def grown(self, version: PartVersion, other: "PartHistory") -> PartVersion:
         """The longer copy that the other side has of one of this side's versions, or else the version itself."""
         if other.holds(version):
             return version
@@ -102,15 +103,15 @@ class Side:
 
 
 @dataclass
-class Plan:
+class PartPlan:
     """What this archive must write of one part."""
 
-    extensions: list[tuple[Version, Version]]  # one of its own, and what that grows into
-    current: Version | None  # None if the current one stays
-    earlier: list[Version]
+    extensions: list[tuple[PartVersion, PartVersion]]  # one of its own, and what that grows into
+    current: PartVersion | None  # None if the current one stays
+    earlier: list[PartVersion]
 
 
-def plan(ours: Side, theirs: Side) -> Plan:
+def plan(ours: PartHistory, theirs: PartHistory) -> PartPlan:
     grown = {version: ours.grown(version, theirs) for version in ours.versions}
     current = _current(ours, theirs)
     if current and ours.current and current.identity == grown[ours.current].identity:
@@ -121,10 +122,10 @@ def plan(ours: Side, theirs: Side) -> Plan:
         for version in theirs.versions
         if version.identity not in held and theirs.grown(version, ours) is version
     }
-    return Plan([(old, new) for old, new in grown.items() if new is not old], current, list(lacking.values()))
+    return PartPlan([(old, new) for old, new in grown.items() if new is not old], current, list(lacking.values()))
 
 
-def _current(ours: Side, theirs: Side) -> Version | None:
+def _current(ours: PartHistory, theirs: PartHistory) -> PartVersion | None:
     """A side that has seen the other's current version and moved on is believed. Otherwise the times decide."""
     candidates = []
     for side, other in ((ours, theirs), (theirs, ours)):

@@ -30,7 +30,7 @@ def owner_key() -> str:
     return key
 
 
-def entrance() -> str:
+def login_url() -> str:
     """The address that sets the cookie."""
     return f"{threads.served_at() or threads.viewer()}/?key={owner_key()}"
 
@@ -48,4 +48,4 @@ def is_running() -> bool:
 def open_browser() -> None:
     # Without a display, Python would start a text browser in this very terminal.
     if sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
-        webbrowser.open(entrance())
+        webbrowser.open(login_url())

@@ -29,7 +29,8 @@ def serve(port: int, exposure: Exposure, on_ready: Callable[[], None]) -> None:
     if address.is_running():
         raise ArchiveError("This archive is being served already. `threadark web` opens it.")
     _check_certificate(exposure)
-    settings.EXPOSURE, settings.CSRF_TRUSTED_ORIGINS = exposure, [exposure.public_url] * bool(exposure.public_url)
+    settings.EXPOSURE = exposure
+    settings.CSRF_TRUSTED_ORIGINS = [exposure.public_url] * bool(exposure.public_url)
     with _listen(exposure.host, port) as listener:
         home.create()
         with home.exclusive(address.LOCK, on_wait=lambda: None):

@@ -30,7 +30,7 @@ class Supervisor(threading.Thread):
     def run(self) -> None:
         while not self.stopping.is_set():
             try:
-                self._attend()
+                self._schedule_tasks()
             except Exception:  # A full disk, say. The viewer is still of use, and the disk may be freed.
                 logger.exception("Background work could not be scheduled")
                 self.stopping.wait(SWEEP_SECONDS)
@@ -38,7 +38,7 @@ class Supervisor(threading.Thread):
                 # From the first event, not the last: a file that never falls silent must still be read.
                 self.stopping.wait(DEBOUNCE_SECONDS)
 
-    def _attend(self) -> None:
+    def _schedule_tasks(self) -> None:
         has_lost_a_task = sum(consumer.revive() for consumer in self.consumers) > 0
         sources, has_new_folder = self.watcher.take_changes()
         # By the wall clock, which also runs while the machine sleeps. A jump either way brings a sweep.

@@ -10,7 +10,7 @@ SKILL = Path(__file__).with_name("SKILL.md")
 
 
 @dataclass(frozen=True)
-class Client:
+class McpClient:
     name: str
     title: str
     folder: Path
@@ -27,7 +27,7 @@ class Client:
     def skill(self) -> Path:
         return self.folder / "skills/threadark/SKILL.md"
 
-    def entry(self, *, ingests: bool) -> formats.Entry:
+    def entry(self, *, ingests: bool) -> formats.ServerEntry:
         program, *arguments = launch.command("mcp", *["--ingest"] * ingests)
         transport = {"type": "stdio"} if self.names_transport else {}
         return {**transport, "command": program, "args": arguments, "env": launch.environment()}
@@ -36,7 +36,7 @@ class Client:
         return formats.of(self.file, self.table).snippet(self.entry(ingests=ingests))
 
 
-def known() -> list[Client]:
+def known() -> list[McpClient]:
     machine = discovery.this_machine()
 
     def application(name: str) -> Path:
@@ -44,13 +44,16 @@ def known() -> list[Client]:
         usual = on_macos if (machine.home / "Library").is_dir() else on_linux
         return next(filter(Path.is_dir, (usual, on_macos, on_linux)), usual)
 
-    claude, codex = machine.folder("CLAUDE_CONFIG_DIR", ".claude"), machine.folder("CODEX_HOME", ".codex")
+    claude = machine.folder("CLAUDE_CONFIG_DIR", ".claude")
+    codex = machine.folder("CODEX_HOME", ".codex")
     claude_file = machine.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
-    desktop, cursor, editor = application("Claude"), machine.home / ".cursor", application("Code/User")
+    desktop = application("Claude")
+    cursor = machine.home / ".cursor"
+    editor = application("Code/User")
     return [
-        Client("claude-code", "Claude Code", claude, claude_file, names_transport=True, reads_skills=True),
-        Client("claude-desktop", "Claude Desktop", desktop, desktop / "claude_desktop_config.json"),
-        Client("codex", "Codex", codex, codex / "config.toml", "mcp_servers", reads_skills=True),
-        Client("cursor", "Cursor", cursor, cursor / "mcp.json"),
-        Client("vscode", "VS Code", editor, editor / "mcp.json", "servers", names_transport=True),
+        McpClient("claude-code", "Claude Code", claude, claude_file, names_transport=True, reads_skills=True),
+        McpClient("claude-desktop", "Claude Desktop", desktop, desktop / "claude_desktop_config.json"),
+        McpClient("codex", "Codex", codex, codex / "config.toml", "mcp_servers", reads_skills=True),
+        McpClient("cursor", "Cursor", cursor, cursor / "mcp.json"),
+        McpClient("vscode", "VS Code", editor, editor / "mcp.json", "servers", names_transport=True),
     ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
-from ops.setup.record import Addition, Record
+from ops.setup.setup_state import Addition, SetupState
 
 
 class LeftAloneError(ArchiveError):
@@ -51,22 +51,22 @@ def delete(path: Path, made_folders: list[str]) -> None:
             Path(folder).rmdir()
 
 
-def check_own(record: Record, path: Path) -> str | None:
+def read_if_ours(saved: SetupState, path: Path) -> str | None:
     """The text of a file that is absent or wholly set-up's."""
     text = read(path)
-    if text is not None and not record.has_written(path, text):
+    if text is not None and not saved.has_written(path, text):
         raise LeftAloneError(f"{path} was not written by this archive's set-up, or was changed since: left alone.")
     return text
 
 
-def add(record: Record, path: Path, text: str, addition: Addition) -> None:
+def add(saved: SetupState, path: Path, text: str, addition: Addition) -> None:
     if read(path) != text:
-        before = check_own(record, path)
-        record.intend(path, addition, text)
+        before = read_if_ours(saved, path)
+        saved.note_addition(path, addition, text)
         replace(path, before, text)
 
 
-def take_back(record: Record, path: Path) -> None:
-    check_own(record, path)
-    delete(path, record.added[str(path)].made_folders)
-    record.strike(path)
+def remove_added(saved: SetupState, path: Path) -> None:
+    read_if_ours(saved, path)
+    delete(path, saved.added[str(path)].made_folders)
+    saved.drop_addition(path)

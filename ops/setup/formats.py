@@ -8,14 +8,14 @@ from typing import Any
 
 import tomlkit
 
-from ops.setup import splicing
+from ops.setup import json_edits
 
 NAME = "threadark"
-Entry = dict[str, Any]
+ServerEntry = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Json:
+class JsonFormat:
     table: str
     name = "plain JSON"
     empty = "{\n}\n"
@@ -30,21 +30,21 @@ class Json:
         servers: dict[str, Any] | None = document.get(self.table)
         return servers
 
-    def snippet(self, entry: Entry) -> str:
+    def snippet(self, entry: ServerEntry) -> str:
         return json.dumps({self.table: {NAME: entry}}, indent=2) + "\n"
 
-    def with_entry(self, text: str, entry: Entry) -> str:
+    def with_entry(self, text: str, entry: ServerEntry) -> str:
         if self.servers(text) is None:
-            return splicing.insert(text, [], self.table, {NAME: entry})
-        return splicing.insert(text, [self.table], NAME, entry)
+            return json_edits.insert(text, [], self.table, {NAME: entry})
+        return json_edits.insert(text, [self.table], NAME, entry)
 
-    def without_entry(self, text: str, entry: Entry, *, tidy: bool) -> str:
+    def without_entry(self, text: str, entry: ServerEntry, *, tidy: bool) -> str:
         """With `tidy`, the table goes too if it is left empty."""
-        text = splicing.remove(text, [self.table], NAME)
-        return splicing.remove(text, [], self.table) if tidy and not self.servers(text) else text
+        text = json_edits.remove(text, [self.table], NAME)
+        return json_edits.remove(text, [], self.table) if tidy and not self.servers(text) else text
 
 
-class Toml(Json):
+class TomlFormat(JsonFormat):
     """Appends text and cuts it out again: to tomlkit, the comments that follow a table are part of it."""
 
     name = "TOML"
@@ -53,15 +53,15 @@ class Toml(Json):
     def parse(self, text: str) -> Any:
         return tomllib.loads(text)
 
-    def snippet(self, entry: Entry) -> str:
+    def snippet(self, entry: ServerEntry) -> str:
         return tomlkit.dumps({self.table: {NAME: entry}})
 
-    def with_entry(self, text: str, entry: Entry) -> str:
+    def with_entry(self, text: str, entry: ServerEntry) -> str:
         after = text + self._block(text, entry)
         self.parse(after)  # An inline table of servers cannot be extended.
         return after
 
-    def without_entry(self, text: str, entry: Entry, *, tidy: bool) -> str:
+    def without_entry(self, text: str, entry: ServerEntry, *, tidy: bool) -> str:
         after = text.replace(self._block(text, entry), "", 1)
         if after == text:  # The client has laid the file out anew.
             document: Any = tomlkit.parse(text)
@@ -73,7 +73,7 @@ class Toml(Json):
             raise ValueError("the entry cannot be removed on its own")
         return after
 
-    def _block(self, text: str, entry: Entry) -> str:
+    def _block(self, text: str, entry: ServerEntry) -> str:
         return f"\n{self.snippet(entry)}".replace("\n", "\r\n" if "\r\n" in text else "\n")
 
     def _others(self, text: str) -> tuple[Any, Any]:
@@ -82,5 +82,5 @@ class Toml(Json):
         return document, {name: server for name, server in servers.items() if name != NAME}
 
 
-def of(path: Path, table: str) -> Json:
-    return Toml(table) if path.suffix == ".toml" else Json(table)
+def of(path: Path, table: str) -> JsonFormat:
+    return TomlFormat(table) if path.suffix == ".toml" else JsonFormat(table)

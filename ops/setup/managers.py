@@ -19,7 +19,7 @@ class NoManagerError(ArchiveError):
     """Nothing on this machine can keep a user's service running."""
 
 
-class Manager(ABC):
+class ServiceManager(ABC):
     name: str
     program: tuple[str, ...]
     log_hint: str
@@ -48,7 +48,7 @@ class Manager(ABC):
     @abstractmethod
     def is_running(self) -> bool: ...
 
-    def ask(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         command = [*self.program, *arguments]
         try:
             return subprocess.run(
@@ -62,20 +62,22 @@ class Manager(ABC):
         except subprocess.TimeoutExpired as error:
             raise ArchiveError(f"`{' '.join(command)}` did not answer. Check {self.name}, and try again.") from error
 
-    def order(self, *arguments: str) -> None:
-        done = self.ask(*arguments)
+    def run_or_fail(self, *arguments: str) -> None:
+        done = self.run(*arguments)
         if done.returncode:
             cause = done.stderr.strip() or f"exit status {done.returncode}"
             raise ArchiveError(f"`{' '.join(done.args)}` failed ({cause}). See {self.log_hint}, and try again.")
 
 
-class Systemd(Manager):
-    name, program, unit = "systemd", ("systemctl", "--user"), "threadark.service"
+class Systemd(ServiceManager):
+    name = "systemd"
+    program = ("systemctl", "--user")
+    unit = "threadark.service"
     log_hint = "`journalctl --user -u threadark`"
 
     def is_available(self) -> bool:
         # A container or WSL may have the program with no manager behind it.
-        return bool(shutil.which("systemctl")) and self.ask("show-environment").returncode == 0
+        return bool(shutil.which("systemctl")) and self.run("show-environment").returncode == 0
 
     def path(self) -> Path:
         return discovery.this_machine().folder("XDG_CONFIG_HOME", ".config") / "systemd/user" / self.unit
@@ -103,20 +105,20 @@ class Systemd(Manager):
 
     def start(self) -> None:
         self.reload()
-        self.order("enable", self.unit)
-        self.order("restart", self.unit)
+        self.run_or_fail("enable", self.unit)
+        self.run_or_fail("restart", self.unit)
 
     def stop(self) -> None:
         if self.path().exists():
-            self.order("disable", "--now", self.unit)
+            self.run_or_fail("disable", "--now", self.unit)
         elif self.is_running():
-            self.order("stop", self.unit)
+            self.run_or_fail("stop", self.unit)
 
     def reload(self) -> None:
-        self.order("daemon-reload")
+        self.run_or_fail("daemon-reload")
 
     def is_running(self) -> bool:
-        return self.ask("is-active", self.unit).returncode == 0
+        return self.run("is-active", self.unit).returncode == 0
 
 
 def _quoted(word: str) -> str:
@@ -124,14 +126,16 @@ def _quoted(word: str) -> str:
     return '"' + "".join(escapes.get(character, character) for character in word) + '"'
 
 
-class Launchd(Manager):
-    name, program, label = "launchd", ("launchctl",), "local.threadark"
+class Launchd(ServiceManager):
+    name = "launchd"
+    program = ("launchctl",)
+    label = "local.threadark"
     log_hint = "state/service.log in the archive"
     domain = f"gui/{os.getuid()}"
     target = f"{domain}/{label}"
 
     def is_available(self) -> bool:
-        return bool(shutil.which("launchctl")) and self.ask("print", self.domain).returncode == 0
+        return bool(shutil.which("launchctl")) and self.run("print", self.domain).returncode == 0
 
     def path(self) -> Path:
         return Path.home() / "Library/LaunchAgents" / f"{self.label}.plist"
@@ -149,11 +153,11 @@ class Launchd(Manager):
 
     def start(self) -> None:
         self.stop()
-        self.order("bootstrap", self.domain, str(self.path()))
+        self.run_or_fail("bootstrap", self.domain, str(self.path()))
 
     def stop(self) -> None:
         if self._is_loaded():
-            self.order("bootout", self.target)
+            self.run_or_fail("bootout", self.target)
         # `bootout` returns before the job has gone, and until then it cannot be loaded again.
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while self._is_loaded():
@@ -165,17 +169,17 @@ class Launchd(Manager):
         """launchd keeps nothing of a job that was booted out."""
 
     def is_running(self) -> bool:
-        return "state = running" in self.ask("print", self.target).stdout
+        return "state = running" in self.run("print", self.target).stdout
 
     def _is_loaded(self) -> bool:
-        return self.ask("print", self.target).returncode == 0
+        return self.run("print", self.target).returncode == 0
 
 
-def find() -> Manager | None:
+def find() -> ServiceManager | None:
     return next((manager for manager in (Launchd(), Systemd()) if manager.is_available()), None)
 
 
-def require() -> Manager:
+def require() -> ServiceManager:
     if manager := find():
         return manager
     raise NoManagerError(

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from django.core.management import call_command
 
-from ops.setup import clients, files, managers, record, service, wiring
-from ops.setup.record import Addition, Record
-from ops.setup.steps import Step, attempt
+from ops.setup import clients, files, managers, mcp_entries, service, setup_state
+from ops.setup.setup_state import Addition, SetupState
+from ops.setup.steps import SetupStep, attempt
 
 
 @dataclass(frozen=True)
 class Offer:
     name: str
     question: str
-    action: Callable[[Record], str]
+    action: Callable[[SetupState], str]
 
 
 def available() -> list[Offer]:
@@ -34,31 +34,31 @@ def available() -> list[Offer]:
         offers.append(Offer(f"mcp:{client.name}", question, partial(_connect, client)))
         if client.reads_skills:
             question = f"Teach {client.title} when to search (adds {client.skill})"
-            offers.append(Offer(f"skill:{client.name}", question, partial(_teach, client)))
+            offers.append(Offer(f"skill:{client.name}", question, partial(_add_skill, client)))
     return offers
 
 
-def carry_out(answers: dict[Offer, bool], backup: Path | None) -> Iterator[Step]:
-    with record.editing() as saved:
+def carry_out(answers: dict[Offer, bool], backup: Path | None) -> Iterator[SetupStep]:
+    with setup_state.editing() as saved:
         saved.choices |= {offer.name: accepted for offer, accepted in answers.items()}
         saved.save()
         for offer, accepted in answers.items():
-            declined = Step(offer.name, "declined", f"Declined: {offer.question}.")
+            declined = SetupStep(offer.name, "declined", f"Declined: {offer.question}.")
             yield attempt(offer.name, partial(offer.action, saved)) if accepted else declined
     if backup:
         yield attempt("backup", partial(_run, "backup", str(backup)))
 
 
-def clients_ingest(saved: Record) -> bool:
+def clients_ingest(saved: SetupState) -> bool:
     """With no service, the clients' own servers keep an imported archive current."""
     return saved.choices.get("import", True) and not saved.paths("service")
 
 
-def _connect(client: clients.Client, saved: Record) -> str:
-    return wiring.connect(saved, client, ingests=clients_ingest(saved))
+def _connect(client: clients.McpClient, saved: SetupState) -> str:
+    return mcp_entries.connect(saved, client, ingests=clients_ingest(saved))
 
 
-def _teach(client: clients.Client, saved: Record) -> str:
+def _add_skill(client: clients.McpClient, saved: SetupState) -> str:
     files.add(saved, client.skill, clients.SKILL.read_text("utf-8"), Addition("skill"))
     return f"{client.title} has the skill, in {client.skill}."
 

@@ -8,22 +8,22 @@ from pathlib import Path
 from conversations.lib import home
 from ingest import discovery
 from ops.backups import destinations
-from ops.setup import files, record, service, wiring
-from ops.setup.record import Record
-from ops.setup.steps import Step, attempt
+from ops.setup import files, mcp_entries, service, setup_state
+from ops.setup.setup_state import SetupState
+from ops.setup.steps import SetupStep, attempt
 
 
 @dataclass(frozen=True)
-class Place:
+class DataLocation:
     what: str
     path: str
     exists: bool
 
 
-def take_back(kinds: tuple[str, ...] = ("service", "mcp", "skill"), *, dry_run: bool = False) -> list[Step]:
-    saved = record.load()
+def remove_added(kinds: tuple[str, ...] = ("service", "mcp", "skill"), *, dry_run: bool = False) -> list[SetupStep]:
+    saved = setup_state.load()
     # Editing would create an archive where there is none.
-    with record.editing() if saved.added and not dry_run else nullcontext(saved) as saved:
+    with setup_state.editing() if saved.added and not dry_run else nullcontext(saved) as saved:
         return [
             attempt(kind, partial(_undo, saved, kind, path, dry_run=dry_run), dry_run=dry_run)
             for kind in kinds
@@ -31,21 +31,21 @@ def take_back(kinds: tuple[str, ...] = ("service", "mcp", "skill"), *, dry_run: 
         ]
 
 
-def _undo(saved: Record, kind: str, path: Path, *, dry_run: bool) -> str:
+def _undo(saved: SetupState, kind: str, path: Path, *, dry_run: bool) -> str:
     verb = "Would remove" if dry_run else "Removed"
     if kind == "mcp":
-        was_there = wiring.disconnect(saved, path, dry_run=dry_run)
+        was_there = mcp_entries.disconnect(saved, path, dry_run=dry_run)
         return f"{verb} the threadark entry from {path}." if was_there else f"{path} has no threadark entry any more."
     if dry_run:
-        files.check_own(saved, path)
+        files.read_if_ours(saved, path)
     elif kind == "service":
         return service.uninstall(saved, path)
     else:
-        files.take_back(saved, path)
+        files.remove_added(saved, path)
     return f"{verb} the {kind}, {path}."
 
 
-def remaining_data() -> list[Place]:
+def remaining_data() -> list[DataLocation]:
     machine = discovery.this_machine()
     models = machine.folder("XDG_CACHE_HOME", ".cache") / "huggingface/hub"
     if machine.env.get("HF_HUB_CACHE"):
@@ -57,4 +57,4 @@ def remaining_data() -> list[Place]:
         *(("backup", destination) for destination in destinations.known().paths),
         ("model cache", models),
     ]
-    return [Place(what, str(path), path.exists()) for what, path in places]
+    return [DataLocation(what, str(path), path.exists()) for what, path in places]

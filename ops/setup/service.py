@@ -6,11 +6,11 @@ from pathlib import Path
 from conversations.lib.errors import ArchiveError
 from ops.serving import address
 from ops.setup import files, launch, managers
-from ops.setup.record import Addition, Record
+from ops.setup.setup_state import Addition, SetupState
 
 
 @dataclass(frozen=True)
-class Status:
+class ServiceStatus:
     manager: str | None
     path: str | None
     installed: bool
@@ -18,17 +18,17 @@ class Status:
     serving: bool  # some process serves this archive, be it the service or one started by hand
 
 
-def status() -> Status:
+def status() -> ServiceStatus:
     if (manager := managers.find()) is None:
-        return Status(None, None, installed=False, running=False, serving=address.is_running())
+        return ServiceStatus(None, None, installed=False, running=False, serving=address.is_running())
     path = manager.path()
-    return Status(manager.name, str(path), path.exists(), manager.is_running(), address.is_running())
+    return ServiceStatus(manager.name, str(path), path.exists(), manager.is_running(), address.is_running())
 
 
-def install(record: Record, manager: managers.Manager) -> str:
+def install(saved: SetupState, manager: managers.ServiceManager) -> str:
     is_served_by_hand = address.is_running() and not manager.is_running()
     definition = manager.definition(launch.command("serve", "--no-browser"), launch.environment())
-    files.add(record, manager.path(), definition, Addition("service"))
+    files.add(saved, manager.path(), definition, Addition("service"))
     manager.start()
     note = " It will take over when you stop the `threadark serve` that is running now." * is_served_by_hand
     return f"Installed {manager.path()}, and asked {manager.name} to start it now and at each login.{note}"
@@ -42,8 +42,8 @@ def restart() -> str:
     return f"Asked {manager.name} to restart the service."
 
 
-def uninstall(record: Record, path: Path) -> str:
-    files.check_own(record, path)
+def uninstall(saved: SetupState, path: Path) -> str:
+    files.read_if_ours(saved, path)
     manager = managers.find()
     if manager:
         manager.stop()
@@ -52,7 +52,7 @@ def uninstall(record: Record, path: Path) -> str:
         link = path.parent / "default.target.wants" / path.name
         if link.is_symlink():
             link.unlink()
-    files.take_back(record, path)
+    files.remove_added(saved, path)
     if manager is None:
         return f"Removed {path}. No service manager answers here, so a running service was not stopped."
     manager.reload()

@@ -12,23 +12,23 @@ from ops.setup.managers import NoManagerError
 
 
 @dataclass(frozen=True)
-class Step:
+class SetupStep:
     name: str
     outcome: Literal["done", "planned", "declined", "skipped", "failed"]
     message: str
 
 
-def attempt(name: str, action: Callable[[], str], *, dry_run: bool = False) -> Step:
+def attempt(name: str, action: Callable[[], str], *, dry_run: bool = False) -> SetupStep:
     try:
-        return Step(name, "planned" if dry_run else "done", action())
+        return SetupStep(name, "planned" if dry_run else "done", action())
     except (LeftAloneError, NoManagerError) as error:
-        return Step(name, "skipped", str(error))
+        return SetupStep(name, "skipped", str(error))
     except (ArchiveError, CommandError) as error:
-        return Step(name, "failed", str(error))
+        return SetupStep(name, "failed", str(error))
     except OSError as error:
-        return Step(name, "failed", f"{error.filename or name}: {error.strerror}.")
+        return SetupStep(name, "failed", f"{error.filename or name}: {error.strerror}.")
 
 
-def check(steps: list[Step]) -> None:
+def check(steps: list[SetupStep]) -> None:
     if failed := [step.name for step in steps if step.outcome == "failed"]:
         raise ArchiveError(f"These steps failed: {', '.join(failed)}. Mend the cause, and run the command again.")

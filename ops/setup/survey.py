@@ -13,7 +13,7 @@ MAX_DAYS = 365_000  # People write many nines to mean never, and a date holds on
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceSummary:
     name: str
     enabled: bool
     files: int
@@ -24,17 +24,19 @@ class Source:
     kept_days: int | None
 
 
-def look() -> tuple[list[Source], list[str]]:
+def survey_sources() -> tuple[list[SourceSummary], list[str]]:
     """Also returns what could not be looked at."""
     loaded = registry.load()
-    findings, sources = discovery.on_this_machine(loaded.providers.values()), []
+    findings = discovery.on_this_machine(loaded.providers.values())
+    sources = []
     for name, provider in loaded.providers.items():
         if not (bundles := [found for found in findings.bundles if found.provider is provider]):
             continue
         oldest = min(bundles, key=lambda found: found.modified)
-        first, days = date.fromtimestamp(oldest.modified), _kept_days(name, oldest.bundle.root)
+        first = date.fromtimestamp(oldest.modified)
+        days = _kept_days(name, oldest.bundle.root)
         sources.append(
-            Source(
+            SourceSummary(
                 name,
                 enabled=name not in loaded.disabled,
                 files=len({file for found in bundles for file in found.bundle.files}),

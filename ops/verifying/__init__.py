@@ -1,6 +1,6 @@
 """Checks the truth and the index, and repairs them."""
 
-from ops.verifying.report import Report
+from ops.verifying.report import VerifyReport
 from ops.verifying.run import verify
 
-__all__ = ["Report", "verify"]
+__all__ = ["VerifyReport", "verify"]

@@ -13,12 +13,12 @@ from conversations.models import Log, Thread
 from conversations.plugins import registry
 from conversations.truth.store import source_of
 from ingest import pipeline
-from ops.verifying.report import Report
+from ops.verifying.report import VerifyReport
 
 COMPARED = ("number", "kind", "label", "at", "tool", "model", "failed", "opens_turn", "inherited", "standing", "text")
 
 
-def projected_sizes(report: Report) -> dict[str, int] | None:
+def projected_sizes(report: VerifyReport) -> dict[str, int] | None:
     """How much of each log the index has seen, or None if there is no index that can be trusted."""
     try:
         with index.reading() as exists:
@@ -36,17 +36,20 @@ def projected_sizes(report: Report) -> dict[str, int] | None:
     return None
 
 
-def compare(faulty: set[str], report: Report, progress: Progress) -> bool:
+def compare(faulty: set[str], report: VerifyReport, progress: Progress) -> bool:
     """Returns whether the index is behind the truth, as it is after a kill or an upgrade. That is no fault."""
     try:
         with index.translate_errors():
-            held, held_states, held_schema = _digests(), _states(), _schema()
+            held = _digests()
+            held_states = _states()
+            held_schema = _schema()
     except index.NoIndexError as error:
         report.problems.append(str(error))
         return False
     with index.translate_errors(), index.throwaway():
         pipeline.project_everything(progress)
-        fresh, fresh_states = _digests(), _states()
+        fresh = _digests()
+        fresh_states = _states()
         if _schema() != held_schema:
             report.problems.append(f"The index is damaged: {index.path()} (its tables are not as they were made).")
     behind = {name for name, state in fresh_states.items() if held_states.get(name) != state} - faulty
@@ -82,7 +85,8 @@ def _states() -> dict[str, tuple[int, int]]:
 
 def _digests() -> dict[tuple[str, str], tuple[int, bytes]]:
     """The number of events and a hash of them, by log and thread."""
-    found, names = {}, dict(Log.objects.values_list("pk", "name"))
+    found = {}
+    names = dict(Log.objects.values_list("pk", "name"))
     for thread in Thread.objects.only("uid", "log_id", "event_count").iterator():
         digest = hashlib.sha256()
         try:

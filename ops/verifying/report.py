@@ -4,7 +4,7 @@ from itertools import groupby
 
 
 @dataclass
-class Report:
+class VerifyReport:
     problems: list[str] = field(default_factory=list)  # what is wrong now, after any repair
     unchecked: list[str] = field(default_factory=list)  # checks that could not be run, and why
     repaired: list[str] = field(default_factory=list)

@@ -11,21 +11,21 @@ from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 from conversations.truth.store import DamagedManifestError
 from ingest import pipeline
-from ops.forgetting.enforcement import enforce
+from ops.forgetting.erasure import erase_forgotten
 from ops.verifying import index_check
-from ops.verifying.copies import Copies
-from ops.verifying.mending import improve, mend
-from ops.verifying.report import Report
+from ops.verifying.backup_copies import BackupCopies
+from ops.verifying.log_repair import repair_log, retry_lost_lines
+from ops.verifying.report import VerifyReport
 from ops.verifying.truth_check import Faults, check_truth
 
 
 def verify(
     *, repair: bool = False, progress: Progress = lambda done, total: None, on_wait: Callable[[], None] | None = None
-) -> Report:
+) -> VerifyReport:
     """Holds the capture lock throughout, so that the index and the truth are compared at one moment."""
     if not (home.truth().folder.exists() or index.path().exists()):
         raise ArchiveError(f"There is no archive in {home.folder()}. Run `threadark ingest`, or set THREADARK_HOME.")
-    done = Report()
+    done = VerifyReport()
     if repair:
         _repair_manifest(done)
     with home.capture_lock(on_wait):
@@ -34,13 +34,14 @@ def verify(
             report.repaired = done.repaired
             return report
         report, _ = _check(progress)
-        report.repaired, report.lost = done.repaired, done.lost
+        report.repaired = done.repaired
+        report.lost = done.lost
         report.unchecked += done.unchecked
         return report
 
 
-def _check(progress: Progress) -> tuple[Report, Faults]:
-    report = Report()
+def _check(progress: Progress) -> tuple[VerifyReport, Faults]:
+    report = VerifyReport()
     sizes = index_check.projected_sizes(report)
     faults = check_truth(sizes, report, progress)
     if sizes is not None:
@@ -48,7 +49,7 @@ def _check(progress: Progress) -> tuple[Report, Faults]:
     return report, faults
 
 
-def _repair_manifest(done: Report) -> None:
+def _repair_manifest(done: VerifyReport) -> None:
     truth = home.truth()
     try:
         truth.check_version()
@@ -60,17 +61,17 @@ def _repair_manifest(done: Report) -> None:
         done.repaired.append(f"{truth.manifest} was written afresh.")
 
 
-def _repair(found: Report, faults: Faults, done: Report, progress: Progress) -> bool:
+def _repair(found: VerifyReport, faults: Faults, done: VerifyReport, progress: Progress) -> bool:
     """Returns whether there was anything to do."""
     truth = home.truth()
-    copies = Copies(truth, done)
+    copies = BackupCopies(truth, done)
     # The journal comes first, since it says what must not be brought back.
     journals = sorted(name for name in faults.logs if name.startswith("journal/"))
     patched_journals = sorted(name for name in faults.patched - faults.logs if name.startswith("journal/"))
     with journal.locked():
         for name in journals:
-            mend(name, copies, Forgotten(), done)
-        improved = [name for name in patched_journals if improve(name, copies, Forgotten(), done)]
+            repair_log(name, copies, Forgotten(), done)
+        improved = [name for name in patched_journals if retry_lost_lines(name, copies, Forgotten(), done)]
     forgotten = Forgotten.in_any(truth)
     with index.translate_errors():
         rescue_all(truth, index.path())
@@ -80,12 +81,13 @@ def _repair(found: Report, faults: Faults, done: Report, progress: Progress) -> 
         if name.startswith("journal/") or forgotten.has_log(name):
             continue
         if name in faults.logs or truth.rescued_path(name).exists():
-            mend(name, copies, forgotten, done)
-        elif improve(name, copies, forgotten, done):
+            repair_log(name, copies, forgotten, done)
+        elif retry_lost_lines(name, copies, forgotten, done):
             improved.append(name)
     if not (found.problems or faults.is_index_behind or improved):
         return False
-    enforce(truth, forgotten)  # Reading a copy may have stored the blob of a record as it was before its scrubbing.
+    # Reading a copy may have stored the blob of a record as it was before its scrubbing.
+    erase_forgotten(truth, forgotten)
     pipeline.rebuild_index(progress)
     done.repaired.append("The index was rebuilt from the truth.")
     return True

@@ -11,8 +11,8 @@ from conversations.truth.checking import check_log, expected_logs
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import destinations
-from ops.verifying.copies import latest_of_this_machine, line_count
-from ops.verifying.report import Report, spans
+from ops.verifying.backup_copies import latest_of_this_machine, line_count
+from ops.verifying.report import VerifyReport, spans
 
 
 @dataclass
@@ -23,17 +23,19 @@ class Faults:
     patched: set[str] = field(default_factory=set)  # logs in which an earlier repair left stand-ins
 
 
-def check_truth(sizes: dict[str, int] | None, report: Report, progress: Progress) -> Faults:
+def check_truth(sizes: dict[str, int] | None, report: VerifyReport, progress: Progress) -> Faults:
     """`sizes` is how much of each log the index has seen, if there is an index."""
-    truth, faults = home.truth(), Faults()
-    sizes, forgotten = sizes or {}, Forgotten.in_any(truth)
+    truth = home.truth()
+    faults = Faults()
+    sizes = sizes or {}
+    forgotten = Forgotten.in_any(truth)
     names = _log_names(truth)
     backed_up = _backed_up(report)
     for name in sorted({*sizes, *backed_up, *expected_logs(truth)} - names):
         if not forgotten.has_log(name):
             faults.logs.add(name)
             report.problems.append(f"{name} is missing.")
-    users: dict[str, set[str]] = {blob.name: set() for blob in truth.folder.glob(f"blobs/??/{'[0-9a-f]' * 64}")}
+    logs_by_blob: dict[str, set[str]] = {blob.name: set() for blob in truth.folder.glob(f"blobs/??/{'[0-9a-f]' * 64}")}
     for name in sorted(names):
         progress(report.logs, len(names))
         had = max(lengths.of(truth, name).lines, backed_up.get(name, 0))
@@ -44,8 +46,8 @@ def check_truth(sizes: dict[str, int] | None, report: Report, progress: Progress
             faults.patched.add(name)
         report.logs += 1
         for digest in checked.blobs:
-            users.setdefault(digest, set()).add(name)
-        signs = [
+            logs_by_blob.setdefault(digest, set()).add(name)
+        symptoms = [
             checked.damaged and f"{counted(len(checked.damaged), 'line')} with a wrong checksum",
             checked.missing and f"no intact line {spans(checked.missing)}",
             checked.disordered and f"{counted(len(checked.disordered), 'line')} out of order",
@@ -53,10 +55,10 @@ def check_truth(sizes: dict[str, int] | None, report: Report, progress: Progress
             has < had and f"only {has:,} of its {had:,} lines",
             truth.rescued_path(name).exists() and "events that were rescued from an index, and wait for a repair",
         ]
-        if any(signs):
+        if any(symptoms):
             faults.logs.add(name)
-            report.problems.append(f"{name} has {'; '.join(str(sign) for sign in signs if sign)}.")
-    for digest, logs in sorted(users.items()):
+            report.problems.append(f"{name} has {'; '.join(str(symptom) for symptom in symptoms if symptom)}.")
+    for digest, logs in sorted(logs_by_blob.items()):
         report.blobs += 1
         if not truth.holds_blob(digest):
             faults.blobs.add(digest)
@@ -70,9 +72,10 @@ def _log_names(truth: Truth) -> set[str]:
     return {*(name for name, _ in truth.logs()), *journals}
 
 
-def _backed_up(report: Report) -> dict[str, int]:
+def _backed_up(report: VerifyReport) -> dict[str, int]:
     """How many lines each log has in this machine's latest backups, which may outlive both the index and state/."""
-    known, latest = destinations.known(), latest_of_this_machine()
+    known = destinations.known()
+    latest = latest_of_this_machine()
     if known.problem:
         report.unchecked.append(known.problem)
     if known.paths and not latest:

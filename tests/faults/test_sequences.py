@@ -17,8 +17,11 @@ SABOTAGE = {
         ["laptop delete_source oak", "desktop merge laptop", "laptop forget oak", "desktop merge laptop"],
     ),
     "A surviving copy was not found": ("ops.merging.logs.copy_log", []),
-    "Something forgotten is in the archive": ("ops.forgetting.enforcement._remove", ["laptop forget oak"]),
-    "Something forgotten is in a backup": ("ops.forgetting.backups.enforce", ["laptop backup", "laptop forget oak"]),
+    "Something forgotten is in the archive": ("ops.forgetting.erasure._remove", ["laptop forget oak"]),
+    "Something forgotten is in a backup": (
+        "ops.forgetting.backups.erase_forgotten",
+        ["laptop backup", "laptop forget oak"],
+    ),
     "Something forgotten is shown": ("ops.forgetting.forget._sweep", ["laptop forget oak"]),
 }
 

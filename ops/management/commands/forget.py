@@ -7,8 +7,9 @@ from conversations import index
 from conversations.lib.command import Verb, counted
 from conversations.lib.errors import ArchiveError, NotFoundError, UsageError
 from conversations.masking import masked_line, printable
-from ops.forgetting import arrivals, forget, selection
-from ops.forgetting.grace import described
+from ops.forgetting import forget, selection
+from ops.forgetting.grace import describe_counts
+from ops.forgetting.undo import undo
 from retrieval import threads
 
 MAX_LISTED = 20
@@ -46,36 +47,36 @@ class Command(Verb):
             return
         notes = []
         if flags["again"]:
-            outcome = forget.sweep_again(self.say_waiting)
-            done = f"Erased {counted(outcome.threads, 'thread')}" if outcome.threads else "Swept the archive"
+            report = forget.sweep_again(self.say_waiting)
+            done = f"Erased {counted(report.threads, 'thread')}" if report.threads else "Swept the archive"
         elif flags["text"]:
             text = getpass.getpass("The text to scrub: ") if sys.stdin.isatty() else self._piped_text()
             if sys.stdin.isatty():
                 self._confirm("Scrub it everywhere?", flags)
-            outcome = forget.forget_text(text, self.say_waiting)
-            done = f"Scrubbed {counted(outcome.records, 'record')}"
+            report = forget.forget_text(text, self.say_waiting)
+            done = f"Scrubbed {counted(report.records, 'record')}"
             notes.append("If a source changes a record that held it, or repeats it, it is captured again.")
         else:
             chosen = self._choose(flags)
-            what = described(len(chosen.threads), len(chosen.written))
+            what = describe_counts(len(chosen.threads), len(chosen.written))
             where = "on this machine and in its backups" if flags["here"] else "in backups and on other machines too"
             self._confirm(f"Forget {what}, {where}?", flags)
-            outcome = forget.forget_threads(chosen, self.say_waiting, is_local=flags["here"])
+            report = forget.forget_threads(chosen, self.say_waiting, is_local=flags["here"])
             done = f"Forgot {what} on this machine alone" if flags["here"] else f"Forgot {what}"
         if flags["json"]:
-            self.print_json(vars(outcome))
+            self.print_json(vars(report))
             return
-        lines = [f"{done}, and swept {counted(outcome.generations, 'backup generation')}."]
-        lines += [f"Not reached: {place}" for place in outcome.unreached]
-        lines += [f"The fork {fork} still holds a copy of some of it." for fork in outcome.forks]
+        lines = [f"{done}, and swept {counted(report.generations, 'backup generation')}."]
+        lines += [f"Not reached: {place}" for place in report.unreached]
+        lines += [f"The fork {fork} still holds a copy of some of it." for fork in report.forks]
         self.stdout.write(printable("\n".join([*lines, *notes, "The harness's own files are not touched."])))
 
     def _undo(self, flags: dict[str, Any]) -> None:
-        undone = arrivals.undo(flags["undo"], self.say_waiting)
+        undone = undo(flags["undo"], self.say_waiting)
         if flags["json"]:
             self.print_json(vars(undone))
         else:
-            self.stdout.write(f"Brought back {described(undone.threads, undone.written)}, on this machine alone.")
+            self.stdout.write(f"Brought back {describe_counts(undone.threads, undone.written)}, on this machine alone.")
 
     def _piped_text(self) -> str:
         try:
@@ -83,7 +84,7 @@ class Command(Verb):
         except UnicodeDecodeError:
             raise UsageError("The text must be UTF-8.") from None
 
-    def _choose(self, flags: dict[str, Any]) -> selection.Selection:
+    def _choose(self, flags: dict[str, Any]) -> selection.ForgetSelection:
         with index.reading() as has_archive:
             if flags["written"]:
                 chosen = selection.of_written(flags["written"])

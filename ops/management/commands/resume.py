@@ -4,7 +4,7 @@ from typing import Any
 from conversations import projects
 from conversations.lib.command import Verb, counted
 from conversations.lib.errors import UsageError
-from ops.resuming import Resumer
+from ops.resume.resumer import Resumer
 from retrieval import threads
 
 

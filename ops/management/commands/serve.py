@@ -42,7 +42,7 @@ class Command(Verb):
 
     def _serve(self, flags: dict[str, Any], open_browser: Callable[[], None], remark: str = "") -> None:
         def announce() -> None:
-            self.stdout.write(f"Threadark is at {address.entrance()}\n{remark}Stop it with Ctrl-C.")
+            self.stdout.write(f"Threadark is at {address.login_url()}\n{remark}Stop it with Ctrl-C.")
             self.stdout.flush()
             if not flags["no_browser"]:
                 threading.Thread(target=open_browser, daemon=True).start()

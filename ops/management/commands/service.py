@@ -4,7 +4,7 @@ from typing import Any
 from conversations.lib.command import Verb
 from conversations.lib.errors import ArchiveError
 from conversations.masking import printable
-from ops.setup import managers, record, removal, service
+from ops.setup import managers, removal, service, setup_state
 
 
 class Command(Verb):
@@ -16,7 +16,8 @@ class Command(Verb):
     def handle(self, *args: Any, **flags: Any) -> None:
         if flags["action"] == "status":
             status = service.status()
-            document, text = vars(status), _described(status)
+            document = vars(status)
+            text = _described(status)
         else:
             text = {"install": _install, "uninstall": _uninstall, "restart": service.restart}[flags["action"]]()
             document = {"done": text}
@@ -28,24 +29,24 @@ class Command(Verb):
 
 def _install() -> str:
     manager = managers.require()
-    with record.editing() as saved:
+    with setup_state.editing() as saved:
         saved.choose("service", accepted=True)
         return service.install(saved, manager)
 
 
 def _uninstall() -> str:
-    steps = removal.take_back(("service",))
+    steps = removal.remove_added(("service",))
     if not steps:
         return "No service was installed for this archive."
     text = "\n".join(step.message for step in steps)
     if any(step.outcome != "done" for step in steps):
         raise ArchiveError(text)
-    with record.editing() as saved:
+    with setup_state.editing() as saved:
         saved.choose("service", accepted=False)
     return text
 
 
-def _described(status: service.Status) -> str:
+def _described(status: service.ServiceStatus) -> str:
     if status.manager is None:
         state = "No service manager answers here (a systemd user session, or launchd)."
     elif not status.installed:

@@ -11,7 +11,7 @@ from conversations.lib.command import Verb, counted
 from conversations.lib.errors import ArchiveError, UsageError
 from conversations.masking import printable
 from ops.backups import destinations
-from ops.setup import clients, offers, record, steps, survey
+from ops.setup import clients, offers, setup_state, steps, survey
 
 GROUPS = {"import": "the import", "service": "the service", "mcp": "MCP wiring", "skill": "the skill file"}
 
@@ -33,13 +33,15 @@ class Command(Verb):
                 raise UsageError("--print changes nothing, so it cannot go with --yes or --backup.")
             self._print_configuration()
             return
-        sources, problems = survey.look()
+        sources, problems = survey.survey_sources()
         self._say(*(map(_described, sources) if sources else ["No conversations were found here."]), *problems)
         self._say(f"The archive's folder is {home.folder()}.", "")
-        choices, offered = record.load().choices, offers.available()
+        choices = setup_state.load().choices
+        offered = offers.available()
         given = {offer: flags[offer.name.partition(":")[0]] for offer in offered}
         answers = {offer: choices.get(offer.name, True) if given[offer] is None else given[offer] for offer in offered}
-        defaults, done = {offer.name: answer for offer, answer in answers.items()}, []
+        defaults = {offer.name: answer for offer, answer in answers.items()}
+        done = []
         if flags["yes"]:
             done = self._carry_out(answers, flags["backup"])
         elif sys.stdin.isatty() and sys.stdout.isatty() and not self.as_json:
@@ -56,7 +58,7 @@ class Command(Verb):
             self.print_json(found | {"offers": defaults, "steps": list(map(vars, done))})
         steps.check(done)
 
-    def _carry_out(self, answers: dict[offers.Offer, bool], backup: Path | None) -> list[steps.Step]:
+    def _carry_out(self, answers: dict[offers.Offer, bool], backup: Path | None) -> list[steps.SetupStep]:
         done = []
         for step in offers.carry_out(answers, backup.expanduser().absolute() if backup else None):
             self._say(step.message)
@@ -69,7 +71,7 @@ class Command(Verb):
         return done
 
     def _print_configuration(self) -> None:
-        ingests = offers.clients_ingest(record.load())
+        ingests = offers.clients_ingest(setup_state.load())
         rows = []
         for client in clients.known():
             text = client.snippet(ingests=ingests)
@@ -104,7 +106,7 @@ class Command(Verb):
             self.stdout.flush()
 
 
-def _described(source: survey.Source) -> str:
+def _described(source: survey.SourceSummary) -> str:
     line = f"{source.name}{'' if source.enabled else ' (disabled)'}: {counted(source.files, 'file')}, "
     line += f"{decimal(source.bytes)}, {source.oldest} to {source.newest}"
     if source.kept_days is None or source.next_deletion is None:

@@ -13,7 +13,8 @@ class Command(Verb):
         parser.add_argument("--dry-run", action="store_true", help="only say what would be removed")
 
     def handle(self, *args: Any, **flags: Any) -> None:
-        done, places = removal.take_back(dry_run=flags["dry_run"]), removal.remaining_data()
+        done = removal.remove_added(dry_run=flags["dry_run"])
+        places = removal.remaining_data()
         if flags["json"]:
             self.print_json({"steps": list(map(vars, done)), "data": list(map(vars, places))})
         else:

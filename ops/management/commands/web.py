@@ -16,8 +16,8 @@ class Command(Verb):
         if not address.is_running():
             raise ArchiveError("The viewer is not running. Start it with `threadark serve`.")
         if flags["json"]:
-            self.print_json({"url": address.entrance()})
+            self.print_json({"url": address.login_url()})
             return
-        self.stdout.write(address.entrance())
+        self.stdout.write(address.login_url())
         if not flags["no_browser"]:
             address.open_browser()

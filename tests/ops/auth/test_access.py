@@ -57,7 +57,9 @@ def server():
             for scope, flags in SCOPES.items()
         }
         with serving(machine, "--connector-tools") as server:
-            server.ids, server.tokens, server.streams = ids, tokens, streams
+            server.ids = ids
+            server.tokens = tokens
+            server.streams = streams
             yield server
 
 
@@ -87,7 +89,10 @@ def rpc(server, token, method, **params):
     return server.request("/mcp", "POST", body, headers).json["result"]
 
 
-THREAD, MEMORY, PROJECT, STREAM = "THREAD", "MEMORY", "PROJECT", "STREAM"
+THREAD = "THREAD"
+MEMORY = "MEMORY"
+PROJECT = "PROJECT"
+STREAM = "STREAM"
 # The least role, and arguments. Those with a placeholder are tried on each project.
 TABLE = {
     "thread_search": ("reader", {"query": "walrus"}),
@@ -137,7 +142,8 @@ def test_the_table_has_every_tool_and_route():
 @pytest.mark.parametrize("scope", SCOPES)
 @pytest.mark.parametrize("role", ROLES)
 def test_each_role_and_scope_on_each_tool_and_route(server, role, scope):
-    token, listed = server.tokens[role, scope], set()
+    token = server.tokens[role, scope]
+    listed = set()
     for name, (needs, arguments) in TABLE.items():
         least, _, everywhere = needs.partition(" ")
         has_role = ROLES.index(role) >= ROLES.index(least) and (not everywhere or scope == "everywhere")

@@ -15,7 +15,8 @@ from tests.server import serving
 from tests.transcripts import Claude
 
 CALLBACK = "http://127.0.0.1:1/back"  # Redirects to it are read, never followed.
-VERIFIER, CHALLENGE = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk", "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM"
+VERIFIER = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk"
+CHALLENGE = "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM"
 
 
 def consent(server, url, **form):
@@ -52,7 +53,8 @@ def test_the_official_client_is_let_in_refreshes_and_outlives_a_restart(machine,
     Claude("theirs", cwd="/srv/api").chat("another walrus", "yes").save(machine)
     machine.ingest()
     machine.write(".threadark/config.toml", "[oauth]\naccess_seconds = 2")
-    storage, answers = Storage(), []
+    storage = Storage()
+    answers = []
 
     async def redirect(url):
         answers.append(await asyncio.to_thread(consent, server, url, role="writer", projects="shop"))
@@ -73,7 +75,8 @@ def test_the_official_client_is_let_in_refreshes_and_outlives_a_restart(machine,
 
     with serving(machine, "--oauth", "--port", unused_port) as server:
         assert asyncio.run(converse()).startswith("1 thread\n")
-        first, given = storage.tokens, time.time()
+        first = storage.tokens
+        given = time.time()
     machine.write(".threadark/config.toml", "")
     with serving(machine, "--oauth", "--port", unused_port) as server:
         time.sleep(max(0, given + 2 - time.time()))
@@ -98,7 +101,8 @@ def server():
 
 class Assistant:
     def __init__(self, server, callback=CALLBACK):
-        self.server, self.http = server, httpx2.Client(base_url=server.url, trust_env=False)
+        self.server = server
+        self.http = httpx2.Client(base_url=server.url, trust_env=False)
         wanted = {"redirect_uris": [callback], "token_endpoint_auth_method": "none"}
         self.id = self.http.post("/register", json=wanted).json()["client_id"]
 

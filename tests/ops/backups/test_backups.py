@@ -11,7 +11,7 @@ from conversations.journal.tombstones import Forgotten, redaction
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError
 from ops.backups import backup, generations, seals
-from ops.forgetting.enforcement import enforce
+from ops.forgetting.erasure import erase_forgotten
 from tests.machine import Machine, append
 from tests.transcripts import Claude
 
@@ -130,7 +130,8 @@ def test_a_drill_rebuilds_compares_searches_and_reads(machine, dest):
 
 
 def test_a_forgotten_thread_does_not_come_back_from_an_older_generation(machine, dest, tmp_path):
-    old, log = back_up(machine, dest), log_of(machine, "s1")
+    old = back_up(machine, dest)
+    log = log_of(machine, "s1")
     with machine.active():
         journal.append("tombstone", {"threads": [log.stem]})
     log.unlink()
@@ -175,7 +176,7 @@ def test_a_scrub_is_no_loss_and_reaches_an_older_generation_that_is_restored(mac
     start = record.index(b"walrus")
     with machine.active():
         journal.append("scrub", {"records": [redaction(record, [(start, start + 6)])]})
-        enforce(home.truth(), Forgotten.in_any(home.truth()))
+        erase_forgotten(home.truth(), Forgotten.in_any(home.truth()))
     assert machine.json("backup", dest)["lost"] == []
     machine.run("restore", dest, "--to", tmp_path / "copy", "--generation", old.name)
     assert b"XXXXXX migration" in log_of(machine, "s1", tmp_path / "copy").read_bytes()

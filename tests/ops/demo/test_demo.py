@@ -10,7 +10,9 @@ def test_the_demo_keeps_to_itself_and_leaves_nothing():
         Codex().turn("t").user("private walrus").save(machine)
         browser = machine.write("browser", '#!/bin/sh\necho "$HOME $CLAUDE_CONFIG_DIR $1" > "$HOME/opened"\n')
         browser.chmod(0o700)
-        opened, temporary, store = machine.write("opened", ""), machine.home / "tmp", machine.home / "elsewhere"
+        opened = machine.write("opened", "")
+        temporary = machine.home / "tmp"
+        store = machine.home / "elsewhere"
         temporary.mkdir()
         machine.env |= {
             "CLAUDE_CONFIG_DIR": str(store),

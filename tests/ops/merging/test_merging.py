@@ -45,7 +45,8 @@ def blobs(machine):
 def test_a_longer_copy_extends_and_the_live_file_goes_on_feeding(machine, other):
     have(machine, "one")
     have(other, "one", "two", "three")
-    theirs, before = other.truth(), numbers(machine)
+    theirs = other.truth()
+    before = numbers(machine)
     assert machine.json("merge", other.archive)["updated"] == 1
     assert other.truth() == theirs and before < numbers(machine)
     have(machine, "one", "two")
@@ -85,7 +86,8 @@ def test_either_order_gives_the_same_and_merging_again_changes_nothing(first, se
         assert a.original("s1") == b.original("s1")
         assert set(revisions(a)) == set(revisions(b))
         assert sorted(a.said("s1")) == sorted(b.said("s1"))
-        settled, events = (a.truth(), b.truth()), a.events("s1")
+        settled = (a.truth(), b.truth())
+        events = a.events("s1")
         for _ in range(2):
             a.run("merge", b.archive)
             b.run("merge", a.archive)

@@ -54,7 +54,8 @@ def test_appends_and_new_projects_are_found_without_a_sweep(server):
 def test_a_file_that_never_parses_starts_no_loop(server):
     server.machine.write(f"{Claude().folder}/junk.jsonl", b"\xff junk\n")
     eventually(lambda: any("junk.jsonl" in problem for problem in server.machine.problems()))
-    job, readings = server.machine.archive / "state/job-ingest.json", []
+    job = server.machine.archive / "state/job-ingest.json"
+    readings = []
     eventually(lambda: readings.append(job.read_text()) or (len(readings) > 20 and len(set(readings[-20:])) == 1))
 
 
@@ -112,16 +113,23 @@ def test_the_api_gives_what_the_verbs_give_and_describes_itself(server):
 @pytest.mark.parametrize(
     "path",
     [
-        *("/api/search?limit=x", "/api/search?sort=best", "/api/search?nonsense=1", "/api/search?since=99999999999d"),
-        *("/api/threads/absent", "/api/threads/s1?around_event=5", "/api/archive-link", "/api/nothing", "/nothing"),
-        *(
-            "/search?page=0",
-            "/search?until=0001-01-01",
-            "/archive/%00",
-            f"/archive/s1?event={10**30}",
-            "/archive/s1?event=x",
-        ),
-        *("/archive/s1/events?after=-1", "/archive/s1/event/300/image/0", f"/archive/s1/find?q={'x' * 5000}"),
+        "/api/search?limit=x",
+        "/api/search?sort=best",
+        "/api/search?nonsense=1",
+        "/api/search?since=99999999999d",
+        "/api/threads/absent",
+        "/api/threads/s1?around_event=5",
+        "/api/archive-link",
+        "/api/nothing",
+        "/nothing",
+        "/search?page=0",
+        "/search?until=0001-01-01",
+        "/archive/%00",
+        f"/archive/s1?event={10**30}",
+        "/archive/s1?event=x",
+        "/archive/s1/events?after=-1",
+        "/archive/s1/event/300/image/0",
+        f"/archive/s1/find?q={'x' * 5000}",
     ],
     ids=range(17),
 )

@@ -53,7 +53,8 @@ def outcomes(document):
 
 
 def test_with_no_terminal_setup_says_what_will_be_deleted_and_touches_nothing(machine):
-    path, day = conversation(machine), datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp()
+    path = conversation(machine)
+    day = datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp()
     os.utime(path, (day, day))
     assert machine.json("setup")["sources"][0]["next_deletion"] == "2026-03-31"
     machine.write(".claude/settings.json", '{"cleanupPeriodDays": 7}')
@@ -87,7 +88,8 @@ def test_uninstall_restores_every_byte_mode_and_link_and_keeps_the_archive(machi
     }.items():
         assert json.loads((machine.home / f"{name}.json").read_text())[table]["threadark"].items() >= entry.items()
     assert "thread_search" in (machine.home / ".claude/skills/threadark/SKILL.md").read_text()
-    wired, truth = outside(machine), machine.truth()
+    wired = outside(machine)
+    truth = machine.truth()
     machine.run("setup", "--yes")
     assert set(outcomes(machine.json("uninstall", "--dry-run")).values()) == {"planned"}
     assert outside(machine) == wired
@@ -108,7 +110,8 @@ def test_comments_and_the_users_own_entries_are_left_alone(machine):
 
 
 def test_what_the_user_changes_after_setup_survives_setup_and_uninstall(machine):
-    claude, codex = machine.write(".claude.json", "{}"), machine.write(".codex/config.toml", "")
+    claude = machine.write(".claude.json", "{}")
+    codex = machine.write(".codex/config.toml", "")
     machine.run("setup", "--yes")
     claude.write_text(changed := claude.read_text().replace("--ingest", "--mine"))
     codex.write_text(codex.read_text() + "# later\n[other]\na = 1\n")

@@ -135,7 +135,8 @@ def test_a_partly_damaged_index_gives_what_it_can(machine, source, log):
 
 @pytest.mark.parametrize("harm", [spoil, cut_after_first_commit, remove])
 def test_a_backup_that_turns_up_later_replaces_what_was_salvaged(machine, source, log, harm):
-    original, disk = source.read_bytes(), machine.home / "disk"
+    original = source.read_bytes()
+    disk = machine.home / "disk"
     machine.run("backup", disk)
     source.unlink()
     harm(log)
@@ -147,7 +148,8 @@ def test_a_backup_that_turns_up_later_replaces_what_was_salvaged(machine, source
 
 
 def test_a_source_that_turns_up_later_replaces_what_was_salvaged(machine, source, log):
-    original, before = source.read_bytes(), log.read_bytes()
+    original = source.read_bytes()
+    before = log.read_bytes()
     source.unlink()
     spoil_last_record(log)
     machine.run("verify", "--repair", expect=1)

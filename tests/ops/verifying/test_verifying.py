@@ -143,7 +143,8 @@ def test_repair_does_not_bring_back_what_was_forgotten(machine, source, log):
 def test_a_changed_line_end_or_a_removed_line_loses_nothing_in_a_log_of_two_appends(machine, source, log):
     Claude().chat(*SAID, "pick the sloes", "sloes picked").save(machine)
     machine.ingest()
-    before, whole = numbered(machine), log.read_bytes().splitlines(keepends=True)
+    before = numbered(machine)
+    whole = log.read_bytes().splitlines(keepends=True)
     for position in (5, 6):  # the last record of the first append, and its commit
         for harmed in (whole[position][:-1] + b" ", b""):
             log.write_bytes(b"".join([*whole[:position], harmed, *whole[position + 1 :]]))
@@ -155,7 +156,8 @@ def test_a_changed_line_end_or_a_removed_line_loses_nothing_in_a_log_of_two_appe
 
 
 def test_ingest_after_a_salvage_keeps_the_numbers_and_brings_the_record_back(machine, source, log):
-    before, original = numbered(machine), source.read_bytes()
+    before = numbered(machine)
+    original = source.read_bytes()
     source.unlink()
     spoil(log)
     repair(machine, expect=1)

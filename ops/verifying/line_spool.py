@@ -8,9 +8,9 @@ from conversations.truth import lines
 from conversations.truth.layout import Layout
 
 
-class Pieces:
-    def __init__(self, spool: BinaryIO) -> None:
-        self.spool = spool
+class LineSpool:
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
         self.offsets: dict[int, int] = {}
         self.total = 0  # how many lines the log must have
 
@@ -18,12 +18,12 @@ class Pieces:
         return number in self.offsets
 
     def __getitem__(self, number: int) -> bytes:
-        self.spool.seek(self.offsets[number])
-        return self.spool.readline()
+        self.file.seek(self.offsets[number])
+        return self.file.readline()
 
     def __setitem__(self, number: int, line: bytes) -> None:
-        self.offsets[number] = self.spool.seek(0, os.SEEK_END)
-        self.spool.write(line)
+        self.offsets[number] = self.file.seek(0, os.SEEK_END)
+        self.file.write(line)
 
     def __iter__(self) -> Iterator[bytes]:
         return (self[number] for number in range(1, self.total + 1) if number in self)

@@ -1,42 +1,31 @@
-"""Another machine's forget: what else it reaches on this one, and undoing it."""
+"""Undoes another machine's forget, while it only hides things here."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
-from conversations import index, journal
-from conversations.journal.tombstones import RELATIVES, UNDO, Forgotten, append_local, log_id
+from conversations import journal
+from conversations.journal.tombstones import UNDO, Forgotten, append_local, log_id
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError, NotFoundError, UsageError
 from conversations.masking import masked_line
 from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of, thread_id
 from ingest import pipeline
-from ops.forgetting import selection
 
 
 @dataclass(frozen=True)
-class Undone:
+class UndoReport:
     threads: int
     written: int
 
 
 @dataclass(frozen=True)
-class _Hidden:
+class _HiddenLog:
     session_id: str
     parent: str  # its thread id, as far as capture knew it
 
 
-def note_relatives(hidden: set[str]) -> None:
-    """This machine may hold sub-agents, plans and summaries that the one which forgot never saw."""
-    with suppress(index.NoIndexError):
-        with index.reading() as has_archive:
-            found = selection.of_ids(hidden) if has_archive else selection.Selection()
-        if found.parents or found.titles:
-            append_local(RELATIVES, {"parents": found.parents, "titles": found.titles})
-
-
-def undo(name: str, on_wait: Callable[[], None]) -> Undone:
+def undo(name: str, on_wait: Callable[[], None]) -> UndoReport:
     """`name` is the id, or the start of the id, of a hidden thread, session, memory or note, or of a whole forget."""
     if not name.strip():
         raise UsageError("--undo needs an id. `threadark status` lists what is hidden.")
@@ -53,22 +42,22 @@ def undo(name: str, on_wait: Callable[[], None]) -> Undone:
         append_local(UNDO, {"arrivals": [arrival.id for arrival in forgotten.arrivals], "ids": sorted(ids)})
         pipeline.rebuild_index()
     written = {entry.body.get("record", entry.id) for entry in entries}
-    return Undone(threads=len(ids & logs.keys()), written=len(ids & written))
+    return UndoReport(threads=len(ids & logs.keys()), written=len(ids & written))
 
 
-def _hidden_logs(forgotten: Forgotten) -> dict[str, _Hidden]:
+def _hidden_logs(forgotten: Forgotten) -> dict[str, _HiddenLog]:
     found = {}
     for name, _ in home.truth().logs():
         if log_id(name) in forgotten.hidden:
             with LogReader(home.truth(), name) as log:
                 header = log.layout().header
             parent = thread_id(source_of(name), header.get("parent") or "")
-            found[log_id(name)] = _Hidden(header.get("session_id", ""), parent)
+            found[log_id(name)] = _HiddenLog(header.get("session_id", ""), parent)
     return found
 
 
-def _named(name: str, forgotten: Forgotten, logs: dict[str, _Hidden]) -> set[str]:
-    choices = [(own, {own}) for own in forgotten.hidden]
+def _named(name: str, forgotten: Forgotten, logs: dict[str, _HiddenLog]) -> set[str]:
+    choices = [(hidden_id, {hidden_id}) for hidden_id in forgotten.hidden]
     choices += [(log.session_id, {thread}) for thread, log in logs.items()]
     choices += [(arrival.id, arrival.threads | arrival.written) for arrival in forgotten.arrivals]
     exact = {frozenset(ids) for key, ids in choices if name in (key, key.upper())}

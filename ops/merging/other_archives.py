@@ -1,15 +1,10 @@
-"""Finds the archives that a path stands for, and reads their records as this archive may hold them."""
+"""Finds the archives that a path stands for, and checks that they can be merged."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from conversations.journal.redactions import Redactions
-from conversations.journal.tombstones import Forgotten
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError, UsageError
 from conversations.truth.checking import check_log
-from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import generations, seals
@@ -47,24 +42,3 @@ def incomplete_files(truth: Truth) -> list[Path]:
 def require_sound(log: LogReader) -> None:
     if not check_log(log).is_sound:
         raise ArchiveError(f"{log.path} is damaged. Run `threadark verify --repair` on the archive that it is from.")
-
-
-@dataclass(frozen=True)
-class MergeStore(Truth):
-    """This archive's truth, which can also read the other's blobs. So comparing and scrubbing never write there."""
-
-    other: Truth
-    forgotten: Forgotten
-    their_titles: Redactions  # that the other archive has blanked, for threads that it has erased
-
-    def read_blob(self, digest: str) -> Iterator[bytes]:
-        return super().read_blob(digest) if self.blob_path(digest).exists() else self.other.read_blob(digest)
-
-    def scrubbed(self, content: Content) -> Content:
-        return self.forgotten.scrubbed(content, self)
-
-    def fetched(self, content: Content) -> Content:
-        """A scrubbed record, once its blob is here."""
-        if content.blob and not self.blob_path(content.blob).exists():
-            self.store_blob(self.other.read_blob(content.blob))
-        return content

@@ -11,16 +11,16 @@ from conversations.lib import home
 from conversations.lib.command import counted
 from conversations.lib.errors import ArchiveError
 from ops.backups import copying, destinations, generations, seals
-from ops.backups.copying import Description
+from ops.backups.copying import FileDescription
 
 
-class Upkeep:
+class BackupRepair:
     def __init__(self, destination: Path) -> None:
         self.destination = destination
         self.warnings: list[str] = []
-        self._described: dict[tuple[object, ...], Description] = {}
+        self._described: dict[tuple[object, ...], FileDescription] = {}
 
-    def describe(self, path: Path) -> Description | None:
+    def describe(self, path: Path) -> FileDescription | None:
         """Reads each file once, however many generations share it. Gives None if it cannot be read."""
         try:
             status = path.stat()
@@ -38,7 +38,7 @@ class Upkeep:
         ours = generations.of_this_machine(self.destination)
         by_generation = {path: seals.read_seal(path) for path in ours if not seals.seal_problem(path)}
         for name in sorted({name for files in by_generation.values() for name in files}):
-            self._mend(name, {path: files[name] for path, files in by_generation.items() if name in files})
+            self._repair_file(name, {path: files[name] for path, files in by_generation.items() if name in files})
 
     def _seal_again(self, *, reseal: bool) -> None:
         ours = generations.of_this_machine(self.destination, with_unsealed=True)
@@ -53,7 +53,7 @@ class Upkeep:
             except (ArchiveError, OSError) as error:
                 self.warnings.append(f"{generation / seals.SEAL} is damaged, and was not mended. {error}")
 
-    def _contents(self, generation: Path, siblings: list[Path]) -> dict[str, Description]:
+    def _contents(self, generation: Path, siblings: list[Path]) -> dict[str, FileDescription]:
         names = filter(seals.is_backed_up, generations.files_of(generation))
         files = {name: description for name in names if (description := self.describe(generation / name))}
         files.setdefault("truth/manifest.json", seals.describe(home.truth().manifest))
@@ -66,7 +66,7 @@ class Upkeep:
                             files[name] = description
         return files
 
-    def _mend(self, name: str, sealed: dict[Path, Description]) -> None:
+    def _repair_file(self, name: str, sealed: dict[Path, FileDescription]) -> None:
         damaged = [path for path, description in sealed.items() if self.describe(path / name) != description]
         if not damaged:
             return
@@ -94,12 +94,12 @@ class Upkeep:
         places = destinations.distinct([self.destination, *destinations.known().paths])[1:]
         return [path for place in places for path in generations.of_this_machine(place, with_unsealed=True)]
 
-    def _write_afresh(self, target: Path, sealed: Description, sources: list[Path]) -> bool:
+    def _write_afresh(self, target: Path, sealed: FileDescription, sources: list[Path]) -> bool:
         """A log only grows, so the start of a later copy will do."""
         size = copying.sealed_size(sealed)
         for source in sources:
             with suppress(OSError, ArchiveError), source.open("rb") as file:
-                if copying.described(copying.first_bytes(file, size)) != sealed:
+                if copying.describe_chunks(copying.first_bytes(file, size)) != sealed:
                     continue
                 # The archive's own files are appended to, and another destination must not rot along with this one.
                 can_be_shared = copying.size_of(file) == size and source.is_relative_to(self.destination)

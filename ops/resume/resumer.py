@@ -5,21 +5,20 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
 from pathlib import Path
 
 from conversations import provider as api
-from conversations.lib import home, state_files
-from conversations.lib.errors import ArchiveError, NotFoundError, UsageError
+from conversations.lib.errors import ArchiveError, UsageError
 from conversations.masking import masked_line, printable
-from conversations.models import Log, Thread
+from conversations.models import Thread
 from conversations.plugins import registry
 from conversations.truth import disk
-from conversations.truth.layout import Layout, Part, Place
+from conversations.truth.layout import Layout, Part
 from conversations.truth.originals import original_bytes
-from conversations.truth.reader import LogReader
 from conversations.truth.store import CHUNK_BYTES
 from ingest import discovery
+from ops.resume.moves import move_note_path, moved_to
+from ops.resume.selection import family_logs, fullest_revision, top_level_thread
 from retrieval.export import originals as export
 
 
@@ -37,7 +36,7 @@ class Resumer:
     """The caller holds `index.reading`."""
 
     def __init__(self, thread: Thread, directory: str | None) -> None:
-        self.thread = _top_of(thread)
+        self.thread = top_level_thread(thread)
         if not (self.thread.resume and (provider := registry.load().providers.get(thread.source))):
             raise ArchiveError(
                 f"No command continues this {thread.source} thread. "
@@ -48,7 +47,7 @@ class Resumer:
         self.provider = provider
         self.stores = list(provider.stores(discovery.this_machine()))
         self.outcome = Resumption(self.thread.uid)
-        self.project = directory or _moved_to(self.thread, self.outcome.notices) or self.thread.project
+        self.project = directory or moved_to(self.thread, self.outcome.notices) or self.thread.project
         parts = Layout.from_summary(self.thread.log.layout).current.values()
         self.parts = sorted(parts, key=lambda part: part.form == "file")
         if self.thread != thread:
@@ -60,8 +59,8 @@ class Resumer:
                 f"This {self.thread.source} thread cannot be written back{' there' * self._has_moved}. "
                 f"`threadark handoff {self.thread.uid}` carries it into any agent, and `export` gives its files."
             )
-        for log in _logs_of(self.thread):
-            chosen = revision if revision is not None and log == self.thread.log else _fullest(log)
+        for log in family_logs(self.thread):
+            chosen = revision if revision is not None and log == self.thread.log else fullest_revision(log)
             with export.originals(log, chosen) as originals:
                 if any(part.id < originals.layout.last_loss for part in originals.parts):
                     raise ArchiveError(f"truth/{log.name} is damaged. Run `threadark verify --repair` first.")
@@ -72,11 +71,12 @@ class Resumer:
                 for part in (sides | {part.name: part for part in originals.parts}).values():
                     if target := self._target(part):
                         self._put(original_bytes(originals.log, part), target, may_be_ahead=revision is None)
-        if self._has_moved or _note_of_move(self.thread).exists():
-            disk.write_atomically(_note_of_move(self.thread), os.fsencode(self.project))
+        if self._has_moved or move_note_path(self.thread).exists():
+            disk.write_atomically(move_note_path(self.thread), os.fsencode(self.project))
 
     def finish(self) -> Resumption:
-        outcome, main = self.outcome, self.parts[0]
+        outcome = self.outcome
+        main = self.parts[0]
         path = outcome.restored and self._target(main)
         wanted = api.Resumable(self._session_id, self.project, str(path or main.origin), [p.name for p in self.parts])
         outcome.command = printable(self.provider.resume(wanted) or "")  # Masked, it might not run.
@@ -103,8 +103,8 @@ class Resumer:
 
     def _target(self, part: Part) -> Path | None:
         """Always inside a store of this machine, whatever path the archive recorded."""
-        returning = api.Returning(export.inside(part.fields["path"]), self.project, self._has_moved)
-        if part.form == "rows" or not self.stores or not (path := self.provider.restored_path(returning)):
+        file = api.Returning(export.inside(part.fields["path"]), self.project, self._has_moved)
+        if part.form == "rows" or not self.stores or not (path := self.provider.restored_path(file)):
             return None
         root = Path(part.fields["root"])
         store = min(self.stores, key=lambda store: (store != root, store.name != root.name, not store.is_dir()))
@@ -148,56 +148,3 @@ def _bytes_beyond(start: Path, whole: Path) -> int | None:
             if theirs.read(len(chunk)) != chunk:
                 return None
     return whole.stat().st_size - start.stat().st_size
-
-
-def _note_of_move(thread: Thread) -> Path:
-    return home.state() / "moved" / thread.uid
-
-
-def _moved_to(thread: Thread, notices: list[str]) -> str:
-    """Where it was last restored to. Its transcript goes on naming the old place."""
-    note = _note_of_move(thread)
-    remedy = f"It says where the project has moved to. Give that with --cwd, or run {state_files.removal(note)}."
-    directory = state_files.read_line(note, r"/[^\0]*", remedy=remedy) or ""
-    if directory and not Path(directory).is_dir():
-        notices.append(f"{note} names {masked_line(directory, 200)}, which is no directory. {remedy}")
-        return ""
-    return directory
-
-
-def _top_of(thread: Thread) -> Thread:
-    seen = [thread]
-    while thread.parent_session_id:
-        parents = Thread.objects.filter(source=thread.source, session_id=thread.parent_session_id).order_by("uid")
-        if (parent := parents.first()) is None:
-            raise NotFoundError(f"This sub-agent's parent is not in the archive. Try `threadark handoff {thread.uid}`.")
-        if parent in seen:
-            break
-        seen.append(thread := parent)
-    return thread
-
-
-def _logs_of(thread: Thread) -> list[Log]:
-    """With its sub-agents', whose files the harness keeps beside it."""
-    family = [thread]
-    for member in family:
-        children = Thread.objects.filter(source=thread.source, parent_session_id=member.session_id).order_by("uid")
-        family += [child for child in children if child not in family]
-    return list(dict.fromkeys(member.log for member in family))
-
-
-def _fullest(row: Log) -> int:
-    """The revision whose transcript is longest: a harness may have cut or emptied it before deleting it."""
-    with LogReader(home.truth(), row.name) as log:
-
-        @cache
-        def size(offset: int) -> int:
-            return content.size if (content := log.content(Place(0, 0, offset))) else 0
-
-        if len(revisions := log.layout().revisions()) == 1:
-            return 1
-        sizes = [
-            sum(size(place.offset) for part in parts if part.form != "file" for _, place in part.places())
-            for parts in revisions
-        ]
-    return max(range(len(sizes)), key=lambda at: (sizes[at], at)) + 1

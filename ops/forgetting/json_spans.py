@@ -15,7 +15,7 @@ MARK = b"\1"
 Match = tuple[Span, bytes | None]  # with X's in its own encoding, if it is encoded
 
 
-def readable_blanks(data: bytes, matches: list[Match]) -> tuple[list[Span], list[Fill]]:
+def spans_to_blank(data: bytes, matches: list[Match]) -> tuple[list[Span], list[Fill]]:
     if loads(data) is None:
         return [span for span, _ in matches], [(start, blank.decode()) for (start, _), blank in matches if blank]
     marks = bytearray(len(data))

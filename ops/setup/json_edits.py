@@ -44,7 +44,9 @@ def _object(text: str, parents: list[str]) -> tuple[int, list[_Member]]:
 
 
 def _members(text: str, opening: int) -> list[_Member]:
-    decoder, members, end = json.JSONDecoder(), [], opening + 1
+    decoder = json.JSONDecoder()
+    members = []
+    end = opening + 1
     while text[start := _next_token(text, end)] != "}":
         name, end = decoder.raw_decode(text, start)
         value_start = _next_token(text, end)

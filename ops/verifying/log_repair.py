@@ -23,58 +23,64 @@ from conversations.truth.writer import LogWriter, now
 from ingest.projection import salvaged
 from ingest.projection.log import UNFINISHED
 from ingest.projection.outputs import WholeLog
-from ops.verifying.copies import Copies
-from ops.verifying.correcting import corrected, may_be_structure
+from ops.verifying.backup_copies import BackupCopies
+from ops.verifying.byte_correction import corrected, may_be_structure
 from ops.verifying.gaps import from_harness, gaps
-from ops.verifying.pieces import Pieces
-from ops.verifying.report import Report, spans
+from ops.verifying.line_spool import LineSpool
+from ops.verifying.report import VerifyReport, spans
 
 SALVAGED = "lost as written; the index's text was salvaged"
 LINE_START = re.compile(rb'{"crc":"\w{8}","n":')
 
 
-def mend(name: str, copies: Copies, forgotten: Forgotten, report: Report) -> None:
+def repair_log(name: str, copies: BackupCopies, forgotten: Forgotten, report: VerifyReport) -> None:
     """What the index had of the log must have been rescued first."""
-    with _mending(name, copies, forgotten, report) as mending:
-        mending.keep_intact_lines()
-        mending.restore_from_backups()
-        mending.rebuild_structure()
-        mending.restore_from_harness()
-        mending.put_stand_ins_back()
-        mending.salvage_records()
-        mending.mark_the_rest_lost()
-        mending.publish()
-        mending.salvage_what_is_left()
+    with _repairing(name, copies, forgotten, report) as repair:
+        repair.keep_intact_lines()
+        repair.restore_from_backups()
+        repair.rebuild_structure()
+        repair.restore_from_harness()
+        repair.put_stand_ins_back()
+        repair.salvage_records()
+        repair.mark_the_rest_lost()
+        repair.publish()
+        repair.salvage_what_is_left()
     holdings.discard(copies.truth, name)
 
 
-def improve(name: str, copies: Copies, forgotten: Forgotten, report: Report) -> bool:
+def retry_lost_lines(name: str, copies: BackupCopies, forgotten: Forgotten, report: VerifyReport) -> bool:
     """Looks again for the lines that an earlier repair could not get. Returns whether it found any."""
-    with _mending(name, copies, forgotten, report) as mending:
-        mending.keep_intact_lines()
-        wanted = mending.pieces.missing()
-        mending.restore_from_backups()
-        mending.restore_from_harness()
-        if mending.pieces.missing() == wanted:
+    with _repairing(name, copies, forgotten, report) as repair:
+        repair.keep_intact_lines()
+        wanted = repair.spool.missing()
+        repair.restore_from_backups()
+        repair.restore_from_harness()
+        if repair.spool.missing() == wanted:
             return False
-        mending.put_stand_ins_back()
-        mending.mark_the_rest_lost()
-        mending.publish()
-        mending.salvage_what_is_left()
+        repair.put_stand_ins_back()
+        repair.mark_the_rest_lost()
+        repair.publish()
+        repair.salvage_what_is_left()
     holdings.discard(copies.truth, name)
     return True
 
 
 @contextmanager
-def _mending(name: str, copies: Copies, forgotten: Forgotten, report: Report) -> Iterator["_Mending"]:
-    with disk.writing(home.state()), tempfile.TemporaryFile(dir=home.state()) as spool:
-        yield _Mending(name, Pieces(spool), copies, forgotten, report)
+def _repairing(name: str, copies: BackupCopies, forgotten: Forgotten, report: VerifyReport) -> Iterator["_LogRepair"]:
+    with disk.writing(home.state()), tempfile.TemporaryFile(dir=home.state()) as file:
+        yield _LogRepair(name, LineSpool(file), copies, forgotten, report)
 
 
-class _Mending:
-    def __init__(self, name: str, pieces: Pieces, copies: Copies, forgotten: Forgotten, report: Report) -> None:
-        self.name, self.pieces, self.copies = name, pieces, copies
-        self.truth, self.forgotten, self.report = copies.truth, forgotten, report
+class _LogRepair:
+    def __init__(
+        self, name: str, spool: LineSpool, copies: BackupCopies, forgotten: Forgotten, report: VerifyReport
+    ) -> None:
+        self.name = name
+        self.spool = spool
+        self.copies = copies
+        self.truth = copies.truth
+        self.forgotten = forgotten
+        self.report = report
         self.path = self.truth.folder / name
         self.id = self.path.stem
         self.rescued = holdings.load(self.truth, name)
@@ -82,36 +88,38 @@ class _Mending:
         self.slot_counts = dict(self.rescued.slot_counts)
         self.stand_ins: dict[int, bytes] = {}  # from earlier repairs; they give way to the real lines
         self.commits: set[int] = set()  # damaged lines that still look like one
-        self.spoiled: dict[int, bytes] = {}  # damaged lines that may be a header or a part
+        self.damaged_structure: dict[int, bytes] = {}  # damaged lines that may be a header or a part
         self.borrowed: set[int] = set()  # lines that came from a backup or from the harness
         self.is_cut = False
 
     def keep_intact_lines(self) -> None:
-        pieces, number, offset = self.pieces, 0, 0
-        pieces.total = max(self.rescued.line_count, lengths.of(self.truth, self.name).lines)
+        spool = self.spool
+        number = 0
+        offset = 0
+        spool.total = max(self.rescued.line_count, lengths.of(self.truth, self.name).lines)
         with LogReader(self.truth, self.name) as log, disk.Draft(self.truth.set_aside) as aside:
             layout = log.layout()
-            self.is_cut = not log.committed or layout.lines < pieces.total or self._is_longer_in_backup(layout.lines)
+            self.is_cut = not log.committed or layout.lines < spool.total or self._is_longer_in_backup(layout.lines)
             for part in layout.parts.values():
                 self.slot_counts[part.id] = max(part.slots, self.slot_counts.get(part.id, 0))
             log.file.seek(0)
-            for line in _unjoined(log.file, aside):
+            for line in _split_joined_lines(log.file, aside):
                 fields = lines.decode_fields(line) if lines.is_intact(line) else None
                 number = fields["n"] if fields else number + 1
                 is_commit = not fields and len(line) < MAX_COMMIT_BYTES and COMMIT_SHAPED.search(line)
                 offset += len(line)
                 if offset <= log.committed and (fields or offset == log.committed):
-                    pieces.total = max(pieces.total, number)
+                    spool.total = max(spool.total, number)
                 if is_commit:
                     self.commits.add(number)
                 elif not fields and may_be_structure(line):
-                    self.spoiled[number] = line
-                if not (fields and number <= pieces.total and number not in pieces and self._has_content(fields)):
+                    self.damaged_structure[number] = line
+                if not (fields and number <= spool.total and number not in spool and self._has_content(fields)):
                     aside.write(line)
-                elif _can_give_way(fields, line):
+                elif _is_replaceable(fields, line):
                     self.stand_ins[number] = line
                 else:
-                    pieces[number] = line
+                    spool[number] = line
             if aside.path.stat().st_size:
                 aside.publish(target := self.truth.set_aside / f"{self.id}-{now().replace(':', '')}.damaged")
                 self.report.repaired.append(f"{self.name}: what could not stay in it is in {target}.")
@@ -120,22 +128,22 @@ class _Mending:
         return self.copies.lines_in_latest(self.name) > line_count
 
     def restore_from_backups(self) -> None:
-        pieces = self.pieces
+        spool = self.spool
         for backup in self.copies.backups:
-            if not (self.is_cut or pieces.missing()):
+            if not (self.is_cut or spool.missing()):
                 return
             with LogReader(backup, self.name) as log:
                 if not all(self._agrees(fields, line) for fields, line in self._lines_of(log)):
                     continue
                 restored = []
                 for fields, line in self._lines_of(log):
-                    if fields["n"] in pieces or not (self.is_cut or fields["n"] <= pieces.total):
+                    if fields["n"] in spool or not (self.is_cut or fields["n"] <= spool.total):
                         continue
                     if is_stand_in(fields):  # An older backup may have the real line.
                         self.stand_ins.setdefault(fields["n"], line)
-                        pieces.total = max(pieces.total, fields["n"])
+                        spool.total = max(spool.total, fields["n"])
                     else:
-                        pieces[fields["n"]], pieces.total = line, max(pieces.total, fields["n"])
+                        spool[fields["n"]], spool.total = line, max(spool.total, fields["n"])
                         restored.append(fields["n"])
             self.borrowed.update(restored)
             self._note(self.report.repaired, restored, f"restored from {backup.folder.parent}")
@@ -143,19 +151,19 @@ class _Mending:
     def rebuild_structure(self) -> None:
         """A header or a part comes from the index's summary of the log. A commit needs nothing but its place."""
         rebuilt = []
-        for number in sorted(set(self.pieces.missing()) - self.stand_ins.keys()):
+        for number in sorted(set(self.spool.missing()) - self.stand_ins.keys()):
             fields = self.structure.get(number) or self._corrected(number)
-            if not fields and (number == self.pieces.total or number in self.commits):
+            if not fields and (number == self.spool.total or number in self.commits):
                 times = self.rescued.modified or [now()]
-                modified = times[-1 if number == self.pieces.total else 0]
+                modified = times[-1 if number == self.spool.total else 0]
                 fields = {"n": number, "type": "commit", "at": now(), "modified": modified}
             if fields:
-                self.pieces[number] = lines.encode(fields | {"rebuilt": True})
+                self.spool[number] = lines.encode(fields | {"rebuilt": True})
                 rebuilt.append(number)
         self._note(self.report.repaired, rebuilt, "rebuilt (header, part or commit)")
 
     def _corrected(self, number: int) -> lines.Fields | None:
-        line = corrected(self.spoiled.get(number, b""))
+        line = corrected(self.damaged_structure.get(number, b""))
         if not line:
             return None
         fields = lines.decode_fields(line)
@@ -163,35 +171,35 @@ class _Mending:
         return fields if fields["n"] == number and "type" in fields else None
 
     def restore_from_harness(self) -> None:
-        for gap in gaps(self.pieces, self.slot_counts):
-            if restored := from_harness(gap, self.pieces, self.truth, self.forgotten):
+        for gap in gaps(self.spool, self.slot_counts):
+            if restored := from_harness(gap, self.spool, self.truth, self.forgotten):
                 self.borrowed.update(restored)
                 self._note(self.report.repaired, restored, f"restored from {gap.part.origin}")
 
     def put_stand_ins_back(self) -> None:
         for number, line in self.stand_ins.items():
-            if number not in self.pieces:
-                self.pieces[number] = line
+            if number not in self.spool:
+                self.spool[number] = line
             elif "salvaged" in lines.decode_fields(line):
                 # Its events are kept until the real line is seen to give them.
                 self.rescued.add(Holdings(events=salvaged.saved_in(lines.decode_content(line))))
 
     def salvage_records(self) -> None:
         events = salvaged.by_line(self.rescued.events)
-        for gap in gaps(self.pieces, self.slot_counts):
+        for gap in gaps(self.spool, self.slot_counts):
             placed = {number: slot for number, slot in gap.placed(events) if number in events}
             for number, slot in placed.items():
-                self.pieces[number] = lines.encode_record(number, gap.part.id, slot, salvaged.record_of(events[number]))
+                self.spool[number] = lines.encode_record(number, gap.part.id, slot, salvaged.record_of(events[number]))
             self._note(self.report.lost, list(placed), SALVAGED)
-        unplaced = [number for number in self.pieces.missing() if number in events]
+        unplaced = [number for number in self.spool.missing() if number in events]
         for number in unplaced:
-            self.pieces[number] = lines.encode_record(number, NO_PART, 0, salvaged.record_of(events[number]))
+            self.spool[number] = lines.encode_record(number, NO_PART, 0, salvaged.record_of(events[number]))
         self._note(self.report.lost, unplaced, SALVAGED)
 
     def mark_the_rest_lost(self) -> None:
-        missing = self.pieces.missing()
+        missing = self.spool.missing()
         for number in missing:
-            self.pieces[number] = lines.encode({"n": number, "type": "lost", "at": now()})
+            self.spool[number] = lines.encode({"n": number, "type": "lost", "at": now()})
         self._note(
             self.report.lost,
             missing,
@@ -199,7 +207,7 @@ class _Mending:
         )
 
     def publish(self) -> None:
-        if not self.pieces.total:
+        if not self.spool.total:
             self.report.lost.append(f"{self.name}: no copy of it could be read.")
             return
         # Offsets change, so an ingest that follows a kill must not carry on from where the index had got to.
@@ -207,7 +215,7 @@ class _Mending:
             if index.path().exists():
                 Log.objects.filter(name=self.name).update(checkpoint=None, parser_version=UNFINISHED, cursors={})
         with disk.Draft(self.path.parent) as draft:
-            for line in self.pieces:
+            for line in self.spool:
                 draft.write(line)
             draft.publish(self.path)
 
@@ -241,7 +249,7 @@ class _Mending:
         """A source that was rewritten, or a backup that went its own way, has other records in the same places."""
         events = salvaged.by_line(self.rescued.events)
         for number in sorted(self.borrowed & events.keys()):
-            if not self._is_scrubbed(self.pieces[number]):
+            if not self._is_scrubbed(self.spool[number]):
                 yield from events[number]
 
     def _is_scrubbed(self, line: bytes) -> bool:
@@ -270,17 +278,17 @@ class _Mending:
     def _agrees(self, fields: lines.Fields, line: bytes) -> bool:
         """Another machine's log of the same thread has the same name, but numbers its lines in its own way."""
         number = fields["n"]
-        if number not in self.pieces:
+        if number not in self.spool:
             return number not in self.structure or self.structure[number].get("at") == fields.get("at")
-        own = self.pieces[number]
-        return own == line or _is_made_up(fields) or _is_made_up(lines.decode_fields(own))
+        ours = self.spool[number]
+        return ours == line or _is_made_up(fields) or _is_made_up(lines.decode_fields(ours))
 
     def _note(self, notes: list[str], numbers: list[int], fate: str) -> None:
         if numbers:
             notes.append(f"{self.name}: line{'s' * (len(numbers) > 1)} {spans(numbers)} {fate}.")
 
 
-def _unjoined(log: Iterable[bytes], aside: disk.Draft) -> Iterator[bytes]:
+def _split_joined_lines(log: Iterable[bytes], aside: disk.Draft) -> Iterator[bytes]:
     """A damaged line end joins two lines, whose checksums still vouch for them."""
     for line in log:
         second = None if lines.is_intact(line) else LINE_START.search(line, 1)
@@ -296,5 +304,5 @@ def _is_made_up(fields: lines.Fields) -> bool:
     return is_stand_in(fields) or "rebuilt" in fields
 
 
-def _can_give_way(fields: lines.Fields, line: bytes) -> bool:
+def _is_replaceable(fields: lines.Fields, line: bytes) -> bool:
     return is_stand_in(fields) and ("type" in fields or not lines.decode_content(line).hides_secret)

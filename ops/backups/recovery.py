@@ -13,14 +13,14 @@ from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import copying, generations, seals
-from ops.backups.copying import Description
-from ops.backups.piecing import PiecedLog
+from ops.backups.copying import FileDescription
+from ops.backups.log_rebuild import LogRebuilder
 
 MANIFEST = "truth/manifest.json"
 
 
 @dataclass(frozen=True)
-class Damage:
+class DamagedFile:
     name: str
     outcome: str
     is_loss: bool
@@ -29,7 +29,7 @@ class Damage:
         return f"{self.name} has changed or gone since it was written, and {self.outcome}"
 
 
-class Gathering:
+class GenerationRecovery:
     """`others` are the generations to draw on, the most promising first."""
 
     def __init__(self, generation: Path, others: list[Path], folder: Path) -> None:
@@ -39,23 +39,23 @@ class Gathering:
         self.truth = Truth(folder / "truth")
         self.sealed = _seal_or_nothing(generation)
         self.sizes = self._expected_sizes()
-        self.damage: list[Damage] = []
+        self.damage: list[DamagedFile] = []
         self.blobs: dict[str, bool] = {}  # whether each one that was looked for was found
 
-    def gather(self, progress: Progress) -> int:
+    def run(self, progress: Progress) -> int:
         """Returns how many files the generation should have."""
-        self._gather_manifest()
+        self._recover_manifest()
         self.truth.check_version()
         damaged_logs = []
         for done, name in enumerate(sorted(self.sizes)):
             progress(done, len(self.sizes))
             if not name.startswith("truth/"):
-                self._gather_setting(name)
+                self._recover_setting(name)
             elif copying.is_log(name) and not self._copy_sound_log(name):
                 damaged_logs.append(name)
         # These come last, since a lost part is modelled on those of the sound logs.
         for name in damaged_logs:
-            self._piece_together(name)
+            self._rebuild_log(name)
         return len(self.sizes)
 
     def _expected_sizes(self) -> dict[str, int]:
@@ -73,14 +73,14 @@ class Gathering:
                 present[name] = max(size, present.get(name, 0))
         return present
 
-    def _seal_before(self) -> dict[str, Description]:
+    def _seal_before(self) -> dict[str, FileDescription]:
         found = generations.in_destination(self.generation.parent.parent, with_unsealed=True)
         older = [path for path in found[found.index(self.generation) + 1 :] if path.parent == self.generation.parent]
         if not older or generations.pin_of(older[0]).exists():  # What a pinned one holds is known to be lost.
             return {}
         return _seal_or_nothing(older[0])
 
-    def _copy(self, source: Path, name: str) -> Description | None:
+    def _copy(self, source: Path, name: str) -> FileDescription | None:
         try:
             with (source / name).open("rb") as file:
                 return copying.copy(file, copying.size_of(file), self.folder / name)
@@ -97,7 +97,7 @@ class Gathering:
         (self.folder / name).unlink(missing_ok=True)
         return False
 
-    def _gather_manifest(self) -> None:
+    def _recover_manifest(self) -> None:
         if self.sealed and self._copy_as_sealed(MANIFEST):
             return
         if not self.sealed and self._copy(self.generation, MANIFEST) and _is_well_formed(self.folder / MANIFEST):
@@ -106,7 +106,7 @@ class Gathering:
         self.truth.create()
         self._note(MANIFEST, "was written afresh")
 
-    def _gather_setting(self, name: str) -> None:
+    def _recover_setting(self, name: str) -> None:
         """A damaged configuration or plugin is never put to use."""
         if name in self.sealed:
             if self._copy_as_sealed(name):
@@ -139,9 +139,9 @@ class Gathering:
         (self.folder / name).unlink(missing_ok=True)
         return False
 
-    def _piece_together(self, name: str) -> None:
+    def _rebuild_log(self, name: str) -> None:
         with disk.writing(self.folder), tempfile.TemporaryFile(dir=self.folder) as spool:
-            log = PiecedLog(name.removeprefix("truth/"), self.sizes[name], spool, self._has_blob)
+            log = LogRebuilder(name.removeprefix("truth/"), self.sizes[name], spool, self._has_blob)
             log.take_from(self.generation / name)
             used = []
             for other in self.others:
@@ -174,21 +174,21 @@ class Gathering:
                     self._note(name, f"was taken from {source}")
                 return True
         (self.folder / name).unlink(missing_ok=True)
-        self.damage.append(Damage(name, "no backup has it", is_loss=True))
+        self.damage.append(DamagedFile(name, "no backup has it", is_loss=True))
         return False
 
     def _note(self, name: str, outcome: str, *, is_loss: bool = False) -> None:
-        self.damage.append(Damage(name, outcome, is_loss))
+        self.damage.append(DamagedFile(name, outcome, is_loss))
 
 
-def _seal_or_nothing(generation: Path) -> dict[str, Description]:
+def _seal_or_nothing(generation: Path) -> dict[str, FileDescription]:
     try:
         return seals.checked_seal(generation)
     except seals.DamagedSealError:
         return {}
 
 
-def _sizes(sealed: dict[str, Description]) -> dict[str, int]:
+def _sizes(sealed: dict[str, FileDescription]) -> dict[str, int]:
     return {name: copying.sealed_size(description) for name, description in sealed.items()}
 
 

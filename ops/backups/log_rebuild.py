@@ -11,13 +11,14 @@ from conversations.truth import disk, lines
 from conversations.truth.reader import MAX_COMMIT_BYTES
 from conversations.truth.store import Truth
 from conversations.truth.writer import now
-from ops.backups import structure
+from ops.backups import damaged_lines
 
-HEADER, FIRST_PART = 1, 2
+HEADER = 1
+FIRST_PART = 2
 SAMPLE_BYTES = 1 << 16
 
 
-class PiecedLog:
+class LogRebuilder:
     """`size` is how long the log was. Its lines wait in `spool`, since a log may be larger than memory."""
 
     def __init__(self, name: str, size: int, spool: BinaryIO, has_blob: Callable[[str], bool]) -> None:
@@ -67,7 +68,7 @@ class PiecedLog:
             return ["all of it"]
         self._rebuild_start(truth, original)
         missing = self.missing
-        lost = [f"line{'s' * (len(missing) > 1)} {_spans(missing)}"] if missing else []
+        lost = [f"line{'s' * (len(missing) > 1)} {_line_ranges(missing)}"] if missing else []
         if self._lacks_end(original):
             lost.append(f"whatever followed line {self.last}")
             missing.append(self.last + 1)
@@ -97,10 +98,10 @@ class PiecedLog:
             text = b""
             with suppress(OSError), original.open("rb") as file:
                 text = file.read(SAMPLE_BYTES)
-            if header := structure.header_for(self.name, text):
+            if header := damaged_lines.header_for(self.name, text):
                 self._rebuild(HEADER, header)
         is_part_lost = FIRST_PART not in self.offsets and FIRST_PART in self.parts_in_use
-        if is_part_lost and (part := structure.part_for(self.name, truth)):
+        if is_part_lost and (part := damaged_lines.part_for(self.name, truth)):
             self._rebuild(FIRST_PART, part | {"at": now()})
 
     def _rebuild(self, number: int, fields: lines.Fields) -> None:
@@ -111,12 +112,12 @@ class PiecedLog:
         theirs = lines.decode_fields(line)
         if theirs["n"] not in self.offsets:
             return True
-        own_line = self._line(theirs["n"])
-        own = lines.decode_fields(own_line)
-        if _is_stand_in(own) or _is_stand_in(theirs):
+        our_line = self._line(theirs["n"])
+        ours = lines.decode_fields(our_line)
+        if _is_stand_in(ours) or _is_stand_in(theirs):
             return True
         # A scrub changes what a record or an entry says, but none of these.
-        return all(own.get(field) == theirs.get(field) for field in ("part", "slot", "id", "at"))
+        return all(ours.get(field) == theirs.get(field) for field in ("part", "slot", "id", "at"))
 
     def _line(self, number: int) -> bytes:
         self.spool.seek(self.offsets[number])
@@ -130,7 +131,7 @@ class PiecedLog:
 def _lines_of(copy: Path) -> Iterator[tuple[int, bytes]]:
     """A copy that cannot be read to its end still gives what came before."""
     with suppress(OSError), copy.open("rb") as file:
-        yield from structure.intact_lines(file)
+        yield from damaged_lines.intact_lines(file)
 
 
 def _size_of(path: Path) -> int:
@@ -141,7 +142,7 @@ def _is_stand_in(fields: lines.Fields) -> bool:
     return "salvaged" in fields or "rebuilt" in fields or fields.get("type") == "lost"
 
 
-def _spans(numbers: list[int]) -> str:
+def _line_ranges(numbers: list[int]) -> str:
     groups = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     runs = ([number for _, number in run] for _, run in groups)
     return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

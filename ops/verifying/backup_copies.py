@@ -7,7 +7,7 @@ from conversations.truth import disk
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import destinations, generations
-from ops.verifying.report import Report
+from ops.verifying.report import VerifyReport
 
 
 def reachable() -> list[Path]:
@@ -35,9 +35,10 @@ def line_count(truth: Truth, name: str) -> int:
         return 0
 
 
-class Copies:
-    def __init__(self, truth: Truth, report: Report) -> None:
-        self.truth, self.report = truth, report
+class BackupCopies:
+    def __init__(self, truth: Truth, report: VerifyReport) -> None:
+        self.truth = truth
+        self.report = report
         self.backups = [Truth(path / "truth") for path in reachable()]
         self.latest = latest_of_this_machine()
         report.unchecked += [

@@ -13,7 +13,9 @@ from conversations.truth.store import Truth
 from ops.forgetting import journals, secrets
 
 
-def enforce(truth: Truth, forgotten: Forgotten, before_change: Callable[[str], None] = lambda name: None) -> None:
+def erase_forgotten(
+    truth: Truth, forgotten: Forgotten, before_change: Callable[[str], None] = lambda name: None
+) -> None:
     """It can be stopped at any point and run again. Files are replaced whole, and lines keep their numbers.
 
     `before_change` is told the name of each file, below the truth folder, that is about to be removed or replaced.
@@ -46,7 +48,7 @@ def enforce(truth: Truth, forgotten: Forgotten, before_change: Callable[[str], N
 
 
 def holds_forgotten(truth: Truth, forgotten: Forgotten) -> bool:
-    """Whether `enforce` would take anything out. It writes nothing."""
+    """Whether `erase_forgotten` would take anything out. It writes nothing."""
     names = [name for name, _ in truth.logs()]
     if any(map(forgotten.has_log, names)):
         return True

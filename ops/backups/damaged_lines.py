@@ -49,7 +49,8 @@ def _corrected(line: bytes) -> bytes | None:
     if len(line) > MAX_STRUCTURE_BYTES or RECORD.search(line):
         return None
     for position in range(len(line)):
-        before, after = line[:position], line[position + 1 :]
+        before = line[:position]
+        after = line[position + 1 :]
         for byte in range(256):
             if lines.is_intact(candidate := b"%b%c%b" % (before, byte, after)):
                 return candidate if lines.decode_fields(candidate).get("type") in STRUCTURE else None

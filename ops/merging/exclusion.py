@@ -1,4 +1,4 @@
-"""Puts an archived log before the policy, as the session that it was captured from."""
+"""Applies this machine's exclusions to another archive's log, as if it were the session that it was captured from."""
 
 import io
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from conversations.truth.store import source_of
 from ingest.sources.policy import Policy
 
 
-def is_admitted(log: LogReader, policy: Policy, providers: dict[str, api.Provider]) -> bool:
+def is_allowed(log: LogReader, policy: Policy, providers: dict[str, api.Provider]) -> bool:
     source = source_of(log.name)
     if source in policy.disabled:
         return False
@@ -23,7 +23,8 @@ def is_admitted(log: LogReader, policy: Policy, providers: dict[str, api.Provide
     if source not in providers:
         raise ArchiveError(f"Only the provider {source} can tell whether its project is excluded. Install it.")
     layout = log.layout()
-    session_id, parent = layout.header.get("session_id", ""), layout.header.get("parent")
+    session_id = layout.header.get("session_id", "")
+    parent = layout.header.get("parent")
     by_reader: dict[str, list[api.Part]] = {}
     for part in layout.current.values():
         # An importer's rendering of a thread is named after the importer, and only it can parse that.
@@ -37,10 +38,11 @@ def is_admitted(log: LogReader, policy: Policy, providers: dict[str, api.Provide
 
 
 def _as_captured(log: LogReader, part: Part) -> api.Part:
-    root, path = Path(part.fields["root"]), Path(part.origin)
+    root = Path(part.fields["root"])
+    path = Path(part.origin)
     if part.form in ("lines", "file"):
         kind = api.LineFile if part.form == "lines" else api.WholeFile
-        return kind(part.name, root, path, opener=lambda: io.BufferedReader(_Stream(original_bytes(log, part))))
+        return kind(part.name, root, path, opener=lambda: io.BufferedReader(_ChunkStream(original_bytes(log, part))))
     return api.Rows(
         part.name,
         root,
@@ -49,9 +51,10 @@ def _as_captured(log: LogReader, part: Part) -> api.Part:
     )
 
 
-class _Stream(io.RawIOBase):
+class _ChunkStream(io.RawIOBase):
     def __init__(self, chunks: Iterator[bytes]) -> None:
-        self.chunks, self.rest = filter(None, chunks), memoryview(b"")
+        self.chunks = filter(None, chunks)
+        self.rest = memoryview(b"")
 
     def readable(self) -> bool:
         return True
@@ -59,5 +62,6 @@ class _Stream(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         self.rest = self.rest or memoryview(next(self.chunks, b""))
         size = min(len(buffer), len(self.rest))
-        buffer[:size], self.rest = self.rest[:size], self.rest[size:]
+        buffer[:size] = self.rest[:size]
+        self.rest = self.rest[size:]
         return size

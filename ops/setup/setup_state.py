@@ -24,7 +24,7 @@ class Addition:
 
 
 @dataclass
-class Record:
+class SetupState:
     choices: dict[str, bool]
     added: dict[str, Addition]  # by path
 
@@ -38,14 +38,14 @@ class Record:
     def has_written(self, path: Path, version: object) -> bool:
         return str(path) in self.added and version in self.added[str(path)].versions
 
-    def intend(self, path: Path, addition: Addition, version: object) -> None:
+    def note_addition(self, path: Path, addition: Addition, version: object) -> None:
         addition.made_file = not path.exists()
         addition.made_folders = [str(folder) for folder in path.parents if not folder.exists()]
         if not self.has_written(path, version):
             self.added.setdefault(str(path), addition).versions.append(version)
             self.save()
 
-    def strike(self, path: Path) -> None:
+    def drop_addition(self, path: Path) -> None:
         del self.added[str(path)]
         self.save()
 
@@ -57,13 +57,13 @@ def _path() -> Path:
     return home.state() / "setup.json"
 
 
-def load() -> Record:
+def load() -> SetupState:
     remedy = f"Run {state_files.removal(_path())}. What set-up added goes on working, but must then be removed by hand."
-    return state_files.read(_path(), Record, remedy=remedy) or Record({}, {})
+    return state_files.read(_path(), SetupState, remedy=remedy) or SetupState({}, {})
 
 
 @contextmanager
-def editing() -> Iterator[Record]:
+def editing() -> Iterator[SetupState]:
     """Creates the archive if need be."""
     home.create()
     with home.exclusive("setup.lock", on_wait=lambda: None):

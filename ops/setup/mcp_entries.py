@@ -3,12 +3,14 @@
 from pathlib import Path
 
 from ops.setup import files, formats
-from ops.setup.clients import Client
-from ops.setup.record import Addition, Record
+from ops.setup.clients import McpClient
+from ops.setup.setup_state import Addition, SetupState
 
 
-def connect(record: Record, client: Client, *, ingests: bool) -> str:
-    path, form, entry = client.file, formats.of(client.file, client.table), client.entry(ingests=ingests)
+def connect(saved: SetupState, client: McpClient, *, ingests: bool) -> str:
+    path = client.file
+    form = formats.of(client.file, client.table)
+    entry = client.entry(ingests=ingests)
     before = files.read(path)
     text = before or form.empty
     by_hand = f"To connect {client.title}, put this in it:\n{client.snippet(ingests=ingests)}"
@@ -18,12 +20,12 @@ def connect(record: Record, client: Client, *, ingests: bool) -> str:
             present = servers[formats.NAME]
             if present == entry:
                 return f"{client.title} is connected already."
-            if not record.has_written(path, present):
+            if not saved.has_written(path, present):
                 raise files.LeftAloneError(f"{path} has a threadark entry of your own, so it was left alone.")
             text = form.without_entry(text, present, tidy=False)
         after = form.with_entry(text, entry)
         files.check_writable(path)  # Before it is recorded: an entry that the user pastes is theirs.
-        record.intend(path, Addition("mcp", table=client.table, made_table=servers is None), entry)
+        saved.note_addition(path, Addition("mcp", table=client.table, made_table=servers is None), entry)
         files.replace(path, before, after)
     except ValueError as error:
         raise files.LeftAloneError(f"{path} cannot be edited as {form.name} ({error}). {by_hand}") from error
@@ -32,13 +34,14 @@ def connect(record: Record, client: Client, *, ingests: bool) -> str:
     return f"Connected {client.title} in {path}. Restart it to get the tools."
 
 
-def disconnect(record: Record, path: Path, *, dry_run: bool) -> bool:
+def disconnect(saved: SetupState, path: Path, *, dry_run: bool) -> bool:
     """Returns whether the entry was still there."""
-    addition, before = record.added[str(path)], files.read(path)
+    addition = saved.added[str(path)]
+    before = files.read(path)
     form = formats.of(path, addition.table)
     try:
         present = (form.servers(before or form.empty) or {}).get(formats.NAME)
-        if present is not None and not record.has_written(path, present):
+        if present is not None and not saved.has_written(path, present):
             raise files.LeftAloneError(f"The threadark entry in {path} was changed since set-up: left alone.")
         after = form.without_entry(before, present, tidy=addition.made_table) if before and present else None
     except ValueError as error:
@@ -50,5 +53,5 @@ def disconnect(record: Record, path: Path, *, dry_run: bool) -> bool:
             files.delete(path, addition.made_folders)
         elif after is not None:
             files.replace(path, before, after)
-        record.strike(path)
+        saved.drop_addition(path)
     return after is not None

@@ -1,0 +1,1 @@
+"""Continuing a thread in the harness that it came from."""

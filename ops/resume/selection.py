@@ -1,0 +1,47 @@
+"""Chooses what to resume: the top-level thread, the logs of its family, and the revision of each."""
+
+from functools import cache
+
+from conversations.lib import home
+from conversations.lib.errors import NotFoundError
+from conversations.models import Log, Thread
+from conversations.truth.layout import Place
+from conversations.truth.reader import LogReader
+
+
+def top_level_thread(thread: Thread) -> Thread:
+    seen = [thread]
+    while thread.parent_session_id:
+        parents = Thread.objects.filter(source=thread.source, session_id=thread.parent_session_id).order_by("uid")
+        if (parent := parents.first()) is None:
+            raise NotFoundError(f"This sub-agent's parent is not in the archive. Try `threadark handoff {thread.uid}`.")
+        if parent in seen:
+            break
+        seen.append(thread := parent)
+    return thread
+
+
+def family_logs(thread: Thread) -> list[Log]:
+    """With its sub-agents', whose files the harness keeps beside it."""
+    family = [thread]
+    for member in family:
+        children = Thread.objects.filter(source=thread.source, parent_session_id=member.session_id).order_by("uid")
+        family += [child for child in children if child not in family]
+    return list(dict.fromkeys(member.log for member in family))
+
+
+def fullest_revision(row: Log) -> int:
+    """The revision whose transcript is longest: a harness may have cut or emptied it before deleting it."""
+    with LogReader(home.truth(), row.name) as log:
+
+        @cache
+        def size(offset: int) -> int:
+            return content.size if (content := log.content(Place(0, 0, offset))) else 0
+
+        if len(revisions := log.layout().revisions()) == 1:
+            return 1
+        sizes = [
+            sum(size(place.offset) for part in parts if part.form != "file" for _, place in part.places())
+            for parts in revisions
+        ]
+    return max(range(len(sizes)), key=lambda at: (sizes[at], at)) + 1
