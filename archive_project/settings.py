@@ -34,6 +34,9 @@ PROVIDERS = [
 ]
 CUSTOM_PROVIDER = "ingest.providers.custom.Custom"
 
+# Each turns some kinds of journal entry into rows of the index. See `conversations.index.projecting`.
+JOURNAL_PROJECTORS: list[str] = []
+
 INSTALLED_APPS = ["conversations", "ingest", "retrieval", "ops"]
 
 _PACKAGE = Path(__file__).parent

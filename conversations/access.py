@@ -23,6 +23,9 @@ class Grant:
     def has_role(self, role: str) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
 
+    def may_see(self, path: str) -> bool:
+        return not self.projects or any(is_below(path, project) for project in self.projects)
+
 
 OWNER = Grant("owner", MAINTAINER)
 _current = ContextVar("grant", default=OWNER)
@@ -43,8 +46,7 @@ def acting_as(grant: Grant) -> Iterator[None]:
 
 def may_see(path: str) -> bool:
     """The one rule of scope. `scoping` applies it to the index, and the journal's readers to what they list."""
-    projects = current().projects
-    return not projects or any(is_below(path, project) for project in projects)
+    return current().may_see(path)
 
 
 def require(role: str, *, everywhere: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from traceback import walk_tb
 from urllib.parse import quote
@@ -11,8 +11,10 @@ import zstandard
 from django.apps import apps
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import DatabaseError, connection, models, transaction
+from django.dispatch import receiver
 
-from conversations.index import fulltext, scoping, totals
+from conversations import journal
+from conversations.index import fulltext, projecting, scoping, totals
 from conversations.index.rescue.saving import rescue_all
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError, WriteError
@@ -45,9 +47,10 @@ def identity() -> object:
 def prepare() -> None:
     """Makes the index ready for a writer, who holds the capture lock. One of another schema is started afresh."""
     _drop_stale_connection()
-    if not path().exists() or _version() != SCHEMA_VERSION:
+    if _version() != SCHEMA_VERSION:
         rescue_all(home.truth(), path())
-        _start(path())
+        with home.index_lock():
+            _start(path())
 
 
 @contextmanager
@@ -56,9 +59,11 @@ def rebuilding() -> Iterator[None]:
     rescue_all(home.truth(), path())
     with throwaway() as draft:
         yield
+        _project_journal()
         _point_at(path())
-        _remove(path())
-        draft.replace(path())
+        with home.index_lock():
+            _remove(path())
+            draft.replace(path())
 
 
 @contextmanager
@@ -75,23 +80,79 @@ def throwaway() -> Iterator[Path]:
 
 @contextmanager
 def reading() -> Iterator[bool]:
-    """One consistent view of the index, for one request and its grant. Yields False if there is no archive yet."""
-    home.truth().check_version()
-    _drop_stale_connection()
+    """Gives one consistent view of the index, for one request and its grant. Yields False if there is no archive yet.
+
+    The view holds all that the journal does. It moves forward only when this thread writes to the journal.
+    """
     with translate_errors():
-        if not path().exists() or (version := _version()) == 0:
-            if any(home.truth().logs()):
-                raise NoIndexError(f"The index is missing or empty: {path()}. Run `threadark reindex` to rebuild it.")
+        if connection.in_atomic_block:
+            yield True
+            return
+        if not _make_readable():
             yield False
             return
-        if version != SCHEMA_VERSION:
-            raise NoIndexError(
-                "The index was made by another version of Threadark. Run `threadark ingest` to renew it."
-            )
-        if not connection.in_atomic_block:
-            scoping.apply()
-        with transaction.atomic():
-            yield True
+        with ExitStack() as view:
+            view.enter_context(transaction.atomic())
+            connection.open_view = view  # type: ignore[attr-defined]
+            try:
+                yield True
+            finally:
+                connection.open_view = None  # type: ignore[attr-defined]
+
+
+@receiver(journal.moved_on)
+def _move_view_forward(**_: object) -> None:
+    """Lets a writer of the journal see what others wrote before its turn, and then read back what it wrote."""
+    if view := getattr(connection, "open_view", None):
+        view.close()
+        _make_readable()
+        view.enter_context(transaction.atomic())
+
+
+def _make_readable() -> bool:
+    """Brings the index level with the journal, and applies the grant's scope. Returns False if there is no archive."""
+    home.truth().check_version()
+    _drop_stale_connection()
+    if not _version():
+        _start_for_journal()
+    version = _version()
+    if not version:
+        return False
+    if version != SCHEMA_VERSION:
+        raise NoIndexError("The index was made by another version of Threadark. Run `threadark ingest` to renew it.")
+    if projecting.is_behind():
+        with _turn_to_write():
+            _project_journal()
+    scoping.apply()
+    return True
+
+
+def _start_for_journal() -> None:
+    """Starts an index for an archive that has only a journal. One that has threads needs a reindex."""
+    if any(home.truth().logs()):
+        raise NoIndexError(f"The index is missing or empty: {path()}. Run `threadark reindex` to rebuild it.")
+    if not journal.files(home.truth()):
+        return
+    with _turn_to_write():
+        # Another process may just have made the tables. Even damaged ones may hold the last copy of something.
+        if not (path().exists() and connection.introspection.table_names()):
+            _start(path())
+            _drop_stale_connection()
+
+
+@contextmanager
+def _turn_to_write() -> Iterator[None]:
+    """Waits for at most a few of an ingest's short transactions. No other file takes the index's place meanwhile."""
+    home.create()
+    with home.index_lock():
+        _drop_stale_connection()
+        yield
+
+
+def _project_journal() -> None:
+    connection.ensure_connection()
+    scoping.lift()
+    projecting.catch_up()
 
 
 @contextmanager
@@ -163,6 +224,9 @@ def _damaged(cause: str) -> NoIndexError:
 
 
 def _version() -> int:
+    """Returns the index's schema, or 0 if it has none."""
+    if not path().exists():
+        return 0
     with connection.cursor() as cursor:
         return int(cursor.execute("PRAGMA user_version").fetchone()[0])
 

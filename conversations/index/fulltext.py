@@ -9,18 +9,20 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from django.db import connection
+from django.db.models.expressions import RawSQL
 
 from conversations.index import passages, scoping, tokenizing
 from conversations.models import addresses
 
 PROSE, TRAFFIC = TABLES = ("prose", "traffic")
+JOURNAL = "journal"  # Its row ids are the keys of `JournalPassage`, since such text has no place in a thread.
 TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
 Row = tuple[int, str, str]
 
 
 def create() -> None:
     with connection.cursor() as cursor:
-        for table in TABLES:
+        for table in (*TABLES, JOURNAL):
             cursor.execute(
                 f"CREATE VIRTUAL TABLE {table} USING fts5(text, parts, content='', contentless_delete=1, {TOKENIZER})"
             )
@@ -57,6 +59,19 @@ def remove(first_event: int, last_event: int) -> None:
         connection.connection.execute(
             f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", addresses.passages_of(first_event, last_event)
         )
+
+
+def add_journal_passages(texts: dict[int, str]) -> None:
+    add(JOURNAL, [(key, *_prepared(text, is_prose=True)) for key, text in texts.items()])
+
+
+def remove_journal_passages(keys: list[int]) -> None:
+    connection.connection.executemany(f"DELETE FROM {JOURNAL} WHERE rowid = ?", [(key,) for key in sorted(keys)])
+
+
+def journal_matches(expression: str) -> RawSQL:
+    """Returns a subquery for `JournalPassage.objects.filter(pk__in=...)`, which applies the scope."""
+    return RawSQL(f"SELECT rowid FROM {JOURNAL} WHERE {JOURNAL} MATCH %s", [expression])
 
 
 def matches(expression: str, tables: Iterable[str] = TABLES, most: int | None = None) -> bytes:

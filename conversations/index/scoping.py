@@ -1,7 +1,8 @@
 """Makes the index look as if it held only the projects that the current grant may see.
 
 SQLite looks for a name in the temporary schema first, so a view there stands in for its table in every query, of the
-ORM or raw. No caller has anything to remember, and a table without a rule here appears empty.
+ORM or raw. No caller has anything to remember, and a table without a rule here appears empty. The tables that are
+projected from the journal state their rules themselves, as `visible_if`.
 """
 
 import json
@@ -11,6 +12,7 @@ from django.db import connection
 
 from conversations import access
 from conversations.models import addresses
+from conversations.models.journal import JournalRow
 
 # The signs keep the planner from using these conditions to choose an index.
 RULES = {
@@ -30,17 +32,25 @@ CHOOSE = """
 
 def apply() -> None:
     """It holds on this connection until it is called again, so it also covers rows that are loaded late."""
-    database = connection.connection
-    for kind, name in database.execute("SELECT type, name FROM sqlite_temp_master").fetchall():
-        database.execute(f"DROP {kind} temp.{name}")
+    lift()
     if not access.current().projects:
         return
+    database = connection.connection
+    database.create_function("may_see", 1, access.current().may_see)
     projects = database.execute("SELECT DISTINCT project FROM conversations_thread").fetchall()
     database.execute("CREATE TEMP TABLE visible (id INTEGER PRIMARY KEY)")
     database.execute(CHOOSE, [json.dumps([project for (project,) in projects if access.may_see(project)])])
     for model in apps.get_app_config("conversations").get_models():
-        table, rule = model._meta.db_table, RULES.get(str(model._meta.model_name), "FALSE")
+        table = model._meta.db_table
+        rule = model.visible_if if issubclass(model, JournalRow) else RULES.get(str(model._meta.model_name), "FALSE")
         database.execute(f"CREATE TEMP VIEW {table} AS SELECT * FROM main.{table} WHERE {rule}")
+
+
+def lift() -> None:
+    """Shows the whole index again. Nothing can be written through a view."""
+    database = connection.connection
+    for kind, name in database.execute("SELECT type, name FROM sqlite_temp_master").fetchall():
+        database.execute(f"DROP {kind} temp.{name}")
 
 
 def passage_condition() -> str:

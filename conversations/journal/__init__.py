@@ -12,9 +12,11 @@ from functools import lru_cache, wraps
 from typing import Any, NamedTuple, TypeVar
 
 from django.conf import settings
+from django.dispatch import Signal
 
 from conversations.lib import home
 from conversations.lib.state_files import DamagedFileError
+from conversations.provider import fingerprint
 from conversations.truth import disk
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
@@ -24,6 +26,9 @@ from conversations.truth.writer import LogWriter, now
 Folded = TypeVar("Folded")
 Version = tuple[object, ...]
 WRITER_ID = re.compile(rb"[0-9a-f]{12}")
+
+# Sent to a writer when its turn comes, and again when it has written. An open view of the index then moves forward.
+moved_on = Signal()
 
 
 class Position(NamedTuple):
@@ -44,7 +49,7 @@ class Position(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class JournalEntry:
     id: str
     at: str
     kind: str
@@ -53,7 +58,7 @@ class Entry:
     order: tuple[str, int, int] | None = None  # its position less `at`, if the time alone would misplace it
 
     @classmethod
-    def of(cls, line: dict[str, Any]) -> "Entry":
+    def of(cls, line: dict[str, Any]) -> "JournalEntry":
         order = tuple(line["order"]) if line.get("order") else None
         return cls(line["id"], line["at"], line["kind"], line["replaces"], line["body"], order)
 
@@ -68,7 +73,10 @@ class Entry:
         return horizon if horizon <= present else min(datetime.fromisoformat(self.at), present)
 
 
-Write = Callable[[str, dict[str, Any], str | None], Entry]  # takes the kind, the body, and the id that it replaces
+Entry = JournalEntry
+Write = Callable[
+    [str, dict[str, Any], str | None], JournalEntry
+]  # takes the kind, the body, and the id that it replaces
 
 
 def locked() -> AbstractContextManager[None]:
@@ -80,33 +88,35 @@ def writing() -> Iterator[Write]:
     """Nobody else writes until the block ends. Its entries are then stored together, or if it fails, none is."""
     home.create()
     with locked():
-        new: list[Entry] = []
-        seen = _entries_at(_version())
+        new: list[JournalEntry] = []
+        seen = own_entries()
+        moved_on.send(None)
 
-        def write(kind: str, body: dict[str, Any], replaces: str | None) -> Entry:
+        def write(kind: str, body: dict[str, Any], replaces: str | None) -> JournalEntry:
             at = now()
             earlier = new or seen
             order = _order_after(earlier[-1], at) if earlier else None
-            new.append(Entry(uuid.uuid4().hex, at, kind, replaces, body, order))
+            new.append(JournalEntry(uuid.uuid4().hex, at, kind, replaces, body, order))
             return new[-1]
 
         yield write
         _write(new)
+    moved_on.send(None)
 
 
-def _order_after(last: Entry, at: str) -> tuple[str, int, int] | None:
+def _order_after(last: JournalEntry, at: str) -> tuple[str, int, int] | None:
     if at > last.position.horizon:
         return None
     position = last.position.following(at)
     return position.horizon, position.setbacks, position.step
 
 
-def append(kind: str, body: dict[str, Any], replaces: str | None = None) -> Entry:
+def append(kind: str, body: dict[str, Any], replaces: str | None = None) -> JournalEntry:
     with writing() as write:
         return write(kind, body, replaces)
 
 
-def adopt(offered: list[Entry]) -> int:
+def adopt(offered: list[JournalEntry]) -> int:
     """Appends the entries of other journals that this one lacks, with their own ids and times. Returns how many."""
     with locked():
         if new := lacking(offered):
@@ -114,12 +124,12 @@ def adopt(offered: list[Entry]) -> int:
     return len(new)
 
 
-def lacking(offered: list[Entry]) -> list[Entry]:
+def lacking(offered: list[JournalEntry]) -> list[JournalEntry]:
     held = {entry.id for entry in entries(home.truth())}
     return list({entry.id: entry for entry in offered if entry.id not in held}.values())
 
 
-def _write(new: list[Entry]) -> None:
+def _write(new: list[JournalEntry]) -> None:
     truth, at = home.truth(), now()
     with (
         LogReader(truth, f"journal/{writer_id()}/{at[:7]}.jsonl") as log,
@@ -147,38 +157,49 @@ def _listing(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def entries(truth: Truth) -> list[Entry]:
+def entries(truth: Truth) -> list[JournalEntry]:
     """Every entry, oldest first, from every machine."""
-    found: dict[str, Entry] = {}
+    found: dict[str, JournalEntry] = {}
     for name in files(truth):
         with LogReader(truth, name) as log:
-            for entry in map(Entry.of, log.entries()):
+            for entry in map(JournalEntry.of, log.entries()):
                 # A release that knows no `order` drops it from the copies that it merges.
                 if entry.order or entry.id not in found or not found[entry.id].order:
                     found[entry.id] = entry
     return sorted(found.values(), key=lambda entry: (entry.position, entry.id))
 
 
-def folding(fold: Callable[[list[Entry]], Folded]) -> Callable[[], Folded]:
+def folding(fold: Callable[[list[JournalEntry]], Folded]) -> Callable[[], Folded]:
     """Makes a function of this archive's entries into one that is worked out again only when they change."""
     folded = lru_cache(maxsize=1)(lambda version: fold(_visible_at(version)))
     return wraps(fold)(lambda: folded(_version()))
 
 
+def own_entries() -> list[JournalEntry]:
+    """Returns this archive's entries. They are read again only when a file has changed, so do not alter the list."""
+    return _entries_at(_version())
+
+
+def stamp() -> int:
+    """Returns a number that changes whenever a file of this archive's journal does."""
+    return fingerprint(repr(_version()[1]))
+
+
 def _version() -> Version:
-    statuses = ((file.path, file.stat()) for file in _files_in(f"{settings.ARCHIVE_HOME}/truth"))
-    return settings.ARCHIVE_HOME, *(
-        (path, status.st_ino, status.st_size, status.st_ctime_ns) for path, status in statuses
-    )
+    states = []
+    for file in _files_in(f"{settings.ARCHIVE_HOME}/truth"):
+        status = file.stat()
+        states.append((file.name, status.st_ino, status.st_size, status.st_ctime_ns))
+    return settings.ARCHIVE_HOME, tuple(sorted(states))
 
 
 @lru_cache(maxsize=1)
-def _entries_at(version: Version) -> list[Entry]:
+def _entries_at(version: Version) -> list[JournalEntry]:
     return entries(home.truth())
 
 
 @lru_cache(maxsize=1)
-def _visible_at(version: Version) -> list[Entry]:
+def _visible_at(version: Version) -> list[JournalEntry]:
     from conversations.journal.tombstones import visible  # Imported late, since that module is built on this one.
 
     return visible(_entries_at(version))
@@ -192,7 +213,7 @@ def damaged_files(truth: Truth) -> list[str]:
     return [name for name in files(truth) if not is_sound(name)]
 
 
-def current(kind: str, truth: Truth | None = None) -> list[Entry]:
+def current(kind: str, truth: Truth | None = None) -> list[JournalEntry]:
     """The entries of a kind that nothing has replaced, oldest first."""
     of_kind = [entry for entry in entries(truth or home.truth()) if entry.kind == kind]
     replaced = {entry.replaces for entry in of_kind}

@@ -4,6 +4,7 @@ Relations have no constraints in the database: projection writes rows in batches
 Primary keys are `IntegerField`s, 64 bits all the same: only that type makes SQLite keep a table in its key's order.
 """
 
+from conversations.models import journal as journal
 from conversations.models.fields import ROW_OF
 from conversations.models.logs import HAS_FAULTS, Log, Problem, Stamp
 from conversations.models.search import Passage, Word
