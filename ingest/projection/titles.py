@@ -7,6 +7,7 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from conversations.index import fulltext
+from conversations.lib import home
 from conversations.masking import unmasked_excerpt, unmasked_head
 from conversations.models import Anchor, Title, addresses
 from conversations.models.fields import unpack
@@ -44,7 +45,7 @@ def settle_pending() -> None:
     """Hands out the titles that files offer to other files' threads. It reads every anchor, so it ends a pass."""
     pending = Title.objects.filter(is_pending=True)
     if pending.exists():
-        with transaction.atomic():
+        with home.index_lock(), transaction.atomic():
             settle(threads_named_by(pending))
             pending.update(is_pending=False)
 
