@@ -33,19 +33,23 @@ def _lexer(language: str) -> Lexer | None:
 
 
 def _code(code: str, language: str, attributes: str = "") -> str:
-    lexer = _lexer(language.lower()[:30]) if language and len(code) <= MAX_HIGHLIGHTED else None
-    return str(highlight(code, lexer, HtmlFormatter(nowrap=True))) if lexer else str(escape(code))
+    if language and len(code) <= MAX_HIGHLIGHTED and (lexer := _lexer(language.lower()[:30])):
+        return str(highlight(code, lexer, HtmlFormatter(nowrap=True)))
+    return str(escape(code))
 
 
-def _link(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
-    target = str(tokens[at].attrs.get("href", ""))
+def _link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    target = str(tokens[index].attrs.get("href", ""))
     if not re.match(r"https?://", target, re.IGNORECASE):
         return f'<a title="{escape(target)}">'  # Most are paths on the user's disk.
     return f'<a href="{escape(target)}" rel="noopener noreferrer nofollow">'
 
 
-def _image(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
-    return str(escape(f"![{tokens[at].content}]({str(tokens[at].attrs.get('src', ''))[:300]})"))
+def _image(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    """Shows an image as its Markdown, so that nothing is loaded."""
+    image = tokens[index]
+    source = str(image.attrs.get("src", ""))[:300]
+    return str(escape(f"![{image.content}]({source})"))
 
 
 @cache
@@ -59,11 +63,14 @@ def _markdown() -> MarkdownIt:
 
 
 def prose(text: str) -> SafeString:
-    return mark_safe(_markdown().render(text)) if len(text) <= MAX_MARKDOWN else tool_io(text)
+    """Renders a message's Markdown. One that is too long to parse is shown as plain text."""
+    if len(text) > MAX_MARKDOWN:
+        return tool_io(text)
+    return mark_safe(_markdown().render(text))
 
 
 def tool_io(text: str) -> SafeString:
-    """A tool's call or output: a command is highlighted, and an edit is shown as a diff."""
+    """Renders a tool's call or output. A command is highlighted, and an edit is shown as a diff."""
     if patch := PATCH_START.search(text):
         changes = (
             f'<span class="{DIFF_LINES.get(line[:1], "same")}">{escape(line)}\n</span>'
@@ -78,5 +85,6 @@ def tool_io(text: str) -> SafeString:
 
 
 def marked(text: str, highlighter: highlights.Highlighter | None) -> SafeString:
+    """Escapes a text, and puts what a search matched in <mark>."""
     pieces = highlights.cut(text, highlighter)
     return mark_safe("".join(f"<mark>{escape(piece)}</mark>" if hit else escape(piece) for piece, hit in pieces))

@@ -17,32 +17,50 @@ class Section:
         return "\n".join([f"\n\n## {self.heading}", *self.lines])
 
     def within(self, room: int) -> str:
-        if len(whole := str(self)) <= room:
+        """Returns as much as fits in `room` characters, or nothing if too little would to be of use."""
+        whole = str(self)
+        if len(whole) <= room:
             return whole
         ending = f"\n[More: {self.more}]" if self.more else ""
-        ending, head = ending * (len(ending) < room // 3), len(self.heading) + 6
-        if (end := room - len(ending) - 1) < head + MIN_USEFUL:
+        if len(ending) >= room // 3:
+            ending = ""
+        heading_length = len(f"\n\n## {self.heading}\n")
+        end = room - len(ending) - 1
+        if end < heading_length + MIN_USEFUL:
             return ""
-        last_break = whole.rfind("\n", (head + end) // 2, end + 1)
-        return (whole[:last_break] if last_break > 0 and ending else whole[:end].rstrip() + "…") + ending
+        last_break = whole.rfind("\n", (heading_length + end) // 2, end + 1)
+        if last_break > 0 and ending:
+            return whole[:last_break] + ending
+        return whole[:end].rstrip() + "…" + ending
 
 
 def as_quotation(text: str) -> str:
-    """So that its own headings cannot pass for the packet's."""
+    """Quotes a text, so that its own headings cannot pass for a section's."""
     return "\n".join(f"> {line}".rstrip() for line in text.strip().splitlines())
 
 
 def fitted(head: str, sections: list[Section], foot: str, budget: int) -> str:
-    """One short of the budget, for the line end that a terminal is sent."""
+    """Joins the parts into a text that is one short of the budget, to leave room for a terminal's line end."""
     sections = [section for section in sections if section.lines]
     foot = f"\n\n{foot}" if foot and len(head) + len(foot) < budget // 2 else ""
     room = budget - 1 - len(head) - len(foot)
     # Where there is too little for all, the last sections give way to the first.
     while len(sections) > 1 and room < sum(min(len(str(section)), 4 * MIN_USEFUL) for section in sections):
         sections.pop()
-        room, foot = (room, foot) if foot.startswith(CUT) else (room - len(CUT), CUT + foot)
-    weight, texts = sum(section.weight for section in sections), {}
-    for place, section in sorted(enumerate(sections), key=lambda pair: len(str(pair[1])) / pair[1].weight):
-        texts[place] = section.within(room * section.weight // weight)
-        room, weight = room - len(texts[place]), weight - section.weight
-    return "".join([head, *(texts[place] for place in sorted(texts)), foot])[: budget - 1]
+        if not foot.startswith(CUT):
+            room -= len(CUT)
+            foot = CUT + foot
+    text = head + "".join(_share_room(sections, room)) + foot
+    return text[: budget - 1]
+
+
+def _share_room(sections: list[Section], room: int) -> list[str]:
+    """Gives each section its share by weight. The shortest go first, so that what they do not need is left over."""
+    texts = [""] * len(sections)
+    weight_left = sum(section.weight for section in sections)
+    shortest_first = sorted(enumerate(sections), key=lambda pair: len(str(pair[1])) / pair[1].weight)
+    for position, section in shortest_first:
+        texts[position] = section.within(room * section.weight // weight_left)
+        room -= len(texts[position])
+        weight_left -= section.weight
+    return texts

@@ -25,10 +25,11 @@ class Originals:
     revisions: int
 
     def main_file(self) -> Iterator[bytes]:
-        return original_bytes(self.log, next((part for part in self.parts if part.form != "file"), self.parts[0]))
+        transcript = next((part for part in self.parts if part.form != "file"), self.parts[0])
+        return original_bytes(self.log, transcript)
 
     def files(self) -> dict[PurePosixPath, Iterator[bytes]]:
-        """Each file's content, by a relative path that cannot lead out of a folder."""
+        """Returns each file's content, by a relative path that cannot lead out of a folder."""
         files: dict[PurePosixPath, Iterator[bytes]] = {}
         for part in self.parts:
             path = inside(part.fields["path"])
@@ -43,7 +44,7 @@ class Originals:
 
 
 def write_new(target: Path, chunks: Iterable[bytes]) -> Path:
-    """Never replaces a file: it may be the user's own."""
+    """Writes a file, but never replaces one: it may be the user's own."""
     with disk.Draft(target.parent) as draft:
         for chunk in chunks:
             draft.write(chunk)
@@ -56,7 +57,7 @@ def write_new(target: Path, chunks: Iterable[bytes]) -> Path:
 
 @contextmanager
 def originals(row: Log, revision: int | None = None) -> Iterator[Originals]:
-    """A sub-agent that was written inline has no file but its parent's."""
+    """Opens a revision, by default the last. A sub-agent that was written inline has no file but its parent's."""
     with LogReader(home.truth(), row.name) as log:
         layout = log.layout()
         revisions = layout.revisions()
@@ -72,12 +73,13 @@ def originals(row: Log, revision: int | None = None) -> Iterator[Originals]:
 
 
 def inside(path: str) -> PurePosixPath:
-    """A path, less any components that could lead out of a folder."""
+    """Strips a path of any components that could lead out of a folder."""
     names = [name for name in PurePosixPath(path.replace("\0", "")).parts if name.strip("/") not in ("", "..")]
     return PurePosixPath(*names or ["file"])
 
 
 def gathered(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Joins small chunks into ones of about a megabyte."""
     waiting = bytearray()
     for chunk in chunks:
         waiting += chunk

@@ -10,10 +10,11 @@ from retrieval.export import formats
 router = Router()
 
 
-@router.get("/export/{thread_id}")
+@router.get("/export/{thread_id}", url_name="export")
 def download(request: HttpRequest, thread_id: str, format: str = "", revision: int | None = None) -> HttpResponse:
     formats.check(format, revision)
     with threads.opened(thread_id) as thread:
-        file = formats.original(thread, revision) if format == formats.ORIGINAL else formats.rendered(thread, format)
+        is_original = format == formats.ORIGINAL
+        file = formats.original(thread, revision) if is_original else formats.rendered(thread, format)
     headers = {"Content-Disposition": content_disposition_header(True, file.name)}
     return HttpResponse(file.content, content_type=file.media_type, headers=headers)

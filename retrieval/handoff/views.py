@@ -10,7 +10,7 @@ from retrieval.handoff import answer as handoff
 pages = Router()
 
 
-@pages.get("/handoff/{thread_id}")
+@pages.get("/handoff/{thread_id}", url_name="handoff")
 def download(request: HttpRequest, thread_id: str) -> HttpResponse:
     with threads.opened(thread_id) as thread:
         return markdown_file(f"handoff-{thread.uid}.md", handoff.packet(thread))

@@ -11,8 +11,10 @@ from retrieval import threads
 from retrieval.api import NoteOut, ThreadOut, body, posted
 from retrieval.notes import annotations
 from retrieval.notes import answer as margin
+from retrieval.notes.forms import NoteForm
 
-api, pages = Router(), Router()
+api = Router()
+pages = Router()
 
 
 class NotesOut(Schema):
@@ -27,16 +29,22 @@ def write_note(request: HttpRequest) -> dict[str, Any]:
     return margin.write(posted(request, margin.NoteRequest))
 
 
-@pages.post("/notes/{thread_id}")
+@pages.post("/notes/{thread_id}", url_name="notes")
 def note_form(request: HttpRequest, thread_id: str, star: Form[bool | None] = None) -> HttpResponse:
-    form = request.POST
-    files = [annotations.attachment(file.name or "", file) for file in request.FILES.getlist("files")]
+    form = NoteForm(request.POST)
+    form.full_clean()
+    attachments = [annotations.attachment(file.name or "", file) for file in request.FILES.getlist("files")]
     with threads.opened(thread_id) as thread:
-        if "remove" in form:
-            annotations.remove(thread, form.get("remove", ""))
+        if "remove" in request.POST:
+            annotations.remove(thread, request.POST.get("remove", ""))
         else:
-            tags = [tag for tag in form.get("tags", "").split(",") if tag.strip()]
-            title = "" if "own_title" in form else form.get("title") or None
-            marks = {"title": title, "tags": tags, "untags": form.getlist("untag"), "star": star}
-            annotations.write(thread, form.get("text", ""), attachments=files, **marks)  # type: ignore[arg-type]
-    return redirect(f"/archive/{thread.uid}")
+            annotations.write(
+                thread,
+                form.cleaned_data["text"],
+                title=form.new_title,
+                tags=form.cleaned_data["tags"],
+                untags=form.cleaned_data["untag"],
+                star=star,
+                attachments=attachments,
+            )
+    return redirect("pages:thread", thread_id=thread.uid)

@@ -1,5 +1,6 @@
 """Events as a page shows them."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -9,7 +10,7 @@ from django.utils.safestring import SafeString
 from conversations.masking import masked, masked_line
 from conversations.models import Event
 from retrieval import markup
-from retrieval.reading.images import images_of
+from retrieval.reading.images import Image, images_of
 
 SPEAKERS = {
     "user": "You",
@@ -20,6 +21,9 @@ SPEAKERS = {
 }
 MAX_PROSE = 12_000
 MAX_TOOL_IO = 3000
+MAX_NAMES_IN_SUMMARY = 6
+# A call is summed up by its first argument that has one of these words in its name.
+KEY_ARGUMENTS = ("command", "path", "file", "pattern", "query")
 
 
 @dataclass
@@ -28,12 +32,13 @@ class DisplayedEvent:
     is_whole: bool = False
 
     @property
-    def is_said(self) -> bool:
+    def is_message(self) -> bool:
+        """A message is a prompt or a reply. Everything else is folded away."""
         return self.event.opens_turn or self.event.kind == "assistant"
 
     @property
     def is_prose(self) -> bool:
-        return self.is_said or self.event.kind in ("thinking", "summary")
+        return self.is_message or self.event.kind in ("thinking", "summary")
 
     @property
     def name(self) -> str:
@@ -42,55 +47,62 @@ class DisplayedEvent:
         return masked_line(name or "System", 40)
 
     @property
-    def gist(self) -> str:
-        """Enough to tell one folded event from the next."""
+    def preview(self) -> str:
+        """One line is shown of a folded event: enough to tell it from the next."""
         text = masked(self.event.text, 0, 600)
         if self.event.kind == "tool":
-            values = [line.partition(": ") for line in text.split("\n")]
-            telling = (
-                value
-                for name, _, value in values
-                if any(word in name.lower() for word in ("command", "path", "file", "pattern", "query"))
-            )
-            text = next(telling, text)
-        return masked_line(
-            text.replace(f"{self.event.thread.project}/", "") if self.event.thread.project else text, 140
-        )
+            text = _key_argument(text)
+        if project := self.event.thread.project:
+            text = text.replace(f"{project}/", "")
+        return masked_line(text, 140)
 
     @property
-    def limit(self) -> int:
-        return len(self.event.text) if self.is_whole else MAX_PROSE if self.is_prose else MAX_TOOL_IO
+    def shown_characters(self) -> int:
+        if self.is_whole:
+            return len(self.event.text)
+        return MAX_PROSE if self.is_prose else MAX_TOOL_IO
 
     @property
-    def rest(self) -> int:
-        return max(0, len(self.event.text) - self.limit)
+    def hidden_characters(self) -> int:
+        return max(0, len(self.event.text) - self.shown_characters)
 
     @property
     def html(self) -> SafeString:
-        return (markup.prose if self.is_prose else markup.tool_io)(masked(self.event.text, 0, self.limit))
+        text = masked(self.event.text, 0, self.shown_characters)
+        return markup.prose(text) if self.is_prose else markup.tool_io(text)
 
     @cached_property
-    def images(self) -> list[tuple[str, bytes]]:
+    def images(self) -> list[Image]:
         return images_of(self.event)
 
 
 @dataclass
 class EventGroup:
-    """One thing that was said, or a run of the work between two."""
+    """One message, or a run of the work between two."""
 
-    entries: list[DisplayedEvent]
+    events: list[DisplayedEvent]
 
     @property
-    def is_said(self) -> bool:
-        return self.entries[0].is_said
+    def is_message(self) -> bool:
+        return self.events[0].is_message
 
     @property
     def summary(self) -> str:
-        names = [entry.name for entry in self.entries if entry.event.kind != "tool_result"] or ["Output"]
-        counts = [f"{name} ×{names.count(name)}" if names.count(name) > 1 else name for name in dict.fromkeys(names)]
-        return ", ".join(counts[:6]) + ", …" * (len(counts) > 6)
+        names = [shown.name for shown in self.events if shown.event.kind != "tool_result"] or ["Output"]
+        labels = [f"{name} ×{count}" if count > 1 else name for name, count in Counter(names).items()]
+        if len(labels) > MAX_NAMES_IN_SUMMARY:
+            labels = [*labels[:MAX_NAMES_IN_SUMMARY], "…"]
+        return ", ".join(labels)
 
 
-def folded(entries: list[DisplayedEvent]) -> list[EventGroup]:
-    runs = groupby(entries, key=lambda entry: entry.event.pk if entry.is_said else None)
+def grouped(events: list[DisplayedEvent]) -> list[EventGroup]:
+    runs = groupby(events, key=lambda shown: shown.event.pk if shown.is_message else None)
     return [EventGroup(list(run)) for _, run in runs]
+
+
+def _key_argument(call: str) -> str:
+    for line in call.split("\n"):
+        name, _, value = line.partition(": ")
+        if any(word in name.lower() for word in KEY_ARGUMENTS):
+            return value
+    return call

@@ -30,10 +30,15 @@ class FileActivity:
 
 
 def files_of(thread: Thread) -> list[tuple[str, FileActivity]]:
-    """Changed files come first. Each tally's `event` is an event's number."""
+    """Lists each path with what was done to it, changed files first. Here `event` is an event's number."""
     first, last = addresses.events_of(thread.pk)
     touches = Touch.objects.filter(event__gte=first, event__lte=last).order_by("event", "pk")
-    tallies: dict[str, FileActivity] = {}
+    files: dict[str, FileActivity] = {}
     for path, operation, number in touches.values_list("path", "operation", "event__number"):
-        tallies.setdefault(path, FileActivity()).add(operation, number)
-    return sorted(tallies.items(), key=lambda item: (-item[1].changes, -item[1].operations["read"], item[0]))
+        files.setdefault(path, FileActivity()).add(operation, number)
+    return sorted(files.items(), key=_most_worked_on_first)
+
+
+def _most_worked_on_first(file: tuple[str, FileActivity]) -> tuple[int, int, str]:
+    path, activity = file
+    return -activity.changes, -activity.operations["read"], path

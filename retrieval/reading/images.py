@@ -3,6 +3,7 @@
 import base64
 import binascii
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from conversations.lib import home
 from conversations.models import Event
@@ -14,17 +15,21 @@ from conversations.truth.reader import LogReader
 SIGNATURES = {"iVBORw0KGg": "image/png", "/9j/": "image/jpeg", "R0lGOD": "image/gif", "UklGR": "image/webp"}
 
 
-def images_of(event: Event) -> list[tuple[str, bytes]]:
-    """Each with its media type."""
+class Image(NamedTuple):
+    media_type: str
+    data: bytes
+
+
+def images_of(event: Event) -> list[Image]:
     if "[image]" not in event.text:
         return []
     with LogReader(home.truth(), event.thread.log.name) as log:
         content = log.content(Place(0, 0, event.offset))
         record = loads(b"".join(content.chunks(log.truth))) if content else None
-    return list(dict.fromkeys(_pictures(record)))
+    return list(dict.fromkeys(_images_in(record)))
 
 
-def _pictures(record: object) -> Iterator[tuple[str, bytes]]:
+def _images_in(record: object) -> Iterator[Image]:
     pending = [record]
     while pending:
         value = pending.pop()
@@ -34,6 +39,6 @@ def _pictures(record: object) -> Iterator[tuple[str, bytes]]:
             data = value.partition(",")[2] if value.startswith("data:") else value
             if media_type := next((name for start, name in SIGNATURES.items() if data.startswith(start)), None):
                 try:
-                    yield media_type, base64.b64decode(data, validate=True)
+                    yield Image(media_type, base64.b64decode(data, validate=True))
                 except (binascii.Error, ValueError):
                     continue

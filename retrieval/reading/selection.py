@@ -27,11 +27,14 @@ class Turns:
         return bisect_right(self.starts, event) - 1
 
     def span(self, first: int, stop: int) -> Q:
+        """Matches the events of the turns from `first` up to, but not including, `stop`."""
         if first >= min(stop, len(self)):
             return Q(pk__in=[])
-        return Q(pk__range=(self.starts[first], self.starts[stop] - 1 if stop < len(self) else self.end))
+        last_event = self.starts[stop] - 1 if stop < len(self) else self.end
+        return Q(pk__range=(self.starts[first], last_event))
 
     def window(self, request: ReadRequest, start: int = 0) -> tuple[int, int]:
+        """Returns the first turn that the offset and limit ask for, and the one after the last."""
         first = max(0, len(self) + request.offset) if request.offset < 0 else request.offset
         first = max(first, start)
         return first, min(len(self), first + request.limit)
@@ -46,8 +49,9 @@ class EventSelection:
     next_turn: int | None = None  # where to go on when these events have been read
 
     def arguments(self, **changes: Any) -> dict[str, Any]:
-        """The arguments of a call like this one."""
-        request, defaults = replace(self.request, **changes), ReadRequest(thread_id="")
+        """Returns the arguments of a call like this one, leaving out those that are the defaults."""
+        request = replace(self.request, **changes)
+        defaults = ReadRequest(thread_id="")
         return {name: value for name, value in vars(request).items() if value != getattr(defaults, name)}
 
     def following(self) -> dict[str, Any] | None:
@@ -65,14 +69,17 @@ def numbered(thread: Thread, number: int) -> Event:
 
 def select(thread: Thread, request: ReadRequest) -> EventSelection:
     request = replace(request, thread_id=thread.uid)
-    turns, shown = Turns(thread), _kinds(request)
+    turns = Turns(thread)
+    shown = _kinds(request)
     after = numbered(thread, request.after_event).pk if request.after_event else 0
     selection = EventSelection(request, turns, Event.objects.none())
     if request.around_event is not None:
         selection.target = numbered(thread, request.around_event)
-        turn, reach = turns.containing(selection.target.pk), request.context_turns
+        turn = turns.containing(selection.target.pk)
+        reach = request.context_turns
         within = turns.span(max(0, turn - reach), turn + reach + 1)
-        shown = shown and shown | Q(pk=selection.target.pk)
+        if shown:  # An empty condition already shows everything.
+            shown |= Q(pk=selection.target.pk)
         if request.from_char and not after:
             after = selection.target.pk - 1
     elif request.view == "last":
@@ -93,4 +100,6 @@ def _kinds(request: ReadRequest) -> Q:
     if request.view == "full":
         return ~Q(kind="tool_result") if request.tool_results is False else Q()
     kinds = Q(kind="user") if request.view == "user" else CHAT
-    return kinds | Q(kind__in=["tool", "tool_result"]) if request.tool_results else kinds
+    if request.tool_results:
+        kinds |= Q(kind__in=["tool", "tool_result"])
+    return kinds

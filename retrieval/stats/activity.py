@@ -1,9 +1,9 @@
 """The days on which there was work, whether or not its source counts tokens."""
 
+from collections import Counter
 from datetime import date
 from typing import Any
 
-from django.db import connection
 from django.db.models import F, QuerySet
 
 from conversations.models import OPENS_TURN, Event
@@ -18,13 +18,14 @@ def threads_by_day(selection: UsageSelection) -> dict[date, int]:
         threads = threads.filter(selection.model, usage=None)
     prompts = Event.objects.filter(OPENS_TURN, thread__in=threads, inherited=False)
 
-    def days(rows: QuerySet[Any], thread: str) -> Any:
-        return rows.filter(selection.period).annotate(day=LOCAL_DAY, who=F(thread)).values("day", "who")
-
-    active = days(selection.replies(), "thread_id").union(
-        days(prompts.annotate(moment=F("at")), "thread_id"), days(threads.annotate(moment=F("updated_at")), "pk")
+    active = _days(selection, selection.replies(), "thread_id").union(
+        _days(selection, prompts.annotate(moment=F("at")), "thread_id"),
+        _days(selection, threads.annotate(moment=F("updated_at")), "pk"),
     )
-    sql, parameters = active.query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT day, count(*) FROM ({sql}) WHERE day IS NOT NULL GROUP BY day", parameters)
-        return {date.fromisoformat(day): count for day, count in cursor.fetchall()}
+    counts = Counter(day for day, _ in active if day)  # The union leaves each thread once on a day.
+    return {date.fromisoformat(day): count for day, count in counts.items()}
+
+
+def _days(selection: UsageSelection, rows: QuerySet[Any], thread_field: str) -> Any:
+    in_period = rows.filter(selection.period)
+    return in_period.annotate(day=LOCAL_DAY, active_thread=F(thread_field)).values_list("day", "active_thread")

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 from conversations.lib.command import counted
 from retrieval.stats.answer import cost, dollars
-from retrieval.stats.usage import Row, TokenUsage
+from retrieval.stats.usage import TokenUsage, UsageRow
 
 WEEKS = 53
 PITCH = 16  # from one square of the calendar to the next
@@ -53,16 +53,20 @@ class Timeline:
     last: date
 
 
-def calendar(threads: dict[date, int], days: list[Row]) -> Calendar:
-    """The year that ends with the last active day."""
-    last, tallies = max(threads), dict(days)
+def calendar(threads: dict[date, int], days: list[UsageRow]) -> Calendar:
+    """Lays out the year that ends with the last active day."""
+    last = max(threads)
+    usage_by_day = dict(days)
     first = date.fromordinal(max(1, last.toordinal() - last.weekday() - 7 * (WEEKS - 1)))
     counts = [count for day, count in threads.items() if day >= first]
-    squares, months = [], []
+    squares = []
+    months = []
     for offset in range((last - first).days + 1):
-        day, x = first + timedelta(offset), offset // 7 * PITCH
-        count, tally = threads.get(day, 0), tallies.get(day.isoformat())
-        spent = f"{counted(tally.tokens, 'token')}, {cost(tally)}" if tally else "no token counts"
+        day = first + timedelta(offset)
+        x = offset // 7 * PITCH
+        count = threads.get(day, 0)
+        usage = usage_by_day.get(day.isoformat())
+        spent = f"{counted(usage.tokens, 'token')}, {cost(usage)}" if usage else "no token counts"
         # By the root, so that one very busy day does not wash out the rest.
         shade = math.ceil(SHADES * math.sqrt(count / max(counts)))
         label = f"{day}: {counted(count, 'thread')}, {spent}"
@@ -72,32 +76,37 @@ def calendar(threads: dict[date, int], days: list[Row]) -> Calendar:
     return Calendar(squares, months, first, last, len(counts))
 
 
-def timelines(days: list[Row]) -> list[Timeline]:
-    """Tokens and cost over time. Over a long time, a column holds several days."""
-    dated = {date.fromisoformat(day): tally for day, tally in days if day}
+def timelines(days: list[UsageRow]) -> list[Timeline]:
+    """Charts tokens and cost over time. Over a long time, a column holds several days."""
+    dated = {date.fromisoformat(day): usage for day, usage in days if day}
     if not dated:
         return []
-    first, last = min(dated), max(dated)
+    first = min(dated)
+    last = max(dated)
     step = (last - first).days // MAX_COLUMNS + 1
     spans = [TokenUsage() for _ in range((last - first).days // step + 1)]
-    for day, tally in dated.items():
-        spans[(day - first).days // step].add(tally)
+    for day, usage in dated.items():
+        spans[(day - first).days // step].add(usage)
     slot = 100 / len(spans)
     width = min(slot * 0.8, 8)
 
     def timeline(title: str, measure: Callable[[TokenUsage], float], spelled: Callable[[float], str]) -> Timeline:
-        peak, columns = max(map(measure, spans)), []
-        for position, tally in enumerate(spans):
-            if measure(tally) > 0:
-                height = max(share(measure(tally), peak), 1)
-                when = f"{f'{step} days from ' if step > 1 else ''}{first + timedelta(position * step)}"
-                label = f"{when}: {counted(tally.tokens, 'token')}, {cost(tally)}"
-                columns.append(Column((position + 0.5) * slot - width / 2, 100 - height, width, height, label))
-        return Timeline(f"{title} {f'per {step} days' if step > 1 else 'by day'}", spelled(peak), columns, first, last)
+        peak = max(map(measure, spans))
+        columns = []
+        for position, usage in enumerate(spans):
+            if measure(usage) > 0:
+                height = max(share(measure(usage), peak), 1)
+                day = first + timedelta(position * step)
+                when = f"{step} days from {day}" if step > 1 else str(day)
+                label = f"{when}: {counted(usage.tokens, 'token')}, {cost(usage)}"
+                middle = (position + 0.5) * slot
+                columns.append(Column(middle - width / 2, 100 - height, width, height, label))
+        interval = f"per {step} days" if step > 1 else "by day"
+        return Timeline(f"{title} {interval}", spelled(peak), columns, first, last)
 
     return [
-        timeline("Tokens", lambda tally: tally.tokens, lambda peak: f"{peak:,}"),
-        timeline("Estimated cost", lambda tally: tally.cost_usd or 0, dollars),
+        timeline("Tokens", lambda usage: usage.tokens, lambda peak: f"{peak:,}"),
+        timeline("Estimated cost", lambda usage: usage.cost_usd or 0, dollars),
     ]
 
 

@@ -24,18 +24,25 @@ class Rates(NamedTuple):
 
 
 def rates(model: str, at: datetime, prompt_tokens: int) -> Rates | None:
-    """For a reply whose prompt, cached tokens included, had that size. None if the model has no known price."""
+    """Returns the rates for a prompt of that size, cached tokens included, or None if the price is not known."""
     if (listed := _listed(model)) is None:
         return None
     prices = listed.get_prices(at)
     if prices.input_mtok is None or prices.output_mtok is None:
         return None
-    cached = (prices.input_mtok if rate is None else rate for rate in (prices.cache_read_mtok, prices.cache_write_mtok))
-    return Rates(*(_in_tier(rate, prompt_tokens) for rate in (prices.input_mtok, prices.output_mtok, *cached)))
+    # Where no rate is listed for the cache, its tokens cost what any other input does.
+    cache_read = prices.input_mtok if prices.cache_read_mtok is None else prices.cache_read_mtok
+    cache_write = prices.input_mtok if prices.cache_write_mtok is None else prices.cache_write_mtok
+    return Rates(
+        input=_in_tier(prices.input_mtok, prompt_tokens),
+        output=_in_tier(prices.output_mtok, prompt_tokens),
+        cache_read=_in_tier(cache_read, prompt_tokens),
+        cache_write=_in_tier(cache_write, prompt_tokens),
+    )
 
 
 def tier_starts(model: str) -> set[int]:
-    """The sizes of prompt above which the model has ever had another price."""
+    """Returns the sizes of prompt above which the model has ever had another price."""
     if (listed := _listed(model)) is None:
         return set()
     lists = [dated.prices for dated in listed.prices] if isinstance(listed.prices, list) else [listed.prices]

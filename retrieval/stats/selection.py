@@ -25,9 +25,13 @@ def model_label(model: str) -> str:
 
 
 def period(request: StatsRequest) -> Q:
-    """A condition on an annotation named `moment`."""
-    since = Q(moment__gte=times.bound("since", request.since).start) if request.since else Q()
-    return since & (Q(moment__lt=times.bound("until", request.until).end) if request.until else Q())
+    """Returns `since` and `until` as a condition on an annotation named `moment`."""
+    condition = Q()
+    if request.since:
+        condition &= Q(moment__gte=times.bound("since", request.since).start)
+    if request.until:
+        condition &= Q(moment__lt=times.bound("until", request.until).end)
+    return condition
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class UsageSelection:
         return list(self._among(Spend.objects.filter(replies__gt=0)).values_list("model", flat=True).distinct())
 
     def replies(self) -> QuerySet[Any]:
-        """With the annotations `moment` and `prompt`. They are summed already, unless a sum might have to be split."""
+        """Returns rows that have `moment` and `prompt`. They are stored sums, unless one might have to be split."""
         if self.period or any(not prices.tier_starts(model) <= set(PROMPT_STEPS) for model in self.models):
             prompt = F("input_tokens") + F("cache_read_tokens") + F("cache_write_tokens")
             rows = self._among(Usage.objects.filter(counted=True).alias(prompt=prompt))
@@ -57,4 +61,6 @@ class UsageSelection:
         return dated.filter(self.period)
 
     def _among(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        return rows.filter(self.model, thread__in=self.threads) if self.threads.query.where else rows.filter(self.model)
+        rows = rows.filter(self.model)
+        has_thread_filter = bool(self.threads.query.where)
+        return rows.filter(thread__in=self.threads) if has_thread_filter else rows

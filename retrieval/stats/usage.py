@@ -34,8 +34,10 @@ class TokenUsage:
 
     @property
     def cost_usd(self) -> float | None:
-        """Of the tokens that have a price. None if none of them has."""
-        return None if self.tokens and self.unpriced_tokens == self.tokens else float(round(self.dollars, 6))
+        """The cost covers the tokens that have a price. It is None if none of them has."""
+        if self.tokens and self.unpriced_tokens == self.tokens:
+            return None
+        return float(round(self.dollars, 6))
 
     def add(self, other: "TokenUsage") -> None:
         for name in _AMOUNTS:
@@ -46,7 +48,7 @@ class TokenUsage:
 
 
 _AMOUNTS = [field.name for field in fields(TokenUsage)]
-Row = tuple[str, TokenUsage]  # The key is masked already, and empty if it is not known.
+UsageRow = tuple[str, TokenUsage]  # The key is masked already, and empty if it is not known.
 
 
 class UsageReport:
@@ -54,24 +56,28 @@ class UsageReport:
 
     def __init__(self, selection: UsageSelection | None = None) -> None:
         self.totals = TokenUsage()
-        self._tallies: dict[str, dict[str, TokenUsage]] = defaultdict(lambda: defaultdict(TokenUsage))
-        label_of_model, label_of_project = cache(model_label), cache(masked)
+        self._usage_by: dict[str, dict[str, TokenUsage]] = defaultdict(lambda: defaultdict(TokenUsage))
+        label_of_model = cache(model_label)
+        label_of_project = cache(masked)
         for group in _sums_at_one_price(selection) if selection else ():
-            tally = _priced(group)
-            self.totals.add(tally)
-            self._tallies["day"][group["day"] or ""].add(tally)
-            self._tallies["model"][label_of_model(group["model"])].add(tally)
-            self._tallies["project"][label_of_project(group["thread__project"])].add(tally)
-            self._tallies["source"][group["thread__source"]].add(tally)
+            usage = _priced(group)
+            self.totals.add(usage)
+            day = group["day"] or ""
+            self._usage_by["day"][day].add(usage)
+            self._usage_by["model"][label_of_model(group["model"])].add(usage)
+            self._usage_by["project"][label_of_project(group["thread__project"])].add(usage)
+            self._usage_by["source"][group["thread__source"]].add(usage)
 
-    def rows(self, by: str) -> list[Row]:
+    def rows(self, by: str) -> list[UsageRow]:
         """Days are in their order. Of the rest, the dearest comes first."""
-        rows = sorted(self._tallies[by].items())
-        return rows if by == "day" else sorted(rows, key=lambda row: (-row[1].dollars, -row[1].tokens))
+        rows = sorted(self._usage_by[by].items())
+        if by != "day":
+            rows.sort(key=lambda row: (-row[1].dollars, -row[1].tokens))
+        return rows
 
     @property
     def unpriced_models(self) -> list[str]:
-        return [model for model, tally in self.rows("model") if tally.unpriced_tokens]
+        return [model for model, usage in self.rows("model") if usage.unpriced_tokens]
 
 
 def _sums_at_one_price(selection: UsageSelection) -> Any:
@@ -99,9 +105,9 @@ def _sums_at_one_price(selection: UsageSelection) -> Any:
 
 def _priced(group: dict[str, Any]) -> TokenUsage:
     counts = [group[f"all_{kind}"] for kind in TOKENS]  # in the order of `Rates`
-    tally = TokenUsage(*counts)
+    usage = TokenUsage(*counts)
     if rates := prices.rates(group["model"], group["latest"] or datetime.now(UTC), group["least_prompt"]):
-        tally.dollars = sum((rate * count for rate, count in zip(rates, counts, strict=True)), Decimal(0)) / 1_000_000
+        usage.dollars = sum((rate * count for rate, count in zip(rates, counts, strict=True)), Decimal(0)) / 1_000_000
     else:
-        tally.unpriced_tokens = tally.tokens
-    return tally
+        usage.unpriced_tokens = usage.tokens
+    return usage

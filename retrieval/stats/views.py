@@ -50,17 +50,17 @@ def stats(request: HttpRequest) -> dict[str, Any]:
     return answer.document(answer.ledger_for(wanted), wanted.by)
 
 
-@pages.get("/stats")
+@pages.get("/stats", url_name="stats")
 def overview(request: HttpRequest) -> HttpResponse:
     return render(request, "stats/page.html", stats_page.context(_wanted(request)))
 
 
-@pages.get("/stats/model/{path:model}")
+@pages.get("/stats/model/{path:model}", url_name="model_stats")
 def model_page(request: HttpRequest, model: str) -> HttpResponse:
     return render(request, "stats/page.html", stats_page.context(_wanted(request), model))
 
 
-@pages.get("/stats/thread/{thread_id}")
+@pages.get("/stats/thread/{thread_id}", url_name="thread_stats")
 def thread_tokens(request: HttpRequest, thread_id: str) -> HttpResponse:
     with threads.opened(thread_id) as thread:
         ledger = UsageReport(UsageSelection(Thread.objects.filter(pk=thread.pk), period=Q(), model=Q()))

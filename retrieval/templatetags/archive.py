@@ -34,18 +34,24 @@ def local(time: datetime | str | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
 def day(time: datetime | None) -> str:
     if time is None:
         return ""
-    there = time.astimezone()
-    near = {0: "Today", 1: "Yesterday"}.get((date.today() - there.date()).days)
-    return f"{near} {there:%H:%M}" if near else f"{there.day} {there:%b %Y}"
+    local_time = time.astimezone()
+    days_ago = (date.today() - local_time.date()).days
+    if days_ago == 0:
+        return f"Today {local_time:%H:%M}"
+    if days_ago == 1:
+        return f"Yesterday {local_time:%H:%M}"
+    return f"{local_time.day} {local_time:%b %Y}"
 
 
 @register.filter
 def ticks(message: str) -> SafeString:
     """Sets a message's `commands` as code."""
-    pieces = (format_html("<code>{}</code>", piece) if at % 2 else piece for at, piece in enumerate(message.split("`")))
+    pieces = message.split("`")
+    pieces[1::2] = [format_html("<code>{}</code>", command) for command in pieces[1::2]]
     return format_html_join("", "{}", ((piece,) for piece in pieces))
 
 
 @register.filter
 def relation(name: str) -> str:
-    return masked("is " * (name in ("about", "caused_by")) + name.replace("_", " "))
+    words = name.replace("_", " ")
+    return masked(f"is {words}" if name in ("about", "caused_by") else words)

@@ -36,23 +36,29 @@ def check(form: str, revision: int | None) -> None:
 
 
 def rendered(thread: Thread, form: str) -> ExportedFile:
-    """Masked. The renderers are imported late, because their libraries are slow to load."""
+    """Renders a thread with its secrets masked. The renderers are imported late, because they are slow to load."""
     if form == "markdown":
         from retrieval.export.formats.markdown import markdown
 
-        text, suffix, media_type = markdown(thread), "md", "text/markdown"
+        text = markdown(thread)
+        suffix = "md"
+        media_type = "text/markdown"
     elif form == "html":
         from retrieval.export.formats.page import page
 
-        text, suffix, media_type = page(thread), "html", "text/html"
+        text = page(thread)
+        suffix = "html"
+        media_type = "text/html"
     else:
         whole = document(thread, ReadRequest(thread.uid, mode="full", limit=MAX_INTEGER))
-        text, suffix, media_type = json.dumps(whole, ensure_ascii=False) + "\n", "json", "application/json"
+        text = json.dumps(whole, ensure_ascii=False) + "\n"
+        suffix = "json"
+        media_type = "application/json"
     return ExportedFile(f"{_stem(thread)}.{suffix}", f"{media_type}; charset=utf-8", text.encode(errors="replace"))
 
 
 def original(thread: Thread, revision: int | None) -> ExportedFile:
-    """Never masked: the source's file, or a ZIP if it had several."""
+    """Returns the source's file, or a ZIP if it had several. It is never masked."""
     with export.originals(thread.log, revision) as originals:
         files = originals.files()
         if len(files) == 1:
@@ -67,8 +73,10 @@ def original(thread: Thread, revision: int | None) -> ExportedFile:
 
 def _stem(thread: Thread) -> str:
     with revealing(False):  # A file's name is seen in more places than its content.
-        words = re.findall(r"[^\W_]+", masked_line(annotations.of(thread).title or thread.title, 2 * MAX_SLUG).lower())
-    return f"{'-'.join(words)[:MAX_SLUG].rstrip('-') or 'thread'}-{thread.uid}"
+        title = masked_line(annotations.of(thread).title or thread.title, 2 * MAX_SLUG)
+    words = re.findall(r"[^\W_]+", title.lower())
+    slug = "-".join(words)[:MAX_SLUG].rstrip("-") or "thread"
+    return f"{slug}-{thread.uid}"
 
 
 def _plain_name(path: PurePosixPath) -> str:

@@ -37,24 +37,32 @@ def markdown(thread: Thread) -> str:
 
 
 def _section(event: Event) -> str:
-    entry, text = DisplayedEvent(event), masked(event.text)
-    facts = [entry.name, "failed" * event.failed, event.standing, threads.local(event.at, MINUTE) * entry.is_said]
-    heading = f"{'##' if entry.is_said else '###'} {_escaped(' · '.join(filter(None, facts)))}"
-    if entry.is_prose and _is_harmless(text):
+    shown = DisplayedEvent(event)
+    text = masked(event.text)
+    facts = [
+        shown.name,
+        "failed" if event.failed else "",
+        event.standing,
+        threads.local(event.at, MINUTE) if shown.is_message else "",
+    ]
+    level = "##" if shown.is_message else "###"
+    heading = f"{level} {_escaped(' · '.join(filter(None, facts)))}"
+    if shown.is_prose and _is_harmless(text):
         return f"{heading}\n\n{text}"
-    return f"{heading}\n\n{_fenced(text, 'diff' if markup.PATCH_START.search(text) else 'text')}"
+    language = "diff" if markup.PATCH_START.search(text) else "text"
+    return f"{heading}\n\n{_fenced(text, language)}"
 
 
 def _is_harmless(text: str) -> bool:
-    """Prose that is not is fenced whole. Escaping parts of it would alter the text, and change how the rest parses."""
+    """Prose that may do harm is fenced whole. Escaping parts would alter the text, and how the rest parses."""
     return len(text) <= markup.MAX_MARKDOWN and all(_is_harmless_in(dialect, text) for dialect in DIALECTS)
 
 
 def _is_harmless_in(dialect: MarkdownIt, text: str) -> bool:
-    found: dict[str, Any] = {}
-    blocks = dialect.parse(f"{text}\n\n---", found)
+    environment: dict[str, Any] = {}
+    blocks = dialect.parse(f"{text}\n\n---", environment)
     # An open fence swallows the rule. A link's definition would reach into the other events.
-    if not blocks or blocks[-1].type != "hr" or found.get("references"):
+    if not blocks or blocks[-1].type != "hr" or environment.get("references"):
         return False
     return not any(
         token.type in ("html_block", "html_inline", "image")
@@ -66,7 +74,8 @@ def _is_harmless_in(dialect: MarkdownIt, text: str) -> bool:
 
 
 def _fenced(text: str, language: str) -> str:
-    fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
+    longest_run = max(map(len, re.findall("``+", text)), default=2)
+    fence = "`" * (longest_run + 1)
     return f"{fence}{language}\n{text}\n{fence}"
 
 

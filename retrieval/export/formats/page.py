@@ -10,7 +10,7 @@ from django.utils.safestring import mark_safe
 
 from conversations.models import Thread
 from retrieval import threads
-from retrieval.reading.display import DisplayedEvent, folded
+from retrieval.reading.display import DisplayedEvent, grouped
 
 STYLESHEETS = ("base.css", "thread.css")
 
@@ -24,13 +24,13 @@ class EmbeddedEvent(DisplayedEvent):
 def page(thread: Thread) -> str:
     events = list(thread.events.order_by("pk"))
     for event in events:
-        event.thread = thread
+        event.thread = thread  # Spares a query for each.
     style = "".join((files("retrieval") / "static" / "threadark" / name).read_text("utf-8") for name in STYLESHEETS)
     context = {
         "thread": thread,
         "parent_id": threads.parent_id(thread),
         "prompts": [event for event in events if event.opens_turn],
-        "groups": folded([EmbeddedEvent(event, is_whole=True) for event in events]),
+        "groups": grouped([EmbeddedEvent(event, is_whole=True) for event in events]),
         "style": mark_safe(style),
         "style_digest": base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
     }
@@ -38,7 +38,7 @@ def page(thread: Thread) -> str:
 
 
 def _engine() -> Engine:
-    """The viewer's templates, under those in export/, which stand in for the parts that need a server."""
+    """Uses the viewer's templates. Those in export/ come first, and stand in for the parts that need a server."""
     viewer = Engine.get_default()
     overrides = [str(Path(folder) / "export") for folder in viewer.dirs]
     return Engine(dirs=[*overrides, *viewer.dirs], builtins=viewer.builtins)

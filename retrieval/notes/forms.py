@@ -1,0 +1,27 @@
+"""The form behind the note controls on a thread's page."""
+
+from django import forms
+
+
+class NoteForm(forms.Form):
+    """Each button sends only its own fields. Limits are checked by `annotations`, as for the command and the API."""
+
+    text = forms.Field(required=False)
+    title = forms.Field(required=False)
+    own_title = forms.BooleanField(required=False)
+    tags = forms.Field(required=False)
+    untag = forms.Field(required=False, widget=forms.MultipleHiddenInput)
+
+    def clean_text(self) -> str:
+        return self.cleaned_data["text"] or ""
+
+    def clean_tags(self) -> list[str]:
+        typed = self.cleaned_data["tags"] or ""
+        return [tag for tag in typed.split(",") if tag.strip()]
+
+    @property
+    def new_title(self) -> str | None:
+        """None leaves the title as it is, and an empty one gives the thread its first title back."""
+        if self.cleaned_data["own_title"]:
+            return ""
+        return self.cleaned_data["title"] or None
