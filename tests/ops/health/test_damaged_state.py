@@ -49,7 +49,7 @@ FILES = [
     File(".threadark/state/setup.json", ("uninstall", "setup --print"), content='{"choices": {}, "added": {}}'),
     File(".threadark/state/job-ingest.json", content=JOB),
     File(".threadark/state/job-embed.json", content=JOB),
-    File(".threadark/state/address", ("read s1 --json",), content="http://127.0.0.1:8787"),
+    File(".threadark/state/address", read_by=("read s1 --json",), content="http://127.0.0.1:8787"),
     File(".threadark/owner.key", ("serve --port 0 --no-browser",), content="tark_" + "k" * 43),
     File(".threadark/truth/manifest.json", ("ingest", "search quince", "backup DEST", "nightly"), ("verify",)),
     File(
@@ -113,6 +113,14 @@ def test_a_damaged_file_is_named(prepared, file):
             path.write_bytes(damaged)
             run(prepared, verb)
         path.write_bytes(sound)
+
+
+def test_an_answer_names_a_damaged_address_once(prepared):
+    # In a process of its own, because each process says so only once.
+    path = prepared.write(".threadark/state/address", b"\xff\xfe")
+    out, err = prepared.start("search", "quince", "--json").communicate()
+    assert b"plant the quince" in out
+    assert err.decode().count(f"{path} ") == 1
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.pattern)
