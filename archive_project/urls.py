@@ -1,4 +1,7 @@
-"""Each app owns its routes. They are mounted here, where errors also become answers."""
+"""Mounts every feature's routes, and turns errors into answers.
+
+A feature's operations give their routes. Its `views.py` may add a router named `pages`, and one named `api`.
+"""
 
 from importlib.metadata import version
 
@@ -10,21 +13,9 @@ from ninja.errors import ValidationError
 
 from conversations.admin.site import ArchiveAdmin
 from conversations.index import NoIndexError
-from conversations.lib import routes
+from conversations.lib import operations, routes
 from conversations.lib.errors import ArchiveError, ConflictError, ForbiddenError, NotFoundError, WriteError
-from ingest.uploads import views as ingest_routes
-from ops.auth import views as admitting_routes
-from ops.health import views as ops_routes
-from retrieval import api as retrieval_api
-from retrieval.export import views as downloads
-from retrieval.handoff import views as handoff_views
 from retrieval.memory import api as memory_api
-from retrieval.memory import views as memory_pages
-from retrieval.notes import views as note_views
-from retrieval.reading import views as thread_pages
-from retrieval.search import views as search_pages
-from retrieval.stats import views as stats_routes
-from retrieval.work import views as work_routes
 
 STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, NoIndexError: 503, WriteError: 507}
 
@@ -40,31 +31,14 @@ api = NinjaAPI(
 )
 pages = NinjaAPI(urls_namespace="pages", openapi_url=None, docs_url=None)
 
-for router in (
-    routes.router(),
-    retrieval_api.router,
-    note_views.api,
-    memory_api.router,
-    work_routes.api,
-    stats_routes.api,
-    ingest_routes.api,
-    ops_routes.api,
-):
-    api.add_router("", router)
-for router in (
-    search_pages.router,
-    thread_pages.router,
-    handoff_views.pages,
-    note_views.pages,
-    memory_pages.router,
-    work_routes.pages,
-    admitting_routes.pages,
-    stats_routes.pages,
-    downloads.router,
-    ingest_routes.pages,
-    ops_routes.pages,
-):
-    pages.add_router("", router)
+api.add_router("", routes.router())
+api.add_router("", memory_api.router)
+for views in operations.feature_modules("views"):
+    if hasattr(views, "api"):
+        api.add_router("", views.api)
+    for name in ("pages", "router"):
+        if hasattr(views, name):
+            pages.add_router("", getattr(views, name))
 
 
 def failure(request: HttpRequest, message: str, status: int) -> HttpResponse:

@@ -11,7 +11,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from conversations import index, projects
-from conversations.lib import answers, home, state_files
+from conversations.lib import home, state_files
 from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.lib.options import REQUIRED, option
 from conversations.masking import masked, masked_line, printable
@@ -100,6 +100,11 @@ def viewer() -> str:
         return DEFAULT_ADDRESS
 
 
+def url(thread: Thread) -> str:
+    """Spelled out, because commands do not load the URL configuration."""
+    return f"{viewer()}/archive/{thread.uid}"
+
+
 @cache
 def _warn_once(message: str) -> None:
     print(printable(message), file=sys.stderr)
@@ -115,8 +120,10 @@ def has_name(thread: Thread) -> bool:
 
 
 def marks(thread: Thread) -> str:
-    margin = annotations.of(thread)
-    return masked_line(" ".join(["★" * margin.is_starred, *(f"#{tag}" for tag in margin.tags)]), 60)
+    written = annotations.of(thread)
+    star = ["★"] if written.is_starred else []
+    tags = [f"#{tag}" for tag in written.tags]
+    return masked_line(" ".join(star + tags), 60)
 
 
 def project_name(thread: Thread) -> str:
@@ -128,9 +135,8 @@ def parent_id(thread: Thread) -> str | None:
     if not thread.parent_session_id:
         return None
     parents = Thread.objects.filter(source=thread.source, session_id=thread.parent_session_id)
-    return parents.order_by("uid").values_list("uid", flat=True).first() or thread_id(
-        thread.source, thread.parent_session_id
-    )
+    archived = parents.order_by("uid").values_list("uid", flat=True).first()
+    return archived or thread_id(thread.source, thread.parent_session_id)
 
 
 def iso(time: datetime | None) -> str | None:
@@ -142,7 +148,7 @@ def local(time: datetime | None, pattern: str = "%Y-%m-%d") -> str:
 
 
 def facts(thread: Thread) -> ThreadFacts:
-    margin = annotations.of(thread)
+    written = annotations.of(thread)
     return ThreadFacts(
         thread_id=thread.uid,
         source=thread.source,
@@ -155,11 +161,7 @@ def facts(thread: Thread) -> ThreadFacts:
         started_at=iso(thread.started_at),
         updated_at=iso(thread.updated_at),
         resume=masked(thread.resume) or None,
-        tags=[masked(tag) for tag in margin.tags],
-        starred=margin.is_starred,
-        url=f"{viewer()}/archive/{thread.uid}",
+        tags=[masked(tag) for tag in written.tags],
+        starred=written.is_starred,
+        url=url(thread),
     )
-
-
-def as_json(thread: Thread) -> dict[str, Any]:
-    return dict(answers.as_json(facts(thread)))

@@ -1,6 +1,5 @@
 """The MCP tools. Their parameters are the verbs' flags, and their text is what the verbs print."""
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +11,6 @@ from ops.mcp import connectors
 from retrieval.memory import answer as memory
 from retrieval.memory import documents, writing
 from retrieval.memory.request import CurateRequest, RecallRequest, ShowRequest, WriteRequest
-from retrieval.notes import answer as margin
-from retrieval.reading.answer import read
-from retrieval.reading.request import ReadRequest
-from retrieval.search.answer import search
-from retrieval.search.request import SearchRequest
 from retrieval.work import answer as work
 
 INSTRUCTIONS = (
@@ -35,19 +29,6 @@ class Tool:
 
 
 TOOLS = {
-    "thread_search": Tool(
-        "Search the user's past conversations with AI agents: prompts, replies, thinking, tool calls and output. Each "
-        "result starts with its thread_id; open a hit such as e1200 with thread_read(thread_id, around_event=1200). "
-        "With path, commit or pr it finds the conversations that worked on that code.",
-        SearchRequest,
-        search,
-    ),
-    "thread_read": Tool(
-        "Read a past conversation, or the part around a search hit. An answer that is cut ends with the arguments that "
-        "continue it.",
-        ReadRequest,
-        read,
-    ),
     "memory_search": Tool(
         "Recall what was settled in the user's projects: decisions, incidents, rules, entities and observations.",
         RecallRequest,
@@ -67,12 +48,6 @@ TOOLS = {
         lambda request: memory.line(documents.record(writing.write(request).id)),
         access.WRITER,
     ),
-    "thread_note": Tool(
-        "Add a note, a title, tags or a star to a past conversation.",
-        margin.NoteRequest,
-        lambda request: f"Saved in {margin.write(request)['thread']['thread_id']}.",
-        access.WRITER,
-    ),
     "memory_curate": Tool(
         "Retire, promote or confirm a memory, or settle a conflict.",
         CurateRequest,
@@ -80,29 +55,17 @@ TOOLS = {
         access.MAINTAINER,
     ),
 }
-# The pair that ChatGPT's connectors expect.
-CONNECTOR_TOOLS = {
-    "search": Tool(
-        "Search the user's past conversations with AI agents. Give a result's id to fetch.",
-        connectors.ConnectorSearch,
-        lambda request: json.dumps(connectors.search(request), ensure_ascii=False),
-    ),
-    "fetch": Tool(
-        "Read a conversation that search found.",
-        connectors.ConnectorFetch,
-        lambda request: json.dumps(connectors.fetch(request), ensure_ascii=False),
-    ),
-}
 
 
 def offered(grant: access.Grant, *, with_connectors: bool = False) -> dict[str, Tool]:
+    pair = [connectors.connector_search, connectors.connector_fetch] if with_connectors else []
     declared = {
         operation.tool: Tool(operation.tool_help, operation.request_type, operation.render, operation.role)
-        for operation in operations.declared()
+        for operation in [*operations.declared(), *pair]
         if operation.tool
     }
     tools = declared | TOOLS
-    tools = {name: tools[name] for name in FIRST_TOOLS} | tools | (CONNECTOR_TOOLS if with_connectors else {})
+    tools = {name: tools[name] for name in FIRST_TOOLS} | tools
     return {name: tool for name, tool in tools.items() if grant.has_role(tool.role)}
 
 

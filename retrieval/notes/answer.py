@@ -1,9 +1,7 @@
-"""A thread's notes, as they are shown and as an agent may write them."""
+"""A thread's notes, as they are shown."""
 
-from dataclasses import MISSING, dataclass
-from typing import Any
+from dataclasses import dataclass
 
-from conversations.lib.options import option
 from conversations.masking import masked, masked_line
 from conversations.models import Thread
 from conversations.provider import moment
@@ -12,33 +10,29 @@ from retrieval.notes import annotations
 
 
 @dataclass(frozen=True)
-class NoteRequest:
-    thread_id: str = option(MISSING, str, "a thread id or a session id")
-    text: str = option("", str, "the note", is_stored=True)
-    title: str | None = option(None, str, "a new title for the thread", is_stored=True)
-    tags: tuple[str, ...] = option((), str, "comma list to add", is_list=True, is_stored=True)
-    star: bool | None = option(None, bool, "give or take the star")
+class AttachmentFacts:
+    name: str
+    text: str
 
 
-def write(request: NoteRequest) -> dict[str, Any]:
-    with threads.opened(request.thread_id) as thread:
-        annotations.write(thread, request.text, title=request.title, tags=request.tags, star=request.star)
-        return document(thread)
+@dataclass(frozen=True)
+class NoteFacts:
+    id: str
+    at: str
+    by: str
+    text: str
+    attachments: list[AttachmentFacts]
 
 
-def document(thread: Thread) -> dict[str, Any]:
-    return {"thread": threads.as_json(thread), "notes": notes_json(thread)}
-
-
-def notes_json(thread: Thread) -> list[dict[str, Any]]:
+def notes_of(thread: Thread) -> list[NoteFacts]:
     return [
-        {
-            "id": note.id[:8],
-            "at": note.at,
-            "by": masked(note.by),
-            "text": masked(note.text),
-            "attachments": [{"name": masked(file.name), "text": masked(file.text)} for file in note.attachments],
-        }
+        NoteFacts(
+            id=note.id[:8],
+            at=note.at,
+            by=masked(note.by),
+            text=masked(note.text),
+            attachments=[AttachmentFacts(masked(file.name), masked(file.text)) for file in note.attachments],
+        )
         for note in annotations.of(thread).notes
     ]
 

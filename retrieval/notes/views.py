@@ -1,32 +1,14 @@
-"""The routes that write notes."""
-
-from typing import Any
+"""The form beside a thread, which writes notes."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from ninja import Form, Router, Schema
+from ninja import Form, Router
 
-from conversations import access
 from retrieval import threads
-from retrieval.api import NoteOut, ThreadOut, body, posted
 from retrieval.notes import annotations
-from retrieval.notes import answer as margin
 from retrieval.notes.forms import NoteForm
 
-api = Router()
 pages = Router()
-
-
-class NotesOut(Schema):
-    thread: ThreadOut
-    notes: list[NoteOut]
-
-
-@api.post("/notes", response=NotesOut, openapi_extra=body(margin.NoteRequest))
-def write_note(request: HttpRequest) -> dict[str, Any]:
-    """Add a note, a title, tags or a star. `GET /api/threads/ID?summary=notes` reads them."""
-    access.require(access.WRITER)
-    return margin.write(posted(request, margin.NoteRequest))
 
 
 @pages.post("/notes/{thread_id}", url_name="notes")

@@ -1,13 +1,14 @@
-from dataclasses import MISSING, dataclass
+from dataclasses import dataclass
 
 from conversations.lib.options import MAX_INTEGER, option
+from retrieval import threads
 
 DEFAULT_CHARACTERS = 19_900
 
 
 @dataclass(frozen=True)
 class ReadRequest:
-    thread_id: str = option(MISSING, str, "a thread id, the start of one, or the harness's session id", positional=True)
+    thread_id: str = threads.id_option()
     mode: str = option(
         "",
         str,
@@ -30,12 +31,16 @@ class ReadRequest:
     from_char: int = option(0, int, "start this far into the first event, to continue a long one")
     offset: int = option(0, int, "turns to skip; a negative number counts from the end", minimum=-MAX_INTEGER)
     limit: int = option(200, int, "most turns to show", minimum=1)
-    max_chars: int = option(0, int, "hard limit on the text (default 20,000)")
+    max_chars: int = option(0, int, "hard limit on the text (default 20,000)", text_only=True)
     output: str = option("text", str, "the answer's form", choices=("text", "json"))
 
     @property
     def view(self) -> str:
-        return self.mode or ("user" if self.user_only else "chat" if self.user_only is None else "full")
+        if self.mode:
+            return self.mode
+        if self.user_only is None:
+            return "chat"
+        return "user" if self.user_only else "full"
 
     @property
     def budget(self) -> int:

@@ -21,6 +21,7 @@ class SearchRequest:
         'Words, a question or an identifier. "A phrase" is required; OR, a|b, AND, NOT and prefix* work. '
         "Empty lists recent threads",
         positional=True,
+        is_words=True,
     )
     limit: int = option(10, int, "threads on a page", minimum=1, maximum=1000)
     page: int = option(1, int, "which page", minimum=1)
@@ -48,10 +49,12 @@ class SearchRequest:
     match: str = option("token", str, "substring finds the query anywhere, slowly", choices=("token", "substring"))
     context_lines: int = option(0, int, "lines to show around each match", maximum=200)
     context_events: str = option("", str, "neighbouring events to show: N, before:after or before:after:kinds")
-    max_chars: int = option(0, int, "hard limit on the text (default 3,000 for ten threads)")
+    max_chars: int = option(0, int, "hard limit on the text (default 3,000 for ten threads)", text_only=True)
     output: str = option("text", str, "the answer's form", choices=("text", "json", "count", "linkable"))
 
     @property
     def budget(self) -> int:
-        wants_context = self.context_lines or self.context_events
-        return self.max_chars or CHARACTERS_PER_THREAD * max(self.limit, 10) * (4 if wants_context else 1)
+        if self.max_chars:
+            return self.max_chars
+        budget = CHARACTERS_PER_THREAD * max(self.limit, 10)
+        return 4 * budget if self.context_lines or self.context_events else budget

@@ -12,7 +12,7 @@ from conversations import index
 from conversations.lib import options
 from conversations.models import Thread
 from retrieval import markup
-from retrieval.reading.answer import speaker
+from retrieval.reading.text import speaker
 from retrieval.search import answer
 from retrieval.search.forms import SearchFilterForm
 from retrieval.search.request import SearchRequest

@@ -1,8 +1,7 @@
-"""The figures that a request asks for, as JSON and as text."""
+"""The figures that a request asks for, and their text."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from conversations import index
 from conversations.index.totals import TOKENS
@@ -24,26 +23,12 @@ def selected(request: StatsRequest) -> Iterator[UsageSelection | None]:
         yield UsageSelection.of(request) if has_archive else None
 
 
-def ledger_for(request: StatsRequest) -> UsageReport:
-    with selected(request) as selection:
-        return UsageReport(selection)
-
-
-def document(ledger: UsageReport, by: str) -> dict[str, Any]:
-    return {
-        "by": by,
-        "totals": ledger.totals.as_json(),
-        "rows": [{"key": key or None, **tally.as_json()} for key, tally in ledger.rows(by)],
-        "notices": notices(ledger),
-    }
-
-
-def notices(ledger: UsageReport) -> list[str]:
-    if not (models := ledger.unpriced_models):
+def notices(report: UsageReport) -> list[str]:
+    if not (models := report.unpriced_models):
         return [ESTIMATE]
     names = ", ".join(model or UNKNOWN for model in models[:NAMED_MODELS])
     more = f" and {len(models) - NAMED_MODELS} more" if len(models) > NAMED_MODELS else ""
-    unpriced = counted(ledger.totals.unpriced_tokens, "token")
+    unpriced = counted(report.totals.unpriced_tokens, "token")
     return [ESTIMATE, f"It leaves out {unpriced} of unpriced models: {names}{more}."]
 
 
@@ -51,16 +36,18 @@ def dollars(amount: float) -> str:
     return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
 
 
-def cost(tally: TokenUsage) -> str:
-    return "unpriced" if tally.cost_usd is None else dollars(tally.cost_usd) + ("+" if tally.unpriced_tokens else "")
+def cost(usage: TokenUsage) -> str:
+    if usage.cost_usd is None:
+        return "unpriced"
+    return dollars(usage.cost_usd) + ("+" if usage.unpriced_tokens else "")
 
 
-def text(ledger: UsageReport, by: str) -> str:
-    if not (rows := ledger.rows(by)):
+def text(report: UsageReport, by: str) -> str:
+    if not (rows := report.rows(by)):
         return "No token counts were found. Widen any filters, or run `threadark ingest`. Some sources record none."
     table = [[by.capitalize(), "Input", "Output", "Cache read", "Cache write", "Est. cost"]]
-    for key, tally in [*rows, ("Total", ledger.totals)]:
-        table.append([" ".join(key.split()) or UNKNOWN, *(f"{getattr(tally, kind):,}" for kind in TOKENS), cost(tally)])
+    for key, usage in [*rows, ("Total", report.totals)]:
+        table.append([" ".join(key.split()) or UNKNOWN, *(f"{getattr(usage, kind):,}" for kind in TOKENS), cost(usage)])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  ".join([key.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]) for key, *figures in table]
-    return "\n".join([*lines, "", *notices(ledger)])
+    return "\n".join([*lines, "", *notices(report)])

@@ -43,9 +43,6 @@ class TokenUsage:
         for name in _AMOUNTS:
             setattr(self, name, getattr(self, name) + getattr(other, name))
 
-    def as_json(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*TOKENS, "cost_usd", "unpriced_tokens")}
-
 
 _AMOUNTS = [field.name for field in fields(TokenUsage)]
 UsageRow = tuple[str, TokenUsage]  # The key is masked already, and empty if it is not known.

@@ -7,13 +7,14 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from conversations.lib.answers import as_json
 from conversations.lib.errors import UsageError
 from conversations.lib.options import MAX_INTEGER
 from conversations.masking import masked_line, revealing
 from conversations.models import Thread
 from retrieval.export import originals as export
 from retrieval.notes import annotations
-from retrieval.reading.answer import document
+from retrieval.reading import answer
 from retrieval.reading.request import ReadRequest
 
 ORIGINAL = "original"
@@ -50,8 +51,8 @@ def rendered(thread: Thread, form: str) -> ExportedFile:
         suffix = "html"
         media_type = "text/html"
     else:
-        whole = document(thread, ReadRequest(thread.uid, mode="full", limit=MAX_INTEGER))
-        text = json.dumps(whole, ensure_ascii=False) + "\n"
+        whole = answer.of(thread, ReadRequest(thread.uid, mode="full", limit=MAX_INTEGER))
+        text = json.dumps(as_json(whole), ensure_ascii=False) + "\n"
         suffix = "json"
         media_type = "application/json"
     return ExportedFile(f"{_stem(thread)}.{suffix}", f"{media_type}; charset=utf-8", text.encode(errors="replace"))

@@ -1,0 +1,1 @@
+"""Links into the viewer, for programs that know only the id of a session."""

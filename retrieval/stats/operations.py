@@ -1,0 +1,50 @@
+from dataclasses import dataclass
+from typing import Self
+
+from conversations.index.totals import TOKENS
+from conversations.lib.answers import Answer, described
+from conversations.lib.operations import operation
+from retrieval.stats import answer
+from retrieval.stats.request import StatsRequest
+from retrieval.stats.usage import TokenUsage, UsageReport
+
+
+@dataclass(frozen=True)
+class TokenFigures:
+    input_tokens: int = described("Without cached tokens")
+    output_tokens: int = described("What the model wrote")
+    cache_read_tokens: int = described("Input that was read from the cache")
+    cache_write_tokens: int = described("Input that was written to the cache")
+    cost_usd: float | None = described("An estimate at list prices. Null if none of the tokens has a price")
+    unpriced_tokens: int = described("Tokens that the cost leaves out")
+
+    @classmethod
+    def of(cls, usage: TokenUsage, **others: str | None) -> Self:
+        figures = {name: getattr(usage, name) for name in (*TOKENS, "cost_usd", "unpriced_tokens")}
+        return cls(**figures | others)
+
+
+@dataclass(frozen=True)
+class StatsRow(TokenFigures):
+    key: str | None = described("The local day, model, project or source. Null if it is not known")
+
+
+@dataclass(frozen=True)
+class StatsAnswer(Answer):
+    by: str
+    totals: TokenFigures
+    rows: list[StatsRow]
+    notices: list[str]
+
+
+def _report(request: StatsRequest) -> UsageReport:
+    with answer.selected(request) as selection:
+        return UsageReport(selection)
+
+
+@operation(route="GET /stats", text=lambda request: answer.text(_report(request), request.by))
+def stats(request: StatsRequest) -> StatsAnswer:
+    """Count tokens, and estimate their cost at list prices."""
+    report = _report(request)
+    rows = [StatsRow.of(usage, key=key or None) for key, usage in report.rows(request.by)]
+    return StatsAnswer(request.by, TokenFigures.of(report.totals), rows, answer.notices(report))
