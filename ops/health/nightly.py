@@ -143,5 +143,5 @@ def _coverage() -> str:
     rows = coverage.survey(in_detail=True)
     if problems := [problem for row, _ in rows for problem in row.problems]:
         raise ArchiveError(f"{problems[0]} Run `threadark sources coverage`.")
-    strays = sum(len(details.unrecognised_files) for _, details in rows)
-    return f"{counted(sum(row.found for row, _ in rows), 'source file')} recognised, and {strays:,} not."
+    unrecognised = sum(len(details.unrecognised_files) for _, details in rows)
+    return f"{counted(sum(row.found for row, _ in rows), 'source file')} recognised, and {unrecognised:,} not."

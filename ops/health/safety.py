@@ -1,64 +1,28 @@
 """Whether the archive is safe: its backups, and how the last checks ended."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, Literal
 
 from conversations.lib import clock
-from conversations.lib.errors import ArchiveError
-from conversations.lib.state_files import DamagedFileError, command
+from conversations.lib.state_files import command
 from conversations.truth.writer import timestamp
 from ingest.forgotten import sweep_marker
 from ops.backups import destinations, generations, seals
 from ops.health import checks, nightly
 from ops.health.checks import Check
+from ops.health.concerns import Concern, collecting_errors
+from ops.health.report import CheckStatus, DestinationStatus, NightlyStatus
 
 OLD_BACKUP = timedelta(days=7)
 REPAIR = "Run `threadark verify --repair`."
 
 
 @dataclass
-class Concern:
-    what: str
-    remedy: str
-
-    @classmethod
-    def of(cls, error: ArchiveError | OSError | str) -> "Concern":
-        """An error's message is its cause, and then its remedy."""
-        if isinstance(error, DamagedFileError):
-            return cls(error.what, error.remedy)
-        if isinstance(error, OSError):
-            return cls(f"Cannot read {error.filename}: {error.strerror}.", "Mend its permissions or its disk.")
-        what, _, remedy = str(error).partition(". ")
-        return cls(f"{what.removesuffix('.')}.", remedy)
-
-
-@contextmanager
-def collecting_errors(concerns: list[Concern]) -> Iterator[None]:
-    """An error ends the block and becomes a concern, so that one bad file hides nothing else."""
-    try:
-        yield
-    except (ArchiveError, OSError) as error:
-        concerns.append(Concern.of(error))
-
-
-@dataclass
-class DestinationStatus:
-    path: str
-    state: Literal["ok", "old", "failed", "missing", "empty"]
-    generations: int  # of this machine
-    last_at: str | None
-    note: str
-
-
-@dataclass
 class Safety:
     backups: list[DestinationStatus] = field(default_factory=list)
-    checks: list[dict[str, Any]] = field(default_factory=list)  # the last verify, and each destination's last drill
-    nightly: list[dict[str, Any]] = field(default_factory=list)
+    checks: list[CheckStatus] = field(default_factory=list)  # the last verify, and each destination's last drill
+    nightly: list[NightlyStatus] = field(default_factory=list)
     has_no_destination: bool = False
     concerns: list[Concern] = field(default_factory=list)
 
@@ -104,12 +68,12 @@ class _Assessment:
             remedy = f"{REPAIR} Then run `{command(check.kind, check.place)}`."
         self.concerns.append(Concern(f"The {which} {check.name} failed {check.ago}: {check.summary}", remedy))
 
-    def _list(self, check: Check) -> None:
-        self.safety.checks.append(vars(check) | {"name": check.name, "ago": check.ago})
+    def _add_check(self, check: Check) -> None:
+        self.safety.checks.append(CheckStatus(**vars(check), name=check.name, ago=check.ago))
 
     def _describe_verification(self) -> None:
         if check := self._last("verify", None):
-            self._list(check)
+            self._add_check(check)
             if not check.ok:
                 # Damage fails that night's backups and drills too, and they stand until they are run again.
                 is_nightly = any(result.at == check.at for result in self.round)
@@ -127,9 +91,9 @@ class _Assessment:
             back_up += f" and `{command('drill', place)}`"
         remedy = f"Attach its disk, then run {back_up}. {give_up} {destinations.IF_WIPED}"
         if backup and not backup.ok:
-            self._report_failure(
-                backup, remedy if destination.state == "missing" else f"Mend that, then run {back_up}."
-            )
+            if destination.state != "missing":
+                remedy = f"Mend that, then run {back_up}."
+            self._report_failure(backup, remedy)
         elif destination.state == "missing":
             self.concerns.append(Concern(f"The backups in {place} have vanished.", remedy))
         elif destination.state == "old":
@@ -143,7 +107,7 @@ class _Assessment:
         if problem := seals.seal_problem(newest):
             self.concerns.append(Concern.of(problem))
         if drill:
-            self._list(drill)
+            self._add_check(drill)
             if not drill.ok:
                 self._report_failure(drill, f"Run `{command('backup', place)}`, then `{command('drill', place)}`.")
 
@@ -158,7 +122,8 @@ class _Assessment:
 
     def _describe_round(self) -> None:
         for result in self.round:
-            self.safety.nightly.append(vars(result) | {"ago": result.ago, "superseded": self._is_superseded(result)})
+            step = NightlyStatus(**vars(result), ago=result.ago, superseded=self._is_superseded(result))
+            self.safety.nightly.append(step)
             if result.ok is False and not result.has_own_record:
                 what = f"The nightly {result.step} failed {result.ago}: {result.summary}"
                 self.concerns.append(Concern(what, "Mend that, then run `threadark nightly`."))

@@ -1,4 +1,4 @@
-"""The pages that need both what came in and what comes out."""
+"""The home page and the health page."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -30,34 +30,36 @@ def health(request: HttpRequest) -> Health:
     return Health(ok=True, home=str(home.folder()))
 
 
-@pages.get("/")
+@pages.get("/", url_name="home")
 def home_page(request: HttpRequest) -> HttpResponse:
     found = status.gather(in_detail=False)
-    recent = []
-    if found.threads:
-        with index.reading():
-            listed = Thread.objects.filter(event_count__gt=0, is_agent=False, is_noise=False)
-            recent = list(listed.order_by("-updated_at", "uid")[:RECENT_THREADS])
-    projects: dict[str, list[Thread]] = {}
-    for thread in recent:
-        projects.setdefault(thread.project or thread.source, []).append(thread)
     job = jobs.get("ingest")
     context = {
         "status": found,
-        "projects": [threads[:THREADS_IN_PROJECT] for threads in projects.values()][:PROJECTS],
+        "projects": _recent_threads_by_project() if found.threads else [],
         "job": job,
         "is_importing": job.is_running or not job.at,
     }
-    return render(request, "health/overview.html" if request.headers.get("HX-Request") else "health/home.html", context)
+    template = "health/overview.html" if request.headers.get("HX-Request") else "health/home.html"
+    return render(request, template, context)
 
 
-@pages.get("/health")
+def _recent_threads_by_project() -> list[list[Thread]]:
+    projects: dict[str, list[Thread]] = {}
+    with index.reading():
+        listed = Thread.objects.filter(event_count__gt=0, is_agent=False, is_noise=False)
+        for thread in listed.order_by("-updated_at", "uid")[:RECENT_THREADS]:
+            projects.setdefault(thread.project or thread.source, []).append(thread)
+    return [threads[:THREADS_IN_PROJECT] for threads in projects.values()][:PROJECTS]
+
+
+@pages.get("/health", url_name="health")
 def health_page(request: HttpRequest) -> HttpResponse:
     context = {"status": status.gather(in_detail=False), "jobs": map(jobs.get, status.JOBS)}
     return render(request, "health/page.html", context)
 
 
-@pages.get("/health/coverage")
+@pages.get("/health/coverage", url_name="coverage")
 def health_coverage(request: HttpRequest) -> HttpResponse:
     """It looks at every source file and every vector, so the page does not wait for it."""
     try:
@@ -65,8 +67,9 @@ def health_coverage(request: HttpRequest) -> HttpResponse:
         with index.reading() as has_archive:
             semantic = embedding.state() if has_archive else None
     except index.NoIndexError:
+        # The page lists that among the problems.
         sources = []
-        semantic = None  # It is among the problems.
+        semantic = None
     present = [(row, details) for row, details in sources if row.is_present]
     absent = [row.name for row, _ in sources if not row.is_present]
     return render(request, "health/coverage.html", {"sources": present, "absent": absent, "semantic": semantic})

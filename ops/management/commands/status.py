@@ -1,16 +1,6 @@
-from dataclasses import asdict
-from typing import Any
-
-from conversations.lib.command import Verb
-from ops.health import status
+from conversations.lib.verbs import OperationVerb
+from ops.health.operations import status
 
 
-class Command(Verb):
-    help = "Show what is archived, and what needs attention."
-
-    def handle(self, *args: Any, **flags: Any) -> None:
-        found = status.gather()
-        if flags["json"]:
-            self.print_json(asdict(found))
-        else:
-            self.stdout.write(str(found))
+class Command(OperationVerb):
+    operation = status

@@ -90,7 +90,7 @@ def test_a_failure_that_only_the_nightly_round_recorded_is_still_said(prepared):
 
 
 def test_a_fault_in_one_step_of_the_round_does_not_stop_the_others(prepared, monkeypatch):
-    monkeypatch.setattr(nightly.passes, "ingest", lambda **_: 1 / 0)
+    monkeypatch.setattr(nightly.pipeline, "ingest", lambda **_: 1 / 0)
     results = json.loads(prepared.run("nightly", "--json", expect=1).out)["results"]
     assert [result["step"] for result in results if not result["ok"]] == ["ingest"]
     assert len(results) == 5

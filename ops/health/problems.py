@@ -1,0 +1,71 @@
+"""Looks for the faults that `status` reports. Each function gives those of one kind."""
+
+from collections.abc import Iterator
+
+from conversations import journal
+from conversations.lib import config, home
+from conversations.lib.command import counted
+from conversations.models import HAS_FAULTS, Log, Problem
+from conversations.truth import lengths
+from ingest.uploads import dumps
+from ops.auth import tokens
+from ops.health import safety
+from ops.health.concerns import Concern, collecting_errors
+from ops.health.report import MAX_NAMED
+from ops.serving import address
+from ops.setup import setup_state
+from retrieval.memory import records
+from retrieval.threads import served_at
+
+
+def in_index() -> Iterator[Concern]:
+    faulty = Log.objects.filter(HAS_FAULTS).order_by("name")
+    for name, count in faulty.filter(damaged__gt=0).values_list("name", "damaged"):
+        yield Concern(f"truth/{name} has {counted(count, 'damaged line')}.", safety.REPAIR)
+    for problem in Problem.objects.order_by("what"):
+        yield Concern(problem.what, problem.remedy)
+    unindexed = list(faulty.filter(unindexed__gt=0).values_list("unindexed", "first_unindexed"))
+    remedy = "Nothing is lost: `threadark export ID --format original` gives the file back whole."
+    for count, first in unindexed[:MAX_NAMED]:
+        yield Concern(f"{counted(count, 'record')} kept but not indexed. The first is in {first}.", remedy)
+    if len(unindexed) > MAX_NAMED:
+        yield Concern(f"{len(unindexed) - MAX_NAMED:,} more threads have records that are not indexed.", remedy)
+
+
+def in_log_lengths() -> Iterator[Concern]:
+    if lengths.is_garbled(home.truth()):
+        yield Concern(
+            f"{lengths.path(home.truth())} is damaged: some of its lines are garbled.",
+            "It only says how long each log was. Run `threadark ingest` to write it afresh.",
+        )
+
+
+def in_memory() -> Iterator[Concern]:
+    if conflicts := records.current().conflicts:
+        what = f"{counted(len(conflicts), 'edit')} of memory met a conflict."
+        yield Concern(what, "`threadark memory conflicts` lists them, as does the viewer's Memory page.")
+
+
+def in_uploads() -> Iterator[Concern]:
+    for dump in dumps.listing():
+        if dump.state == dumps.FAILED:
+            remedy = f"Drop a sound copy in {dumps.folder()}, and delete this one from {dumps.folder() / dumps.FAILED}."
+            yield Concern(f"{dump.name} was set aside. {dump.note}", remedy)
+
+
+def in_state_files() -> list[Concern]:
+    """These are read only so that their damage is said here, and not first when they are needed."""
+    found: list[Concern] = []
+    for read in (_read_config, _read_writer_id, tokens.load, setup_state.load, served_at, address.saved_key):
+        with collecting_errors(found):
+            read()
+    return found
+
+
+def _read_config() -> None:
+    config.section("server")
+
+
+def _read_writer_id() -> None:
+    if (home.state() / "writer-id").exists():  # Asking for one would make it, and `status` writes nothing.
+        journal.writer_id()
