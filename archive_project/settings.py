@@ -35,7 +35,9 @@ PROVIDERS = [
 CUSTOM_PROVIDER = "ingest.providers.custom.Custom"
 
 # Each turns some kinds of journal entry into rows of the index. See `conversations.index.projecting`.
-JOURNAL_PROJECTORS: list[str] = []
+JOURNAL_PROJECTORS = [
+    "retrieval.notes.projector.PROJECTOR",
+]
 
 INSTALLED_APPS = ["conversations", "ingest", "retrieval", "ops"]
 

@@ -42,6 +42,7 @@ class UncountedList(ChangeList):
 class ReadOnlyAdmin(ModelAdmin):
     columns: tuple[str, ...] = ()  # every field, if none is named
     sortable: tuple[str, ...] = ()  # besides the primary key
+    hidden: tuple[str, ...] = ()  # fields that are never shown, because masking them would not do
     actions = None
     list_per_page = 50
     preserve_filters = False
@@ -76,8 +77,11 @@ class ReadOnlyAdmin(ModelAdmin):
         return UncountedList
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
-        fields = [self.opts.get_field(name) for name in self.columns] or self.opts.fields
+        fields = [self.opts.get_field(name) for name in self.columns] or self._shown_fields()
         return [self._column(field) for field in fields]
+
+    def _shown_fields(self) -> list[Any]:
+        return [field for field in self.opts.fields if field.name not in self.hidden]
 
     def _column(self, field: Any) -> Callable[[Model], str]:
         def cell(row: Model) -> str:
@@ -100,7 +104,7 @@ class ReadOnlyAdmin(ModelAdmin):
 
     def row_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         row = self.row(request, object_id)
-        fields = [(field, values.whole(row, field)) for field in self.opts.fields]
+        fields = [(field, values.whole(row, field)) for field in self._shown_fields()]
         return self.page(request, "admin/row.html", row, {"fields": fields, "links": self.links(row)})
 
     def row(self, request: HttpRequest, object_id: str) -> Any:

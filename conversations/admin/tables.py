@@ -27,6 +27,8 @@ from conversations.models import (
     Word,
     addresses,
 )
+from conversations.models.journal import JournalPassage
+from conversations.models.notes import Annotations, Note
 from conversations.provider.items import Kind, Operation
 
 
@@ -149,6 +151,28 @@ class PassageAdmin(ReadOnlyAdmin):
     search_fields = ["digest__exact"]
 
 
+class AnnotationsAdmin(ReadOnlyAdmin):
+    columns = ("id", "thread_uid", "title", "tags", "is_starred")
+    list_filter = [flag("is_starred")]
+    search_fields = ["thread_uid__exact"]
+
+
+class NoteAdmin(ReadOnlyAdmin):
+    columns = ("id", "thread_uid", "at", "by", "text")
+    ordering = ["-at"]
+    search_fields = ["id__startswith", "thread_uid__exact"]
+
+    def links(self, row: Note) -> dict[str, str]:
+        return {"Open in the viewer": f"/archive/{row.thread_uid}"}
+
+
+class JournalPassageAdmin(ReadOnlyAdmin):
+    # They are cut from longer texts, and what gives a secret away may have been cut off.
+    hidden = ("text", "embedded_text")
+    list_filter = [seen_in(JournalPassage, "kind")]
+    search_fields = ["key__exact", "thread_uid__exact"]
+
+
 ADMINS: dict[type[Model], type[ReadOnlyAdmin]] = {
     Log: LogAdmin,
     Stamp: StampAdmin,
@@ -162,4 +186,7 @@ ADMINS: dict[type[Model], type[ReadOnlyAdmin]] = {
     Title: TitleAdmin,
     Word: WordAdmin,
     Passage: PassageAdmin,
+    Annotations: AnnotationsAdmin,
+    Note: NoteAdmin,
+    JournalPassage: JournalPassageAdmin,
 }

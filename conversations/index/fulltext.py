@@ -69,6 +69,11 @@ def remove_journal_passages(keys: list[int]) -> None:
     connection.connection.executemany(f"DELETE FROM {JOURNAL} WHERE rowid = ?", [(key,) for key in sorted(keys)])
 
 
+def journal_keys(expression: str) -> list[int]:
+    """Returns the keys of the `JournalPassage` rows that match, in scope or not. It is quick when there are none."""
+    return [key for (key,) in connection.connection.execute(f"SELECT rowid FROM {JOURNAL}(?)", [expression])]
+
+
 def journal_matches(expression: str) -> RawSQL:
     """Returns a subquery for `JournalPassage.objects.filter(pk__in=...)`, which applies the scope."""
     return RawSQL(f"SELECT rowid FROM {JOURNAL} WHERE {JOURNAL} MATCH %s", [expression])

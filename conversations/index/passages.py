@@ -31,4 +31,4 @@ def _last_break(text: str, earliest: int, latest: int) -> int:
 
 
 def is_worth_a_vector(kind: str, characters: int) -> bool:
-    return kind in ("user", "assistant", "summary") and characters >= 12
+    return kind in ("user", "assistant", "summary", "note") and characters >= 12

@@ -5,6 +5,7 @@ Primary keys are `IntegerField`s, 64 bits all the same: only that type makes SQL
 """
 
 from conversations.models import journal as journal
+from conversations.models import notes as notes
 from conversations.models.fields import ROW_OF
 from conversations.models.logs import HAS_FAULTS, Log, Problem, Stamp
 from conversations.models.search import Passage, Word

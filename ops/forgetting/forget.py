@@ -15,7 +15,7 @@ from conversations.journal.redactions import BLANK
 from conversations.journal.tombstones import LOCAL_TOMBSTONE, SCRUB, TOMBSTONE, Forgotten, append_local
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError, UsageError
-from conversations.models import Log, Passage
+from conversations.models import Log
 from conversations.plugins import overrides
 from conversations.provider import walk
 from conversations.truth import disk
@@ -29,7 +29,7 @@ from ops.forgetting import backups, grace, journals
 from ops.forgetting.erasure import erase_forgotten
 from ops.forgetting.secrets import Secret
 from ops.forgetting.selection import ForgetSelection
-from retrieval.semantic import vectors
+from retrieval.semantic import embedding, vectors
 
 MIN_SECRET = 8
 MAX_SECRET = 10_000
@@ -168,7 +168,7 @@ def _sweep(report: ForgetReport) -> None:
     # A new file, so that nothing lingers in free pages, the write-ahead log or the vocabulary.
     pipeline.rebuild_index()
     with index.reading():
-        vectors.keep_only(list(Passage.objects.values_list("digest", flat=True)))
+        vectors.keep_only(embedding.wanted_digests().tolist())
     swept = backups.sweep(forgotten)
     report.generations = swept.generations
     report.unreached += swept.unreached

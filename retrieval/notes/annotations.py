@@ -1,70 +1,52 @@
-"""What the user has written about threads: notes, attached text, a title, tags and a star."""
+"""Reads and writes what the user has to say about threads: notes, attached text, a title, tags and a star."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import IO, Any
+
+from django.db import connection
+from django.db.models import Q
+from django.db.models.expressions import RawSQL
 
 from conversations import access, journal
 from conversations.lib import validation
 from conversations.lib.errors import NotFoundError, UsageError
 from conversations.models import Thread
-from conversations.provider import as_list, as_str, dicts
+from conversations.models.journal import JournalPassage
+from conversations.models.notes import Annotations
+from conversations.models.notes import Attachment as Attachment
+from retrieval.notes.projector import KIND
 
-KIND = "note"
-MAX_TEXT, MAX_TITLE, MAX_TAG = 20_000, 200, 50
+MAX_TEXT = 20_000
+MAX_TITLE = 200
+MAX_TAG = 50
+MAX_TAGS = 20
+MAX_FILE_NAME = 255
+MAX_ATTACHMENTS = 10
 MAX_ATTACHED = 200_000  # characters, in all the files of one note
-MAX_TAGS, MAX_ATTACHMENTS = 20, 10
-
-
-@dataclass(frozen=True)
-class Attachment:
-    name: str
-    text: str
-
-
-@dataclass(frozen=True)
-class Note:
-    id: str
-    at: str
-    by: str
-    text: str
-    attachments: list[Attachment]
-
-
-@dataclass
-class Annotations:
-    """All that is written beside one thread."""
-
-    title: str = ""
-    tags: list[str] = field(default_factory=list)
-    is_starred: bool = False
-    notes: list[Note] = field(default_factory=list)
-
-    def take(self, entry: journal.Entry, *, is_withdrawn: bool) -> None:
-        body = entry.body
-        self.title = as_str(body.get("title", self.title))
-        self.is_starred = bool(body.get("star", self.is_starred))
-        self.tags = sorted({*self.tags, *as_list(body.get("tags"))} - set(as_list(body.get("untags"))))
-        attachments = [Attachment(as_str(a.get("name")), as_str(a.get("text"))) for a in dicts(body.get("attachments"))]
-        if (body.get("text") or attachments) and not is_withdrawn:
-            self.notes.append(Note(entry.id, entry.at, as_str(body.get("by")), as_str(body.get("text")), attachments))
-
-
-@journal.folding
-def margins(entries: list[journal.Entry]) -> dict[str, Annotations]:
-    """By thread id. Only a thread that the index shows may be looked up here, which keeps a token within its scope."""
-    found: dict[str, Annotations] = defaultdict(Annotations)
-    # A withdrawal that has no `order` may be dated before its note.
-    withdrawn = {entry.replaces for entry in entries if entry.kind == KIND}
-    for entry in entries:
-        if entry.kind == KIND:
-            found[as_str(entry.body.get("thread"))].take(entry, is_withdrawn=entry.id in withdrawn)
-    return dict(found)
+MAX_ATTACHED_BYTES = 4 * MAX_ATTACHED  # UTF-8 takes at most four bytes for a character.
+MIN_ID_PREFIX = 4
 
 
 def of(thread: Thread) -> Annotations:
-    return margins().get(thread.uid) or Annotations()
+    """Returns a thread's annotations, which are blank if it has none."""
+    # Every title that is shown asks, and few threads have any. A queryset would take fifty times as long to say so.
+    with connection.cursor() as cursor:
+        row = cursor.execute("SELECT id FROM conversations_annotations WHERE thread_uid = %s", [thread.uid]).fetchone()
+    return Annotations.objects.get(pk=row[0]) if row else Annotations(thread_uid=thread.uid)
+
+
+def has_tag(tag: str) -> Q:
+    """Returns a condition on threads, as do the next two."""
+    tagged = "SELECT thread_uid FROM conversations_annotations, json_each(tags) WHERE value = %s"
+    return Q(uid__in=RawSQL(tagged, [tag_of(tag)]))
+
+
+def has_star() -> Q:
+    return Q(uid__in=Annotations.objects.filter(is_starred=True).values("thread_uid"))
+
+
+def has_text() -> Q:
+    return Q(uid__in=JournalPassage.objects.filter(kind=KIND).values("thread_uid"))
 
 
 def write(
@@ -77,39 +59,57 @@ def write(
     star: bool | None = None,
     attachments: Sequence[Attachment] = (),
 ) -> None:
-    """An empty `title` gives the thread its own back."""
+    """Stores whatever is given. An empty `title` gives the thread its own back."""
     access.require(access.WRITER)
     if len(attachments) > MAX_ATTACHMENTS or len(tags) > MAX_TAGS:
         raise UsageError(f"A note may have {MAX_ATTACHMENTS} files and {MAX_TAGS} tags. Nothing was stored.")
-    validation.text("The attached text", "".join(attachment.text for attachment in attachments), MAX_ATTACHED)
-    body: dict[str, Any] = {
-        "text": validation.text("The note", text, MAX_TEXT),
-        "tags": list(map(tag_of, tags)),
-        "untags": list(map(tag_of, untags)),
-        "attachments": [{"name": validation.line("A file's name", a.name, 255), "text": a.text} for a in attachments],
-    }
-    body = {name: value for name, value in body.items() if value}
-    body |= {} if title is None else {"title": validation.line("The title", title, MAX_TITLE)}
-    body |= {} if star is None else {"star": star}
-    if not body:
+    # Two entries, so that forgetting the note leaves the title, the tags and the star.
+    bodies = [body for body in (_note_body(text, attachments), _marks_body(title, tags, untags, star)) if body]
+    if not bodies:
         raise UsageError("Give a text, a title, a tag, a star or a file. Nothing was stored.")
-    note: dict[str, Any] = {name: body.pop(name) for name in ("text", "attachments") if name in body}
     with journal.writing() as append:
-        for part in [part for part in (note, body) if part]:  # Apart, so that forgetting the note leaves the marks.
-            append(KIND, {"thread": thread.uid, "by": access.current().name, **part}, None)
+        for body in bodies:
+            append(KIND, {"thread": thread.uid, "by": access.current().name, **body}, None)
 
 
-def remove(thread: Thread, name: str) -> None:
+def _note_body(text: str, attachments: Sequence[Attachment]) -> dict[str, Any]:
+    validation.text("The attached text", "".join(file.text for file in attachments), MAX_ATTACHED)
+    body: dict[str, Any] = {}
+    if text := validation.text("The note", text, MAX_TEXT):
+        body["text"] = text
+    if attachments:
+        body["attachments"] = [
+            {"name": validation.line("A file's name", file.name, MAX_FILE_NAME), "text": file.text}
+            for file in attachments
+        ]
+    return body
+
+
+def _marks_body(title: str | None, tags: Sequence[str], untags: Sequence[str], star: bool | None) -> dict[str, Any]:
+    body: dict[str, Any] = {}
+    if tags:
+        body["tags"] = [tag_of(tag) for tag in tags]
+    if untags:
+        body["untags"] = [tag_of(tag) for tag in untags]
+    if title is not None:
+        body["title"] = validation.line("The title", title, MAX_TITLE)
+    if star is not None:
+        body["star"] = star
+    return body
+
+
+def remove(thread: Thread, id_prefix: str) -> None:
+    """Withdraws a note. The journal keeps its text until it is forgotten."""
     access.require(access.MAINTAINER)
-    note = next((note for note in of(thread).notes if len(name) >= 4 and note.id.startswith(name)), None)
-    if note is None:
+    notes = [note for note in of(thread).notes if note.id.startswith(id_prefix)]
+    if not notes or len(id_prefix) < MIN_ID_PREFIX:
         raise NotFoundError(f"The thread has no such note. `threadark note {thread.uid}` lists them with their ids.")
-    journal.append(KIND, {"thread": thread.uid, "by": access.current().name}, replaces=note.id)
+    journal.append(KIND, {"thread": thread.uid, "by": access.current().name}, replaces=notes[0].id)
 
 
 def attachment(name: str, file: IO[bytes]) -> Attachment:
-    content = file.read(4 * MAX_ATTACHED + 1)  # No more than it takes to be refused.
-    if len(content) > 4 * MAX_ATTACHED:
+    content = file.read(MAX_ATTACHED_BYTES + 1)  # No more than it takes to be refused.
+    if len(content) > MAX_ATTACHED_BYTES:
         raise UsageError(f"{name} is over the limit of {MAX_ATTACHED:,} characters. Nothing was stored.")
     try:
         return Attachment(name, content.decode("utf-8-sig").replace("\r\n", "\n"))

@@ -8,6 +8,7 @@ from django.db.models import Q
 from conversations import access
 from conversations.models import Passage, addresses
 from conversations.models.fields import among
+from retrieval.search import note_passages
 from retrieval.search.arrays import Floats, Integers
 from retrieval.search.query import Query
 from retrieval.search.ranking import Scored
@@ -36,12 +37,15 @@ def nearest(text: str, in_scope: PassageFilter) -> tuple[Integers, Floats]:
     threads = np.flatnonzero(in_scope.threads & (in_scope.thread_table.passages > 0)).tolist()
     is_filtered = bool(in_scope.scope.thread_filter or access.current().projects)
     with vectors.opened(model) as store:
+        shortlist = None
         if is_filtered and len(threads) <= MAX_COMPARED_THREADS:
             ranges = (addresses.passages_of(*addresses.events_of(thread)) for thread in threads)
             chosen = Q(pk__in=[]) | Q(*(("pk__range", span) for span in ranges), _connector=Q.OR)
         else:
-            chosen = Q(digest__in=among(store.shortlist(vector, FILTERED_SHORTLIST if is_filtered else SHORTLIST)))
+            shortlist = store.shortlist(vector, FILTERED_SHORTLIST if is_filtered else SHORTLIST)
+            chosen = Q(digest__in=among(shortlist))
         digests = dict(Passage.objects.filter(chosen).values_list("pk", "digest"))
+        digests |= note_passages.with_vectors(shortlist)
         passages = in_scope(np.array(sorted(digests), dtype=np.int64))
         similarity = store.similarities(vector, [digests[passage] for passage in passages.tolist()])
     cosines = np.array([similarity.get(digests[passage]) or 0.0 for passage in passages.tolist()])

@@ -5,7 +5,7 @@ from django.db.models.expressions import RawSQL
 
 from conversations.models import Event, Thread, addresses
 from conversations.models.fields import among
-from retrieval.search import margins
+from retrieval.search import note_passages
 from retrieval.search.matching import Matches
 from retrieval.search.ranking import Scored
 from retrieval.search.results import Hit, ThreadResult
@@ -41,7 +41,7 @@ def results(keys: list[int], matches: Matches, sort: str) -> list[ThreadResult]:
                 addresses.piece_of(passage),
                 event.pk != addresses.event_of(passage),
                 is_later,
-                margins.text_at(threads[key], passage),
+                note_passages.text_at(threads[key], passage),
             )
             for passage, is_later in picks[key]
             if (event := events.get(_event_for(passage)))

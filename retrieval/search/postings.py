@@ -9,7 +9,7 @@ from conversations.index import fulltext, passages
 from conversations.index.arrays import integers
 from conversations.masking import masked
 from conversations.models import Event, Thread, addresses
-from retrieval.search import margins
+from retrieval.search import note_passages
 from retrieval.search.arrays import Integers
 from retrieval.search.query import Term
 
@@ -21,7 +21,7 @@ NONE: Integers = np.empty(0, dtype=np.int64)
 def matching(expression: str, tables: Sequence[str] = fulltext.TABLES, most: int | None = None) -> Integers:
     """In order of address."""
     found = integers(fulltext.matches(expression, tables, most))
-    if fulltext.PROSE in tables and (in_notes := margins.matching(expression)):
+    if fulltext.PROSE in tables and (in_notes := note_passages.matching(expression)):
         found = np.concatenate([found, in_notes])
     return np.sort(found, kind="stable")  # Sorted runs, which a stable sort merges in one pass.
 
@@ -71,13 +71,11 @@ class Lists:
 def scan(threads: Iterable[Thread], find: Callable[[str], int]) -> tuple[Integers, bool]:
     """Reads every event; `find` gives the place of a match, or -1. Also returns whether time ran out first."""
     found: list[int] = []
-    deadline, written = time.monotonic() + SCAN_SECONDS, margins.pieces()
+    deadline = time.monotonic() + SCAN_SECONDS
     for thread in threads:
         if time.monotonic() > deadline:
             return np.sort(np.array(found, dtype=np.int64)), True
-        for piece, note in enumerate(written.get(thread.uid, ())):
-            if find(note.text) >= 0 and find(note.masked) >= 0:
-                found.append(margins.address(thread.pk, piece, note.text))
+        found += note_passages.scan(thread, find)
         title = addresses.event(thread.pk, addresses.TITLE_POSITION), "title", "", thread.title * thread.is_named
         for key, kind, label, text in [title, *thread.events.values_list("pk", "kind", "label", "text")]:
             # Matching inside a secret would let a caller spell it out, a letter at a time.

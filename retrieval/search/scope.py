@@ -1,6 +1,5 @@
 """A request's filters: which threads, and which of their events, a search may look at."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -148,12 +147,11 @@ def _thread_conditions(request: SearchRequest) -> list[Q]:
     if request.model:
         conditions.append(Q(model_names__icontains=request.model))
     if request.tag:
-        tag = annotations.tag_of(request.tag)
-        conditions.append(_with_margin(lambda margin: tag in margin.tags))
+        conditions.append(annotations.has_tag(request.tag))
     if request.starred:
-        conditions.append(_with_margin(lambda margin: margin.is_starred))
+        conditions.append(annotations.has_star())
     if request.content_type == ("note",):
-        conditions.append(_with_margin(lambda margin: bool(margin.notes or margin.title or margin.tags)))
+        conditions.append(annotations.has_text())
     if request.thread_id:
         conditions.append(Q(pk=threads.resolve(request.thread_id).pk))
     if request.agents == "exclude" or set(request.types) == {"conversation"}:
@@ -161,7 +159,3 @@ def _thread_conditions(request: SearchRequest) -> list[Q]:
     if request.agents == "only" or set(request.types) == {"system"}:
         conditions.append(Q(is_agent=True))
     return conditions
-
-
-def _with_margin(fits: Callable[[annotations.Annotations], bool]) -> Q:
-    return Q(uid__in=among([uid for uid, margin in annotations.margins().items() if fits(margin)]))

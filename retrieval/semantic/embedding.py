@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from django.db import connection
+from numpy.typing import NDArray
 
 from conversations import index
 from conversations.index import passages
@@ -13,12 +14,17 @@ from conversations.lib import home
 from conversations.lib.command import Progress
 from conversations.lib.errors import ArchiveError
 from conversations.models import Event, Passage, Thread, addresses
+from conversations.models.journal import JournalPassage
 from conversations.provider import fingerprint
 from retrieval.memory import records
 from retrieval.semantic import encoders, settings, vectors
 
 CHUNK = 128  # passages between saves
-DIGESTS = "SELECT CAST(group_concat(digest) AS BLOB) FROM (SELECT DISTINCT digest FROM conversations_passage)"
+DIGESTS = """
+    SELECT CAST(group_concat(digest) AS BLOB) FROM (
+        SELECT DISTINCT digest FROM conversations_passage
+        UNION ALL SELECT DISTINCT digest FROM conversations_journalpassage AS written
+        WHERE digest NOT NULL AND NOT EXISTS (SELECT 1 FROM conversations_passage WHERE digest = written.digest))"""
 
 
 @dataclass
@@ -56,7 +62,7 @@ def state() -> State:
     found = State(chosen.model, chosen.is_on)
     if not chosen.is_on:
         return found
-    wanted = integers(connection.connection.execute(DIGESTS).fetchone()[0])
+    wanted = wanted_digests()
     if vectors.path_of(chosen.model).exists():
         try:
             with vectors.opened(chosen.model) as store:
@@ -68,6 +74,11 @@ def state() -> State:
     return found
 
 
+def wanted_digests() -> NDArray[np.int64]:
+    """Returns the hash of each text that is worth a vector, once. The caller holds `index.reading`."""
+    return integers(connection.connection.execute(DIGESTS).fetchone()[0])
+
+
 def embed(*, progress: Progress = lambda done, total: None, on_wait: Callable[[], None] | None = None) -> int:
     """Returns how many passages it embedded."""
     chosen = settings.current()
@@ -75,6 +86,8 @@ def embed(*, progress: Progress = lambda done, total: None, on_wait: Callable[[]
     with index.reading() as has_archive:
         if not (chosen.is_on and (has_archive or remembered)):
             return 0
+        if has_archive:
+            remembered |= dict(JournalPassage.objects.exclude(digest=None).values_list("digest", "embedded_text"))
     with home.exclusive("embed.lock", on_wait):
         held = set()
         if vectors.path_of(chosen.model).exists():

@@ -25,6 +25,8 @@ def server():
         shop.raw(type="summary", summary=f"Mending {SECRET}", leafUuid="shop-0").raw(type=SECRET).save(machine)
         Claude("long").chat(*(f"message {number}" for number in range(60))).save(machine)
         machine.ingest()
+        file = machine.write("minutes.txt", f"<b>The key</b> is {SECRET}")
+        machine.run("note", "shop", f"Rotate {SECRET}", "--title", SECRET, "--attach", file)
         with serving(machine) as server:
             yield server
 
