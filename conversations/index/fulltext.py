@@ -1,6 +1,6 @@
 """The FTS5 tables. They hold no text, and a passage's row id is its address.
 
-Prose has a table of its own, so that finding it never means wading through ten times as much tool traffic.
+Prose has a table of its own, so that finding it never means wading through ten times as much tool I/O.
 """
 
 import sqlite3
@@ -14,7 +14,9 @@ from django.db.models.expressions import RawSQL
 from conversations.index import passages, scoping, tokenizing
 from conversations.models import addresses
 
-PROSE, TRAFFIC = TABLES = ("prose", "traffic")
+PROSE = "prose"
+TOOL_IO = "tool_io"
+TABLES = (PROSE, TOOL_IO)
 JOURNAL = "journal"  # Its row ids are the keys of `JournalPassage`, since such text has no place in a thread.
 TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
 Row = tuple[int, str, str]
@@ -31,7 +33,7 @@ def create() -> None:
 
 
 def table_of(kind: str) -> str:
-    return PROSE if kind in passages.PROSE_KINDS else TRAFFIC
+    return PROSE if kind in passages.PROSE_KINDS else TOOL_IO
 
 
 def rows(event: int, kind: str, text: str) -> list[Row]:

@@ -4,14 +4,14 @@ from conversations.models import addresses
 
 PROSE_KINDS = frozenset({"user", "assistant", "thinking", "summary", "title", "note"})
 PROSE_CHARACTERS = 1000  # about what an embedding model reads
-TRAFFIC_CHARACTERS = 3000
+TOOL_IO_CHARACTERS = 3000
 # Passages overlap, so that any run of this many characters lies whole in one of them.
 OVERLAP = 120
 
 
 def spans(text: str, kind: str) -> list[tuple[int, int]]:
     """The start and end of each passage."""
-    size = PROSE_CHARACTERS if kind in PROSE_KINDS else TRAFFIC_CHARACTERS
+    size = PROSE_CHARACTERS if kind in PROSE_KINDS else TOOL_IO_CHARACTERS
     if len(text) <= size:
         return [(0, len(text))]
     size = max(size, 3 * len(text) // addresses.MAX_PIECES + 5 * OVERLAP)

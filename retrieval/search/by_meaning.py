@@ -31,7 +31,7 @@ def applies_to(query: Query, text: str) -> bool:
 
 
 def nearest(text: str, in_scope: PassageFilter) -> tuple[Integers, Floats]:
-    """Passages in order of address, and the cosine of each with the query."""
+    """Returns the nearest passages in order of address, and the cosine of each with the query."""
     model = settings.current().model
     vector = encoders.encoder(model).query(text)
     threads = np.flatnonzero(in_scope.threads & (in_scope.thread_table.passages > 0)).tolist()
@@ -49,19 +49,21 @@ def nearest(text: str, in_scope: PassageFilter) -> tuple[Integers, Floats]:
         passages = in_scope(np.array(sorted(digests), dtype=np.int64))
         similarity = store.similarities(vector, [digests[passage] for passage in passages.tolist()])
     cosines = np.array([similarity.get(digests[passage]) or 0.0 for passage in passages.tolist()])
-    is_near = (cosines > 0) & (cosines >= np.sort(cosines)[-NEAREST:][:1].sum())
-    return passages[is_near], cosines[is_near]
+    highest = np.sort(cosines)[-NEAREST:]
+    cutoff = highest[0] if len(highest) else 0
+    near = np.flatnonzero((cosines > 0) & (cosines >= cutoff))
+    return passages[near], cosines[near]
 
 
 def rerank(text: str, scored: Scored, threads: Floats) -> None:
-    """Shuffles the best passages' scores, and their threads', by what a cross-encoder makes of them."""
+    """Reorders the best passages' scores, and their threads', by what a cross-encoder makes of them."""
     best = np.argsort(-scored.scores, kind="stable")[:RERANKED]
     texts = embedding.texts_of(scored.passages[best].tolist())
     best = best[np.isin(scored.passages[best], list(texts))]
     if len(best) < 2:
         return
-    opinions = encoders.reranker(settings.current().reranker).scores(text, list(texts.values()))
-    scored.scores[best[np.argsort(-opinions, kind="stable")]] = scored.scores[best]
-    liking = np.zeros(len(threads))
-    np.maximum.at(liking, scored.threads[best], (opinions - opinions.min()) / max(float(np.ptp(opinions)), 1e-9))
-    threads *= 1 + 0.4 * liking
+    relevance = encoders.reranker(settings.current().reranker).scores(text, list(texts.values()))
+    scored.scores[best[np.argsort(-relevance, kind="stable")]] = scored.scores[best]
+    boost = np.zeros(len(threads))
+    np.maximum.at(boost, scored.threads[best], (relevance - relevance.min()) / max(float(np.ptp(relevance)), 1e-9))
+    threads *= 1 + 0.4 * boost

@@ -121,7 +121,7 @@ def _listing(scope: Scope, excluded: list[int]) -> ResultPage:
     keys = listed.order_by("started_at" if request.sort == "oldest" else "-updated_at", "uid").values_list(
         "pk", flat=True
     )
-    entries = scope.listing.entries if scope.listing else {}
+    entries = scope.listing.threads if scope.listing else {}
     ordered = sorted(keys, key=lambda key: entries[key].rank) if entries and request.sort == "relevance" else keys
     total = listed.count()
     shown = list(ordered[min(total, (request.page - 1) * request.limit) : min(total, request.page * request.limit)])

@@ -23,18 +23,19 @@ METRICS = ("hit@1", "hit@5", "recall@10", "mrr", "ndcg@10")
 
 
 @dataclass
-class Case:
+class EvaluationCase:
     request: SearchRequest
     expected: set[str]
 
 
-def load(path: Path) -> list[Case]:
+def load(path: Path) -> list[EvaluationCase]:
     """The file is JSON objects, one after another or in an array."""
     try:
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise ArchiveError(f"{path} is not UTF-8. Save it as UTF-8.") from None
-    values, position = [], 0
+    values = []
+    position = 0
     while start := NOT_SPACE.search(text, position):
         try:
             value, position = json.JSONDecoder().raw_decode(text, start.start())
@@ -49,20 +50,19 @@ def load(path: Path) -> list[Case]:
         return [_case(value, f"{path}, query {number}") for number, value in enumerate(values, 1)]
 
 
-def _case(value: object, where: str) -> Case:
+def _case(value: object, where: str) -> EvaluationCase:
     if not (isinstance(value, dict) and "query" in value and value.get("expected")):
         raise ArchiveError(f'{where}: it needs "query", and "expected" with a thread\'s ID or a list of them.')
     expected = value.pop("expected")
     try:
         names = expected if isinstance(expected, list) else [expected]
-        return Case(
-            options.parse(SearchRequest, value | {"limit": DEPTH}), {threads.resolve(str(name)).uid for name in names}
-        )
+        request = options.parse(SearchRequest, value | {"limit": DEPTH})
+        return EvaluationCase(request, {threads.resolve(str(name)).uid for name in names})
     except ArchiveError as error:
         raise ArchiveError(f"{where}: {error}") from error
 
 
-def evaluate(cases: list[Case], progress: Progress) -> dict[str, Any]:
+def evaluate(cases: list[EvaluationCase], progress: Progress) -> dict[str, Any]:
     _ranked(cases[0].request)  # Loads the model, which would otherwise count as the first query's time.
     rows: list[dict[str, Any]] = []
     for case in cases:

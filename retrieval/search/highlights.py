@@ -13,7 +13,9 @@ from retrieval.search.query import Term
 MAX_MATCHES = 60
 MAX_WORDS = 12
 ACCENTED = re.compile("[\u00c0-\u024f\u1ea0-\u1ef9]")
-ANY_ENDING, PLURAL_ENDING, NO_ENDING = re.compile("[a-z]*"), re.compile("s?(?![a-z])"), re.compile("")
+ANY_ENDING = re.compile("[a-z]*")
+PLURAL_ENDING = re.compile("s?(?![a-z])")
+NO_ENDING = re.compile("")
 
 
 class Span(NamedTuple):
@@ -24,7 +26,7 @@ class Span(NamedTuple):
 
 class Highlighter(Protocol):
     def spans(self, text: str) -> list[Span]:
-        """In order, and without overlaps."""
+        """Returns the matches in order, and without overlaps."""
 
 
 class Substring:
@@ -49,7 +51,8 @@ class Words:
                 self.patterns.append((re.compile(re.escape(_fold(term.text))), NO_ENDING, number))
 
     def spans(self, text: str) -> list[Span]:
-        folded, kept = _fold(text), []
+        folded = _fold(text)
+        kept = []
         found = [span for pattern in self.patterns for span in islice(_matches(text, folded, *pattern), MAX_MATCHES)]
         position = 0
         for span in sorted(found, key=lambda span: (span.start, -span.end)):
@@ -62,7 +65,8 @@ class Words:
 def _matches(text: str, folded: str, stems: re.Pattern[str], ending: re.Pattern[str], term: int) -> Iterator[Span]:
     for match in stems.finditer(folded):
         start = match.start()
-        before, first = text[start - 1 : start], text[start]
+        before = text[start - 1 : start]
+        first = text[start]
         is_inside_word = before.isascii() and before.isalnum() and first.isascii() and not first.isupper()
         if not is_inside_word and (rest := ending.match(text, match.end())):
             yield Span(start, rest.end(), term)
@@ -75,11 +79,13 @@ def _stem(word: str) -> str:
 
 
 def _ending(word: str) -> re.Pattern[str]:
-    return NO_ENDING if tokenizing.UNSPACED_RUN.match(word) else ANY_ENDING if len(word) > 3 else PLURAL_ENDING
+    if tokenizing.UNSPACED_RUN.match(word):
+        return NO_ENDING
+    return ANY_ENDING if len(word) > 3 else PLURAL_ENDING
 
 
 def _fold(text: str) -> str:
-    """Without capitals or accents, and of the same length."""
+    """Takes out capitals and accents, and keeps the length."""
     return (text if text.isascii() else ACCENTED.sub(lambda letter: _base(letter[0]), text)).lower()
 
 
@@ -89,8 +95,9 @@ def _base(letter: str) -> str:
 
 
 def cut(text: str, highlighter: Highlighter | None) -> list[tuple[str, bool]]:
-    """A text's pieces, each with whether it is a match."""
-    pieces, position = [], 0
+    """Cuts a text into pieces, each with whether it is a match."""
+    pieces = []
+    position = 0
     for start, end, _ in highlighter.spans(text) if highlighter else ():
         pieces += [(text[position:start], False), (text[start:end], True)]
         position = end

@@ -22,12 +22,15 @@ WITH_REPLIES = f"""
 
 def results(keys: list[int], matches: Matches, sort: str) -> list[ThreadResult]:
     threads = {thread.pk: thread for thread in Thread.objects.filter(pk__in=among(keys))}
-    owners, picks, counts = matches.scored.threads, {}, {}
+    thread_keys = matches.scored.threads
+    picks = {}
+    counts = {}
     for key in keys:
-        own = matches.scored[slice(*np.searchsorted(owners, [key, key + 1]))]
-        picks[key] = _pick(own, sort)
+        start, stop = np.searchsorted(thread_keys, [key, key + 1])
+        scored = matches.scored[start:stop]
+        picks[key] = _pick(scored, sort)
         counts[key] = len(
-            set(addresses.event_of(own.passages).tolist()) - {addresses.event(key, addresses.TITLE_POSITION)}
+            set(addresses.event_of(scored.passages).tolist()) - {addresses.event(key, addresses.TITLE_POSITION)}
         )
     wanted = [_event_for(passage) for passages in picks.values() for passage, _ in passages]
     firsts = [_event_for(passages[0][0]) for passages in picks.values() if passages]
@@ -56,20 +59,23 @@ def results(keys: list[int], matches: Matches, sort: str) -> list[ThreadResult]:
 def _event_for(passage: int) -> int:
     """A hit in a title opens at the first event."""
     event = addresses.event_of(passage)
-    return event + (addresses.position_of(event) == addresses.TITLE_POSITION)
+    is_title = addresses.position_of(event) == addresses.TITLE_POSITION
+    return event + 1 if is_title else event
 
 
-def _pick(own: Scored, sort: str) -> list[tuple[int, bool]]:
-    """A thread's best passage, its latest strong one, and the next best. Each says whether it is the latest."""
-    is_title = addresses.kind_of(own.passages) == addresses.KIND_CODES["title"]
+def _pick(scored: Scored, sort: str) -> list[tuple[int, bool]]:
+    """Picks a thread's best passage, its latest strong one and the next best, each with whether it is the latest."""
+    is_title = addresses.kind_of(scored.passages) == addresses.KIND_CODES["title"]
     if not is_title.all():
-        own = own[~is_title]  # The title is shown anyway.
-    if not len(own.passages):
+        scored = scored[~is_title]  # The title is shown anyway.
+    if not len(scored.passages):
         return []
-    is_strong = own.scores >= STRONG_SHARE * own.scores.max()
-    strong, ranked = own.passages[is_strong].tolist(), own.passages[np.argsort(-own.scores.round(6), kind="stable")]
+    is_strong = scored.scores >= STRONG_SHARE * scored.scores.max()
+    strong = scored.passages[is_strong].tolist()
+    ranked = scored.passages[np.argsort(-scored.scores.round(6), kind="stable")]
     first = {"relevance": int(ranked[0]), "oldest": strong[0], "newest": strong[-1]}[sort]
     picks: dict[int, tuple[int, bool]] = {}
     for passage in [first, strong[-1], *ranked[: 4 * HITS_PER_THREAD].tolist()]:
-        picks.setdefault(addresses.event_of(passage), (passage, passage == strong[-1] != first))
+        is_later = passage == strong[-1] and passage != first
+        picks.setdefault(addresses.event_of(passage), (passage, is_later))
     return list(picks.values())[:HITS_PER_THREAD]

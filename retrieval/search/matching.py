@@ -41,14 +41,16 @@ class Matches:
 
 class Matcher:
     def __init__(self, scope: Scope, thread_table: ThreadTable) -> None:
-        self.scope, self.thread_table = scope, thread_table
+        self.scope = scope
+        self.thread_table = thread_table
         self.in_scope = scope.passage_filter(thread_table)
-        self.lists = postings.Lists()
+        self.lists = postings.TermLists()
 
     def by_scanning(self) -> Matches:
         request = self.scope.request
         needle = request.query if request.match == "substring" else ""
-        needle = needle[1:-1] if re.fullmatch(r'"[^"]+"', needle) else needle
+        if re.fullmatch(r'"[^"]+"', needle):
+            needle = needle[1:-1]
         highlight = highlights.Substring(needle or request.startswith)
         lower = (needle or request.startswith).lower()
         threads = self.scope.threads().order_by("-updated_at", "uid")
@@ -62,7 +64,8 @@ class Matcher:
         return matches
 
     def by_terms(self, query: Query) -> Matches:
-        notices, absent = [], []
+        notices = []
+        absent = []
         named_time = times.named_in(self.scope.request.query)
         date_words = set(split_words(named_time.text)) if named_time else set()
         has_topic = any(not date_words.issuperset(term.spellings[0]) for term in query.terms)
@@ -82,10 +85,11 @@ class Matcher:
                     )
                 elif not has_parts or term.word:
                     absent.append(term.text)
-        text = self._meant(query, mended)
+        text = self._text_for_meaning(query, mended)
         query = replace(query, terms=list(mended.values()))
         self._apply_operators([[mended.get(term, term) for term in terms] for terms in query.required], query.excluded)
-        evidence, is_partial = self._evidence(query, may_skim=self.scope.is_plain and query.is_plain and not named_time)
+        may_prune = self.scope.is_plain and query.is_plain and not named_time
+        evidence, is_partial = self._evidence(query, may_prune=may_prune)
         must_hold = [self.lists.whole(term) for terms in query.required for term in terms if term.is_quoted]
         near = None
         with _unless_model_fails(notices):
@@ -96,33 +100,37 @@ class Matcher:
                 by_meaning.rerank(text, matches.scored, matches.threads)
         if named_time:
             matches.threads *= 1 + DATE_BOOST * self._timeliness(named_time.periods)
-        matches.notices, matches.absent, matches.wants_all_terms = notices, absent, not query.has_alternatives
+        matches.notices = notices
+        matches.absent = absent
+        matches.wants_all_terms = not query.has_alternatives
         matches.is_partial = is_partial
         return matches
 
-    def _evidence(self, query: Query, *, may_skim: bool) -> tuple[list[TermEvidence], bool]:
-        """Also returns whether some matches were left unread."""
-        if may_skim and all(len(term.windows()) == 1 for term in query.terms):
-            skim = CommonTermPruner(query, self.lists)
-            evidence = skim.evidence()
-            return [replace(item, passages=self.in_scope(item.passages)) for item in evidence], skim.is_partial
-        evidence = [
-            TermEvidence(self.in_scope(found := self.lists.whole(term)), len(found), term.weight)
-            for term in query.terms
-        ]
+    def _evidence(self, query: Query, *, may_prune: bool) -> tuple[list[TermEvidence], bool]:
+        """Returns the passages of each term, and whether some matches were left unread."""
+        if may_prune and all(len(term.windows()) == 1 for term in query.terms):
+            pruner = CommonTermPruner(query, self.lists)
+            evidence = pruner.evidence()
+            return [replace(item, passages=self.in_scope(item.passages)) for item in evidence], pruner.is_partial
+        evidence = []
+        for term in query.terms:
+            found = self.lists.whole(term)
+            evidence.append(TermEvidence(self.in_scope(found), len(found), term.weight))
         if any(len(item.passages) for item in evidence):
             for expression, weight, _ in query.closeness():
-                evidence.append(TermEvidence(found := postings.matching(expression), len(found), weight, is_term=False))
+                found = postings.matching(expression)
+                evidence.append(TermEvidence(found, len(found), weight, is_term=False))
         return evidence, False
 
-    def _meant(self, query: Query, mended: dict[Term, Term]) -> str:
-        """The query with its typos mended, if meaning has a part in this search."""
+    def _text_for_meaning(self, query: Query, mended: dict[Term, Term]) -> str:
+        """Returns the query with its typos mended, if meaning has a part in this search."""
         request = self.scope.request
         if request.sort != "relevance" or request.output == "count" or not by_meaning.applies_to(query, request.query):
             return ""
         text = request.query
         for typed, term in mended.items():
-            text = text if term.is_prefix else text.replace(typed.text, term.text)
+            if not term.is_prefix:
+                text = text.replace(typed.text, term.text)
         return text
 
     def threads_holding(self, terms: list[Term]) -> Integers:
@@ -150,7 +158,7 @@ class Matcher:
             scored.scores[~np.isin(scored.passages, np.concatenate(phrases))] *= 0.3
         scored = self._without_replays(ranking.with_meaning(scored, *near) if near else scored)
         threads = ranking.blend(scored, ranking.score_threads(scored, evidence, self.thread_table))
-        return Matches(scored, threads * ranking.standing(self.thread_table), highlight)
+        return Matches(scored, threads * ranking.thread_weights(self.thread_table), highlight)
 
     def _without_replays(self, scored: Scored) -> Scored:
         """Forks and resumed sessions repeat their history. It is a hit only in the thread that said it first."""
@@ -164,10 +172,16 @@ class Matcher:
             copies[key].append((inherited, event))
 
         def seniority(copy: tuple[bool, int]) -> tuple[int, ...]:
-            thread, thread_table = addresses.thread_of(copy[1]), self.thread_table
-            return copy[0], thread_table.is_agent[thread], thread_table.started[thread], -thread_table.recency[thread]
+            is_inherited, event = copy
+            thread = addresses.thread_of(event)
+            table = self.thread_table
+            return is_inherited, table.is_agent[thread], table.started[thread], -table.recency[thread]
 
-        replays = [event for same in copies.values() if len(same) > 1 for _, event in sorted(same, key=seniority)[1:]]
+        replays: list[int] = []
+        for same in copies.values():
+            if len(same) > 1:
+                _original, *repeats = sorted(same, key=seniority)
+                replays += [event for _, event in repeats]
         if not replays:
             return scored
         scored = scored[~np.isin(addresses.event_of(scored.passages), replays)]
@@ -177,7 +191,7 @@ class Matcher:
         return scored[~(is_title & is_fork & (self.thread_table.is_named[scored.threads] == 0))]
 
     def _timeliness(self, periods: list[times.Period]) -> Floats:
-        """By thread key: 1 if it was active at the time, and less the further off it is."""
+        """Gives each thread key 1 if it was active at the time, and less the further off it is."""
         best = np.zeros(self.thread_table.size)
         for start, end in periods:
             days_after = (self.thread_table.started - end.timestamp()).clip(min=0) / 86400

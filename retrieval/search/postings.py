@@ -14,12 +14,12 @@ from retrieval.search.arrays import Integers
 from retrieval.search.query import Term
 
 SCAN_SECONDS = 20
-LONG = 2000  # A word that is in more passages of a table than this is a common one there.
+COMMON = 2000  # A word that is in more passages of a table than this is a common one there.
 NONE: Integers = np.empty(0, dtype=np.int64)
 
 
 def matching(expression: str, tables: Sequence[str] = fulltext.TABLES, most: int | None = None) -> Integers:
-    """In order of address."""
+    """Returns the passages that fit a full-text expression, in order of address."""
     found = integers(fulltext.matches(expression, tables, most))
     if fulltext.PROSE in tables and (in_notes := note_passages.matching(expression)):
         found = np.concatenate([found, in_notes])
@@ -33,26 +33,26 @@ def union(lists: list[Integers]) -> Integers:
     return every.compress(np.diff(every, prepend=-1) != 0)
 
 
-class Lists:
+class TermLists:
     """Reads each term's passages once for a search, and no further than it is asked to."""
 
     def __init__(self) -> None:
         self.starts: dict[tuple[str, str], Integers] = {}
         self.wholes: dict[str, Integers] = {}
 
-    def start(self, term: Term, table: str) -> Integers:
-        """All of a term's passages in a table, unless it is common there."""
+    def first_passages(self, term: Term, table: str) -> Integers:
+        """Returns all of a term's passages in a table, unless it is common there."""
         if (key := (term.expression, table)) not in self.starts:
-            self.starts[key] = matching(term.expression, [table], LONG + 1)
+            self.starts[key] = matching(term.expression, [table], COMMON + 1)
         return self.starts[key]
 
-    def is_long(self, term: Term, table: str) -> bool:
-        return len(self.start(term, table)) > LONG
+    def is_common(self, term: Term, table: str) -> bool:
+        return len(self.first_passages(term, table)) > COMMON
 
     def is_held(self, term: Term) -> bool:
         if len(term.windows()) > 1:
             return len(self.whole(term)) > 0
-        return any(len(self.start(term, table)) for table in fulltext.TABLES)
+        return any(len(self.first_passages(term, table)) for table in fulltext.TABLES)
 
     def whole(self, term: Term) -> Integers:
         if term.expression not in self.wholes:
@@ -65,7 +65,7 @@ class Lists:
         return self.wholes[term.expression]
 
     def _whole_in(self, term: Term, table: str) -> Integers:
-        return matching(term.expression, [table]) if self.is_long(term, table) else self.start(term, table)
+        return matching(term.expression, [table]) if self.is_common(term, table) else self.first_passages(term, table)
 
 
 def scan(threads: Iterable[Thread], find: Callable[[str], int]) -> tuple[Integers, bool]:
@@ -76,7 +76,8 @@ def scan(threads: Iterable[Thread], find: Callable[[str], int]) -> tuple[Integer
         if time.monotonic() > deadline:
             return np.sort(np.array(found, dtype=np.int64)), True
         found += note_passages.scan(thread, find)
-        title = addresses.event(thread.pk, addresses.TITLE_POSITION), "title", "", thread.title * thread.is_named
+        name = thread.title if thread.is_named else ""
+        title = addresses.event(thread.pk, addresses.TITLE_POSITION), "title", "", name
         for key, kind, label, text in [title, *thread.events.values_list("pk", "kind", "label", "text")]:
             # Matching inside a secret would let a caller spell it out, a letter at a time.
             if (place := find(text)) >= 0 and find(masked(text)) >= 0:

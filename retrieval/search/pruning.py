@@ -15,16 +15,19 @@ from retrieval.search.query import Query, Term
 from retrieval.search.ranking import TermEvidence
 
 ENOUGH_THREADS = 50
-# Counting a common word's tool traffic would take longer than the rest of the search.
-TRAFFIC_PER_PROSE = 3
+# Counting a common word's tool calls and output would take longer than the rest of the search.
+TOOL_IO_PER_PROSE = 3
 
 
 class CommonTermPruner:
-    def __init__(self, query: Query, lists: postings.Lists) -> None:
-        self.query, self.lists = query, lists
+    def __init__(self, query: Query, lists: postings.TermLists) -> None:
+        self.query = query
+        self.lists = lists
         self.found: dict[Term, list[Integers]] = {term: [] for term in query.terms}
-        self.common = {table: [term for term in query.terms if lists.is_long(term, table)] for table in fulltext.TABLES}
-        self.has_read_traffic = False  # for common words without a rare one
+        self.common = {
+            table: [term for term in query.terms if lists.is_common(term, table)] for table in fulltext.TABLES
+        }
+        self.has_read_tool_io = False  # for common words without a rare one
         self.is_partial = False
 
     def evidence(self) -> list[TermEvidence]:
@@ -37,30 +40,32 @@ class CommonTermPruner:
         return [*(TermEvidence(self._holders(term), frequencies[term], term.weight) for term in self.found), *closeness]
 
     def _frequency(self, term: Term) -> int:
-        prose, traffic = (len(self.lists.start(term, table)) for table in fulltext.TABLES)
+        prose = len(self.lists.first_passages(term, fulltext.PROSE))
+        tool_io = len(self.lists.first_passages(term, fulltext.TOOL_IO))
         if term in self.common[fulltext.PROSE]:
             prose = fulltext.count(term.expression, [fulltext.PROSE])
-        if term in self.common[fulltext.TRAFFIC]:
-            traffic = max(traffic, TRAFFIC_PER_PROSE * prose)
-        return prose + traffic
+        if term in self.common[fulltext.TOOL_IO]:
+            tool_io = max(tool_io, TOOL_IO_PER_PROSE * prose)
+        return prose + tool_io
 
     def _read_rare(self, table: str) -> None:
-        """The rare words everywhere, and the common ones beside them."""
+        """Reads the rare words everywhere, and the common ones beside them."""
         rare = [term for term in self.query.terms if term not in self.common[table]]
         for term in rare:
-            self.found[term].append(self.lists.start(term, table))
-        if any_rare := " OR ".join(term.expression for term in rare if len(self.lists.start(term, table))):
+            self.found[term].append(self.lists.first_passages(term, table))
+        if any_rare := " OR ".join(term.expression for term in rare if len(self.lists.first_passages(term, table))):
             for term in self.common[table]:
                 self.found[term].append(postings.matching(f"({term.expression}) AND ({any_rare})", [table]))
 
     def _read_common(self, table: str, common: list[Term]) -> None:
-        """All the common words together, and then fewer and fewer of them, until better passages abound."""
+        """Reads all the common words together, and then fewer and fewer, until better passages abound."""
         for count in range(len(common), 0, -1):
             if self._threads_with(count) >= ENOUGH_THREADS:
                 self.is_partial = True
                 return
-            self.has_read_traffic = table == fulltext.TRAFFIC
-            for group in [common[:count]] if count > 1 else [[term] for term in common]:
+            self.has_read_tool_io = table == fulltext.TOOL_IO
+            groups = [common[:count]] if count > 1 else [[term] for term in common]
+            for group in groups:
                 together = postings.matching(" AND ".join(f"({term.expression})" for term in group), [table])
                 for term in group:
                     self.found[term].append(together)
@@ -70,32 +75,36 @@ class CommonTermPruner:
         return self.found[term][0]
 
     def _threads_with(self, count: int) -> int:
-        """How many threads are known to have a passage with so many of the terms."""
+        """Counts the threads that are known to have a passage with so many of the terms."""
         every = np.sort(np.concatenate([self._holders(term) for term in self.found]), kind="stable")
-        passages = every[count - 1 :][every[count - 1 :] == every[: max(0, len(every) - count + 1)]]
+        # In a sorted list, a passage that is there `count` times equals the one `count - 1` places before it.
+        later = every[count - 1 :]
+        is_repeated = later == every[: len(later)]
+        passages = later[is_repeated]
         return int(np.count_nonzero(np.diff(addresses.thread_of(addresses.event_of(passages)), prepend=-1)))
 
     def _closeness(self) -> list[TermEvidence]:
         found = []
         for expression, weight, terms in self.query.closeness():
             # A longer phrase may be a pasted error message, which only tool output holds.
-            is_pair = len(self.query.run) == 2 or expression.startswith("NEAR")
-            is_all_common = set(terms) <= set(self.common[fulltext.TRAFFIC])
-            if is_pair and is_all_common and not self.has_read_traffic:
+            is_pair = len(self.query.words) == 2 or expression.startswith("NEAR")
+            is_all_common = set(terms) <= set(self.common[fulltext.TOOL_IO])
+            if is_pair and is_all_common and not self.has_read_tool_io:
                 passages = postings.matching(expression, [fulltext.PROSE])
-                frequency = len(passages) * (1 + TRAFFIC_PER_PROSE)
+                frequency = len(passages) * (1 + TOOL_IO_PER_PROSE)
             else:
-                tables = fulltext.TABLES if is_pair else self._tables_with_run()
-                frequency = len(passages := postings.matching(expression, tables))
+                tables = fulltext.TABLES if is_pair else self._tables_with_phrase()
+                passages = postings.matching(expression, tables)
+                frequency = len(passages)
             found.append(TermEvidence(passages, frequency, weight, is_term=False))
             for term in terms:
                 self.found[term].append(passages)
         return found
 
-    def _tables_with_run(self) -> list[str]:
-        """Those that may hold the whole query as a phrase. Its stop words have by far the longest lists to read."""
-        telling = [f'"{word}"' for word in self.query.run if word not in STOP_WORDS]
-        if len(telling) < 2 or len(telling) == len(self.query.run):
+    def _tables_with_phrase(self) -> list[str]:
+        """Finds the tables that may hold the query as a phrase, without reading its stop words' long lists."""
+        content_words = [f'"{word}"' for word in self.query.words if word not in STOP_WORDS]
+        if len(content_words) < 2 or len(content_words) == len(self.query.words):
             return list(fulltext.TABLES)
-        near = f"NEAR({' '.join(telling)}, {len(self.query.run)})"
+        near = f"NEAR({' '.join(content_words)}, {len(self.query.words)})"
         return [table for table in fulltext.TABLES if len(postings.matching(near, [table], most=1))]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from conversations.index import tokenizing
 from conversations.index.stopwords import STOP_WORDS
@@ -35,9 +35,9 @@ class Term:
 
     @cached_property
     def expression(self) -> str:
-        """For FTS5. Words hold no quotation marks, so nothing in them is syntax."""
+        """Spells the term for FTS5. Words hold no quotation marks, so nothing in them is syntax."""
         first, *others = (f'"{" ".join(spelling)}"' for spelling in self.spellings)
-        return " OR ".join([first + "*" * self.is_prefix, *others])
+        return " OR ".join([f"{first}*" if self.is_prefix else first, *others])
 
     @property
     def word(self) -> str:
@@ -45,6 +45,7 @@ class Term:
         return self.spellings[0][0] if len(self.spellings[0]) == 1 else ""
 
     def windows(self) -> list["Term"]:
+        """Cuts a long phrase into overlapping pieces, each short enough to lie within one passage."""
         phrase = self.spellings[0]
         if len(phrase) <= WINDOW_WORDS:
             return [self]
@@ -58,22 +59,22 @@ class Query:
     terms: list[Term] = field(default_factory=list)  # what ranks a passage
     required: list[list[Term]] = field(default_factory=list)  # a thread must hold one of each list
     excluded: list[Term] = field(default_factory=list)
-    run: list[str] = field(default_factory=list)  # the plain words as typed, stop words included
+    words: list[str] = field(default_factory=list)  # the plain words as typed, stop words included
     has_alternatives: bool = False
     is_plain: bool = True  # free of operators and phrases
 
     def closeness(self) -> list[tuple[str, float, list[Term]]]:
-        """FTS5 expressions for the query's words standing together, each with a weight and its terms."""
+        """Returns FTS5 expressions for the query's words standing together, each with a weight and its terms."""
         main = [term for term in self.terms if term.weight == 1 and not term.is_quoted]
         phrase = {term: f'"{" ".join(term.spellings[-1])}"' for term in main}
         pairs = [(f"NEAR({phrase[a]} {phrase[b]}, {NEAR_WORDS})", 0.25, [a, b]) for a, b in pairwise(main)]
-        if 1 < len(self.run) <= MAX_TERMS and (len(self.run) > 2 or pairs):
-            pairs.append((f'"{" ".join(self.run)}"', 0.25 * min(len(self.run) - 1, 4), main))
+        if 1 < len(self.words) <= MAX_TERMS and (len(self.words) > 2 or pairs):
+            pairs.append((f'"{" ".join(self.words)}"', 0.25 * min(len(self.words) - 1, 4), main))
         return pairs if self.is_plain else []
 
 
 def allowed(query: Query, candidates: set[Key], holders: Callable[[Term], Iterable[Key]]) -> set[Key]:
-    """Those that the operators leave."""
+    """Returns the candidates that the query's operators leave."""
     for terms in query.required:
         candidates = candidates & {key for term in terms for key in holders(term)}
     return candidates - {key for term in query.excluded for key in holders(term)}
@@ -83,43 +84,63 @@ def split_words(text: str) -> tuple[str, ...]:
     return tuple(WORD.findall(unicodedata.normalize("NFC", tokenizing.searchable(text)).lower()))
 
 
+class Clause(NamedTuple):
+    operator: str  # the one before it: AND, NOT or none
+    terms: list[Term]  # alternatives
+
+
 def parse(text: str) -> Query:
     query = Query()
-    clauses: list[tuple[str, list[Term]]] = []  # each with the operator before it
+    clauses = _read_clauses(text, query)
+    optional = []
+    for clause, following in pairwise([*clauses, Clause("", [])]):
+        if clause.operator == "NOT":
+            query.excluded += clause.terms
+        elif "AND" in (clause.operator, following.operator) or any(term.is_quoted for term in clause.terms):
+            query.required.append(clause.terms)
+            query.terms += clause.terms
+            query.is_plain = False
+        else:
+            optional += clause.terms
+    # Stop words are searched for only if the query has nothing else.
+    content_terms = [term for term in optional if term.is_prefix or not _is_stop_word(term)]
+    if content_terms or query.terms:
+        optional = content_terms
+    for term in optional:
+        query.terms += [term, *_parts(term)]
+    query.terms = _most_useful(query.terms)
+    return query
+
+
+def _read_clauses(text: str, query: Query) -> list[Clause]:
+    """Splits the text at its operators, and notes in `query` which words and operators it has."""
+    clauses: list[Clause] = []
     operator = ""
     tokens = TOKEN.findall(text)
     for position, (phrase, star, bar, bare) in enumerate(tokens):
         name = "OR" if bar else bare
-        if name in ("OR", "AND", "NOT") and position < len(tokens) - 1 and (clauses or name == "NOT"):
-            operator, query.is_plain = name, False
-        elif term := _term(
-            phrase or bare, is_quoted=bool(phrase), is_prefix=bool(star) or bare.rstrip(")").endswith("*")
-        ):
+        is_last = position == len(tokens) - 1
+        is_prefix = bool(star) or bare.rstrip(")").endswith("*")
+        if name in ("OR", "AND", "NOT") and not is_last and (clauses or name == "NOT"):
+            operator = name
+            query.is_plain = False
+        elif term := _term(phrase or bare, is_quoted=bool(phrase), is_prefix=is_prefix):
             if operator == "OR":
-                clauses[-1][1].append(term)
+                clauses[-1].terms.append(term)
                 query.has_alternatives = True
             else:
-                clauses.append((operator, [term]))
+                clauses.append(Clause(operator, [term]))
             operator = ""
-            query.run += split_words(phrase or bare)
-    operators = [*(operator for operator, _ in clauses), ""]
-    optional = []
-    for (operator, terms), following in zip(clauses, operators[1:], strict=True):
-        if operator == "NOT":
-            query.excluded += terms
-        elif "AND" in (operator, following) or any(term.is_quoted for term in terms):
-            query.required.append(terms)
-            query.terms += terms
-            query.is_plain = False
-        else:
-            optional += terms
-    telling = [term for term in optional if term.is_prefix or not _is_stop_word(term)]
-    for term in telling if telling or query.terms else optional:
-        query.terms += [term, *_parts(term)]
-    distinct = {term.expression: term for term in sorted(query.terms, key=lambda term: term.weight)}
-    kept = sorted(distinct.values(), key=lambda term: (not term.is_quoted, -term.weight, -len(term.text)))[:MAX_TERMS]
-    query.terms = [term for term in dict.fromkeys(query.terms) if term in kept]
-    return query
+            query.words += split_words(phrase or bare)
+    return clauses
+
+
+def _most_useful(terms: list[Term]) -> list[Term]:
+    """Drops repeats and, past the limit, the lightest and shortest terms. The rest keep their order."""
+    heaviest = {term.expression: term for term in sorted(terms, key=lambda term: term.weight)}
+    ranked = sorted(heaviest.values(), key=lambda term: (not term.is_quoted, -term.weight, -len(term.text)))
+    kept = ranked[:MAX_TERMS]
+    return [term for term in dict.fromkeys(terms) if term in kept]
 
 
 def _term(text: str, *, is_quoted: bool, is_prefix: bool) -> Term | None:

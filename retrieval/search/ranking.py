@@ -27,16 +27,16 @@ KIND_WEIGHTS = {
     "note": 1.3,
 }
 WEIGHT_OF_KIND = np.array([KIND_WEIGHTS[kind] for kind in addresses.KINDS])
-NAMED_TITLE = 1.3
+NAMED_TITLE_WEIGHT = 1.3
 BODY = 0.6  # what a term in a memory's or a workstream's text is worth, beside one in its title
-AGENT = 0.85
-NOISE = 0.5
+SUB_AGENT_WEIGHT = 0.85
+NOISE_WEIGHT = 0.5
 TYPICAL_CHARACTERS = 200
 LENGTH_PENALTY = 0.1
 BREVITY = 1 / (1 - LENGTH_PENALTY + LENGTH_PENALTY * np.sqrt(np.array(addresses.LENGTHS) / TYPICAL_CHARACTERS))
-NEIGHBOUR = 0.6  # what a term in the next event is worth, beside one in the passage itself
+NEIGHBOUR_WEIGHT = 0.6  # what a term in the next event is worth, beside one in the passage itself
 NEIGHBOUR_FALL = 0.5
-WHOLE_THREAD = 0.6
+WHOLE_THREAD_WEIGHT = 0.6
 SATURATION = 1.2
 THREAD_LENGTH_PENALTY = 0.75
 MEANING = 0.3  # its share of a score
@@ -77,8 +77,9 @@ def rarity(frequency: int, total: int) -> float:
 
 
 def leading(scores: Floats, count: int) -> Integers:
-    """The places of the highest scores, with all that tie for the last of them."""
-    return np.flatnonzero(scores >= (np.partition(scores, -count)[-count] if len(scores) > count else 0))
+    """Returns the places of the highest scores, with all that tie for the last of them."""
+    lowest = np.partition(scores, -count)[-count] if len(scores) > count else 0
+    return np.flatnonzero(scores >= lowest)
 
 
 def kind_weights(passages: Integers, thread_table: ThreadTable) -> Floats:
@@ -87,7 +88,7 @@ def kind_weights(passages: Integers, thread_table: ThreadTable) -> Floats:
     titles = np.flatnonzero(kinds == addresses.KIND_CODES["title"])
     # An unnamed thread's title is its first prompt, which is a passage already.
     is_named = thread_table.is_named[addresses.thread_of(addresses.event_of(passages[titles]))]
-    weights[titles] = np.where(is_named, NAMED_TITLE, 0.5)
+    weights[titles] = np.where(is_named, NAMED_TITLE_WEIGHT, 0.5)
     return weights
 
 
@@ -96,44 +97,49 @@ def score_passages(evidence: list[TermEvidence], thread_table: ThreadTable) -> S
     worth = [item.weight * rarity(item.frequency, total) for item in evidence]
     terms = [(item, value) for item, value in zip(evidence, worth, strict=True) if item.is_term]
     passages = postings.union([item.passages for item, _ in terms])
-    own, together = np.zeros(len(passages)), np.zeros(len(passages))
+    from_terms = np.zeros(len(passages))
+    from_closeness = np.zeros(len(passages))
     for item, value in zip(evidence, worth, strict=True):
         if len(passages):
             places = np.searchsorted(passages, item.passages).clip(max=len(passages) - 1)
-            (own if item.is_term else together)[places[passages[places] == item.passages]] += value
+            is_found = passages[places] == item.passages
+            sums = from_terms if item.is_term else from_closeness
+            sums[places[is_found]] += value
     weights = kind_weights(passages, thread_table)
-    scores = (own + together) * BREVITY[addresses.length_of(passages)] * weights
+    scores = (from_terms + from_closeness) * BREVITY[addresses.length_of(passages)] * weights
     near = np.zeros(len(passages))
     if len(terms) > 1:
         best = leading(scores, MAX_IN_CONTEXT)
         for item, value in terms:
-            near[best] += value * _nearness(passages[best], item.passages)
+            near[best] += value * _neighbour_credit(passages[best], item.passages)
     # A term that the archive lacks counts against a match, but for no more than a rare one would.
     whole = sum(min(value, item.weight * rarity(1, total)) for item, value in terms)
-    return Scored(passages, scores + near * weights, (own + near) / whole, np.zeros(len(passages)))
+    return Scored(passages, scores + near * weights, (from_terms + near) / whole, np.zeros(len(passages)))
 
 
-def _nearness(passages: Integers, holders: Integers) -> Floats:
-    """For passages that lack a term: how much its nearest occurrence in the thread makes up for that."""
+def _neighbour_credit(passages: Integers, holders: Integers) -> Floats:
+    """Says, for passages that lack a term, how much its nearest occurrence in the thread makes up for that."""
     credit = np.zeros(len(passages))
     if not len(holders):
         return credit
     after = np.searchsorted(holders, passages)
-    events, is_lacking = addresses.event_of(passages), holders[after.clip(max=len(holders) - 1)] != passages
+    events = addresses.event_of(passages)
+    is_lacking = holders[after.clip(max=len(holders) - 1)] != passages
     for places in (after - 1, after):
         neighbours = holders[places.clip(0, len(holders) - 1)]
         distance = np.abs(addresses.event_of(neighbours) - events).clip(min=1)
         is_same_thread = addresses.thread_of(addresses.event_of(neighbours)) == addresses.thread_of(events)
-        worth = NEIGHBOUR * WEIGHT_OF_KIND[addresses.kind_of(neighbours)] / distance**NEIGHBOUR_FALL
+        worth = NEIGHBOUR_WEIGHT * WEIGHT_OF_KIND[addresses.kind_of(neighbours)] / distance**NEIGHBOUR_FALL
         credit = np.maximum(credit, worth * (is_same_thread & is_lacking))
     return credit
 
 
 def score_threads(scored: Scored, evidence: list[TermEvidence], thread_table: ThreadTable) -> Floats:
-    """By thread key: its best passage, and BM25 for the thread as one document."""
+    """Scores each thread key by its best passage, and by BM25 for the thread as one document."""
     scores = np.zeros(thread_table.size)
     np.maximum.at(scores, scored.threads, scored.scores)
-    has_passage, lengths = scores > 0, thread_table.passages
+    has_passage = scores > 0
+    lengths = thread_table.passages
     total = int(lengths.sum())
     relative_length = lengths / max(1.0, total / max(1, int(np.count_nonzero(lengths))))
     damping = SATURATION * (1 - THREAD_LENGTH_PENALTY + THREAD_LENGTH_PENALTY * relative_length.clip(min=1))
@@ -141,8 +147,8 @@ def score_threads(scored: Scored, evidence: list[TermEvidence], thread_table: Th
         if item.is_term:
             threads = addresses.thread_of(addresses.event_of(item.passages))
             counts = np.bincount(threads, kind_weights(item.passages, thread_table) ** 2, thread_table.size)
-            scores += WHOLE_THREAD * item.weight * rarity(item.frequency, total) * counts / (counts + damping)
-    return scores * has_passage
+            scores += WHOLE_THREAD_WEIGHT * item.weight * rarity(item.frequency, total) * counts / (counts + damping)
+    return np.where(has_passage, scores, 0.0)
 
 
 def with_meaning(scored: Scored, near: Integers, cosines: Floats) -> Scored:
@@ -150,12 +156,17 @@ def with_meaning(scored: Scored, near: Integers, cosines: Floats) -> Scored:
     floor = cosines.min() if len(cosines) >= 20 else 0
     scaled = (cosines - floor) / max(cosines.max(initial=0) - floor, 1e-9)
     near_threads = addresses.thread_of(addresses.event_of(near))
-    counts = (cosines >= RELATED) | np.isin(near_threads, scored.threads)
-    near, cosines, scaled = near[counts], cosines[counts], scaled[counts]
+    is_kept = (cosines >= RELATED) | np.isin(near_threads, scored.threads)
+    near = near[is_kept]
+    cosines = cosines[is_kept]
+    scaled = scaled[is_kept]
     passages = np.sort(np.concatenate([scored.passages, near[~np.isin(near, scored.passages)]]), kind="stable")
     merged = Scored(passages, *np.zeros((3, len(passages))))
-    old, new = np.searchsorted(passages, scored.passages), np.searchsorted(passages, near)
-    merged.scores[old], merged.coverage[old], merged.meaning[new] = scored.scores, scored.coverage, scaled
+    old = np.searchsorted(passages, scored.passages)
+    new = np.searchsorted(passages, near)
+    merged.scores[old] = scored.scores
+    merged.coverage[old] = scored.coverage
+    merged.meaning[new] = scaled
     merged.coverage[new] = np.maximum(merged.coverage[new], cosines >= PARAPHRASE)
     return merged
 
@@ -169,6 +180,6 @@ def blend(scored: Scored, threads: Floats) -> Floats:
     return (1 - share) * threads / (threads.max() or 1) + share * nearest
 
 
-def standing(thread_table: ThreadTable) -> Floats:
+def thread_weights(thread_table: ThreadTable) -> Floats:
     """Sub-agents rank below their equals."""
-    return np.where(thread_table.is_noise, NOISE, np.where(thread_table.is_agent, AGENT, 1.0))
+    return np.where(thread_table.is_noise, NOISE_WEIGHT, np.where(thread_table.is_agent, SUB_AGENT_WEIGHT, 1.0))

@@ -12,14 +12,16 @@ class Hit:
     piece: int = 0
     is_title: bool = False  # `event` is then only where the thread opens
     is_later: bool = False  # the latest strong match, shown because a thread may change its mind
-    note: str = ""  # what matched, if it is in the thread's margin. `is_title` is then true as well.
+    note: str = ""  # what matched, if it is in the thread's annotations. `is_title` is then true as well.
     reply: Event | None = None
     context: list[Event] = field(default_factory=list)
 
     @property
     def outside(self) -> str:
         """What kind of text matched, if it was no event's."""
-        return "note" if self.note else "title" * self.is_title
+        if self.note:
+            return "note"
+        return "title" if self.is_title else ""
 
 
 @dataclass

@@ -21,8 +21,25 @@ from retrieval.search.thread_table import ThreadTable
 
 # For telling the user which of them emptied a search.
 FILTERS = (
-    *("since", "until", "source", "content_type", "exclude_content_type", "project", "branch", "model", "tag"),
-    *("tool_name", "thread_id", "startswith", "agents", "types", "path", "path_ops", "commit", "pr", "starred"),
+    "since",
+    "until",
+    "source",
+    "content_type",
+    "exclude_content_type",
+    "project",
+    "branch",
+    "model",
+    "tag",
+    "tool_name",
+    "thread_id",
+    "startswith",
+    "agents",
+    "types",
+    "path",
+    "path_ops",
+    "commit",
+    "pr",
+    "starred",
 )
 SEARCHED = frozenset(addresses.KINDS) - {"echo"}
 
@@ -50,7 +67,7 @@ class Scope:
             self.thread_filter &= condition
         self.listing = code.listing(request)
         if self.listing:
-            self.thread_filter &= Q(pk__in=among(list(self.listing.entries)))
+            self.thread_filter &= Q(pk__in=among(list(self.listing.threads)))
 
     @cached_property
     def kinds(self) -> set[str]:
@@ -134,9 +151,9 @@ def _thread_conditions(request: SearchRequest) -> list[Q]:
     conditions = []
     if request.source:
         known = set(Log.objects.values_list("source", flat=True).distinct())
-        if not known.issuperset(request.source) and (
-            unknown := set(request.source) - (known := known | set(registry.load().providers))
-        ):
+        if not known.issuperset(request.source):
+            known |= set(registry.load().providers)  # Only now, since loading them is slow.
+        if unknown := set(request.source) - known:
             raise UsageError(f"source cannot be {min(unknown)!r}. The valid values are: {', '.join(sorted(known))}.")
         conditions.append(Q(source__in=request.source))
     if request.project:

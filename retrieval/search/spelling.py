@@ -24,7 +24,7 @@ def completed(term: Term) -> Term:
 
 
 def corrected(term: Term) -> Term | None:
-    """For a term that matches nothing: the word that it starts or misspells, or the two that it joins."""
+    """Replaces a term that matches nothing with the word that it starts or misspells, or the two that it joins."""
     word = term.word
     if term.is_quoted or term.is_prefix or not word.isalpha() or not MIN_LETTERS <= len(word) <= 30:
         return None
@@ -62,7 +62,7 @@ def _nearest(term: Term) -> str | None:
 
 
 def close_to(word: str, candidates: list[str]) -> list[tuple[int, str]]:
-    """The few that it may be a typo of, the nearest first, each after its distance."""
+    """Returns the few candidates that a word may be a typo of, the nearest first, each after its distance."""
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 

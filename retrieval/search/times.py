@@ -55,11 +55,11 @@ def month(year: int, number: int) -> Period:
 
 
 def bound(name: str, text: str) -> Period:
-    """A day, a month, or an instant."""
+    """Reads the value of `since` or `until` as a day, a month or an instant."""
     value = text.strip().lower()
     try:
         if value in ("today", "yesterday"):
-            return days(date.today() - timedelta(value == "yesterday"), 1)
+            return _named_day(value, date.today())
         if age := re.fullmatch(r"(\d+) ?([mhdw])", value):
             instant = datetime.now().astimezone() - timedelta(**{UNITS[age[2]]: int(age[1])})
         elif re.fullmatch(r"\d{4}-\d\d", value):
@@ -77,7 +77,7 @@ def bound(name: str, text: str) -> Period:
 
 
 def named_in(query: str) -> NamedTime | None:
-    """The time that a query speaks of. A date without a year may be in any recent one."""
+    """Finds the time that a query speaks of. A date without a year may be in any recent one."""
     today = date.today()
     for pattern in DATES:
         if match := pattern.search(query):
@@ -85,12 +85,14 @@ def named_in(query: str) -> NamedTime | None:
             years = [int(parts["year"])] if parts.get("year") else range(today.year - 9, today.year + 1)
             if periods := [period for year in years if (period := _dated(year, parts.get("month"), parts.get("day")))]:
                 return NamedTime(match[0], periods)
-    match = RELATIVE.search(query)
-    return (
-        NamedTime(match[0], [_relative({k: v.lower() for k, v in match.groupdict("").items()}, today)])
-        if match
-        else None
-    )
+    if match := RELATIVE.search(query):
+        words = {name: word.lower() for name, word in match.groupdict("").items()}
+        return NamedTime(match[0], [_relative(words, today)])
+    return None
+
+
+def _named_day(name: str, today: date) -> Period:
+    return days(today - timedelta(days=1) if name == "yesterday" else today, 1)
 
 
 def _dated(year: int, month_name: str | None, day: str | None) -> Period | None:
@@ -107,15 +109,18 @@ def _dated(year: int, month_name: str | None, day: str | None) -> Period | None:
 def _relative(parts: dict[str, str], today: date) -> Period:
     is_last = parts["which"] == "last"
     if parts["day"]:
-        return days(today - timedelta(parts["day"] == "yesterday"), 1)
+        return _named_day(parts["day"], today)
     if parts["weekday"]:
-        return days(today - timedelta((today.weekday() - WEEKDAYS.index(parts["weekday"]) - 1) % 7 + 1), 1)
+        days_ago = (today.weekday() - WEEKDAYS.index(parts["weekday"])) % 7 or 7
+        return days(today - timedelta(days_ago), 1)
     if parts["unit"]:
         length = {"day": 1, "week": 7, "month": 30}[parts["unit"]]
         return days(today - timedelta(int(parts["count"]) * length + length // 2), length)
     if parts["period"] == "week":
-        return days(today - timedelta(today.weekday() + 7 * is_last), 7)
+        monday = today - timedelta(today.weekday())
+        return days(monday - timedelta(weeks=1) if is_last else monday, 7)
     if parts["period"] == "month":
-        within = today.replace(day=1) - timedelta(is_last)
+        within = today.replace(day=1) - timedelta(days=1) if is_last else today
         return month(within.year, within.month)
-    return Period(month(today.year - is_last, 1).start, month(today.year - is_last, 12).end)
+    year = today.year - 1 if is_last else today.year
+    return Period(month(year, 1).start, month(year, 12).end)

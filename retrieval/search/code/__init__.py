@@ -9,7 +9,7 @@ __all__ = ["Listing", "listing"]
 
 
 def listing(request: SearchRequest) -> Listing | None:
-    """The threads that meet all of the request's code filters, described by the first of them."""
+    """Lists the threads that meet all of the request's code filters, described by the first of them."""
     found = []
     if request.commit:
         found.append(commits.threads_of(request.commit, request.repo))
@@ -21,5 +21,6 @@ def listing(request: SearchRequest) -> Listing | None:
         raise UsageError("repo goes with commit or pr. To search within a repository, use project or path.")
     if not found:
         return None
-    entries = {key: entry for key, entry in found[0].entries.items() if all(key in other.entries for other in found)}
-    return Listing(entries, [notice for one in found for notice in one.notices])
+    first, *others = found
+    in_all = {key: listed for key, listed in first.threads.items() if all(key in other.threads for other in others)}
+    return Listing(in_all, [notice for one in found for notice in one.notices])

@@ -1,3 +1,5 @@
+"""Finds the threads that made a git commit."""
+
 import os.path
 import posixpath
 import re
@@ -33,10 +35,11 @@ def threads_of(name: str, repo: str) -> Listing:
     files = commit.files()
     listing = Listing({thread: ListedThread((0, 0), event, "ran git commit") for thread, event in committers.items()})
     for thread, edits in _edits(commit, files[:MAX_FILES]).items():
-        note = f"edited {len(edits)} of the commit's {len(files)} files" + ", and ran git commit" * (
-            thread in committers
-        )
-        listing.entries[thread] = ListedThread((-len(edits), thread not in committers), max(edits.values()), note)
+        note = f"edited {len(edits)} of the commit's {len(files)} files"
+        if thread in committers:
+            note += ", and ran git commit"
+        rank = (-len(edits), thread not in committers)
+        listing.threads[thread] = ListedThread(rank, max(edits.values()), note)
     listing.notices.append(f"Commit {commit.sha[:10]} in {masked_line(str(commit.root), 100)}.")
     if len(files) > MAX_FILES:
         listing.notices.append(f"Only its first {MAX_FILES} files were looked up.")
@@ -59,7 +62,7 @@ def _find(name: str, repo: str) -> Commit | None:
 
 
 def _committers(sha: str) -> dict[int, int]:
-    """The threads in which `git commit` printed this id, each with that event."""
+    """Finds the threads in which `git commit` printed this id, each with that event."""
     if not SHA.fullmatch(sha):
         return {}
     expression = " OR ".join([f'"{sha[:7]}"*', *(f'"{sha[:length]}"' for length in range(7, 13))])
@@ -74,15 +77,18 @@ def _committers(sha: str) -> dict[int, int]:
 
 
 def _edits(commit: Commit, files: list[str]) -> dict[int, dict[str, int]]:
-    """For each thread, its last edit of each file between that file's previous commit and this one."""
-    made_at, checkouts = commit.made_at(), commit.checkouts()
+    """Finds, for each thread, its last edit of each file between that file's previous commit and this one."""
+    made_at = commit.made_at()
+    checkouts = commit.checkouts()
     edits: dict[int, dict[str, int]] = defaultdict(dict)
-    for file in files if made_at else ():
+    if made_at is None:
+        return edits
+    for file in files:
         touches = Touch.objects.filter(name=posixpath.basename(file), operation__in=CHANGES, path__endswith=f"/{file}")
         rows = touches.values_list("event", "path")
         # A transcript may reach the repository through a link, as /tmp does /private/tmp on macOS.
         events = [event for event, path in rows if os.path.realpath(path[: -len(file)]) in checkouts]
-        if not events or not made_at:
+        if not events:
             continue
         window = Event.objects.filter(pk__in=events, inherited=False, at__lt=made_at + SECOND)
         if previous := commit.previous_change(file):

@@ -1,3 +1,5 @@
+"""What a lookup in the code index returns."""
+
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,5 +12,5 @@ class ListedThread(NamedTuple):
 
 @dataclass
 class Listing:
-    entries: dict[int, ListedThread] = field(default_factory=dict)  # by thread key
+    threads: dict[int, ListedThread] = field(default_factory=dict)  # by thread key
     notices: list[str] = field(default_factory=list)

@@ -1,3 +1,5 @@
+"""Finds the events in which a commit or a pull request is named."""
+
 import re
 from collections.abc import Iterator
 
@@ -8,7 +10,7 @@ CHUNK = 500
 
 
 def mentions(expression: str, pattern: re.Pattern[str]) -> Iterator[tuple[Event, re.Match[str]]]:
-    """Every match of `pattern` in the events that the full-text `expression` finds, in order."""
+    """Yields every match of `pattern` in the events that the full-text `expression` finds, in order."""
     keys = sorted(set(addresses.event_of(postings.matching(expression)).tolist()))
     for start in range(0, len(keys), CHUNK):
         events = Event.objects.filter(pk__in=keys[start : start + CHUNK]).exclude(label=Event.ECHO)

@@ -1,3 +1,5 @@
+"""Finds the threads whose tools named a file."""
+
 import os.path
 import posixpath
 from collections.abc import Sequence
@@ -13,21 +15,19 @@ from retrieval.search.code.listing import ListedThread, Listing
 
 def threads_touching(path: str, operations: Sequence[str]) -> Listing:
     touches = Touch.objects.filter(_naming(path), Q(operation__in=operations) if operations else Q())
-    tallies: dict[int, FileActivity] = {}
+    activities: dict[int, FileActivity] = {}
     files: dict[int, set[str]] = {}
     for event, operation, file in touches.order_by("event", "pk").values_list("event", "operation", "path"):
         thread = addresses.thread_of(event)
-        tallies.setdefault(thread, FileActivity()).add(operation, event)
+        activities.setdefault(thread, FileActivity()).add(operation, event)
         files.setdefault(thread, set()).add(file)
     listing = Listing()
-    for thread, tally in tallies.items():
-        what = (
-            masked_line(min(files[thread])[-60:], 60)
-            if len(files[thread]) == 1
-            else counted(len(files[thread]), "file")
-        )
-        rank = (not tally.changes, not (tally.changes or tally.operations["read"]))
-        listing.entries[thread] = ListedThread(rank, tally.event, f"{tally} in {what}")
+    for thread, activity in activities.items():
+        paths = files[thread]
+        what = masked_line(min(paths)[-60:], 60) if len(paths) == 1 else counted(len(paths), "file")
+        # Threads that changed it come first, and then those that read it.
+        rank = (not activity.changes, not (activity.changes or activity.operations["read"]))
+        listing.threads[thread] = ListedThread(rank, activity.event, f"{activity} in {what}")
     return listing
 
 
@@ -36,7 +36,7 @@ def _glob(pattern: str) -> Q:
 
 
 def _naming(path: str) -> Q:
-    """A name, a partial path, a directory or a glob. Case counts, and a partial path is made of whole names."""
+    """Matches a name, partial path, directory or glob. Case counts, and a partial path is made of whole names."""
     if path.startswith(("~", "../")) or path in (".", ".."):
         path = os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111
     path = posixpath.normpath(path)

@@ -66,7 +66,8 @@ def test_markdown_contains_hostile_text(machine):
 
 
 def test_downloads(machine):
-    one, several = Claude("one").chat(SECRET, "Noted."), Claude("several").chat("Run it", "Ran.")
+    one = Claude("one").chat(SECRET, "Noted.")
+    several = Claude("several").chat("Run it", "Ran.")
     one.save(machine)
     several.save(machine)
     machine.write(f"{several.folder}/several/tool-results/out.txt", "long output")

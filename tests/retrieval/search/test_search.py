@@ -154,7 +154,8 @@ def test_prose_ranks_above_tool_traffic(machine):
 
 
 def test_close_terms_rank_above_scattered_ones(machine):
-    close, apart = older("close").reply("one two three four five retry budget"), Claude("apart").user("hello there")
+    close = older("close").reply("one two three four five retry budget")
+    apart = Claude("apart").user("hello there")
     assert ranked(machine, "retry budget", close, apart.reply("budget one two three four five retry")) == [
         "close",
         "apart",

@@ -53,7 +53,8 @@ def test_vectors_are_made_once_and_outlive_the_index(embedded):
 
 def test_an_interrupted_embed_keeps_the_newest_and_resumes(embedded, monkeypatch):
     next(embedded.archive.glob("vectors/*.db")).unlink()
-    real, calls = encoders.OnnxEncoder.passages, []
+    real = encoders.OnnxEncoder.passages
+    calls = []
 
     def stop_after_one(self, texts):
         calls.append(texts)
