@@ -37,7 +37,9 @@ WAY_IN = (
 
 class RefusalError(Exception):
     def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
-        self.status, self.message, self.headers = status, message, headers
+        self.status = status
+        self.message = message
+        self.headers = headers
 
     def response(self, path: str) -> Response:
         if path.startswith(("/api/", "/mcp")):
@@ -51,9 +53,12 @@ def is_mcp(scope: Scope) -> bool:
 
 class Access:
     def __init__(self, application: ASGIApp, key: str, exposure: Exposure, oauth_paths: Collection[str]) -> None:
-        self.application, self.key, self.exposure, self.oauth_paths = application, key, exposure, oauth_paths
+        self.application = application
+        self.key = key
+        self.exposure = exposure
+        self.oauth_paths = oauth_paths
         self.hosts = [*LOCAL_HOSTS, *filter(None, [urlsplit(exposure.public_url).hostname])]
-        self.meter = RateLimiter()
+        self.rate_limiter = RateLimiter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -61,9 +66,10 @@ class Access:
         headers = Headers(scope=scope)
         try:
             self._check_site(scope, headers)
-            if entry := self._entry(scope):
-                return await entry(scope, receive, send)
-            scope[GRANT] = grant = self._grant(scope, headers)
+            if sign_in := self._sign_in(scope):
+                return await sign_in(scope, receive, send)
+            grant = self._grant(scope, headers)
+            scope[GRANT] = grant
             _check_size(scope, headers, grant)
         except RefusalError as refusal:
             return await refusal.response(scope["path"])(scope, receive, send)
@@ -74,20 +80,22 @@ class Access:
         host = headers.get("host", "")
         if host.lower().partition(":")[0] not in self.hosts:
             raise RefusalError(400, f"Threadark answers only as {' or '.join(self.hosts)}.")
-        own = f"{scope['scheme']}://{host}"
-        if headers.get("origin", own) not in (own, self.exposure.public_url or own):
+        this_site = f"{scope['scheme']}://{host}"
+        if headers.get("origin", this_site) not in (this_site, self.exposure.public_url or this_site):
             raise RefusalError(403, "Requests from other sites are refused.")
 
-    def _entry(self, scope: Scope) -> Response | None:
+    def _sign_in(self, scope: Scope) -> Response | None:
         """The key in an address becomes a cookie."""
         query = parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
         if not (scope["method"] == "GET" and self._is_key(dict(query).get("key", ""))):
             return None
         rest = urlencode([pair for pair in query if pair[0] != "key"])
-        entry = RedirectResponse("/" + scope["path"].lstrip("/\\") + (f"?{rest}" if rest else ""), 302)
+        redirect = RedirectResponse("/" + scope["path"].lstrip("/\\") + (f"?{rest}" if rest else ""), 302)
         is_secure = bool(self.exposure.public_url)
-        entry.set_cookie(_cookie(scope), self.key, COOKIE_SECONDS, secure=is_secure, httponly=True, samesite="lax")
-        return entry
+        redirect.set_cookie(
+            _cookie_name(scope), self.key, COOKIE_SECONDS, secure=is_secure, httponly=True, samesite="lax"
+        )
+        return redirect
 
     def _grant(self, scope: Scope, headers: Headers) -> access.Grant:
         if scope["path"] in self.oauth_paths:
@@ -97,13 +105,15 @@ class Access:
         if scheme.lower() == "bearer" and (grant := self._bearer(scope, secret.strip())):
             scope["threadark.is_bearer"] = True
             return grant
-        if self._is_key(cookie_parser(headers.get("cookie", "")).get(_cookie(scope), "")) and not is_mcp(scope):
+        if self._is_key(cookie_parser(headers.get("cookie", "")).get(_cookie_name(scope), "")) and not is_mcp(scope):
             return access.OWNER
         # Behind a proxy, the whole world comes from loopback.
         if scope["path"] in OPEN_PATHS and not self.exposure.public_url:
             return VISITOR
-        metadata = f' resource_metadata="{threads.viewer()}{oauth.RESOURCE_PATH}"' * self.exposure.oauth
-        raise RefusalError(401, WAY_IN, {"WWW-Authenticate": f"Bearer{metadata}"})
+        challenge = "Bearer"
+        if self.exposure.oauth:
+            challenge += f' resource_metadata="{threads.viewer()}{oauth.RESOURCE_PATH}"'
+        raise RefusalError(401, WAY_IN, {"WWW-Authenticate": challenge})
 
     def _bearer(self, scope: Scope, secret: str) -> access.Grant | None:
         if self._is_key(secret):
@@ -123,7 +133,7 @@ class Access:
         return token.grant
 
     def _count(self, key: str, limit: int) -> None:
-        if seconds := self.meter.seconds_to_wait(key, limit):
+        if seconds := self.rate_limiter.seconds_to_wait(key, limit):
             message = f"That is over the limit of {limit:,} requests a minute. Try again in {seconds} seconds."
             raise RefusalError(429, message, {"Retry-After": str(seconds)})
 
@@ -131,7 +141,7 @@ class Access:
         return compare_digest(text.encode(errors="replace"), self.key.encode())
 
 
-def _cookie(scope: Scope) -> str:
+def _cookie_name(scope: Scope) -> str:
     """Cookies do not tell ports apart, and two archives may be served at once."""
     return f"threadark_{scope['server'][1]}"
 
@@ -140,6 +150,7 @@ def _check_size(scope: Scope, headers: Headers, grant: access.Grant) -> None:
     if "transfer-encoding" in headers:
         raise RefusalError(411, "Send a Content-Length, so that the size can be checked first.")
     is_upload = scope["path"] in UPLOAD_PATHS and grant.has_role(access.MAINTAINER) and not grant.projects
-    if int(headers.get("content-length", 0)) > (limit := MAX_UPLOAD_BYTES if is_upload else MAX_BODY_BYTES):
-        remedy = " `threadark ingest PATH` takes more." * is_upload
+    limit = MAX_UPLOAD_BYTES if is_upload else MAX_BODY_BYTES
+    if int(headers.get("content-length", 0)) > limit:
+        remedy = " `threadark ingest PATH` takes more." if is_upload else ""
         raise RefusalError(413, f"That is over the limit of {limit >> 20:,} MB.{remedy}")

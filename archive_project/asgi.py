@@ -23,18 +23,20 @@ tools = server.build(lambda context: context.request.scope[GRANT], with_connecto
 unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 mcp = tools.streamable_http_app(stateless_http=True, json_response=True, transport_security=unchecked)
 oauth_routes = oauth.routes() if exposure.oauth else []
-oauth_paths, authorisation = {route.path for route in oauth_routes}, Router(oauth_routes)
+oauth_paths = {route.path for route in oauth_routes}
+authorisation = Router(oauth_routes)
 
 
 async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
     if scope["type"] == "lifespan":
         await mcp(scope, receive, send)
     elif is_mcp(scope):
-        await mcp(
-            {**scope, "path": "/mcp"}, receive, send
-        )  # A redirect to drop the slash would lose the proxy's https.
+        # A redirect to drop the slash would lose the proxy's https.
+        await mcp({**scope, "path": "/mcp"}, receive, send)
+    elif scope["path"] in oauth_paths:
+        await authorisation(scope, receive, send)
     else:
-        await (authorisation if scope["path"] in oauth_paths else pages)(scope, receive, send)
+        await pages(scope, receive, send)
 
 
 application = Access(dispatch, address.owner_key(), exposure, oauth_paths)

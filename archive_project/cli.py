@@ -59,7 +59,8 @@ def usage() -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     verb, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if verb == "help" and arguments:
-        verb, arguments = arguments[0], ["--help"]
+        verb = arguments[0]
+        arguments = ["--help"]
     if verb in ("help", "--help", "-h"):
         print(usage())
         return 0

@@ -27,12 +27,14 @@ class Job:
         self._saved = 0.0
 
     def advance(self, done: int, total: int) -> None:
-        self.done, self.total = done, total
+        self.done = done
+        self.total = total
         if time.monotonic() - self._saved > SECONDS_BETWEEN_SAVES:
             self.save()
 
     def save(self) -> None:
-        self._saved, draft = time.monotonic(), _path(self.name).with_suffix(".new")
+        self._saved = time.monotonic()
+        draft = _path(self.name).with_suffix(".new")
         with suppress(OSError):  # On a full disk, the job itself will say so.
             draft.write_text(json.dumps(asdict(self)))
             draft.replace(_path(self.name))
@@ -69,5 +71,6 @@ def running(name: str) -> Iterator[Job]:
         job.error = f"The {name} job failed with {error!r}. Run `threadark {name}` to see more."
         raise
     finally:
-        job.is_running, job.at = False, now()
+        job.is_running = False
+        job.at = now()
         job.save()

@@ -18,21 +18,21 @@ class DumpOut(Schema):
     note: str
 
 
-@api.post("/upload", response={202: DumpOut})
+@api.post("/upload", url_name="upload", response={202: DumpOut})
 def upload(request: HttpRequest, file: File[UploadedFile]) -> Status[dumps.Dump]:
     """Queue an export for import. `GET /api/uploads` has the outcome."""
     access.require(access.MAINTAINER, everywhere=True)
     return Status(202, dumps.receive(file.name or "", file.chunks()))
 
 
-@api.get("/uploads", response=list[DumpOut])
+@api.get("/uploads", url_name="uploads", response=list[DumpOut])
 def uploads(request: HttpRequest) -> list[dumps.Dump]:
     """What is waiting in the dumps folder, and the latest outcomes."""
     access.require(access.MAINTAINER, everywhere=True)
     return dumps.listing()
 
 
-@pages.get("/upload")
+@pages.get("/upload", url_name="upload")
 def upload_page(request: HttpRequest) -> HttpResponse:
     listing = dumps.listing()
     context = {
@@ -45,7 +45,7 @@ def upload_page(request: HttpRequest) -> HttpResponse:
     return render(request, "uploads/dumps.html" if request.headers.get("HX-Request") else "uploads/page.html", context)
 
 
-@pages.post("/upload")
+@pages.post("/upload", url_name="upload")
 def upload_form(request: HttpRequest, file: File[UploadedFile]) -> HttpResponse:
     dumps.receive(file.name or "", file.chunks())
     return redirect("/upload")

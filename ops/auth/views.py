@@ -13,7 +13,7 @@ from ops.auth import oauth, tokens
 pages = Router()
 
 
-@pages.get("/consent/{key}")
+@pages.get("/consent/{key}", url_name="consent")
 def consent(request: HttpRequest, key: str) -> HttpResponse:
     return _form(request, key)
 
@@ -26,7 +26,7 @@ def _form(request: HttpRequest, key: str, **given: str) -> HttpResponse:
     return response
 
 
-@pages.post("/consent/{key}")
+@pages.post("/consent/{key}", url_name="consent")
 def answer(
     request: HttpRequest,
     key: str,

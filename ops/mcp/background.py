@@ -16,7 +16,8 @@ class CatchUp(threading.Thread):
         super().__init__(daemon=True)
         # -P: the client's working directory may hold packages with the same names as ours.
         self.command = ["nice", sys.executable, "-P", "-m", "archive_project", *arguments]
-        self.wanted, self.stopping = threading.Event(), threading.Event()
+        self.wanted = threading.Event()
+        self.stopping = threading.Event()
         self.then = then
         self.starting = threading.Lock()
         self.process: subprocess.Popen[bytes] | None = None

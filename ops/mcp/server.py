@@ -29,12 +29,13 @@ def build(
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         on_call()
-        arguments = params.name, params.arguments or {}, grant_of(context)
+        call = sync_to_async(tools.call)
         try:
-            text, failed = await sync_to_async(tools.call)(*arguments, with_connectors=with_connectors), False
+            text = await call(params.name, params.arguments or {}, grant_of(context), with_connectors=with_connectors)
         except ArchiveError as error:
-            text, failed = printable(str(error)).encode(errors="replace").decode(), True
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+            message = printable(str(error)).encode(errors="replace").decode()
+            return types.CallToolResult(content=[types.TextContent(type="text", text=message)], is_error=True)
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=False)
 
     return Server(
         "threadark",
@@ -46,10 +47,11 @@ def build(
 
 
 def _described(name: str, tool: tools.Tool) -> types.Tool:
-    only_reads = tool.role == access.READER
-    # A write only ever adds to the journal.
-    hints = {"idempotent_hint": True} if only_reads else {"destructive_hint": False}
-    annotations = types.ToolAnnotations(read_only_hint=only_reads, open_world_hint=False, **hints)  # type: ignore[arg-type]
+    if tool.role == access.READER:
+        annotations = types.ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
+    else:
+        # A write only ever adds to the journal.
+        annotations = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
     schema = options.schema(tool.request)
     return types.Tool(name=name, description=tool.description, input_schema=schema, annotations=annotations)
 

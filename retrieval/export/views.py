@@ -7,10 +7,10 @@ from ninja import Router
 from retrieval import threads
 from retrieval.export import formats
 
-router = Router()
+pages = Router()
 
 
-@router.get("/export/{thread_id}", url_name="export")
+@pages.get("/export/{thread_id}", url_name="export")
 def download(request: HttpRequest, thread_id: str, format: str = "", revision: int | None = None) -> HttpResponse:
     formats.check(format, revision)
     with threads.opened(thread_id) as thread:

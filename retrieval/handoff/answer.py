@@ -11,7 +11,8 @@ from retrieval.work import todos
 
 DEFAULT_CHARACTERS = 6000
 RECENT_PROMPTS = 4
-RECENT_REPLIES, MIN_STATE = 10, 200  # A last reply that is shorter comes with the last one that is not.
+RECENT_REPLIES = 10
+MIN_STATE = 200  # characters; a last reply that is shorter comes with the last one that is not
 MIN_GOAL = 12  # characters; "hi" is no goal
 
 
@@ -31,56 +32,79 @@ def packet(thread: Thread, budget: int = DEFAULT_CHARACTERS) -> str:
 
 
 def sections(thread: Thread, budget: int) -> list[Section]:
-    def quoted(heading: str, event: Event | None, weight: int) -> Section:
-        if event is None:
-            return Section(heading, [])
-        lines = [as_quotation(masked(event.text, 0, budget))]
-        return Section(f"{heading} (e{event.number})", lines, weight, f"around_event={event.number}")
-
     prompts = Event.objects.filter(OPENS_TURN, thread=thread, standing="").exclude(label="command").order_by("pk")
-    opening = list(prompts[:RECENT_PROMPTS])
-    goal = next((prompt for prompt in opening if len(prompt.text) >= MIN_GOAL), next(iter(opening), None))
-    recent = [prompt for prompt in prompts.reverse()[:RECENT_PROMPTS] if prompt != goal]
-    backwards = thread.events.filter(standing="").order_by("-pk")
-    replies, summary = (
-        list(backwards.filter(kind="assistant")[:RECENT_REPLIES]),
-        backwards.filter(kind="summary").first(),
-    )
-    reply = next(iter(replies), None)
-    telling = next((own for own in replies if len(own.text) >= MIN_STATE), reply)
-    state = quoted("Latest state", reply, 4)
-    if telling and telling != reply:
-        state.lines.append(f"Before that (e{telling.number}):\n{as_quotation(masked(telling.text, 0, budget))}")
-    asked = [
-        f"- e{prompt.number}{'' if reply and reply.pk > prompt.pk else ' (unanswered)'}: "
-        f"{masked_line(prompt.text, 400)}"
-        for prompt in recent
-    ]
-    written = [
-        f"From {'the user' if note.by == access.OWNER.name else f'the assistant {masked_line(note.by, 60)!r}'}:\n"
-        + as_quotation(
-            "\n".join([masked(note.text), *(f"[file {masked_line(own.name, 60)}]" for own in note.attachments)])
-        )
-        for note in reversed(annotations.of(thread).notes)
-    ]
-    todo_calls = list(todos.calls_of(thread))
-    open_todos = [todo for todo in todos.replayed(todo_calls) if todo.state == "open"]
-    is_old = bool(open_todos) and todos.is_passed_by(todo_calls[-1])
-    changed = [
-        f"- {masked_line(path.removeprefix(f'{thread.project}/'), 160)} (e{tally.event})"
-        for path, tally in files_of(thread)
-        if tally.changes
-    ]
+    goal = _first_of_length(list(prompts[:RECENT_PROMPTS]), MIN_GOAL)
+    requests = [prompt for prompt in prompts.reverse()[:RECENT_PROMPTS] if prompt != goal]
+    newest_first = thread.events.filter(standing="").order_by("-pk")
+    replies = list(newest_first.filter(kind="assistant")[:RECENT_REPLIES])
+    summary = newest_first.filter(kind="summary").first()
     return [
-        quoted("Goal", goal, 3),
-        Section("Notes, newest first", written, 3, "summary=notes"),
-        state,
-        Section(
-            "Open to-dos" + " (the list has not been kept up)" * is_old,
-            [f"- [ ] {masked_line(t.text, 200)} (e{t.event.number})" for t in open_todos],
-            3,
-        ),
-        Section("Files changed", changed, 2, "summary=files"),
-        Section("Latest requests, newest first", asked, 2, "summary=toc"),
-        quoted("Summary of the earlier part", summary, 2),
+        _quoted("Goal", goal, budget, weight=3),
+        _notes(thread),
+        _latest_state(replies, budget),
+        _open_todos(thread),
+        _changed_files(thread),
+        _latest_requests(requests, replies),
+        _quoted("Summary of the earlier part", summary, budget, weight=2),
     ]
+
+
+def _first_of_length(events: list[Event], length: int) -> Event | None:
+    """Returns the first that is long enough, or else the first of all."""
+    candidates = [event for event in events if len(event.text) >= length] or events
+    return candidates[0] if candidates else None
+
+
+def _quoted(heading: str, event: Event | None, budget: int, *, weight: int) -> Section:
+    if event is None:
+        return Section(heading, [])
+    lines = [as_quotation(masked(event.text, 0, budget))]
+    return Section(f"{heading} (e{event.number})", lines, weight, f"around_event={event.number}")
+
+
+def _latest_state(replies: list[Event], budget: int) -> Section:
+    last = replies[0] if replies else None
+    section = _quoted("Latest state", last, budget, weight=4)
+    substantial = _first_of_length(replies, MIN_STATE)
+    if substantial and substantial != last:
+        quotation = as_quotation(masked(substantial.text, 0, budget))
+        section.lines.append(f"Before that (e{substantial.number}):\n{quotation}")
+    return section
+
+
+def _notes(thread: Thread) -> Section:
+    lines = []
+    for note in reversed(annotations.of(thread).notes):
+        author = "the user" if note.by == access.OWNER.name else f"the assistant {masked_line(note.by, 60)!r}"
+        files = [f"[file {masked_line(file.name, 60)}]" for file in note.attachments]
+        quotation = as_quotation("\n".join([masked(note.text), *files]))
+        lines.append(f"From {author}:\n{quotation}")
+    return Section("Notes, newest first", lines, weight=3, more="summary=notes")
+
+
+def _open_todos(thread: Thread) -> Section:
+    calls = list(todos.calls_of(thread))
+    still_open = [todo for todo in todos.replayed(calls) if todo.state == "open"]
+    heading = "Open to-dos"
+    if still_open and todos.is_passed_by(calls[-1]):
+        heading += " (the list has not been kept up)"
+    lines = [f"- [ ] {masked_line(todo.text, 200)} (e{todo.event.number})" for todo in still_open]
+    return Section(heading, lines, weight=3)
+
+
+def _changed_files(thread: Thread) -> Section:
+    lines = [
+        f"- {masked_line(path.removeprefix(f'{thread.project}/'), 160)} (e{file.event})"
+        for path, file in files_of(thread)
+        if file.changes
+    ]
+    return Section("Files changed", lines, weight=2, more="summary=files")
+
+
+def _latest_requests(prompts: list[Event], replies: list[Event]) -> Section:
+    lines = []
+    for prompt in prompts:
+        is_answered = any(reply.pk > prompt.pk for reply in replies)
+        remark = "" if is_answered else " (unanswered)"
+        lines.append(f"- e{prompt.number}{remark}: {masked_line(prompt.text, 400)}")
+    return Section("Latest requests, newest first", lines, weight=2, more="summary=toc")

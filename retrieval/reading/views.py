@@ -21,7 +21,7 @@ from retrieval.search import engine
 from retrieval.search.request import SearchRequest
 from retrieval.search.snippets import Snippet
 
-router = Router()
+pages = Router()
 
 EVENTS_IN_WINDOW = 120
 EVENTS_BEFORE_TARGET = 10
@@ -76,7 +76,7 @@ def _last_of(events: QuerySet[Event]) -> list[Event]:
     return list(events.order_by("-pk")[:EVENTS_IN_WINDOW])[::-1]
 
 
-@router.get("/archive/{thread_id}/events", url_name="thread_events")
+@pages.get("/archive/{thread_id}/events", url_name="thread_events")
 def events(request: HttpRequest, thread_id: str, after: int = 0, before: int = 0) -> HttpResponse:
     with threads.opened(thread_id) as thread:
         if before:
@@ -94,14 +94,14 @@ def events(request: HttpRequest, thread_id: str, after: int = 0, before: int = 0
         return render(request, "reading/events.html", context)
 
 
-@router.get("/archive/{thread_id}/event/{int:number}", url_name="whole_event")
+@pages.get("/archive/{thread_id}/event/{int:number}", url_name="whole_event")
 def whole_event(request: HttpRequest, thread_id: str, number: int) -> HttpResponse:
     with threads.opened(thread_id) as thread:
         shown = DisplayedEvent(numbered(thread, number), is_whole=True)
         return render(request, "reading/body.html", {"thread": thread, "shown": shown})
 
 
-@router.get("/archive/{thread_id}/event/{int:number}/image/{int:position}", url_name="event_image")
+@pages.get("/archive/{thread_id}/event/{int:number}/image/{int:position}", url_name="event_image")
 def image(request: HttpRequest, thread_id: str, number: int, position: int) -> HttpResponse:
     with threads.opened(thread_id) as thread:
         images = images_of(numbered(thread, number))
@@ -110,20 +110,20 @@ def image(request: HttpRequest, thread_id: str, number: int, position: int) -> H
     return HttpResponse(images[position].data, content_type=images[position].media_type)
 
 
-@router.get("/archive/{thread_id}/outline", url_name="thread_outline")
+@pages.get("/archive/{thread_id}/outline", url_name="thread_outline")
 def outline(request: HttpRequest, thread_id: str, after: int = 0) -> HttpResponse:
     with threads.opened(thread_id) as thread:
         return render(request, "reading/outline.html", {"thread": thread, "outline": Outline.of(thread, after)})
 
 
-@router.get("/archive/{thread_id}/files", url_name="thread_files")
+@pages.get("/archive/{thread_id}/files", url_name="thread_files")
 def files(request: HttpRequest, thread_id: str) -> HttpResponse:
     with threads.opened(thread_id) as thread:
         found = [(path.removeprefix(f"{thread.project}/"), activity) for path, activity in files_of(thread)]
     return render(request, "reading/files.html", {"thread": thread, "files": found[:MAX_LISTED], "count": len(found)})
 
 
-@router.get("/archive/{thread_id}/find", url_name="find_in_thread")
+@pages.get("/archive/{thread_id}/find", url_name="find_in_thread")
 def find(request: HttpRequest, thread_id: str, q: str = "") -> HttpResponse:
     matches = []
     with threads.opened(thread_id) as thread:
@@ -136,7 +136,7 @@ def find(request: HttpRequest, thread_id: str, q: str = "") -> HttpResponse:
     return render(request, "reading/found.html", {"thread": thread, "matches": matches, "q": q.strip()})
 
 
-@router.get("/archive/{path:thread_id}", url_name="thread")
+@pages.get("/archive/{path:thread_id}", url_name="thread")
 def thread_page(request: HttpRequest, thread_id: str, event: int = 0, end: bool = False) -> HttpResponse:
     with threads.opened(thread_id) as thread:
         if end:

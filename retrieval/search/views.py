@@ -18,7 +18,7 @@ from retrieval.search.forms import SearchFilterForm
 from retrieval.search.request import SearchRequest
 from retrieval.search.results import ResultPage, ThreadResult
 
-router = Router()
+pages = Router()
 
 PAGE_SIZE = 20
 SNIPPET_WIDTH = 260
@@ -32,12 +32,12 @@ class DisplayedHit:
     snippet: SafeString
 
 
-@router.get("/search", url_name="search")
+@pages.get("/search", url_name="search")
 def search(request: HttpRequest) -> HttpResponse:
     return _page(request, "Search")
 
 
-@router.get("/threads", url_name="threads")
+@pages.get("/threads", url_name="threads")
 def listing(request: HttpRequest) -> HttpResponse:
     return _page(request, "Threads")
 
