@@ -53,10 +53,10 @@ class Ingester:
                 return False
             self._take_session(found, session, self._row(name))
             if session.stamp is not None and len(self.problems) == before:
-                self.batch.add(Stamp, key, stamp)
+                self.batch.add(Stamp, (key, stamp))
             self.batch.flush_if_due()
         if len(self.problems) == noted:
-            self.batch.add(Stamp, found.key, found.stamp ^ self.policy.stamp)
+            self.batch.add(Stamp, (found.key, found.stamp ^ self.policy.stamp))
         return True
 
     def catch_up(self, name: str, *, tidy: bool) -> None:

@@ -9,11 +9,12 @@ from conversations.models import notes as notes
 from conversations.models.fields import ROW_OF
 from conversations.models.logs import HAS_FAULTS, Log, Problem, Stamp
 from conversations.models.search import Passage, Word
-from conversations.models.threads import CHANGES, OPENS_TURN, Event, Thread, Touch
+from conversations.models.threads import ADDED_EVENT_FIELDS, CHANGES, OPENS_TURN, Event, Thread, Touch
 from conversations.models.titles import Anchor, Title
 from conversations.models.usage import Spend, Usage
 
 __all__ = [
+    "ADDED_EVENT_FIELDS",
     "CHANGES",
     "HAS_FAULTS",
     "OPENS_TURN",

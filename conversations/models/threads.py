@@ -1,10 +1,13 @@
 """Threads, their events, and the files that those name."""
 
+import dataclasses
+
 from django.db import models
 
 from conversations.models import addresses
 from conversations.models.fields import ROW_OF, PackedTextField
 from conversations.models.logs import Log
+from conversations.provider import items
 
 OPENS_TURN = models.Q(opens_turn=True)
 CHANGES = ("edit", "write", "delete")  # among the operations of a `Touch`
@@ -48,7 +51,7 @@ class Thread(models.Model):
 
 
 class Event(models.Model):
-    """Its primary key is its address, so a thread's events lie together and in order."""
+    """One message, call or result. Its primary key is its address, so a thread's events lie together and in order."""
 
     ECHO = "archive"  # the label of a call to this archive, and of its answer
 
@@ -87,6 +90,17 @@ class Event(models.Model):
             models.Index(fields=["marker", "thread"], condition=models.Q(marker__isnull=False), name="event_markers"),
             models.Index(fields=["thread", "at", "inherited"], condition=OPENS_TURN, name="event_turn_times"),
         ]
+
+
+# Projection has a rule of its own for each of these.
+_CORE_EVENT_FIELDS = {"id", "kind", "text", "at", "label", "tool", "model", "failed", "inherited"}
+# Any other field that both a provider's event and `Event` have is copied as it is, and is kept when the event is
+# salvaged. It must hold a string, a number or a boolean, and have a default.
+ADDED_EVENT_FIELDS: tuple[str, ...] = tuple(
+    field.name
+    for field in dataclasses.fields(items.Event)
+    if field.name not in _CORE_EVENT_FIELDS and hasattr(Event, field.name)
+)
 
 
 class Touch(models.Model):

@@ -163,6 +163,15 @@ class Layout:
                 part.put(fields["slot"] + step, place.first_line, fields["n"], place.offset)
 
     @property
+    def session_id(self) -> str:
+        return str(self.header.get("session_id", ""))
+
+    @property
+    def parent(self) -> str | None:
+        """The session id of the thread that started this one."""
+        return self.header.get("parent")
+
+    @property
     def current_revision(self) -> int:
         return max((part.revision for part in self.current.values()), default=1)
 

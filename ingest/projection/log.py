@@ -11,15 +11,16 @@ from conversations.truth import lengths
 from conversations.truth.layout import Layout, NotAnAppendError
 from conversations.truth.reader import LogReader
 from ingest.projection.batch import Batch
+from ingest.projection.checkpoint import Checkpoint
 from ingest.projection.outputs import WholeLog, importers_for, is_imported
 from ingest.projection.parsing import Parsed, ParserState, RevisionParser
 from ingest.projection.threads import ThreadWriter, WriterState
 
-UNFINISHED = 0  # as a parser version
+UNFINISHED = 0  # the parser version of a log whose projection has not ended
 
 
 class Projection:
-    """Also saves `row`, with whatever else the caller has set on it."""
+    """One log's projection. It also saves `row`, with whatever else the caller has set on it."""
 
     def __init__(self, providers: Mapping[str, api.Provider], log: LogReader, row: models.Log, batch: Batch) -> None:
         self.provider = providers[row.source]
@@ -42,21 +43,21 @@ class Projection:
             try:
                 if checkpoint is None:
                     raise NotAnAppendError
-                self._carry_on(ParserState(**checkpoint["parsing"]), WriterState(**checkpoint["threads"]))
+                self._carry_on(Checkpoint.from_json(checkpoint))
             except NotAnAppendError:
                 self._start_over(layout if layout and not layout.is_summary else self.log.layout())
         self.batch.close_log()
 
-    def _carry_on(self, progress: ParserState, memory: WriterState) -> None:
+    def _carry_on(self, checkpoint: Checkpoint) -> None:
         before = Layout.from_summary(self.row.layout)
         layout = self.log.layout(Layout.from_summary(self.row.layout))
         imported = (part for name, part in layout.current.items() if self._is_imported(name))
         if any(part.place(part.slots).line > before.lines for part in imported):
             raise NotAnAppendError
-        writer = ThreadWriter(self.batch, self.row, layout, memory, list(self.row.threads.all()))
-        parsing = RevisionParser(self.provider, self.log, layout, list(layout.current.values()), progress)
-        self._write(parsing.appended(before), writer)
-        self._finish(layout, progress, writer)
+        writer = ThreadWriter(self.batch, self.row, layout, checkpoint.writer, list(self.row.threads.all()))
+        parser = RevisionParser(self.provider, self.log, layout, list(layout.current.values()), checkpoint.parser)
+        self._write(parser.appended(before), writer)
+        self._finish(layout, checkpoint.parser, writer)
 
     def _start_over(self, layout: Layout) -> None:
         truth = self.log.truth
@@ -72,14 +73,15 @@ class Projection:
         layout.header = layout.header or rescued.header
         layout.modified = layout.modified or rescued.modified
         self.row.revisions = max(1, len(layout.revisions()))
+        # The threads keep their keys, and nothing else.
         blanks = [models.Thread(pk=thread.pk, uid=thread.uid) for thread in threads]
         writer = ThreadWriter(self.batch, self.row, layout, WriterState(), blanks)
         whole = WholeLog(self.providers, self.log, layout)
         self._write(whole.outputs(rescued.events), writer)
         if whole.history:
-            writer.memory.is_rewritten = True
-            writer.memory.earlier = whole.history.earlier_identities()
-        self._finish(layout, whole.progress, writer)
+            writer.state.is_rewritten = True
+            writer.state.earlier = whole.history.earlier_identities()
+        self._finish(layout, whole.state, writer)
         if rescued.events or layout.unplaced:
             self.row.checkpoint = None  # An append may bring the very events that were salvaged.
 
@@ -92,34 +94,32 @@ class Projection:
             if self.batch.is_full():
                 self.batch.flush()
 
-    def _finish(self, layout: Layout, progress: ParserState, writer: ThreadWriter) -> None:
+    def _finish(self, layout: Layout, state: ParserState, writer: ThreadWriter) -> None:
         writer.finish()
         for thread in writer.threads.values():
-            thread.resume = self._resume(thread, layout)
+            thread.resume = self._resume_command(thread, layout)
         row = self.row
         lengths.note(self.log.truth, row.name, lengths.Length(layout.lines, layout.size))
         row.size = layout.size
         row.parser_version = self.provider.version
         row.layout = layout.summary()
-        row.is_degraded = progress.is_degraded
-        row.unparsed = progress.unparsed or progress.silent * (not progress.events)
+        row.is_degraded = state.is_degraded
+        row.unparsed = state.sample_offsets
         row.modified = datetime.fromisoformat(layout.modified[-1]) if layout.modified else datetime.now(UTC)
         row.damaged = layout.damaged
-        row.unknown = progress.unknown
-        row.unindexed = progress.unindexed
-        row.first_unindexed = progress.first_unindexed
+        row.unknown = state.unknown
+        row.unindexed = state.unindexed
+        row.first_unindexed = state.first_unindexed
         if self.provider.parser.resumable and not all(map(self._is_imported, layout.current)):
-            row.checkpoint = {"parsing": vars(progress), "threads": vars(writer.memory)}
+            row.checkpoint = Checkpoint(state, writer.state).as_json()
 
-    def _resume(self, thread: models.Thread, layout: Layout) -> str:
+    def _resume_command(self, thread: models.Thread, layout: Layout) -> str:
         parts = sorted(layout.current.values(), key=lambda part: part.form == "file")
         session_id = thread.parent_session_id or thread.session_id
         if not parts or session_id.startswith("-"):  # It would be read as a flag.
             return ""
+        resumable = api.Resumable(session_id, thread.project, parts[0].origin, list(layout.current))
         try:
-            return (
-                self.provider.resume(api.Resumable(session_id, thread.project, parts[0].origin, list(layout.current)))
-                or ""
-            )
+            return self.provider.resume(resumable) or ""
         except Exception:  # A provider's fault here is not worth the thread.
             return ""

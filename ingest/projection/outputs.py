@@ -19,7 +19,7 @@ class WholeLog:
         self.importers = importers_for(source_of(log.name), providers)
         self.log = log
         self.layout = layout
-        self.progress = ParserState()
+        self.state = ParserState()
         self.history: History | None = None  # if it has several revisions; known once `outputs` has been called
 
     def outputs(self, rescued: Iterable[Fields] = ()) -> Iterable[Parsed]:
@@ -50,7 +50,7 @@ class WholeLog:
         revisions = layout.revisions()
         native = [[part for part in parts if not is_imported(part.name, self.importers)] for parts in revisions]
         *earlier, current = worth_parsing([parts for parts in native if parts]) or [[]]
-        outputs: Iterable[Parsed] = RevisionParser(self.provider, log, layout, current, self.progress).everything()
+        outputs: Iterable[Parsed] = RevisionParser(self.provider, log, layout, current, self.state).everything()
         past: list[Iterable[Parsed]] = [
             RevisionParser(self.provider, log, layout, parts, ParserState()).everything() for parts in earlier
         ]
@@ -58,8 +58,8 @@ class WholeLog:
         renderings = worth_parsing([[part] for parts in revisions for part in parts if part.name in self.importers])
         for parts in reversed(renderings):
             stands_in = not current and parts is renderings[-1]
-            progress = self.progress if stands_in else ParserState()
-            rendering = RevisionParser(self.importers[parts[0].name], log, layout, parts, progress).everything()
+            state = self.state if stands_in else ParserState()
+            rendering = RevisionParser(self.importers[parts[0].name], log, layout, parts, state).everything()
             if stands_in:
                 outputs = rendering
             else:

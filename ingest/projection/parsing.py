@@ -16,6 +16,7 @@ from ingest.projection.unparsed import has_prose, is_message
 
 MAX_RECORD_BYTES = 64 << 20
 MAX_UNKNOWN_TYPES = 100
+MAX_TYPE_CHARACTERS = 80
 SAMPLES = 3
 
 
@@ -34,35 +35,37 @@ Parsed = NumberedEvent | api.Usage | api.Facts | api.Title | api.Anchor | api.Re
 class ParserState:
     """Where parsing stands. It is saved as JSON between passes."""
 
-    state: dict[str, Any] = field(default_factory=dict)  # the parser's own
+    remembered: dict[str, Any] = field(default_factory=dict)  # by the provider's parser, as `Parser.state`
     wanted: list[str] = field(default_factory=list)  # side files that the parser asked for in vain
-    last_fed: int = 0
-    unknown: dict[str, int] = field(default_factory=dict)
+    last_fed: int = 0  # a line of the log
+    unknown: dict[str, int] = field(default_factory=dict)  # how many records of each unknown type
     unindexed: int = 0
     first_unindexed: str = ""
     events: int = 0
     missed: int = 0  # records of unknown types that hold prose
-    silent: list[int] = field(
-        default_factory=list
-    )  # offsets of what looks like messages, while there is no event at all
-    unparsed: list[int] = field(default_factory=list)  # offsets of unknown records: the first few of each type
+    # The offsets of a few records that look like messages, noted while there is no event at all.
+    silent: list[int] = field(default_factory=list)
+    # The offsets of unknown records: the first few of each type.
+    unparsed: list[int] = field(default_factory=list)
 
     @property
     def is_degraded(self) -> bool:
-        return self.missed >= max(2, self.events / 4) if self.events else bool(self.missed or self.silent)
+        if not self.events:
+            return bool(self.missed or self.silent)
+        return self.missed >= max(2, self.events / 4)
+
+    @property
+    def sample_offsets(self) -> list[int]:
+        """The records to show to whoever mends the parser."""
+        return self.unparsed if self.unparsed or self.events else self.silent
 
 
 class RevisionParser:
-    def __init__(
-        self, provider: api.Provider, log: LogReader, layout: Layout, parts: list[Part], progress: ParserState
-    ):
+    def __init__(self, provider: api.Provider, log: LogReader, layout: Layout, parts: list[Part], state: ParserState):
         self.log = log
-        self.progress = progress
+        self.state = state
         self.parts = {part.name: part for part in parts}
-        header = layout.header
-        self.parser = provider.parser(
-            header.get("session_id", ""), header.get("parent"), progress.state, self._side_file
-        )
+        self.parser = provider.parser(layout.session_id, layout.parent, state.remembered, self._side_file)
         self.after_line = 0
         self.taken: set[int] = set()  # side files that need no feeding any more
         self.positions: dict[int, int] = {}  # how many events each record has given
@@ -78,7 +81,7 @@ class RevisionParser:
     def appended(self, before: Layout) -> Iterator[Parsed]:
         """The outputs of the records that are new since `before`."""
         self.after_line = before.lines
-        if any(name in self.parts for name in self.progress.wanted):
+        if any(name in self.parts for name in self.state.wanted):
             raise NotAnAppendError
         for part, slot, place in self._in_log_order():
             earlier = before.parts.get(part.id)
@@ -94,7 +97,7 @@ class RevisionParser:
             raise NotAnAppendError
         if self.parser.expects_json(part.name) and not isinstance(api.loads(old.inline), dict):
             return False
-        if old.inline != new.inline or self.progress.last_fed != new_place.first_line:
+        if old.inline != new.inline or self.state.last_fed != new_place.first_line:
             raise NotAnAppendError
         return True
 
@@ -115,10 +118,11 @@ class RevisionParser:
             return []
         if part.form == "file":
             self.taken.add(part.id)
-        self.progress.last_fed = record.line
+        self.state.last_fed = record.line
         try:
-            if not self.progress.events and len(self.progress.silent) < SAMPLES and is_message(record.raw, record.data):
-                self.progress.silent.append(record.offset)
+            needs_samples = not self.state.events and len(self.state.silent) < SAMPLES
+            if needs_samples and is_message(record.raw, record.data):
+                self.state.silent.append(record.offset)
             items = list(self.parser.feed(record))
             return self._outputs(items, record) if items else []
         except Exception as error:  # Transcripts hold every shape of value, and one costs only its own record.
@@ -150,7 +154,8 @@ class RevisionParser:
             return api.Record(part.name, key, raw, data, place.first_line, place.offset)
         is_being_written = part.form == "lines" and not content.end
         if raw.strip(b" \t\r\n\xef\xbb\xbf") and not is_being_written:
-            self._report(part, f"{'line' if part.form == 'lines' else 'record'} {key} is not a JSON object")
+            noun = "line" if part.form == "lines" else "record"
+            self._report(part, f"{noun} {key} is not a JSON object")
         return None
 
     def _is_binary(self, blob: str) -> bool:
@@ -163,8 +168,8 @@ class RevisionParser:
     def _side_file(self, name: str) -> api.Record | None:
         part = self.parts.get(name)
         if part is None:
-            if name not in self.progress.wanted:
-                self.progress.wanted.append(name)
+            if name not in self.state.wanted:
+                self.state.wanted.append(name)
             return None
         if part.form != "file" or not part.slots or part.id in self.taken or part.place(1).line <= self.after_line:
             return None
@@ -180,28 +185,39 @@ class RevisionParser:
             self.positions.clear()
         for item in items:
             if isinstance(item, api.Event):
-                record = item.record or fed
-                if record is None:
-                    raise ValueError("an event that comes from `finish` must name its record")
-                position = self.positions.get(record.line, 0)
-                number = record.event_number(position)
-                self.positions[record.line] = position + 1
-                item.record = None
-                if item.kind == "tool" or (item.text and not item.text.isspace()) or item.call_id:
-                    outputs.append(NumberedEvent(item, number, record.offset))
-                    self.progress.events += bool(item.text.strip())
+                numbered = self._number(item, fed)
+                has_text = bool(item.text) and not item.text.isspace()
+                if has_text:
+                    self.state.events += 1
+                if has_text or item.kind == "tool" or item.call_id:
+                    outputs.append(numbered)
             elif isinstance(item, api.Unknown):
-                unknown = self.progress.unknown
-                name = item.type[:80] if item.type[:80] in unknown or len(unknown) < MAX_UNKNOWN_TYPES else "(others)"
-                unknown[name] = unknown.get(name, 0) + 1
-                if about := item.record or fed:
-                    self.progress.missed += has_prose(about.data)
-                    if unknown[name] <= SAMPLES and len(self.progress.unparsed) < MAX_UNKNOWN_TYPES:
-                        self.progress.unparsed.append(about.offset)
+                self._count_unknown(item.type[:MAX_TYPE_CHARACTERS], item.record or fed)
             else:
                 outputs.append(item)
         return outputs
 
+    def _number(self, event: api.Event, fed: api.Record | None) -> NumberedEvent:
+        record = event.record or fed
+        if record is None:
+            raise ValueError("an event that comes from `finish` must name its record")
+        position = self.positions.get(record.line, 0)
+        self.positions[record.line] = position + 1
+        event.record = None
+        return NumberedEvent(event, record.event_number(position), record.offset)
+
+    def _count_unknown(self, record_type: str, record: api.Record | None) -> None:
+        counts = self.state.unknown
+        if record_type not in counts and len(counts) >= MAX_UNKNOWN_TYPES:
+            record_type = "(others)"
+        counts[record_type] = counts.get(record_type, 0) + 1
+        if record is None:
+            return
+        if has_prose(record.data):
+            self.state.missed += 1
+        if counts[record_type] <= SAMPLES and len(self.state.unparsed) < MAX_UNKNOWN_TYPES:
+            self.state.unparsed.append(record.offset)
+
     def _report(self, part: Part, reason: str) -> None:
-        self.progress.unindexed += 1
-        self.progress.first_unindexed = self.progress.first_unindexed or f"{part.fields['path']}: {reason}"
+        self.state.unindexed += 1
+        self.state.first_unindexed = self.state.first_unindexed or f"{part.fields['path']}: {reason}"

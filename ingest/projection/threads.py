@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import NamedTuple
 
 from django.db import transaction
 
@@ -12,13 +12,13 @@ from conversations import models
 from conversations import provider as api
 from conversations.index import fulltext, passages
 from conversations.lib import home
-from conversations.models import addresses
+from conversations.models import ADDED_EVENT_FIELDS, addresses
 from conversations.models.fields import pack
 from conversations.truth.layout import Layout, NotAnAppendError
 from conversations.truth.store import thread_id
 from ingest.extract import markers, segments
-from ingest.projection import history
-from ingest.projection.batch import Batch, stored_time
+from ingest.projection import bulk, history
+from ingest.projection.batch import Batch
 from ingest.projection.parsing import NumberedEvent, Parsed
 
 ANSI_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -34,11 +34,19 @@ MAX_OPEN_CALLS = 200
 MAX_KEYS_IN_MEMORY = 200_000
 
 
+class OpenCall(NamedTuple):
+    """A tool call whose result has not come yet."""
+
+    tool: str
+    label: str
+    edit_address: int | None  # the call's own, if it changes files unless it fails
+
+
 @dataclass
 class WriterState:
-    """What a later pass needs to know. It is saved as JSON."""
+    """What a `ThreadWriter` must know to carry on in a later pass. It is saved as JSON."""
 
-    open_calls: dict[str, list[Any]] = field(default_factory=dict)  # tool, label and address, by call id
+    open_calls: dict[str, OpenCall] = field(default_factory=dict)  # by call id
     titles: dict[str, int] = field(default_factory=dict)  # a hash of the last own title, by rank
     title_count: int = 0
     is_rewritten: bool = False
@@ -47,38 +55,38 @@ class WriterState:
 
 
 class ThreadWriter:
-    def __init__(self, batch: Batch, log: models.Log, layout: Layout, memory: WriterState, known: list[models.Thread]):
+    def __init__(self, batch: Batch, log: models.Log, layout: Layout, state: WriterState, known: list[models.Thread]):
         self.batch = batch
         self.log = log
         self.layout = layout
-        self.memory = memory
+        self.state = state
         self.known = {thread.uid: thread for thread in known}
-        self.threads: dict[str | None, models.Thread] = {}
-        self.keys: set[tuple[int, int]] = set()
+        self.threads: dict[str | None, models.Thread] = {}  # by inline sub-agent; None is the log's own
+        self.keys: set[tuple[int, int]] = set()  # the thread and key of each event seen
         self.stored: set[int] = set()  # threads with events in the index whose keys are not in `keys`
-        self.earlier = set(memory.earlier)
+        self.earlier = set(state.earlier)
         if log.name.startswith("threads/"):
             self._thread(None)
 
     def write(self, output: Parsed) -> None:
         if isinstance(output, api.Title):
-            self._title(output)
+            self._write_title(output)
         elif None not in self.threads:
             return  # A shared file has nothing to give but titles.
         elif isinstance(output, NumberedEvent):
-            self._event(output)
+            self._write_event(output)
         elif isinstance(output, api.Anchor):
-            self.batch.add(models.Anchor, self.threads[None].pk, self._key("anchor", output.id))
+            self.batch.add(models.Anchor, (self.threads[None].pk, self._key("anchor", output.id)))
         elif isinstance(output, api.Usage):
-            self._usage(output)
+            self._write_usage(output)
         elif isinstance(output, api.Facts):
-            self._facts(output)
+            self._write_facts(output)
         else:
             self._reclassify(output)
 
     def finish(self) -> None:
         for thread in self.threads.values():
-            if thread.uid not in self.memory.dated and self.layout.modified:
+            if thread.uid not in self.state.dated and self.layout.modified:
                 thread.started_at, thread.updated_at = sorted(map(datetime.fromisoformat, self.layout.modified))
             if not thread.is_named:
                 self.batch.untitled.add(thread.pk)
@@ -89,12 +97,13 @@ class ThreadWriter:
     def _thread(self, agent: str | None) -> models.Thread:
         if thread := self.threads.get(agent):
             return thread
-        header = self.layout.header
         uid = self.log.name.rpartition("/")[2].removesuffix(".jsonl")
-        session_id = header.get("session_id", uid)
-        parent = header.get("parent") or ""
+        session_id = self.layout.header.get("session_id", uid)
+        parent = self.layout.parent or ""
         if agent is not None:
-            uid, session_id, parent = thread_id(self.log.source, agent, f"inline/{uid}"), agent, session_id
+            uid = thread_id(self.log.source, agent, f"inline/{uid}")
+            parent = session_id
+            session_id = agent
         thread = self.known.get(uid)
         if thread is None or not thread.source:
             key = thread.id if thread else next(self.batch.thread_keys)
@@ -102,42 +111,44 @@ class ThreadWriter:
             thread.session_id = session_id
             thread.parent_session_id = parent
             thread.is_agent = bool(parent)
-            self.batch.add(models.Anchor, thread.id, self._key("thread", uid))
-            self.batch.add(models.Anchor, thread.id, self._key("session", session_id))
+            self.batch.add(models.Anchor, (thread.id, self._key("thread", uid)))
+            self.batch.add(models.Anchor, (thread.id, self._key("session", session_id)))
         elif thread.event_count:
             self.stored.add(thread.id)
         self.threads[agent] = thread
         self.batch.open.append(thread)
         return thread
 
-    def _note(self, thread: models.Thread, at: datetime | None, project: str, branch: str, model: str) -> None:
-        if at and thread.updated_at and thread.started_at and thread.uid in self.memory.dated:
+    def _update_thread(self, thread: models.Thread, at: datetime | None, project: str, branch: str, model: str) -> None:
+        if at and thread.updated_at and thread.started_at and thread.uid in self.state.dated:
             if at > thread.updated_at:
                 thread.updated_at = at
             elif at < thread.started_at:
                 thread.started_at = at
         elif at:
-            self.memory.dated.append(thread.uid)
+            self.state.dated.append(thread.uid)
             thread.started_at = thread.updated_at = at
         thread.project = thread.project or project
         if branch and branch != thread.branch:
-            thread.branch, thread.branches = branch, sorted({*thread.branches, branch})
+            thread.branch = branch
+            thread.branches = sorted({*thread.branches, branch})
         if model and model != thread.model:
-            thread.model, thread.model_names = model, sorted({*thread.model_names, model})
+            thread.model = model
+            thread.model_names = sorted({*thread.model_names, model})
 
-    def _facts(self, facts: api.Facts) -> None:
+    def _write_facts(self, facts: api.Facts) -> None:
         thread = self._thread(facts.agent)
-        self._note(thread, facts.at, facts.project, facts.branch, facts.model)
+        self._update_thread(thread, facts.at, facts.project, facts.branch, facts.model)
         thread.parent_session_id = facts.parent or thread.parent_session_id
         thread.is_agent = thread.is_agent or facts.is_agent or bool(facts.parent)
         thread.is_noise = thread.is_noise or facts.is_noise
 
-    def _usage(self, usage: api.Usage) -> None:
+    def _write_usage(self, usage: api.Usage) -> None:
         thread = self._thread(usage.agent)
         if usage.input or usage.output or usage.cache_read or usage.cache_write:
             self.batch.add_usage(thread.id, self._key("usage", usage.id), usage)
 
-    def _title(self, title: api.Title) -> None:
+    def _write_title(self, title: api.Title) -> None:
         if not title.text.strip():
             return
         is_own = not (title.anchor or title.session)
@@ -146,61 +157,70 @@ class ThreadWriter:
         elif None in self.threads:
             key = self._key("thread", self._thread(title.agent).uid)
             # Harnesses repeat the title after every turn, and settling it takes longer the longer the thread is.
-            place = f"{key}/{title.rank}"
-            text = api.fingerprint(title.text)
-            if self.memory.titles.get(place) == text:
+            ranked_key = f"{key}/{title.rank}"
+            digest = api.fingerprint(title.text)
+            if self.state.titles.get(ranked_key) == digest:
                 return
-            self.memory.titles[place] = text
+            self.state.titles[ranked_key] = digest
             self.batch.untitled.add(self._thread(title.agent).id)
         else:
             return
-        self.memory.title_count += 1
-        words = ANSI_CODE.sub("", title.text)
-        self.batch.add(models.Title, self.log.pk, key, title.rank, self.memory.title_count, is_own, not is_own, words)
+        self.state.title_count += 1
+        row = bulk.TitleRow(
+            log_id=self.log.pk,
+            key=key,
+            rank=title.rank,
+            position=self.state.title_count,
+            is_own=is_own,
+            is_pending=not is_own,
+            text=ANSI_CODE.sub("", title.text),
+        )
+        self.batch.add(models.Title, row)
 
-    def _event(self, numbered: NumberedEvent) -> None:
+    def _write_event(self, numbered: NumberedEvent) -> None:
         event = numbered.event
         thread = self._thread(numbered.event.agent)
         if self.earlier and history.identity(event) in self.earlier:
             raise NotAnAppendError
         key = None if event.id is None else self._key(event.id, event.text)
-        if (key is not None and self._is_replay(thread, key)) or thread.event_count == addresses.MAX_POSITION:
+        if key is not None and self._is_replay(thread, key):
             return
-        self._note(thread, event.at, event.cwd, event.branch, event.model)
+        if thread.event_count == addresses.MAX_POSITION:
+            return
+        self._update_thread(thread, event.at, event.cwd, event.branch, event.model)
         address = addresses.event(thread.id, thread.event_count + 1)
         if event.kind in ("tool", "tool_result"):
-            self._pair(event, address)
+            self._pair_call_and_result(event, address)
             if event.kind == "tool_result" and not event.text.strip():
                 return
         thread.event_count += 1
         if event.at:
             segments.note(thread.segments, thread.event_count, event.at, thread.branch)
         text = ANSI_CODE.sub("", event.text) if "\x1b" in event.text else event.text
-        standing = EARLIER if numbered.is_earlier else ABANDONED if event.abandoned else ""
-        self.batch.add(  # The driver binds an int several times as fast as a bool, hence the signs.
-            models.Event,
-            address,
-            thread.id,
-            numbered.number,
-            event.kind,
-            event.label,
-            stored_time(event.at),
-            event.tool,
-            event.model,
-            +event.failed,
-            +_opens_turn(event.kind, event.label),
-            +event.inherited,
-            standing,
-            markers.of(event.kind, event.tool, text),
-            key,
-            numbered.offset,
-            pack(text),
+        row = bulk.EventRow(
+            id=address,
+            thread_id=thread.id,
+            number=numbered.number,
+            kind=event.kind,
+            label=event.label,
+            at=bulk.stored_time(event.at),
+            tool=event.tool,
+            model=event.model,
+            failed=int(event.failed),
+            opens_turn=int(_opens_turn(event.kind, event.label)),
+            inherited=int(event.inherited),
+            standing=_standing(numbered),
+            marker=markers.of(event.kind, event.tool, text),
+            key=key,
+            offset=numbered.offset,
+            text=pack(text),
         )
+        self.batch.add(models.Event, row + tuple([getattr(event, name) for name in ADDED_EVENT_FIELDS]))
         thread.passage_count += self.batch.add_text(address, "echo" if event.label == ECHO else event.kind, text)
         for path, operation in event.touches:
             if not path.startswith("~"):
                 path = posixpath.normpath(posixpath.join(event.cwd or thread.project, path))
-            self.batch.add(models.Touch, address, posixpath.basename(path), path, operation)
+            self.batch.add(models.Touch, (address, posixpath.basename(path), path, operation))
 
     def _is_replay(self, thread: models.Thread, key: int) -> bool:
         if (thread.id, key) in self.keys:
@@ -210,29 +230,29 @@ class ThreadWriter:
             self.keys.clear()
             self.stored.update(thread.id for thread in self.threads.values())
         self.keys.add((thread.id, key))
-        return thread.id in self.stored and self.batch.has_stored(thread.id, key)
+        return thread.id in self.stored and bulk.has_event(thread.id, key)
 
-    def _pair(self, event: api.Event, address: int) -> None:
+    def _pair_call_and_result(self, event: api.Event, address: int) -> None:
         """Tells a result which tool it came from, and takes back the changes of a call that failed."""
-        calls = self.memory.open_calls
+        calls = self.state.open_calls
         if event.kind == "tool":
             if ARCHIVE_TOOL.search(event.tool) or ("threadark " in event.text and ARCHIVE_COMMAND.search(event.text)):
                 event.label = ECHO
             # A shell command that fails may well have changed files first.
-            is_edit = any(touch.operation in ("edit", "write", "delete") for touch in event.touches)
+            is_edit = any(touch.operation in models.CHANGES for touch in event.touches)
             is_shell = event.text.startswith(("command:", "cmd:"))
-            calls[event.call_id] = [event.tool, event.label, address if is_edit and not is_shell else None]
+            calls[event.call_id] = OpenCall(event.tool, event.label, address if is_edit and not is_shell else None)
             if len(calls) > MAX_OPEN_CALLS:
                 del calls[next(iter(calls))]
         elif call := calls.pop(event.call_id, None):
-            tool, label, edit = call
-            event.tool = event.tool or tool
-            event.label = ECHO if label == ECHO else event.label
-            if event.failed and edit:
-                self.batch.take_back_changes(edit)
+            event.tool = event.tool or call.tool
+            if call.label == ECHO:
+                event.label = ECHO
+            if event.failed and call.edit_address:
+                self.batch.take_back_changes(call.edit_address)
 
     def _reclassify(self, change: api.Reclassify) -> None:
-        if self.memory.is_rewritten:
+        if self.state.is_rewritten:
             raise NotAnAppendError  # The event may go by the number that an earlier revision gave it.
         self.batch.flush()
         thread = self.threads[None]
@@ -247,6 +267,12 @@ class ThreadWriter:
                     opens_turn=_opens_turn(change.kind, change.label),
                     marker=markers.of(change.kind, event.tool, event.text),
                 )
+
+
+def _standing(numbered: NumberedEvent) -> str:
+    if numbered.is_earlier:
+        return EARLIER
+    return ABANDONED if numbered.event.abandoned else ""
 
 
 def _opens_turn(kind: str, label: str) -> bool:

@@ -2,37 +2,24 @@
 
 from collections.abc import Iterable
 
-import orjson
-from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db import transaction
+from django.db.models import OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 
 from conversations.index import fulltext
 from conversations.lib import home
 from conversations.masking import unmasked_excerpt, unmasked_head
-from conversations.models import Anchor, Title, addresses
-from conversations.models.fields import unpack
+from conversations.models import OPENS_TURN, Anchor, Event, Thread, Title, addresses
+from conversations.models.fields import PackedTextField, among
+from ingest.projection import bulk
 
 INDEXED_CHARACTERS = 200
 KEPT_CHARACTERS = 800
 QUOTED_CHARACTERS = 4000  # of a first prompt, that a harness may have taken its title from
 
-# For each thread: its title as it stands, the best one on offer, and its first prompt.
-CANDIDATES = """
-    SELECT thread.id, thread.title, (
-        SELECT title.text FROM conversations_anchor AS anchor JOIN conversations_title AS title USING (key)
-        WHERE anchor.thread_id = thread.id ORDER BY title.rank DESC, title.position DESC, title.text LIMIT 1
-    ), coalesce((
-        SELECT text FROM conversations_event WHERE thread_id = thread.id AND opens_turn
-        AND NOT inherited AND label != 'command' AND text != '[image]' ORDER BY id LIMIT 1
-    ), (
-        SELECT text FROM conversations_event WHERE thread_id = thread.id AND opens_turn ORDER BY id LIMIT 1
-    ), '')
-    FROM conversations_thread AS thread WHERE thread.id IN (SELECT value FROM json_each(?))"""
-
 
 def keys_on_offer(keys: Iterable[int]) -> set[int]:
-    query = "SELECT key FROM conversations_title WHERE key IN (SELECT value FROM json_each(?))"
-    return {key for (key,) in connection.connection.execute(query, [orjson.dumps(list(keys)).decode()])}
+    return set(Title.objects.filter(key__in=among(list(keys))).values_list("key", flat=True))
 
 
 def threads_named_by(offers: QuerySet[Title]) -> set[int]:
@@ -51,23 +38,47 @@ def settle_pending() -> None:
 
 
 def settle(threads: set[int]) -> None:
+    """Gives each thread the best title on offer, or else its first prompt."""
+    if not threads:
+        return
+    candidates = Thread.objects.filter(pk__in=among(sorted(threads))).values_list(
+        "pk", "title", _best_offer(), _first_prompt()
+    )
+    settled = []
     passages = []
-    for thread, old, offered, prompt in connection.connection.execute(CANDIDATES, [str(sorted(threads))]).fetchall():
-        title = _title(offered, unpack(prompt))
-        connection.connection.execute(
-            "UPDATE conversations_thread SET title = ?, is_named = ? WHERE id = ?", [title, bool(offered), thread]
-        )
-        if title != old:
-            address = addresses.event(thread, addresses.TITLE_POSITION)
-            if old:
-                fulltext.remove(address, address)
-            if title:
-                passages += fulltext.rows(address, "title", title[:INDEXED_CHARACTERS])
+    for thread, old_title, offered, prompt in candidates:
+        title = _title(offered, prompt)
+        settled.append((title, bool(offered), thread))
+        if title == old_title:
+            continue
+        address = addresses.event(thread, addresses.TITLE_POSITION)
+        if old_title:
+            fulltext.remove(address, address)
+        if title:
+            passages += fulltext.rows(address, "title", title[:INDEXED_CHARACTERS])
+    bulk.set_titles(settled)
     fulltext.add(fulltext.PROSE, passages)
 
 
+def _best_offer() -> Subquery:
+    anchors = Anchor.objects.filter(thread=OuterRef(OuterRef("pk")))
+    offers = Title.objects.filter(key__in=anchors.values("key"))
+    return Subquery(offers.order_by("-rank", "-position", "text").values("text")[:1])
+
+
+def _first_prompt() -> Coalesce:
+    prompts = Event.objects.filter(OPENS_TURN, thread=OuterRef("pk")).order_by("pk")
+    telling = prompts.filter(inherited=False).exclude(label="command").exclude(text="[image]")
+    return Coalesce(
+        Subquery(telling.values("text")[:1]),
+        Subquery(prompts.values("text")[:1]),
+        Value(""),
+        output_field=PackedTextField(),
+    )
+
+
 def _title(offered: str | None, prompt: str) -> str:
-    """Never ends in half a secret, which would not be recognised, even if the harness made it by cutting the prompt."""
+    """A title must not end in half a secret, which masking would miss. The harness may have cut the prompt there."""
     prompt = prompt.strip()
     title = (offered or prompt).strip()
     opening = title.rstrip(".… ")

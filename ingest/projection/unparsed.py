@@ -12,7 +12,10 @@ def has_prose(value: object) -> bool:
         value = pending.pop()
         if isinstance(value, str) and value.count(" ", 0, 500) >= MIN_WORDS - 1:
             return True
-        pending += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        if isinstance(value, dict):
+            pending += value.values()
+        elif isinstance(value, list):
+            pending += value
     return False
 
 
