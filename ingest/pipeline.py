@@ -215,7 +215,7 @@ def _keep(noted: list[Problem], scanned: list[str]) -> list[Problem]:
     distinct = list({problem.what: problem for problem in [*noted, *drift.degraded_sources()]}.values())
     outdated = Problem.objects.filter(source__in=["", *scanned])
     if set(outdated.values_list("what", flat=True)) != {problem.what for problem in distinct}:
-        with transaction.atomic():
+        with home.index_lock(), transaction.atomic():
             outdated.delete()
             Problem.objects.bulk_create(problem for problem in distinct if problem.source in ["", *scanned])
     return distinct

@@ -18,12 +18,13 @@ from conversations.index import fulltext, projecting, scoping, totals
 from conversations.index.rescue.saving import rescue_all
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError, WriteError
-from conversations.models import fields
+from conversations.models import ADDED_EVENT_FIELDS, fields
 from conversations.truth import disk
 
 # Raise it with any change to the models, the full-text tables, or what projection puts in them.
 # rescue/old_index.py must go on reading every schema that was released.
-SCHEMA_VERSION = 5
+# A field that is added to events raises it by itself.
+SCHEMA_VERSION = 5 + len(ADDED_EVENT_FIELDS)
 
 DISK_FAULTS = ("disk is full", "disk I/O", "readonly", "unable to open")
 SIGNS_OF_DAMAGE = ("not a database", "malformed", "corrupt", "no such", "has no column", "unsupported file", "decode")

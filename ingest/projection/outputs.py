@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from conversations import provider as api
 from conversations.truth.layout import LOST, Layout
-from conversations.truth.lines import Fields
 from conversations.truth.reader import LogReader
+from conversations.truth.salvage import SalvagedEvent
 from conversations.truth.store import source_of
 from ingest.projection import salvaged
 from ingest.projection.history import History, worth_parsing
@@ -14,6 +14,8 @@ from ingest.projection.parsing import NumberedEvent, Parsed, ParserState, Revisi
 
 
 class WholeLog:
+    """Parses a log from its start."""
+
     def __init__(self, providers: Mapping[str, api.Provider], log: LogReader, layout: Layout) -> None:
         self.provider = providers[source_of(log.name)]
         self.importers = importers_for(source_of(log.name), providers)
@@ -22,23 +24,24 @@ class WholeLog:
         self.state = ParserState()
         self.history: History | None = None  # if it has several revisions; known once `outputs` has been called
 
-    def outputs(self, rescued: Iterable[Fields] = ()) -> Iterable[Parsed]:
+    def outputs(self, rescued: Iterable[SalvagedEvent] = ()) -> Iterable[Parsed]:
         saved = [*self._unplaced_events(), *rescued]
         return _with_salvaged(list(self._parsed()), saved) if saved else self._parsed()
 
-    def lacking(self, rescued: Iterable[Fields]) -> list[Fields]:
+    def lacking(self, rescued: Iterable[SalvagedEvent]) -> list[SalvagedEvent]:
+        """The rescued events that the log does not give."""
         return salvaged.lacking(rescued, _events(self.outputs()))
 
-    def unsaid(self, rescued: list[Fields]) -> list[Fields]:
+    def unsaid(self, rescued: list[SalvagedEvent]) -> list[SalvagedEvent]:
         """The events whose text the log does not give, whether under their own numbers or under any other."""
         if not rescued:
             return []
         texts = {number: event.text for number, event in _events(self.outputs())}
         said = set(texts.values())
-        changed = [saved for saved in rescued if not texts.get(saved["number"], "").startswith(saved["text"])]
-        return [saved for saved in changed if saved["text"] not in said]
+        changed = [saved for saved in rescued if not texts.get(saved.number, "").startswith(saved.text)]
+        return [saved for saved in changed if saved.text not in said]
 
-    def _unplaced_events(self) -> Iterator[Fields]:
+    def _unplaced_events(self) -> Iterator[SalvagedEvent]:
         for place in self.layout.unplaced:
             if content := self.log.content(place):
                 events = salvaged.saved_in(content)
@@ -83,9 +86,9 @@ def _events(outputs: Iterable[Parsed]) -> Iterator[tuple[int, api.Event]]:
     return ((output.number, output.event) for output in outputs if isinstance(output, NumberedEvent))
 
 
-def _with_salvaged(outputs: list[Parsed], saved: list[Fields]) -> Iterator[Parsed]:
+def _with_salvaged(outputs: list[Parsed], saved: list[SalvagedEvent]) -> Iterator[Parsed]:
     """Each event that the log lacks goes before the first of a later line."""
-    lacking = {event["number"]: event for event in salvaged.lacking(saved, _events(outputs))}
+    lacking = {event.number: event for event in salvaged.lacking(saved, _events(outputs))}
     waiting = deque(sorted(lacking, key=salvaged.line_of))
     for output in outputs:
         if isinstance(output, NumberedEvent):
@@ -93,13 +96,13 @@ def _with_salvaged(outputs: list[Parsed], saved: list[Fields]) -> Iterator[Parse
                 if event := lacking.pop(waiting.popleft(), None):
                     yield _numbered(event)
             if completed := lacking.pop(output.number, None):
-                output.event.text = completed["text"]
+                output.event.text = completed.text
         yield output
     yield from (_numbered(lacking[number]) for number in waiting if number in lacking)
 
 
-def _numbered(saved: Fields) -> NumberedEvent:
-    return NumberedEvent(salvaged.event_of(saved), saved["number"], LOST)
+def _numbered(saved: SalvagedEvent) -> NumberedEvent:
+    return NumberedEvent(salvaged.event_of(saved), saved.number, LOST)
 
 
 def _is_prose(output: Parsed) -> bool:

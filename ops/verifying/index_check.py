@@ -9,7 +9,7 @@ from conversations import index
 from conversations.index import fulltext
 from conversations.lib import home
 from conversations.lib.command import Progress, counted
-from conversations.models import Log, Thread
+from conversations.models import ADDED_EVENT_FIELDS, Log, Thread
 from conversations.plugins import registry
 from conversations.truth.store import source_of
 from ingest import pipeline
@@ -90,7 +90,9 @@ def _digests() -> dict[tuple[str, str], tuple[int, bytes]]:
     for thread in Thread.objects.only("uid", "log_id", "event_count").iterator():
         digest = hashlib.sha256()
         try:
-            for event in thread.events.order_by("pk").values_list(*COMPARED).iterator(chunk_size=100):
+            for event in (
+                thread.events.order_by("pk").values_list(*COMPARED, *ADDED_EVENT_FIELDS).iterator(chunk_size=100)
+            ):
                 digest.update(repr(event).encode())
         except (zstandard.ZstdError, UnicodeDecodeError):
             digest.update(b"unreadable")

@@ -18,6 +18,7 @@ from conversations.truth import disk, lengths, lines
 from conversations.truth.checking import is_stand_in
 from conversations.truth.layout import NO_PART
 from conversations.truth.reader import COMMIT_SHAPED, MAX_COMMIT_BYTES, LogReader
+from conversations.truth.salvage import SalvagedEvent
 from conversations.truth.store import source_of
 from conversations.truth.writer import LogWriter, now
 from ingest.projection import salvaged
@@ -242,10 +243,10 @@ class _LogRepair:
                 # Other events have their numbers now, so they get new ones, as those of another archive do.
                 writer.unplaced_record(replace(salvaged.record_of(displaced), key=salvaged.MERGED))
             writer.commit_fields = {"modified": layout.modified[-1] if layout.modified else now()}
-        numbers = spans(sorted(event["number"] for event in left + displaced))
+        numbers = spans(sorted(event.number for event in left + displaced))
         self.report.lost.append(f"{self.name}: events {numbers} are {SALVAGED}.")
 
-    def _events_of_borrowed_lines(self) -> Iterator[lines.Fields]:
+    def _events_of_borrowed_lines(self) -> Iterator[SalvagedEvent]:
         """A source that was rewritten, or a backup that went its own way, has other records in the same places."""
         events = salvaged.by_line(self.rescued.events)
         for number in sorted(self.borrowed & events.keys()):

@@ -6,12 +6,13 @@ import orjson
 
 from conversations.truth import disk, lines
 from conversations.truth.lines import Fields
+from conversations.truth.salvage import SalvagedEvent
 from conversations.truth.store import Truth
 
 
 @dataclass
 class Holdings:
-    events: list[Fields] = field(default_factory=list)  # each as in a salvaged record: see docs/format.md
+    events: list[SalvagedEvent] = field(default_factory=list)
     structure: dict[int, Fields] = field(default_factory=dict)  # the log's header and part lines, by number
     slot_counts: dict[int, int] = field(default_factory=dict)  # by part
     line_count: int = 0
@@ -23,8 +24,8 @@ class Holdings:
 
     def add(self, later: "Holdings") -> None:
         """What was saved first stands, because a later index may have been projected from the damaged log."""
-        held = {(event["agent"], event["number"]) for event in self.events}
-        self.events += [event for event in later.events if (event["agent"], event["number"]) not in held]
+        held = {(event.agent, event.number) for event in self.events}
+        self.events += [event for event in later.events if (event.agent, event.number) not in held]
         self.structure = later.structure | self.structure
         for part, count in later.slot_counts.items():
             self.slot_counts[part] = max(count, self.slot_counts.get(part, 0))
@@ -41,7 +42,7 @@ def load(truth: Truth, name: str) -> Holdings:
     with path.open("rb") as file:
         for fields in map(orjson.loads, filter(lines.is_intact, file)):
             if "event" in fields:
-                holdings.events.append(fields["event"])
+                holdings.events.append(SalvagedEvent.from_json(fields["event"]))
                 continue
             holdings.structure = {line["n"]: line for line in fields["structure"]}
             holdings.slot_counts = dict(fields["slot_counts"])
@@ -60,7 +61,7 @@ def save(truth: Truth, name: str, holdings: Holdings) -> None:
     with disk.Draft(truth.set_aside) as draft:
         draft.write(lines.encode(outline))
         for event in holdings.events:
-            draft.write(lines.encode({"event": event}))
+            draft.write(lines.encode({"event": event.as_json()}))
         draft.publish(truth.rescued_path(name))
 
 

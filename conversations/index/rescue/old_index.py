@@ -15,8 +15,10 @@ import orjson
 import zstandard
 
 from conversations.index.rescue.holdings import Holdings
+from conversations.models import ADDED_EVENT_FIELDS
 from conversations.models.fields import unpack
 from conversations.truth.lines import Fields
+from conversations.truth.salvage import SalvagedEvent
 
 Row = dict[str, Any]
 
@@ -61,7 +63,7 @@ class OldIndex:
             holdings.events += self._events(thread, is_inline=thread.get("uid") != uid)
         return holdings
 
-    def _events(self, thread: Row, *, is_inline: bool) -> Iterator[Fields]:
+    def _events(self, thread: Row, *, is_inline: bool) -> Iterator[SalvagedEvent]:
         # Each is asked for by itself, so that a damaged page costs only the events on it.
         for key in self._event_keys(thread):
             for row in self._rows("SELECT * FROM conversations_event WHERE id = ?", key):
@@ -70,11 +72,10 @@ class OldIndex:
                 except UNREADABLE:
                     continue
                 touches = self._rows("SELECT path, operation FROM conversations_touch WHERE event_id = ?", key)
-                yield event | {
-                    "agent": str(thread.get("session_id")) if is_inline else None,
-                    "cwd": str(thread.get("project") or ""),
-                    "touches": [[str(touch["path"]), str(touch["operation"])] for touch in touches],
-                }
+                event.agent = str(thread.get("session_id")) if is_inline else None
+                event.cwd = str(thread.get("project") or "")
+                event.touches = [[str(touch["path"]), str(touch["operation"])] for touch in touches]
+                yield event
 
     def _event_keys(self, thread: Row) -> list[int]:
         query = "SELECT id FROM conversations_event {} WHERE thread_id = ?"
@@ -107,13 +108,17 @@ def _outline(summary: Fields) -> Holdings:
     )
 
 
-def _event(row: Row) -> Fields:
-    return {
-        "number": int(row["number"]),
-        "text": unpack(row["text"]),
-        "at": f"{row['at']}+00:00".replace(" ", "T") if row.get("at") else None,
-        **{name: str(row.get(name) or "") for name in ("kind", "label", "tool", "model")},
-        "failed": bool(row.get("failed")),
-        "inherited": bool(row.get("inherited")),
-        "abandoned": row.get("standing") == "abandoned",
-    }
+def _event(row: Row) -> SalvagedEvent:
+    return SalvagedEvent(
+        number=int(row["number"]),
+        text=unpack(row["text"]),
+        at=f"{row['at']}+00:00".replace(" ", "T") if row.get("at") else None,
+        kind=str(row.get("kind") or ""),
+        label=str(row.get("label") or ""),
+        tool=str(row.get("tool") or ""),
+        model=str(row.get("model") or ""),
+        failed=bool(row.get("failed")),
+        inherited=bool(row.get("inherited")),
+        abandoned=row.get("standing") == "abandoned",
+        others={name: row[name] for name in ADDED_EVENT_FIELDS if isinstance(row.get(name), str | int | float)},
+    )
