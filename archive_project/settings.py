@@ -37,6 +37,7 @@ CUSTOM_PROVIDER = "ingest.providers.custom.Custom"
 # Each turns some kinds of journal entry into rows of the index. See `conversations.index.projecting`.
 JOURNAL_PROJECTORS = [
     "retrieval.notes.projector.PROJECTOR",
+    "retrieval.memory.projector.PROJECTOR",
 ]
 
 INSTALLED_APPS = ["conversations", "ingest", "retrieval", "ops"]

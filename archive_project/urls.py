@@ -15,7 +15,6 @@ from conversations.admin.site import ArchiveAdmin
 from conversations.index import NoIndexError
 from conversations.lib import operations, routes
 from conversations.lib.errors import ArchiveError, ConflictError, ForbiddenError, NotFoundError, WriteError
-from retrieval.memory import api as memory_api
 
 STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, NoIndexError: 503, WriteError: 507}
 
@@ -32,7 +31,6 @@ api = NinjaAPI(
 pages = NinjaAPI(urls_namespace="pages", openapi_url=None, docs_url=None)
 
 api.add_router("", routes.router())
-api.add_router("", memory_api.router)
 for views in operations.feature_modules("views"):
     if hasattr(views, "api"):
         api.add_router("", views.api)

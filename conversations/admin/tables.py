@@ -5,7 +5,8 @@ from typing import Any, get_args
 from django.contrib import admin
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.urls import URLPattern
+from django.urls import URLPattern, reverse
+from django.utils.http import urlencode
 
 from conversations.admin.base import ReadOnlyAdmin
 from conversations.admin.filters import flag, in_thread, one_of, seen_in
@@ -16,6 +17,10 @@ from conversations.models import (
     Anchor,
     Event,
     Log,
+    Memory,
+    MemoryConflict,
+    MemoryLink,
+    MemoryVersion,
     Passage,
     Problem,
     Spend,
@@ -173,6 +178,34 @@ class JournalPassageAdmin(ReadOnlyAdmin):
     search_fields = ["key__exact", "thread_uid__exact"]
 
 
+class MemoryAdmin(ReadOnlyAdmin):
+    columns = sortable = ("id", "kind", "title", "project", "branch", "state", "version", "updated_at")
+    list_filter = [seen_in(Memory, "kind"), seen_in(Memory, "state")]
+    search_fields = ["id", "title", "project"]
+
+    def links(self, row: Memory) -> dict[str, str]:
+        lists: dict[str, type[Model]] = {"Versions": MemoryVersion, "Links": MemoryLink, "Conflicts": MemoryConflict}
+        return {"Open in the viewer": reverse("pages:memory", args=[row.id])} | {
+            label: address(model, "changelist") + "?" + urlencode({"q": row.id}) for label, model in lists.items()
+        }
+
+
+class MemoryVersionAdmin(ReadOnlyAdmin):
+    columns = ("id", "memory", "number", "at", "author", "action", "title")
+    search_fields = ["memory__id", "title"]
+
+
+class MemoryLinkAdmin(ReadOnlyAdmin):
+    columns = ("id", "source", "relation", "target")
+    search_fields = ["source__id", "target__id"]
+
+
+class MemoryConflictAdmin(ReadOnlyAdmin):
+    columns = ("id", "memory", "at", "author", "base_version", "changes")
+    list_filter = [flag("is_from_merge")]
+    search_fields = ["memory__id"]
+
+
 ADMINS: dict[type[Model], type[ReadOnlyAdmin]] = {
     Log: LogAdmin,
     Stamp: StampAdmin,
@@ -189,4 +222,8 @@ ADMINS: dict[type[Model], type[ReadOnlyAdmin]] = {
     Annotations: AnnotationsAdmin,
     Note: NoteAdmin,
     JournalPassage: JournalPassageAdmin,
+    Memory: MemoryAdmin,
+    MemoryVersion: MemoryVersionAdmin,
+    MemoryLink: MemoryLinkAdmin,
+    MemoryConflict: MemoryConflictAdmin,
 }

@@ -62,6 +62,8 @@ def _add_positional(parser: ArgumentParser, name: str, option: Option) -> None:
         details["nargs"] = "+" if option.is_required else "*"
     elif not option.is_required:
         details["nargs"] = "?"
+    elif option.choices:
+        details["choices"] = option.choices
     parser.add_argument(name, **details)
 
 

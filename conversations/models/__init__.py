@@ -8,6 +8,7 @@ from conversations.models import journal as journal
 from conversations.models import notes as notes
 from conversations.models.fields import ROW_OF
 from conversations.models.logs import HAS_FAULTS, Log, Problem, Stamp
+from conversations.models.memory import Memory, MemoryConflict, MemoryLink, MemoryVersion
 from conversations.models.search import Passage, Word
 from conversations.models.threads import ADDED_EVENT_FIELDS, CHANGES, OPENS_TURN, Event, Thread, Touch
 from conversations.models.titles import Anchor, Title
@@ -22,6 +23,10 @@ __all__ = [
     "Anchor",
     "Event",
     "Log",
+    "Memory",
+    "MemoryConflict",
+    "MemoryLink",
+    "MemoryVersion",
     "Passage",
     "Problem",
     "Spend",

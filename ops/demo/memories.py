@@ -28,6 +28,6 @@ def remember() -> None:
         for name, (kind, title, body, story) in MEMORIES.items():
             thread = Thread.objects.get(title=story)
             reply = thread.events.filter(kind="assistant").order_by("pk").last()
-            ids[name] = changes.add(kind, title, body, thread.project, thread=thread, event=reply).id
+            ids[name] = changes.add(kind, title, body, thread.project, thread=thread, event=reply)
     for source, relation, target in LINKS:
         changes.link(ids[source], relation, ids[target])

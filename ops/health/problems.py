@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from conversations import journal
+from conversations import index, journal
 from conversations.lib import config, home
 from conversations.lib.command import counted
 from conversations.models import HAS_FAULTS, Log, Problem
@@ -14,7 +14,7 @@ from ops.health.concerns import Concern, collecting_errors
 from ops.health.report import MAX_NAMED
 from ops.serving import address
 from ops.setup import setup_state
-from retrieval.memory import records
+from retrieval.memory import lookup as memory_lookup
 from retrieval.threads import served_at
 
 
@@ -41,8 +41,10 @@ def in_log_lengths() -> Iterator[Concern]:
 
 
 def in_memory() -> Iterator[Concern]:
-    if conflicts := records.current().conflicts:
-        what = f"{counted(len(conflicts), 'edit')} of memory met a conflict."
+    with index.reading():
+        conflicts = memory_lookup.conflicts().count()
+    if conflicts:
+        what = f"{counted(conflicts, 'edit')} of memory met a conflict."
         yield Concern(what, "`threadark memory conflicts` lists them, as does the viewer's Memory page.")
 
 

@@ -8,9 +8,6 @@ from conversations import access
 from conversations.lib import operations, options
 from conversations.lib.errors import UsageError
 from ops.mcp import connectors
-from retrieval.memory import answer as memory
-from retrieval.memory import documents, writing
-from retrieval.memory.request import CurateRequest, RecallRequest, ShowRequest, WriteRequest
 from retrieval.work import answer as work
 
 INSTRUCTIONS = (
@@ -29,30 +26,11 @@ class Tool:
 
 
 TOOLS = {
-    "memory_search": Tool(
-        "Recall what was settled in the user's projects: decisions, incidents, rules, entities and observations.",
-        RecallRequest,
-        memory.search,
-    ),
-    "memory_read": Tool("One memory, with its evidence, links, history and version.", ShowRequest, memory.show),
     "work_resume": Tool(
         "Where the user's work stands: the latest workstream, with its recent activity, open commitments, key files "
         "and the threads to read. Give your working directory as project.",
         work.WorkRequest,
         work.resume,
-    ),
-    "memory_write": Tool(
-        "Remember what a later session should not have to rediscover, citing where it was said; or edit or link a "
-        "memory. Search first, to avoid a duplicate. An edit from an old version is refused and kept for the user.",
-        WriteRequest,
-        lambda request: memory.line(documents.record(writing.write(request).id)),
-        access.WRITER,
-    ),
-    "memory_curate": Tool(
-        "Retire, promote or confirm a memory, or settle a conflict.",
-        CurateRequest,
-        lambda request: memory.line(documents.record(writing.curate(request).id)),
-        access.MAINTAINER,
     ),
 }
 

@@ -1,1 +1,1 @@
-"""How project memory comes out: recall, one record with its evidence, and the summary for an agent's start-up."""
+"""Project memory: decisions, incidents, rules, entities and observations, each with its evidence."""

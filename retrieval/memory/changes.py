@@ -1,21 +1,29 @@
-"""Every way to change memory. Each reads and appends under the journal's lock, so of two edits one is first."""
+"""Every way to change memory. Each reads and appends under the journal's lock, so of two edits one is first.
+
+Each returns the id of the memory. The operations that call them have checked the grant's role.
+"""
 
 import posixpath
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from conversations import access, journal, projects
+from conversations import access, index, journal, projects
 from conversations.journal import citations
 from conversations.lib import validation
-from conversations.lib.errors import ConflictError, NotFoundError, UsageError
-from conversations.models import Event, Thread
+from conversations.lib.errors import ConflictError, UsageError
+from conversations.models import Event, Memory, Thread
+from conversations.models.memory import ACTIVE, KINDS, RELATIONS
 from conversations.truth.writer import now
-from retrieval.memory import evidence, records
-from retrieval.memory.records import ACTIVE, Conflict, Link, Record
+from retrieval.memory import cited_files, lookup, projector
 
-MAX_TITLE, MAX_BODY, MAX_FILES = 200, 20_000, 20
-RETIREMENTS = {"deprecate": "deprecated", "invalidate": "invalid", "supersede": "superseded"}
+MAX_TITLE = 200
+MAX_BODY = 20_000
+MAX_REASON = 1000
+MAX_FILES = 20
+SHORT_CONFLICT_ID = 8  # characters that are shown
+STATE_AFTER = {"deprecate": "deprecated", "invalidate": "invalid", "supersede": "superseded"}
 
 
 def add(
@@ -28,14 +36,14 @@ def add(
     thread: Thread | None = None,
     event: Event | None = None,
     files: Sequence[str] = (),
-) -> Record:
-    """It cites `files`, and those that the event named."""
-    access.require(access.WRITER)
+) -> str:
+    """The new memory cites `files`, and those that the event named."""
     access.require_within(project)
-    if kind not in records.KINDS:
-        raise UsageError(f"kind must be one of: {', '.join(records.KINDS)}.")
-    fields = _wording(title, body) | {
-        "record": f"m{secrets.token_hex(5)}",
+    if kind not in KINDS:
+        raise UsageError(f"kind must be one of: {', '.join(KINDS)}.")
+    memory_id = f"m{secrets.token_hex(5)}"
+    fields = _checked_words(title, body) | {
+        "record": memory_id,
         "kind": kind,
         "project": validation.path("project", project),
         "branch": validation.line("branch", branch, MAX_TITLE),
@@ -45,129 +53,146 @@ def add(
         "thread": thread.uid if thread else None,
         "citation": citations.cite(thread, event) if thread and event else None,
     }
-    named = event.touches.exclude(operation="search").values_list("path", flat=True)[:MAX_FILES] if event else ()
-    fields["files"] = evidence.stamped(dict.fromkeys([*_paths(files, project), *named]))
-    return Record.of(journal.append(records.VERSION, fields | _signed("add")))
+    paths = _checked_paths(files, project)
+    if event:
+        paths += event.touches.exclude(operation="search").values_list("path", flat=True)[:MAX_FILES]
+    fields["files"] = cited_files.for_journal(dict.fromkeys(paths))
+    journal.append(projector.VERSION, fields | _signature("add"))
+    return memory_id
 
 
-def edit(name: str, if_version: int, title: str | None, body: str | None) -> Record:
-    access.require(access.WRITER)
-    if not (changes := _wording(title, body)):
+def edit(name: str, if_version: int, title: str | None, body: str | None) -> str:
+    changes = _checked_words(title, body)
+    if not changes:
         raise UsageError("Give a title or a body. Nothing was stored.")
-    with journal.writing() as write:
-        record = records.current().get(name)
-        if if_version == record.version:
-            is_rewritten = changes.get("body", record.body) != record.body
-            return _revise(write, record, "edit", **changes, **(_restamped(record) if is_rewritten else {}))
-        lost = {"record": record.id, "base_version": if_version, "changes": changes}
-        conflict = write(records.CONFLICT, lost | _signed("edit"), None)
+    with _changing() as write:
+        memory = lookup.memory(name)
+        if if_version == memory.version:
+            if changes.get("body", memory.body) != memory.body:
+                changes["files"] = _files_as_they_are(memory)
+            return _write_version(write, memory, "edit", **changes)
+        refused = {"record": memory.id, "base_version": if_version, "changes": changes}
+        conflict = write(projector.CONFLICT, refused | _signature("edit"), None)
+    # Raised after the block, which stores nothing if it fails.
     raise ConflictError(
-        f"Conflict: {record.id} is at version {record.version}, not {if_version}, so it was not changed. "
-        f"Your edit is kept in the conflict inbox as {conflict.id[:8]}."
+        f"Conflict: {memory.id} is at version {memory.version}, not {if_version}, so it was not changed. "
+        f"Your edit is kept in the conflict inbox as {conflict.id[:SHORT_CONFLICT_ID]}."
     )
 
 
-def link(source: str, relation: str, target: str, *, remove: bool = False) -> Record:
-    access.require(access.MAINTAINER if remove else access.WRITER)
-    if relation not in records.RELATIONS:
-        raise UsageError(f"relation must be one of: {', '.join(records.RELATIONS)}.")
-    if relation == "supersedes" and not remove:
+def link(source: str, relation: str, target: str) -> str:
+    if relation == "supersedes":
+        access.require(access.MAINTAINER)  # It retires the target, which a writer may not do.
         return supersede(target, source)
-    with journal.writing() as write:
-        return _link(write, source, relation, target, remove=remove)
+    with _changing() as write:
+        return _write_link(write, source, relation, target)
 
 
-def retire(name: str, action: str, reason: str = "") -> Record:
-    access.require(access.MAINTAINER)
-    with journal.writing() as write:
-        return _revise(write, records.current().get(name), action, reason, state=RETIREMENTS[action])
+def unlink(source: str, relation: str, target: str) -> str:
+    with _changing() as write:
+        return _write_link(write, source, relation, target, remove=True)
 
 
-def supersede(name: str, successor: str, reason: str = "") -> Record:
-    access.require(access.MAINTAINER)
-    memory = records.current()
-    if memory.get(successor).state != ACTIVE:
-        raise UsageError(f"{memory.get(successor).id} is retired itself, so it cannot take another's place.")
-    with journal.writing() as write:
-        _link(write, successor, "supersedes", name)
-        return _revise(write, records.current().get(name), "supersede", reason, state=RETIREMENTS["supersede"])
+def retire(name: str, action: str, reason: str = "") -> str:
+    with _changing() as write:
+        return _write_version(write, lookup.memory(name), action, reason, state=STATE_AFTER[action])
 
 
-def promote(name: str, reason: str = "") -> Record:
-    access.require(access.MAINTAINER)
-    with journal.writing() as write:
-        if not (record := records.current().get(name)).branch:
-            raise UsageError(f"{record.id} is on no branch: it holds for its whole project already.")
-        return _revise(write, record, "promote", reason, branch="")
+def supersede(name: str, successor_name: str, reason: str = "") -> str:
+    with _changing() as write:
+        successor = lookup.memory(successor_name)
+        if successor.state != ACTIVE:
+            raise UsageError(f"{successor.id} is retired itself, so it cannot take another's place.")
+        _write_link(write, successor.id, "supersedes", name)
+        return _write_version(write, lookup.memory(name), "supersede", reason, state=STATE_AFTER["supersede"])
 
 
-def confirm(name: str, reason: str = "") -> Record:
-    """It is still true: active, and as good as new."""
-    access.require(access.MAINTAINER)
-    with journal.writing() as write:
-        record = (memory := records.current()).get(name)
-        for own in memory.links_of(record):
-            if (own.relation, own.target) == ("supersedes", record.id):
-                _link(write, own.source, own.relation, own.target, remove=True)
-        return _revise(write, record, "confirm", reason, state=ACTIVE, **_restamped(record))
+def promote(name: str, reason: str = "") -> str:
+    with _changing() as write:
+        memory = lookup.memory(name)
+        if not memory.branch:
+            raise UsageError(f"{memory.id} is on no branch: it holds for its whole project already.")
+        return _write_version(write, memory, "promote", reason, branch="")
 
 
-def resolve(name: str, *, accept: bool) -> Record:
-    access.require(access.MAINTAINER)
-    with journal.writing() as write:
-        memory = records.current()
-        conflict = _conflict(memory.conflicts, name)
-        record = memory.get(conflict.record)
-        outcome = {"record": record.id, "conflict": conflict.entry.id} | _signed("accept" if accept else "discard")
-        write(records.RESOLUTION, outcome, None)
-        changes = {field: value for field, value in conflict.changes.items() if field in records.EDITABLE}
-        return _revise(write, record, "accept", **changes) if accept else record
+def confirm(name: str, reason: str = "") -> str:
+    """The memory is still true, so it becomes active and as good as new."""
+    with _changing() as write:
+        memory = lookup.memory(name)
+        for superseding in lookup.links().filter(relation="supersedes", target=memory):
+            _write_link(write, superseding.source_id, "supersedes", memory.id, remove=True)
+        return _write_version(write, memory, "confirm", reason, state=ACTIVE, files=_files_as_they_are(memory))
 
 
-def _conflict(conflicts: list[Conflict], name: str) -> Conflict:
-    fitting = [conflict for conflict in conflicts if len(name) >= 4 and conflict.entry.id.startswith(name)]
-    if len(fitting) != 1:
-        raise NotFoundError("No open conflict has that id. `threadark memory conflicts` lists them.")
-    return fitting[0]
+def resolve(name: str, *, accept: bool) -> str:
+    with _changing() as write:
+        conflict = lookup.conflict(name)
+        settled = {"record": conflict.memory_id, "conflict": conflict.id}
+        write(projector.RESOLUTION, settled | _signature("accept" if accept else "discard"), None)
+        if accept:
+            _write_version(write, conflict.memory, "accept", **conflict.changes)
+        return conflict.memory_id
 
 
-def _link(write: journal.Write, source: str, relation: str, target: str, *, remove: bool = False) -> Record:
-    memory = records.current()
-    wanted = Link(memory.get(source).id, relation, memory.get(target).id)
-    if wanted.source == wanted.target:
+@contextmanager
+def _changing() -> Iterator[journal.Write]:
+    """In the block, the index holds all that was written before this writer's turn came."""
+    with index.reading(), journal.writing() as write:
+        yield write
+
+
+def _write_link(
+    write: journal.Write, source_name: str, relation: str, target_name: str, *, remove: bool = False
+) -> str:
+    if relation not in RELATIONS:
+        raise UsageError(f"relation must be one of: {', '.join(RELATIONS)}.")
+    source = lookup.memory(source_name)
+    target = lookup.memory(target_name)
+    if source == target:
         raise UsageError("A memory cannot be linked to itself.")
-    if (wanted in memory.links) == remove:
-        body = {"record": wanted.source, "relation": relation, "target": wanted.target, "removed": remove}
-        write(records.LINK, body | _signed("unlink" if remove else "link"), None)
-    return memory.get(source)
+    exists = lookup.links().filter(source=source, relation=relation, target=target).exists()
+    is_change = exists if remove else not exists
+    if is_change:
+        body = {"record": source.id, "relation": relation, "target": target.id, "removed": remove}
+        write(projector.LINK, body | _signature("unlink" if remove else "link"), None)
+    return source.id
 
 
-def _revise(write: journal.Write, record: Record, action: str, reason: str = "", **changes: Any) -> Record:
-    body = record.entry.body | changes | _signed(action) | {"version": record.version + 1}
-    return Record.of(
-        write(records.VERSION, body | {"reason": validation.text("reason", reason, 1000)}, record.entry.id)
-    )
+def _write_version(write: journal.Write, memory: Memory, action: str, reason: str = "", **changes: Any) -> str:
+    """Starts from the whole of the last entry, so that fields from a later release are kept."""
+    last = journal.JournalEntry.of(memory.entry)
+    body = last.body | changes | _signature(action)
+    body["version"] = memory.version + 1
+    body["reason"] = validation.text("reason", reason, MAX_REASON)
+    write(projector.VERSION, body, last.id)
+    return memory.id
 
 
-def _restamped(record: Record) -> dict[str, Any]:
-    return {"files": evidence.stamped(str(file.get("path")) for file in record.files)}
+def _files_as_they_are(memory: Memory) -> list[dict[str, str | None]]:
+    return cited_files.for_journal(file["path"] for file in memory.files)
 
 
-def _signed(action: str) -> dict[str, Any]:
+def _signature(action: str) -> dict[str, Any]:
     return {"action": action, "by": access.current().name}
 
 
-def _wording(title: str | None, body: str | None) -> dict[str, Any]:
-    fields = {} if title is None else {"title": validation.line("title", title, MAX_TITLE, required=True)}
-    return fields | ({} if body is None else {"body": validation.text("body", body, MAX_BODY)})
+def _checked_words(title: str | None, body: str | None) -> dict[str, Any]:
+    words = {}
+    if title is not None:
+        words["title"] = validation.line("title", title, MAX_TITLE, required=True)
+    if body is not None:
+        words["body"] = validation.text("body", body, MAX_BODY)
+    return words
 
 
-def _paths(files: Sequence[str], project: str) -> list[str]:
-    """A relative one is taken from the project."""
+def _checked_paths(files: Sequence[str], project: str) -> list[str]:
+    """A relative path is taken from the project."""
     if len(files) > MAX_FILES:
         raise UsageError(f"A memory may cite {MAX_FILES} files. Nothing was stored.")
-    names = (validation.path("A file's path", file) for file in files)
-    paths = [projects.absolute(name if name.startswith("~") else posixpath.join(project, name)) for name in names]
-    for path in paths:
+    paths = []
+    for file in files:
+        name = validation.path("A file's path", file)
+        path = projects.absolute(name if name.startswith("~") else posixpath.join(project, name))
         access.require_within(path)
+        paths.append(path)
     return paths

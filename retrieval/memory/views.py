@@ -1,67 +1,106 @@
+"""Memory's pages. Every form on them posts to `change`, and its button names the action."""
+
 from dataclasses import replace
 from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from ninja import Router
 
+from conversations import index
 from conversations.lib import options
 from conversations.lib.errors import ConflictError
 from conversations.masking import masked
+from conversations.models.memory import KINDS, Memory
 from retrieval import markup
-from retrieval.memory import documents, graph, recall, records, writing
-from retrieval.memory.request import CurateRequest, RecallRequest, WriteRequest
+from retrieval.memory import describing, forms, graph, lookup, operations
+from retrieval.memory.request import CurateRequest, NoParameters, RecallRequest, WriteRequest
 
-router = Router()
+pages = Router()
 
-LISTED = 100
-VIEWS = {"": "Recall", "decision": "Decisions", "incident": "Incidents", "graph": "Graph", "conflicts": "Conflicts"}
-
-
-@router.get("/memory")
-def overview(
-    request: HttpRequest, view: Literal["", "decision", "incident", "graph", "conflicts"] = ""
-) -> HttpResponse:
-    given = {name: request.GET.get(name) for name in ("project", "kind", "retired")}
-    wanted = options.parse(RecallRequest, given | {"query": request.GET.get("q"), "limit": LISTED})
-    context: dict[str, Any] = {"view": view, "views": VIEWS, "wanted": wanted, "kinds": records.KINDS}
-    with documents.viewing() as seen:
-        memory, everything = seen.memory, replace(wanted, retired=True)
-        context["projects"] = sorted({masked(record.project) for record in memory.records})
-        context["conflicts"] = list(map(seen.conflict, memory.conflicts))
-        if view == "graph":
-            nodes, context["edges"] = graph.drawn(recall.listed(memory, everything), memory.links)
-            context["nodes"] = [(node, memory.state_of(node.record)) for node in nodes]
-        elif view in records.KINDS:
-            listed = recall.listed(memory, replace(everything, kind=(view,)))
-            listed.sort(key=lambda record: record.created_at, reverse=True)
-            context["timeline"], context["total"] = list(map(seen.whole, listed[:LISTED])), len(listed)
-        elif not view:
-            context |= documents.search(wanted)
-    return render(request, "memory/results.html" if request.headers.get("HX-Request") else "memory/page.html", context)
+MAX_LISTED = 100
+Tab = Literal["", "decision", "incident", "graph", "conflicts"]
+TABS = {"": "Recall", "decision": "Decisions", "incident": "Incidents", "graph": "Graph", "conflicts": "Conflicts"}
 
 
-@router.get("/memory/{name}")
-def one(request: HttpRequest, name: str) -> HttpResponse:
-    record = documents.record(name)
-    others = [other for other in records.current().records if other.id != record["id"]][:LISTED]
-    context = {"record": record, "body": markup.prose(record["body"]), "others": others, "relations": records.RELATIONS}
-    quote = markup.prose((record["evidence"] or {}).get("quote") or "")
-    return render(request, "memory/record.html", context | {"quote": quote})
+@pages.get("/memory", url_name="memories")
+def overview(request: HttpRequest, view: Tab = "") -> HttpResponse:
+    filters = {name: request.GET.get(name) for name in ("project", "kind", "retired")}
+    wanted = options.parse(RecallRequest, filters | {"query": request.GET.get("q"), "limit": MAX_LISTED})
+    with index.reading():
+        projects = sorted({masked(project) for project in lookup.projects_with_memory()})
+        template, context = _tab(view, wanted)
+        conflicts = operations.conflicts(NoParameters()).conflicts
+    chosen = {"q": wanted.query, "project": wanted.project, "kind": wanted.kind, "retired": wanted.retired}
+    cited = {name: request.GET.get(name) for name in ("thread_id", "event")}
+    context |= {
+        "view": view,
+        "tabs": TABS,
+        "wanted": wanted,
+        "projects": projects,
+        "conflicts": conflicts,
+        "filter_form": forms.FilterForm(initial=chosen, projects=projects),
+        "add_form": forms.AddForm(initial=cited | {"project": wanted.project}),
+        "frame": "memory/fragment.html" if request.headers.get("HX-Request") else "memory/overview.html",
+    }
+    return render(request, template, context)
 
 
-@router.post("/memory")
+def _tab(view: Tab, wanted: RecallRequest) -> tuple[str, dict[str, Any]]:
+    """Returns the tab's template, and what only it needs."""
+    with_retired = replace(wanted, retired=True)
+    if view == "graph":
+        drawing = graph.draw(lookup.matching(with_retired), list(lookup.links()))
+        return "memory/graph.html", {"drawing": drawing, "kinds": KINDS}
+    if view == "conflicts":
+        return "memory/conflicts.html", {}
+    if view:
+        memories = lookup.matching(replace(with_retired, kind=(view,)))
+        memories.sort(key=lambda memory: memory.created_at, reverse=True)
+        timeline = [describing.details(memory) for memory in memories[:MAX_LISTED]]
+        return "memory/timeline.html", {"timeline": timeline, "total": len(memories)}
+    return "memory/recall.html", {"found": operations.search(wanted)}
+
+
+@pages.get("/memory/{name}", url_name="memory")
+def memory_page(request: HttpRequest, name: str) -> HttpResponse:
+    with index.reading():
+        memory = describing.details(lookup.memory(name))
+        others = list(Memory.objects.exclude(pk=memory.id)[:MAX_LISTED])
+    editable = {"id": memory.id, "if_version": memory.version, "title": memory.title, "body": memory.body}
+    quote = memory.evidence.quote if memory.evidence else None
+    context = {
+        "memory": memory,
+        "body": markup.prose(memory.body),
+        "quote": markup.prose(quote or ""),
+        "edit_form": forms.EditForm(initial=editable),
+        "link_form": forms.LinkForm(initial={"id": memory.id}, others=others) if others else None,
+        "curate_form": forms.CurateForm(initial={"id": memory.id}),
+    }
+    return render(request, "memory/memory.html", context)
+
+
+@pages.post("/memory", url_name="memories")
 def change(request: HttpRequest) -> HttpResponse:
-    form: dict[str, Any] = {name: value for name, value in request.POST.items() if name != "csrfmiddlewaretoken"}
-    if form.get("action") not in ("add", "edit", "link"):
-        return redirect(f"/memory/{writing.curate(options.parse(CurateRequest, form)).id}")
-    if form["action"] == "edit":
-        # The form holds masked text, which must not replace the secrets in a field that was left alone.
-        record = records.current().get(form.get("id", ""))
-        for name in ("title", "body"):
-            if form.get(name, "").replace("\r\n", "\n") == masked(getattr(record, name)):
-                form[name] = getattr(record, name)
+    action = request.POST.get("action")
     try:
-        return redirect(f"/memory/{writing.write(options.parse(WriteRequest, form)).id}")
+        if action in ("add", "edit", "link"):
+            arguments = _written(request, action)
+            memory = operations.write(options.parse(WriteRequest, arguments | {"action": action}))
+        else:
+            arguments = forms.CurateForm(request.POST).arguments()
+            memory = operations.curate(options.parse(CurateRequest, arguments | {"action": action}))
     except ConflictError:
-        return redirect("/memory?view=conflicts")
+        return redirect(reverse("pages:memories", query={"view": "conflicts"}))
+    return redirect("pages:memory", name=memory.id)
+
+
+def _written(request: HttpRequest, action: str) -> dict[str, Any]:
+    if action == "add":
+        return forms.AddForm(request.POST).arguments()
+    if action == "link":
+        return forms.LinkForm(request.POST).arguments()
+    with index.reading():
+        edited = lookup.memory(request.POST.get("id", ""))
+    return forms.EditForm(request.POST).arguments_for(edited)

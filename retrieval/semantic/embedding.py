@@ -16,7 +16,6 @@ from conversations.lib.errors import ArchiveError
 from conversations.models import Event, Passage, Thread, addresses
 from conversations.models.journal import JournalPassage
 from conversations.provider import fingerprint
-from retrieval.memory import records
 from retrieval.semantic import encoders, settings, vectors
 
 CHUNK = 128  # passages between saves
@@ -82,29 +81,27 @@ def wanted_digests() -> NDArray[np.int64]:
 def embed(*, progress: Progress = lambda done, total: None, on_wait: Callable[[], None] | None = None) -> int:
     """Returns how many passages it embedded."""
     chosen = settings.current()
-    remembered = {fingerprint(text := text_of(record)): text for record in records.current().records}
     with index.reading() as has_archive:
-        if not (chosen.is_on and (has_archive or remembered)):
+        if not (chosen.is_on and has_archive):
             return 0
-        if has_archive:
-            remembered |= dict(JournalPassage.objects.exclude(digest=None).values_list("digest", "embedded_text"))
+        journal_texts = dict(JournalPassage.objects.exclude(digest=None).values_list("digest", "embedded_text"))
     with home.exclusive("embed.lock", on_wait):
         held = set()
         if vectors.path_of(chosen.model).exists():
             with vectors.opened(chosen.model) as store:
                 held = set(store.digests().tolist())
-        missing = _missing(held) if has_archive else []
-        memories = [digest for digest in remembered if digest not in held]
+        missing = _missing(held)
+        from_journal = [digest for digest in journal_texts if digest not in held]
         if chosen.reranker:
             encoders.reranker(chosen.reranker, download=True)
-        if not (missing or memories):
+        if not (missing or from_journal):
             if held:
                 encoders.check(chosen.model, download=True)  # The cache may have been cleared.
             return 0
         encoder = encoders.encoder(chosen.model, download=True)
         with vectors.opened(chosen.model, create=True) as store:
-            if memories:
-                store.add(memories, encoder.passages([remembered[digest] for digest in memories]))
+            if from_journal:
+                store.add(from_journal, encoder.passages([journal_texts[digest] for digest in from_journal]))
             for start in range(0, len(missing), CHUNK):
                 progress(start, len(missing))
                 with index.reading():
@@ -112,7 +109,7 @@ def embed(*, progress: Progress = lambda done, total: None, on_wait: Callable[[]
                 # Hashed again: an ingest may since have put other text at the same address.
                 if texts:
                     store.add([fingerprint(text) for text in texts], encoder.passages(texts))
-        return len(missing) + len(memories)
+        return len(missing) + len(from_journal)
 
 
 def _missing(held: set[int]) -> list[int]:
@@ -125,10 +122,6 @@ def _missing(held: set[int]) -> list[int]:
     for passage, digest in rows:
         first.setdefault(digest, passage)
     return list(first.values())
-
-
-def text_of(record: records.Record) -> str:
-    return f"{record.title}\n{record.body}"[: passages.PROSE_CHARACTERS]
 
 
 def texts_of(keys: list[int]) -> dict[int, str]:

@@ -114,7 +114,7 @@ TABLE = {
     "GET /api/health": ("reader", {}),
     "GET /api/openapi.json": ("reader", {}),
     "GET /api/memory": ("reader", {}),
-    "GET /api/memory/<name>": ("reader", {"name": MEMORY}),
+    "GET /api/memory/<id>": ("reader", {"id": MEMORY}),
     "GET /api/memory/core": ("reader", {"project": "/srv"}),
     "GET /api/memory/conflicts": ("reader", {}),
     "GET /api/work": ("reader", {"workstream": STREAM}),
