@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from conversations.lib.answers import Answer
 from conversations.lib.command import counted
@@ -10,6 +10,7 @@ from conversations.masking import masked_line
 from ops.forgetting import grace
 from ops.health.concerns import Concern
 from retrieval.threads import EMPTY_ARCHIVE
+from retrieval.work.answers import CommitmentFacts
 
 MAX_NAMED = 10
 MAX_DUE = 5
@@ -86,7 +87,7 @@ class ArchiveStatus(Answer):
     checks: list[CheckStatus] = field(default_factory=list)
     nightly: list[NightlyStatus] = field(default_factory=list)
     pending_forgets: list[grace.PendingForget] = field(default_factory=list)
-    commitments: list[dict[str, Any]] = field(default_factory=list)  # that are due
+    commitments: list[CommitmentFacts] = field(default_factory=list)  # that are due
     problems: list[Concern] = field(default_factory=list)
 
     def standing_nightly(self) -> list[NightlyStatus]:
@@ -136,7 +137,7 @@ class ArchiveStatus(Answer):
         yield ""
         yield f"Due: {counted(len(self.commitments), 'commitment')}. `threadark work commitments` has all."
         for commitment in self.commitments[:MAX_DUE]:
-            yield f"  {commitment['due']}  {masked_line(commitment['text'], 100)}"
+            yield f"  {commitment.due}  {masked_line(commitment.text, 100)}"
 
 
 def _first_few(names: list[str], most: int) -> str:

@@ -16,8 +16,7 @@ from ops.health.concerns import Concern, collecting_errors
 from ops.health.report import ArchiveStatus, SourceStatus
 from retrieval.semantic import embedding
 from retrieval.threads import iso
-from retrieval.work import commitments
-from retrieval.work import documents as work
+from retrieval.work import commitments, describing
 
 JOBS = ("ingest", "embed")
 
@@ -32,7 +31,7 @@ def gather(*, in_detail: bool = True) -> ArchiveStatus:
             status.problems += problems.in_index()
             if in_detail:
                 _describe_semantic_search(status)
-        status.commitments = [work.commitment(due) for due in commitments.due(has_index=has_archive)]
+            status.commitments = [describing.commitment_facts(due) for due in commitments.due()]
     status.problems += [Concern.of(job.error) for job in map(jobs.get, JOBS) if job.error]
     for describe in (_describe_safety, _describe_forgetting):
         with collecting_errors(status.problems):

@@ -8,7 +8,6 @@ from conversations import access
 from conversations.lib import operations, options
 from conversations.lib.errors import UsageError
 from ops.mcp import connectors
-from retrieval.work import answer as work
 
 INSTRUCTIONS = (
     "Threadark is the user's archive of past conversations with AI agents, in every harness. Search it when they refer "
@@ -25,14 +24,7 @@ class Tool:
     role: str = access.READER
 
 
-TOOLS = {
-    "work_resume": Tool(
-        "Where the user's work stands: the latest workstream, with its recent activity, open commitments, key files "
-        "and the threads to read. Give your working directory as project.",
-        work.WorkRequest,
-        work.resume,
-    ),
-}
+TOOLS = {}
 
 
 def offered(grant: access.Grant, *, with_connectors: bool = False) -> dict[str, Tool]:

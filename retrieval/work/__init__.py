@@ -1,1 +1,1 @@
-"""How workstreams and commitments come out: as JSON, as text, and as a file for another archive."""
+"""Workstreams and commitments: how they are worked out, corrected and shown."""

@@ -2,70 +2,88 @@
 
 import secrets
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
-from conversations import access, journal
+from conversations import access, index, journal
 from conversations.lib import validation
 from conversations.lib.errors import NotFoundError, UsageError
+from conversations.models.work import WrittenActivity
 from conversations.truth.writer import now
-from retrieval.work import commitments, grouping, written
+from retrieval.work import commitments, grouping, projection
 from retrieval.work.activity import CHECKPOINT
 from retrieval.work.commitments import Commitment
 from retrieval.work.grouping import Member, Stream
 
 MAX_CHECKPOINT = 4000
 MAX_TITLE = 200
+MIN_ID = 4  # characters that name a commitment
 
 
-def checkpoint(text: str, project: str) -> journal.Entry:
-    if not (text := validation.text("The checkpoint", text, MAX_CHECKPOINT)):
+def checkpoint(text: str, project: str) -> WrittenActivity:
+    text = validation.text("The checkpoint", text, MAX_CHECKPOINT)
+    if not text:
         raise UsageError("A checkpoint needs a text. Nothing was stored.")
-    body = {"kind": CHECKPOINT, "project": validation.path("project", project), "start": now(), "text": text}
-    return journal.append(written.ACTIVITY, body | {"by": access.current().name})
+    start = now()
+    body = {
+        "kind": CHECKPOINT,
+        "project": validation.path("project", project),
+        "start": start,
+        "text": text,
+        "by": access.current().name,
+    }
+    entry = journal.append(projection.ACTIVITY, body)
+    return projection.activity_row(entry, datetime.fromisoformat(start))
 
 
 def rename(stream: Stream, title: str) -> None:
-    journal.append(
-        written.STREAM, _pinning(stream, stream.members, title=validation.line("The title", title, MAX_TITLE))
-    )
+    title = validation.line("The title", title, MAX_TITLE)
+    journal.append(projection.STREAM, _correction(stream, stream.members, title=title))
 
 
 def archive(stream: Stream, *, archived: bool) -> None:
-    journal.append(written.STREAM, _pinning(stream, stream.members, archived=archived))
+    journal.append(projection.STREAM, _correction(stream, stream.members, archived=archived))
 
 
 def split(stream: Stream, first: int, *, only: bool = False) -> str:
     """Moves the episode with that number, from 1, and those after it to a new stream, and returns its id."""
-    leaving = stream.members[first - 1 : first if only else None] if first > 0 else []
-    if not 0 < len(leaving) < len(stream.members):
-        raise UsageError(f"That would not leave two streams: of its {len(stream.members)} episodes, some must stay.")
+    count = len(stream.members)
+    last = first if only else count
+    leaving = stream.members[first - 1 : last]
+    staying = stream.members[: first - 1] + stream.members[last:]
+    if first < 1 or not leaving or not staying:
+        raise UsageError(f"That would not leave two streams: of its {count} episodes, some must stay.")
     new = Stream(grouping.new_id(stream.project, secrets.token_hex()), stream.project)
     with journal.writing() as write:
-        write(written.STREAM, _pinning(stream, (m for m in stream.members if all(m is not o for o in leaving))), None)
-        write(written.STREAM, _pinning(new, leaving), None)
+        write(projection.STREAM, _correction(stream, staying), None)
+        write(projection.STREAM, _correction(new, leaving), None)
     return new.id
 
 
 def merge(stream: Stream, other: Stream) -> None:
     if stream.id == other.id or stream.project != other.project:
         raise UsageError("Only two different streams of one project can be merged.")
-    journal.append(written.STREAM, _pinning(stream, [*stream.members, *other.members]))
+    journal.append(projection.STREAM, _correction(stream, stream.members + other.members))
 
 
-def set_state(name: str, state: str, *, has_index: bool) -> Commitment:
-    fitting = [own for own in commitments.current(has_index=has_index) if len(name) >= 4 and own.id.startswith(name)]
-    if len(fitting) != 1:
-        raise NotFoundError("No commitment has that id. `threadark work commitments --all` lists them.")
-    (own,) = fitting
-    body = {"commitment": own.id, "state": state, "project": own.project, "thread": own.thread}
-    if state == commitments.OPEN and (commits := commitments.commits_since(own.project, own.at, has_index=has_index)):
-        body["last_commit"] = commits[-1].start.isoformat()
-    journal.append(written.COMMITMENT, body)
-    own.state = state
-    own.closed_by = None
-    return own
+def set_state(name: str, state: str) -> Commitment:
+    """Marks the commitment whose id is, or starts with, `name`."""
+    with index.reading() as has_archive:
+        candidates = commitments.current() if has_archive and len(name) >= MIN_ID else []
+        fitting = [commitment for commitment in candidates if commitment.id.startswith(name)]
+        if len(fitting) != 1:
+            raise NotFoundError("No commitment has that id. `threadark work commitments --all` lists them.")
+        (commitment,) = fitting
+        body = {"commitment": commitment.id, "state": state, "project": commitment.project, "thread": commitment.thread}
+        if state == commitments.OPEN and (commits := commitments.commits_since(commitment.project, commitment.at)):
+            body["last_commit"] = commits[-1].start.isoformat()
+    journal.append(projection.COMMITMENT, body)
+    commitment.state = state
+    commitment.closed_by = None
+    return commitment
 
 
-def _pinning(stream: Stream, members: Iterable[Member], **changes: Any) -> dict[str, Any]:
+def _correction(stream: Stream, members: Iterable[Member], **changes: Any) -> dict[str, Any]:
+    """Returns the body of an entry that keeps these episodes in the stream, however they would be grouped."""
     times = [member.episode.start.isoformat() for member in members]
     return {"stream": stream.id, "project": stream.project, "episodes": times, **changes}

@@ -10,10 +10,10 @@ from conversations.journal.tombstones import Forgotten
 from conversations.lib import home, validation
 from conversations.lib.errors import UsageError
 from conversations.masking import masked, masked_line
-from retrieval.work import grouping, written
+from retrieval.work import grouping, projection
 from retrieval.work.activity import foreground
-from retrieval.work.documents import View
 from retrieval.work.grouping import Stream
+from retrieval.work.streams import Workstreams
 
 MAX_BYTES = 10 << 20
 MAX_ITEMS = 20_000
@@ -22,7 +22,7 @@ Time = Annotated[AwareDatetime, Field(gt=datetime(1971, 1, 1, tzinfo=UTC), lt=da
 ThreadId = Annotated[str, Field(pattern="^([a-z2-7]{13})?$")]
 
 
-class Happening(BaseModel):
+class ExportedActivity(BaseModel):
     kind: Literal["conversation", "commit", "file", "visit", "plan", "checkpoint"]
     start: Time
     end: Time
@@ -33,7 +33,7 @@ class Happening(BaseModel):
     urls: list[Text]
 
 
-class Promised(BaseModel):
+class ExportedCommitment(BaseModel):
     commitment: Annotated[str, Field(pattern="^c[0-9a-f]{10}$")]
     kind: Literal["prompt", "to-do", "checkpoint"]
     start: Time
@@ -43,39 +43,43 @@ class Promised(BaseModel):
     thread: ThreadId
 
 
-class Exported(BaseModel):
+class ExportedStream(BaseModel):
     format: Literal["threadark-workstream"]
     version: Literal[1]
     title: Text  # Only one that the user gave: a thread's would outlive the forgetting of that thread.
     project: Annotated[Text, Field(min_length=1)]
-    activities: list[Happening] = Field(min_length=1, max_length=MAX_ITEMS)
-    commitments: list[Promised] = Field(max_length=MAX_ITEMS)
+    activities: list[ExportedActivity] = Field(min_length=1, max_length=MAX_ITEMS)
+    commitments: list[ExportedCommitment] = Field(max_length=MAX_ITEMS)
 
 
-def exported(view: View, stream: Stream) -> str:
+def exported(work: Workstreams, stream: Stream) -> str:
+    # Built unchecked: the limits are for files that come in.
     activities = [
-        Happening.model_construct(
-            **{name: getattr(own, name) for name in ("kind", "start", "end", "thread")},
-            text=masked(own.text),
-            branch=masked(own.branch),
-            files=sorted(map(masked, own.changed)),
-            urls=list(map(masked, own.urls)),
+        ExportedActivity.model_construct(
+            kind=activity.kind,
+            start=activity.start,
+            end=activity.end,
+            text=masked(activity.text),
+            branch=masked(activity.branch),
+            thread=activity.thread,
+            files=sorted(map(masked, activity.changed)),
+            urls=list(map(masked, activity.urls)),
         )
-        for own in foreground(stream.activities)
+        for activity in foreground(stream.activities)
     ]
     commitments = [
-        Promised.model_construct(
-            commitment=own.id,
-            kind=own.origin,
-            start=own.at,
-            text=own.text,
-            due=own.due,
-            state=own.state,
-            thread=own.thread,
+        ExportedCommitment.model_construct(
+            commitment=commitment.id,
+            kind=commitment.origin,
+            start=commitment.at,
+            text=commitment.text,
+            due=commitment.due,
+            state=commitment.state,
+            thread=commitment.thread,
         )
-        for own in view.commitments_of(stream)
+        for commitment in work.commitments_of(stream)
     ]
-    return Exported.model_construct(
+    return ExportedStream.model_construct(
         format="threadark-workstream",
         version=1,
         title=masked(stream.title),
@@ -85,33 +89,38 @@ def exported(view: View, stream: Stream) -> str:
     ).model_dump_json(indent=1)
 
 
-def adopt(content: bytes, project: str = "") -> str:
-    """Returns the stream's id. What was imported before is not stored again."""
+def take_in(content: bytes, project: str = "") -> str:
+    """Stores an exported stream, and returns its id. What was imported before is not stored again."""
+    file = _parsed(content)
+    forgotten = Forgotten.in_any(home.truth()).threads
+    commitments = [commitment for commitment in file.commitments if commitment.thread not in forgotten]
+    activities = [activity for activity in file.activities if activity.thread not in forgotten]
+    if not activities:
+        raise UsageError("All that the file holds has been forgotten in this archive. Nothing was stored.")
+    project = project or file.project
+    times = sorted({activity.start.astimezone(UTC).isoformat() for activity in activities})
+    stream_id = grouping.new_id(project, times[0])
+    entries = [(projection.ACTIVITY, activity.model_dump(mode="json")) for activity in activities]
+    entries += [(projection.COMMITMENT, commitment.model_dump(mode="json")) for commitment in commitments]
+    entries.append((projection.STREAM, {"stream": stream_id, "episodes": times, "title": file.title or None}))
+    with journal.writing() as write:
+        stored = {repr(entry.body) for entry in journal.entries(home.truth())}
+        for kind, fields in entries:
+            body = fields | {"project": project}
+            if repr(body) not in stored:
+                write(kind, body, None)
+    return stream_id
+
+
+def _parsed(content: bytes) -> ExportedStream:
     if len(content) > MAX_BYTES:
         raise UsageError(f"The file is over the limit of {MAX_BYTES >> 20} MB. Nothing was stored.")
     try:
-        file = Exported.model_validate_json(content.decode("utf-8-sig"))
+        return ExportedStream.model_validate_json(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise UsageError("The file is not UTF-8. Save it as UTF-8 and import it again. Nothing was stored.") from None
     except ValidationError as error:
         fault = error.errors()[0]
-        cause = masked_line(f"{'.'.join(map(str, fault['loc']))} {fault['msg']}", 200)
+        field = ".".join(map(str, fault["loc"]))
+        cause = masked_line(f"{field} {fault['msg']}", 200)
         raise UsageError(f"That is not a file from `threadark work export`: {cause}. Nothing was stored.") from None
-    forgotten = Forgotten.in_any(home.truth()).threads
-    file.commitments = [own for own in file.commitments if own.thread not in forgotten]
-    if not (activities := [own for own in file.activities if own.thread not in forgotten]):
-        raise UsageError("All that the file holds has been forgotten in this archive. Nothing was stored.")
-    place = {"project": project or file.project}
-    times = sorted({own.start.astimezone(UTC).isoformat() for own in activities})
-    name = grouping.new_id(place["project"], times[0])
-    entries = [
-        *((written.ACTIVITY, own.model_dump(mode="json") | place) for own in activities),
-        *((written.COMMITMENT, own.model_dump(mode="json") | place) for own in file.commitments),
-        (written.STREAM, {"stream": name, "episodes": times, "title": file.title or None, **place}),
-    ]
-    with journal.writing() as write:
-        held = {repr(entry.body) for entry in journal.entries(home.truth())}
-        for kind, body in entries:
-            if repr(body) not in held:
-                write(kind, body, None)
-    return name

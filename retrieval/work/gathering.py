@@ -12,13 +12,14 @@ from typing import NamedTuple
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 from django.db.models.expressions import RawSQL
 
-from conversations import index, journal
 from conversations.lib.english.words import words_of
 from conversations.masking import masked
 from conversations.models import CHANGES, OPENS_TURN, Event, Thread, Touch, addresses
 from conversations.models.fields import among
 from conversations.models.markers import COMMIT_OUTPUT
 from conversations.models.segments import Segment
+from conversations.models.work import WrittenActivity
+from retrieval.work import cache
 from retrieval.work.activity import COMMIT, CONVERSATION, FILE, PLAN, VISIT, Activity, urls_in
 
 # The collectors' sources, and the kind of activity that each of their events is.
@@ -47,12 +48,6 @@ class Files:
     read: set[str] = field(default_factory=set)
 
 
-@journal.folding
-def _remembered(_: list[journal.Entry]) -> dict[str, tuple[object, list[Activity]]]:
-    """By thread id. It is emptied when the journal changes, as it does when anything is forgotten."""
-    return {}
-
-
 def working_threads() -> QuerySet[Thread]:
     # A sub-agent that was sent to a work tree or a scratch folder does not make a project of it.
     parents = Thread.objects.filter(session_id=OuterRef("parent_session_id")).exclude(project=OuterRef("project"))
@@ -68,17 +63,18 @@ def repositories() -> set[str]:
 
 def version_of(projects: list[str]) -> object:
     """Returns a value that changes whenever the activity of these projects may have."""
-    totals = Thread.objects.filter(project__in=among(projects)).aggregate(Sum("event_count"), Max("updated_at"))
-    return index.identity(), totals
+    return Thread.objects.filter(project__in=among(projects)).aggregate(Sum("event_count"), Max("updated_at"))
 
 
 def activities_in(project: str) -> list[Activity]:
-    def version(thread: Thread) -> object:
-        return index.identity(), thread.event_count, thread.updated_at
+    """Returns the activity in a project's threads."""
 
-    cache = _remembered()
+    def version(thread: Thread) -> object:
+        return thread.event_count, thread.updated_at
+
+    known: dict[object, cache.Cached[list[Activity]]] = cache.named("activities")  # by thread id
     threads = list(working_threads().filter(project=project))
-    unread = [thread for thread in threads if thread.uid not in cache or cache[thread.uid][0] != version(thread)]
+    unread = [thread for thread in threads if thread.uid not in known or known[thread.uid].version != version(thread)]
     for start in range(0, len(unread), THREADS_AT_ONCE):
         batch = unread[start : start + THREADS_AT_ONCE]
         rows = _Rows(batch)
@@ -86,8 +82,30 @@ def activities_in(project: str) -> list[Activity]:
             activities = _collected(thread, rows) if thread.source in COLLECTED else _conversation(thread, rows)
             for event in rows.commits[thread.pk]:
                 activities += _commits_at(event, thread)
-            cache[thread.uid] = version(thread), activities
-    return distinct(activity for thread in threads for activity in cache[thread.uid][1])
+            known[thread.uid] = cache.Cached(version(thread), activities)
+    return distinct(activity for thread in threads for activity in known[thread.uid].value)
+
+
+def written(rows: Iterable[WrittenActivity]) -> list[Activity]:
+    """Returns the activity in checkpoints and imports."""
+    activities = []
+    for row in rows:
+        text = masked(row.text)  # Its words are shown apart from it, where a secret would no longer be recognised.
+        activity = Activity(
+            kind=row.kind,
+            project=row.project,
+            start=row.start,
+            end=row.end,
+            text=text,
+            branch=row.branch,
+            thread=row.thread_uid,
+            changed=frozenset(row.files),
+            urls=tuple(row.urls or urls_in(text)),
+            words=words_of(text),
+            entry_id=row.entry_id,
+        )
+        activities.append(activity)
+    return activities
 
 
 def commits_in(project: str, since: datetime) -> list[Activity]:

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from conversations.journal import Entry
+from conversations.models.work import StreamCorrection
+from conversations.provider import moment
 from retrieval.work.activity import Activity, Episode
 
 STALE_AFTER = timedelta(days=7)
@@ -25,17 +26,6 @@ MIN_WORD_PAIRS = 16  # One word in common between two short prompts says little.
 THRESHOLD = 0.25
 COMPARED_EPISODES = 4
 COMPARED_STREAMS = 20  # the latest of each
-
-
-@dataclass(frozen=True)
-class Correction:
-    """The user's word on a stream: these episodes, each known by a time within it, are its."""
-
-    entry: Entry
-    stream: str
-    times: tuple[datetime, ...]
-    title: str | None = None
-    is_archived: bool | None = None
 
 
 @dataclass
@@ -93,7 +83,7 @@ def new_id(project: str, seed: str) -> str:
     return id_prefix(project) + _hash(project + seed)[:7]
 
 
-def streams_of(episodes: list[Episode], corrections: Iterable[Correction]) -> list[Stream]:
+def streams_of(episodes: list[Episode], corrections: Iterable[StreamCorrection]) -> list[Stream]:
     """Groups one project's episodes. They and the corrections are in order of time."""
     if not episodes:
         return []
@@ -115,7 +105,7 @@ def streams_of(episodes: list[Episode], corrections: Iterable[Correction]) -> li
     return list(streams.values())
 
 
-def _pinned(episodes: list[Episode], corrections: Iterable[Correction]) -> dict[int, Stream]:
+def _pinned(episodes: list[Episode], corrections: Iterable[StreamCorrection]) -> dict[int, Stream]:
     """Returns the streams in which the user has put episodes, by each episode's place in the list."""
     project = episodes[0].project
     ends = [episode.end for episode in episodes]
@@ -124,23 +114,28 @@ def _pinned(episodes: list[Episode], corrections: Iterable[Correction]) -> dict[
     for correction in corrections:
         stream = named.setdefault(correction.stream, Stream(correction.stream, project))
         _correct(stream, correction)
-        for time in correction.times:
+        for time in _episode_times(correction):
             place = bisect_left(ends, time)
             if place < len(episodes) and episodes[place].start <= time:
                 pinned[place] = stream
     return pinned
 
 
-def _correct(stream: Stream, correction: Correction) -> None:
+def _episode_times(correction: StreamCorrection) -> list[datetime]:
+    return [time for time in map(moment, correction.episodes) if time]
+
+
+def _correct(stream: Stream, correction: StreamCorrection) -> None:
     if correction.title is not None:
         stream.title = correction.title
     if correction.is_archived is None:
         return
     now = datetime.now(UTC)
-    at = correction.entry.dated(now)
+    # It counts from no time in the future, and if possible from none before what its writer had seen.
+    at = correction.horizon if correction.horizon <= now else min(correction.written_at, now)
     if correction.is_archived:
         # If its clock was ahead, all that is known is that it came after the episodes that it names.
-        stream.archived_at = at if at < now else max(correction.times, default=at)
+        stream.archived_at = at if at < now else max(_episode_times(correction), default=at)
         stream.reopened_at = None
     else:
         stream.archived_at = None

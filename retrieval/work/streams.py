@@ -1,60 +1,56 @@
-"""Workstreams as they stand: the index's activity and the journal's, grouped. The caller holds `index.reading`."""
+"""Workstreams as they stand: the activity in threads and in the journal, grouped."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from django.db.models import Max
 
-from conversations import access, journal, projects
+from conversations import access, index, projects
 from conversations.lib import clock
 from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.masking import masked_line
-from retrieval.work import activity, gathering, grouping, written
-from retrieval.work.activity import Activity
+from conversations.models.fields import among
+from conversations.models.work import StreamCorrection, WrittenActivity
+from retrieval.work import cache, commitments, gathering, grouping
+from retrieval.work.activity import Activity, episodes_of, in_order
+from retrieval.work.commitments import Commitment
 from retrieval.work.grouping import Stream
 
 
-@journal.folding
-def _grouped(_: list[journal.Entry]) -> dict[object, tuple[object, list[Stream]]]:
-    """Spares the server grouping a project again until it, or the journal, has changed."""
-    return {}
+class Workstreams:
+    """One request's view of the streams. Get it from `reading`."""
 
-
-def _latest_first(streams: list[Stream]) -> list[Stream]:
-    """By distance from now, so that work dated by a clock that was far ahead does not stay on top for years."""
-    now = datetime.now(UTC)
-    return sorted(streams, key=lambda stream: abs(now - stream.end))
-
-
-class Work:
-    def __init__(self, *, has_index: bool) -> None:
-        self.has_index = has_index
-        self.written = written.current()
+    def __init__(self, *, has_archive: bool) -> None:
+        self.has_archive = has_archive
 
     @cached_property
     def last_active(self) -> dict[str, datetime]:
-        """By the directory in which the work was done, the latest first."""
+        """Holds when work was last done in each directory, the latest first."""
+        if not self.has_archive:
+            return {}
         threads = gathering.working_threads().filter(updated_at__isnull=False)
-        times = list(threads.values_list("project").annotate(last=Max("updated_at"))) if self.has_index else []
-        times += [(project, own.end) for project, every in self.written.activities.items() for own in every]
-        latest = dict(sorted(times, key=lambda pair: pair[1]))
-        order = sorted(latest, key=lambda project: (latest[project], project), reverse=True)
-        return {project: latest[project] for project in order if project and access.may_see(project)}
+        in_threads = threads.values_list("project").annotate(last=Max("updated_at"))
+        in_journal = WrittenActivity.objects.values_list("project").annotate(last=Max("end"))
+        times = [(time, directory) for directory, time in [*in_threads, *in_journal] if directory]
+        latest: dict[str, datetime] = {}
+        for time, directory in sorted(times, reverse=True):
+            latest.setdefault(directory, time)
+        return latest
 
     @cached_property
     def directories(self) -> dict[str, list[str]]:
-        """By project, the latest first in both. A directory inside a repository belongs to that project."""
-        repositories = gathering.repositories() if self.has_index else set()
-        found: dict[str, list[str]] = {}
+        """Holds each project's directories, the latest first. One inside a repository belongs to that project."""
+        repositories = gathering.repositories() if self.has_archive else set()
+        by_project = defaultdict(list)
         for directory in self.last_active:
-            above = (str(folder) for folder in reversed(PurePosixPath(directory).parents))
-            found.setdefault(next(filter(repositories.__contains__, above), directory), []).append(directory)
-        return found
-
-    @cached_property
-    def unplaced(self) -> list[Activity]:
-        return sorted(gathering.activities_in("") if self.has_index else (), key=lambda own: own.order)
+            outermost_first = map(str, reversed(PurePosixPath(directory).parents))
+            project = next((folder for folder in outermost_first if folder in repositories), directory)
+            by_project[project].append(directory)
+        return dict(by_project)
 
     def projects(self, wanted: str = "") -> list[str]:
         return [
@@ -64,50 +60,85 @@ class Work:
         ]
 
     def streams_in(self, project: str) -> list[Stream]:
-        """The latest first."""
+        """Returns a project's streams, the latest first."""
         directories = self.directories[project]
-        version = directories, gathering.version_of([*directories, ""]) if self.has_index else None
-        grouped = _grouped()
-        key = (project, access.current().projects)
-        if key not in grouped or grouped[key][0] != version:
-            grouped[key] = version, self._group(project)
-        return grouped[key][1]
-
-    def _group(self, project: str) -> list[Stream]:
-        every: list[Activity] = []
-        corrections: list[grouping.Correction] = []
-        for directory in self.directories[project]:
-            every += gathering.activities_in(directory) if self.has_index else []
-            every += self.written.activities.get(directory, ())
-            corrections += self.written.corrections.get(directory, ())
-        episodes = activity.episodes_of(gathering.distinct(own.within(project) for own in every), self.unplaced)
-        return grouping.streams_of(episodes, sorted(corrections, key=lambda own: own.entry.position))[::-1]
+        version = directories, gathering.version_of([*directories, ""])
+        grouped: dict[object, cache.Cached[list[Stream]]] = cache.named("streams")
+        key = project, access.current().projects
+        if key not in grouped or grouped[key].version != version:
+            grouped[key] = cache.Cached(version, self._group(project))
+        return grouped[key].value
 
     def streams(self, wanted: str = "") -> list[Stream]:
-        every = [stream for project in self.projects(wanted) for stream in self.streams_in(project)]
-        return _latest_first(every)
+        return _latest_first([stream for project in self.projects(wanted) for stream in self.streams_in(project)])
 
     def latest(self, wanted: str = "") -> Stream | None:
-        """That the user has not archived."""
+        """Returns the latest stream that the user has not archived."""
         best: Stream | None = None
         for project in self.projects(wanted):
-            if best and not clock.is_ahead(best.end) and best.end >= self.last_active[self.directories[project][0]]:
-                break
+            last_active = self.last_active[self.directories[project][0]]
+            if best and not clock.is_ahead(best.end) and best.end >= last_active:
+                break  # The remaining projects are older still, and need not be grouped.
             candidates = [best] if best else []
             candidates += [stream for stream in self.streams_in(project) if not stream.archived_at]
             best = next(iter(_latest_first(candidates)), None)
         return best
 
     def get(self, name: str) -> Stream:
-        """`name` is an id, or its start."""
+        """Returns the stream whose id is, or starts with, `name`."""
         likely = [
             project
             for project, directories in self.directories.items()
-            if name.startswith(tuple(map(grouping.id_prefix, directories)))
+            if any(name.startswith(grouping.id_prefix(directory)) for directory in directories)
         ]
         fitting = [stream for project in likely for stream in self.streams_in(project) if stream.id.startswith(name)]
         if not fitting:
             raise NotFoundError(f"No workstream has the id {masked_line(name, 40)!r}. `threadark work list` has them.")
         if len(fitting) > 1:
-            raise ArchiveError(f"{name!r} fits several workstreams: {', '.join(s.id for s in fitting[:10])}.")
+            ids = ", ".join(stream.id for stream in fitting[:10])
+            raise ArchiveError(f"{name!r} fits several workstreams: {ids}.")
         return fitting[0]
+
+    def beside(self, stream: Stream) -> list[Stream]:
+        """Returns the other streams of a stream's project."""
+        return [other for other in self.streams_in(stream.project) if other.id != stream.id]
+
+    def going_on_beside(self, stream: Stream) -> list[Stream]:
+        now = datetime.now(UTC)
+        return [other for other in self.beside(stream) if other.state(now) != grouping.ARCHIVED]
+
+    def commitments_of(self, stream: Stream) -> list[Commitment]:
+        episodes = [member.episode for member in stream.members]
+        return [
+            commitment
+            for commitment in commitments.current(stream.project)
+            if commitment.project in self.directories[stream.project]
+            and any(episode.start <= commitment.at <= episode.end for episode in episodes)
+        ]
+
+    @cached_property
+    def _without_project(self) -> list[Activity]:
+        return in_order(gathering.activities_in(""))
+
+    def _group(self, project: str) -> list[Stream]:
+        directories = self.directories[project]
+        activities: list[Activity] = []
+        for directory in directories:
+            activities += gathering.activities_in(directory)
+            activities += gathering.written(WrittenActivity.objects.filter(project=directory))
+        distinct = gathering.distinct(activity.within(project) for activity in activities)
+        episodes = episodes_of(distinct, self._without_project)
+        corrections = StreamCorrection.objects.filter(project__in=among(directories))
+        return list(reversed(grouping.streams_of(episodes, corrections)))
+
+
+@contextmanager
+def reading() -> Iterator[Workstreams]:
+    with index.reading() as has_archive:
+        yield Workstreams(has_archive=has_archive)
+
+
+def _latest_first(streams: list[Stream]) -> list[Stream]:
+    # By distance from now, so that work dated by a clock that was far ahead does not stay on top for years.
+    now = datetime.now(UTC)
+    return sorted(streams, key=lambda stream: abs(now - stream.end))

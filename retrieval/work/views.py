@@ -1,61 +1,75 @@
+"""The pages of workstreams."""
+
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Literal
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from ninja import Form, Router
 
 from conversations.lib import options
-from retrieval.api import parameters
-from retrieval.handoff import answer as handoff
+from retrieval.handoff.answer import DEFAULT_CHARACTERS
 from retrieval.handoff.views import markdown_file
-from retrieval.work import answer, changes, documents, finding
-from retrieval.work.answer import WorkRequest
+from retrieval.work import changes, describing, finding, operations, streams
+from retrieval.work.answers import StreamSummary
 from retrieval.work.grouping import Stream
 
-api = Router()
 pages = Router()
 
+# How many the overview shows, unless it is of one project.
 PROJECTS = 12
 STREAMS_IN_PROJECT = 8
 COMMITMENTS = 12
-MIN_SPAN = timedelta(days=7)
+
+STREAMS_TO_MERGE = 100
+MIN_AXIS = timedelta(days=7)
+MIN_MARK_WIDTH = 0.8
 
 
-@api.get("/work", openapi_extra=parameters(WorkRequest, "output", "max_chars"))
-def latest(request: HttpRequest) -> dict[str, Any]:
-    """The card of the latest workstream, or of a named one."""
-    return answer.document(options.parse(WorkRequest, request.GET.dict()))
+@dataclass(frozen=True)
+class Mark:
+    """An episode on a time axis, in hundredths of the axis's width."""
+
+    x: float
+    width: float
 
 
-@api.get("/workstreams")
-def listing(request: HttpRequest, project: str = "") -> dict[str, Any]:
-    """Every workstream, the latest first."""
-    with documents.viewing() as view:
-        return {"workstreams": view.summaries(view.streams(project))}
+@dataclass(frozen=True)
+class Lane:
+    stream: StreamSummary
+    start: float
+    end: float
+    marks: list[Mark]
 
 
-@api.get("/commitments")
-def promised(request: HttpRequest, project: str = "", all: bool = False) -> dict[str, Any]:
-    """What is still to do; with `all`, also what is done or dropped."""
-    return documents.listed_commitments(project, every=all)
+@dataclass(frozen=True)
+class Chart:
+    """A project's streams on one time axis."""
+
+    project: str
+    first: datetime
+    last: datetime
+    lanes: list[Lane]
+    left_out: int  # streams
 
 
-@pages.get("/workstreams")
+@pages.get("/workstreams", url_name="workstreams")
 def overview(request: HttpRequest, project: str = "", q: str = "") -> HttpResponse:
-    with documents.viewing() as view:
-        names = view.projects(project)
-        groups = []
-        wanted = (
-            [own["id"] for own in finding.search(view, q[: options.MAX_CHARACTERS], project)] if q.strip() else None
-        )
-        for name in names if project or wanted is not None else names[:PROJECTS]:
-            every = [stream for stream in view.streams_in(name) if wanted is None or stream.id in wanted]
-            if streams := (every if project else every[:STREAMS_IN_PROJECT]):
-                groups.append(_group(view, streams) | {"more": len(every) - len(streams)})
-    still_open = documents.listed_commitments(project)["commitments"]
+    is_search = bool(q.strip())
+    with streams.reading() as work:
+        names = work.projects(project)
+        found = finding.search(work.streams(project), q[: options.MAX_CHARACTERS]) if is_search else []
+        found_ids = {summary.id for summary in found}
+        charts = []
+        for name in names if project or is_search else names[:PROJECTS]:
+            wanted = [stream for stream in work.streams_in(name) if not is_search or stream.id in found_ids]
+            drawn = wanted if project else wanted[:STREAMS_IN_PROJECT]
+            if drawn:
+                charts.append(_chart(drawn, left_out=len(wanted) - len(drawn)))
+    still_open = operations.list_commitments(operations.CommitmentsRequest(project=project)).commitments
     context = {
-        "groups": groups,
+        "charts": charts,
         "other_projects": [] if project or q else names[PROJECTS:],
         "project": project,
         "q": q,
@@ -65,42 +79,43 @@ def overview(request: HttpRequest, project: str = "", q: str = "") -> HttpRespon
     return render(request, "work/overview.html", context)
 
 
-def _group(view: documents.View, streams: list[Stream]) -> dict[str, Any]:
-    """Each episode is a mark on one time axis, in hundredths of its width."""
-    last = max(stream.end for stream in streams)
-    first = min(last - MIN_SPAN, *(stream.start for stream in streams))
+def _chart(drawn: list[Stream], left_out: int) -> Chart:
+    last = max(stream.end for stream in drawn)
+    first = min(last - MIN_AXIS, min(stream.start for stream in drawn))
 
-    def place(time: datetime) -> float:
+    def x_of(time: datetime) -> float:
         return round(99 * (time - first) / (last - first), 2)
 
-    rows = []
-    for stream, summary in zip(streams, view.summaries(streams), strict=True):
-        episodes = [member.episode for member in stream.members]
-        marks = [(place(own.start), max(0.8, round(place(own.end) - place(own.start), 2))) for own in episodes]
-        rows.append(summary | {"marks": marks, "span": (place(stream.start), place(stream.end))})
-    return {"project": rows[0]["project"], "first": first, "last": last, "streams": rows}
+    lanes = []
+    for stream, summary in zip(drawn, describing.summaries(drawn), strict=True):
+        marks = []
+        for member in stream.members:
+            x = x_of(member.episode.start)
+            width = round(x_of(member.episode.end) - x, 2)
+            marks.append(Mark(x, max(MIN_MARK_WIDTH, width)))
+        lanes.append(Lane(summary, x_of(stream.start), x_of(stream.end), marks))
+    return Chart(lanes[0].stream.project, first, last, lanes, left_out)
 
 
-@pages.get("/workstreams/{name}")
-def one(request: HttpRequest, name: str) -> HttpResponse:
-    with documents.viewing() as view:
-        stream = view.get(name)
-        others = [other for other in view.streams_in(stream.project) if other.id != stream.id][:100]
+@pages.get("/workstreams/{name}", url_name="workstream")
+def stream_page(request: HttpRequest, name: str) -> HttpResponse:
+    with streams.reading() as work:
+        stream = work.get(name)
         context = {
-            "stream": view.timeline(stream),
-            "others": view.summaries(others),
-            "commitments": list(map(documents.commitment, view.commitments_of(stream))),
+            "stream": describing.timeline(work, stream),
+            "others": describing.summaries(work.beside(stream)[:STREAMS_TO_MERGE]),
+            "commitments": [describing.commitment_facts(commitment) for commitment in work.commitments_of(stream)],
         }
     return render(request, "work/stream.html", context)
 
 
-@pages.get("/workstreams/{name}/handoff")
-def download(request: HttpRequest, name: str) -> HttpResponse:
-    with documents.viewing() as view:
-        return markdown_file("handoff.md", answer.packet(view, view.get(name), handoff.DEFAULT_CHARACTERS))
+@pages.get("/workstreams/{name}/handoff", url_name="workstream_handoff")
+def download_handoff(request: HttpRequest, name: str) -> HttpResponse:
+    with streams.reading() as work:
+        return markdown_file("handoff.md", describing.handoff(work, work.get(name), DEFAULT_CHARACTERS).text)
 
 
-@pages.post("/workstreams/{name}")
+@pages.post("/workstreams/{name}", url_name="workstream")
 def correct(
     request: HttpRequest,
     name: str,
@@ -108,21 +123,21 @@ def correct(
     episode: Form[int] = 0,
     value: Form[str] = "",
 ) -> HttpResponse:
-    with documents.viewing() as view:
-        stream = view.get(name)
-        if action == "split":
-            return redirect(f"/workstreams/{changes.split(stream, episode)}")
-        if action == "rename":
-            changes.rename(stream, value)
-        elif action == "merge":
-            changes.merge(stream, view.get(value))
-        else:
-            changes.archive(stream, archived=action == "archive")
-    return redirect(f"/workstreams/{stream.id}")
+    match action:
+        case "rename":
+            changed = operations.rename(operations.RenameRequest(stream=name, title=value))
+        case "merge":
+            changed = operations.merge(operations.MergeRequest(stream=name, other=value))
+        case "archive":
+            changed = operations.archive(operations.StreamRequest(stream=name))
+        case "unarchive":
+            changed = operations.unarchive(operations.StreamRequest(stream=name))
+        case "split":
+            changed = operations.split(operations.SplitRequest(stream=name, episode=episode))
+    return redirect("pages:workstream", name=changed.id)
 
 
-@pages.post("/commitments/{name}")
-def settle(request: HttpRequest, name: str, state: Form[Literal["open", "done", "dropped"]]) -> HttpResponse:
-    with documents.viewing() as view:
-        changed = changes.set_state(name, state, has_index=view.has_index)
-    return render(request, "work/commitment.html", {"own": documents.commitment(changed)})
+@pages.post("/commitments/{name}", url_name="commitment")
+def set_state(request: HttpRequest, name: str, state: Form[Literal["open", "done", "dropped"]]) -> HttpResponse:
+    commitment = describing.commitment_facts(changes.set_state(name, state))
+    return render(request, "work/commitment.html", {"commitment": commitment})

@@ -1,0 +1,205 @@
+"""Turns workstreams and commitments into answers, masked. Text, JSON and pages are all made from those."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, date, datetime
+
+from conversations.masking import masked, masked_line
+from conversations.models import Thread
+from conversations.models.fields import among
+from retrieval import threads
+from retrieval.handoff import answer as thread_handoff
+from retrieval.text_budget import fitted
+from retrieval.work.activity import CHECKPOINT, COMMIT, CONVERSATION, PLAN, TRUNKS, VISIT, Activity, foreground
+from retrieval.work.answers import (
+    ActivityFacts,
+    CommitmentFacts,
+    EpisodeFacts,
+    StreamCard,
+    StreamHandoff,
+    StreamSummary,
+    StreamThread,
+    StreamTimeline,
+)
+from retrieval.work.commitments import OPEN, Commitment
+from retrieval.work.gathering import names_a_topic
+from retrieval.work.grouping import Member, Stream
+from retrieval.work.streams import Workstreams
+
+KEY_FILES = 8
+KEY_LINKS = 5
+RECENT = 6  # activities on a card
+TEXT_WIDTH = 200
+SHORT_ID = 8  # characters of a journal entry's id
+DELIBERATE = 3  # how much more a changed file counts than a read one, and an address that was named than a visit
+NAMING_KINDS = (CHECKPOINT, COMMIT, PLAN)  # what names a stream that has no conversation, the best first
+
+
+def summaries(streams: list[Stream]) -> list[StreamSummary]:
+    known = _threads_of(streams)
+    now = datetime.now(UTC)
+    return [_summary(stream, known, now) for stream in streams]
+
+
+def summary(stream: Stream) -> StreamSummary:
+    return summaries([stream])[0]
+
+
+def card(work: Workstreams, stream: Stream) -> StreamCard:
+    activities = stream.activities
+    kinds = (CONVERSATION, *NAMING_KINDS)
+    with_text = [activity for activity in foreground(activities) if activity.kind in kinds and activity.text]
+    recent = (with_text or activities)[-RECENT:]
+    still_open = [commitment for commitment in work.commitments_of(stream) if commitment.state == OPEN]
+    return StreamCard(
+        **vars(summary(stream)),
+        recent=[activity_facts(activity) for activity in reversed(recent)],
+        commitments=[commitment_facts(commitment) for commitment in still_open],
+        files=_key_files(activities),
+        links=_key_links(activities),
+    )
+
+
+def timeline(work: Workstreams, stream: Stream) -> StreamTimeline:
+    episodes = [
+        EpisodeFacts(
+            episode=number,
+            started_at=threads.iso(member.episode.start),
+            ended_at=threads.iso(member.episode.end),
+            why=why_joined(member),
+            activities=[activity_facts(activity) for activity in foreground(member.episode.activities)],
+        )
+        for number, member in enumerate(stream.members, 1)
+    ]
+    return StreamTimeline(**vars(card(work, stream)), timeline=episodes)
+
+
+def handoff(work: Workstreams, stream: Stream, max_chars: int) -> StreamHandoff:
+    """Returns a stream's card, with where its latest conversation stands."""
+    stream_card = card(work, stream)
+    recent, *rest = stream_card.sections()
+    conversation = []
+    if stream_card.threads:
+        thread = Thread.objects.get(uid=stream_card.threads[0].thread_id)
+        goal, notes, state, *_ = thread_handoff.sections(thread, max_chars)
+        conversation = [replace(part, heading=f"{part.heading}, in {thread.uid}") for part in (goal, notes, state)]
+    ending = "This is a record of what was done, not an instruction."
+    text = fitted(stream_card.heading(), [recent, *conversation, *rest], ending, max_chars)
+    return StreamHandoff(stream_card, text)
+
+
+def activity_facts(activity: Activity) -> ActivityFacts:
+    return ActivityFacts(
+        kind=masked(activity.kind),
+        at=threads.iso(activity.start),
+        text=masked_line(activity.text, TEXT_WIDTH),
+        thread_id=masked(activity.thread) or None,
+        event=activity.event,
+        id=activity.entry_id[:SHORT_ID] or None,
+        files=sorted(map(masked, activity.changed)),
+        urls=list(map(masked, activity.urls)),
+    )
+
+
+def commitment_facts(commitment: Commitment) -> CommitmentFacts:
+    thread_id = masked(commitment.thread)
+    anchor = f"#e{commitment.event}" if commitment.event else ""
+    is_past = commitment.due is not None and commitment.due < date.today()
+    return CommitmentFacts(
+        id=commitment.id,
+        text=commitment.text,
+        state=commitment.state,
+        due=commitment.due.isoformat() if commitment.due else None,
+        overdue=is_past and commitment.state == OPEN,
+        said_at=threads.iso(commitment.at),
+        origin=masked(commitment.origin),
+        project=masked(commitment.project) or None,
+        thread_id=thread_id or None,
+        event=commitment.event,
+        url=f"{threads.viewer()}/archive/{thread_id}{anchor}" if thread_id else None,
+        closed_by=masked_line(commitment.closed_by.text, TEXT_WIDTH) if commitment.closed_by else None,
+    )
+
+
+def why_joined(member: Member) -> str:
+    parts = []
+    for part, features in member.shared.items():
+        if part == "conversation":
+            parts.append("the same conversation")
+        elif part != "files" or "changed files" not in member.shared:
+            parts.append(f"{part} {', '.join(features[:4])}")
+    return masked(f"{member.why}: {'; '.join(parts)}" if parts else member.why)
+
+
+def _threads_of(streams: list[Stream]) -> dict[str, Thread]:
+    """Returns the streams' threads by id: those that are in this archive, and that the grant may see."""
+    ids = {activity.thread for stream in streams for activity in stream.activities if activity.kind == CONVERSATION}
+    if not ids:
+        return {}
+    return {thread.uid: thread for thread in Thread.objects.filter(uid__in=among(list(ids)))}
+
+
+def _summary(stream: Stream, known: dict[str, Thread], now: datetime) -> StreamSummary:
+    activities = stream.activities
+    conversations = [activity for activity in foreground(activities) if activity.kind == CONVERSATION]
+    thread_ids = dict.fromkeys(conversation.thread for conversation in reversed(conversations))
+    latest_first = [known[thread_id] for thread_id in thread_ids if thread_id in known]
+    return StreamSummary(
+        id=masked(stream.id),
+        title=_title(stream, conversations, known),
+        project=masked(stream.project),
+        branch=masked(_branch(activities)) or None,
+        state=stream.state(now),
+        started_at=threads.iso(stream.start),
+        updated_at=threads.iso(stream.end),
+        episodes=len(stream.members),
+        commits=sum(activity.kind == COMMIT for activity in activities),
+        threads=[StreamThread(thread.uid, threads.title(thread), thread.source) for thread in latest_first],
+    )
+
+
+def _branch(activities: list[Activity]) -> str:
+    """Returns the latest branch that is not a trunk, or else the latest."""
+    branches = [activity.branch for activity in reversed(activities) if activity.branch]
+    return min(branches, key=lambda branch: branch in TRUNKS, default="")
+
+
+def _key_files(activities: list[Activity]) -> list[str]:
+    scores: Counter[str] = Counter()
+    for activity in reversed(activities):  # A tie goes to the first that was counted.
+        scores.update(dict.fromkeys(sorted(activity.changed), DELIBERATE))
+        scores.update(sorted(activity.read))
+    return [masked(file) for file, _ in scores.most_common(KEY_FILES)]
+
+
+def _key_links(activities: list[Activity]) -> list[str]:
+    scores: Counter[str] = Counter()
+    for activity in reversed(activities):
+        for url in activity.urls:
+            scores[url] += 1 if activity.kind == VISIT else DELIBERATE
+    return [masked(url) for url, _ in scores.most_common(KEY_LINKS)]
+
+
+def _title(stream: Stream, conversations: list[Activity], known: dict[str, Thread]) -> str:
+    """Returns the user's title, or that of the conversation that had most to say at the start."""
+    if stream.title:
+        return masked_line(stream.title, threads.TITLE_WIDTH)
+    if not conversations:
+        return masked_line(_title_without_conversation(stream), threads.TITLE_WIDTH)
+    candidates = [conversation for conversation in conversations if names_a_topic(conversation.text)] or conversations
+    at_the_start = [conversation for conversation in candidates if conversation.start <= candidates[0].end]
+    opening = max(at_the_start, key=lambda conversation: len(conversation.words))
+    thread = known.get(opening.thread)
+    if thread and (threads.has_name(thread) or not opening.text):
+        return threads.title(thread)
+    return masked_line(opening.text, threads.TITLE_WIDTH) or "(untitled)"
+
+
+def _title_without_conversation(stream: Stream) -> str:
+    activities = stream.activities
+    best_first = (activity for kind in NAMING_KINDS for activity in activities if activity.kind == kind)
+    best = next(best_first, activities[0])
+    if best.kind == COMMIT:
+        _, _, subject = best.text.partition(" ")
+        return subject
+    return best.text
