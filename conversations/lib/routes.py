@@ -69,11 +69,18 @@ def _posted(request: HttpRequest) -> dict[str, Any]:
 
 def _query_schema(operation: Operation[Any, Any], in_path: list[str]) -> dict[str, Any]:
     parameters = [
-        {"name": name, "in": "query", "required": option.is_required, "schema": option.schema()}
+        {"name": name, "in": "query", "required": option.is_required, "schema": _parameter_schema(option)}
         for name, option in options.of(operation.request_type).items()
         if not (name in in_path or name == "output" or option.text_only or option.command_line_only)
     ]
     return {"parameters": parameters}
+
+
+def _parameter_schema(option: options.Option) -> dict[str, Any]:
+    """Gives even an empty or false default, which a tool's schema leaves out to save an agent's tokens."""
+    if isinstance(option.default, str | bool):
+        return option.schema() | {"default": option.default}
+    return option.schema()
 
 
 def _body_schema(operation: Operation[Any, Any]) -> dict[str, Any]:
