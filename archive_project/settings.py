@@ -38,7 +38,7 @@ CUSTOM_PROVIDER = "ingest.providers.custom.Custom"
 JOURNAL_PROJECTORS = [
     "retrieval.notes.projector.PROJECTOR",
     "retrieval.memory.projector.PROJECTOR",
-    "retrieval.work.projection.PROJECTOR",
+    "retrieval.work.projector.PROJECTOR",
 ]
 
 INSTALLED_APPS = ["conversations", "ingest", "retrieval", "ops"]

@@ -1,4 +1,4 @@
-"""What the journal holds about work. `retrieval.work.projection` makes these rows, one for each entry.
+"""What the journal holds about work. `retrieval.work.projector` makes these rows, one for each entry.
 
 Workstreams have no table: they are worked out from these rows and the threads' segments when they are asked for.
 """

@@ -10,7 +10,7 @@ from conversations.lib import validation
 from conversations.lib.errors import NotFoundError, UsageError
 from conversations.models.work import WrittenActivity
 from conversations.truth.writer import now
-from retrieval.work import commitments, grouping, projection
+from retrieval.work import commitments, grouping, projector
 from retrieval.work.activity import CHECKPOINT
 from retrieval.work.commitments import Commitment
 from retrieval.work.grouping import Member, Stream
@@ -32,17 +32,17 @@ def checkpoint(text: str, project: str) -> WrittenActivity:
         "text": text,
         "by": access.current().name,
     }
-    entry = journal.append(projection.ACTIVITY, body)
-    return projection.activity_row(entry, datetime.fromisoformat(start))
+    entry = journal.append(projector.ACTIVITY, body)
+    return projector.activity_row(entry, datetime.fromisoformat(start))
 
 
 def rename(stream: Stream, title: str) -> None:
     title = validation.line("The title", title, MAX_TITLE)
-    journal.append(projection.STREAM, _correction(stream, stream.members, title=title))
+    journal.append(projector.STREAM, _correction(stream, stream.members, title=title))
 
 
 def archive(stream: Stream, *, archived: bool) -> None:
-    journal.append(projection.STREAM, _correction(stream, stream.members, archived=archived))
+    journal.append(projector.STREAM, _correction(stream, stream.members, archived=archived))
 
 
 def split(stream: Stream, first: int, *, only: bool = False) -> str:
@@ -55,15 +55,15 @@ def split(stream: Stream, first: int, *, only: bool = False) -> str:
         raise UsageError(f"That would not leave two streams: of its {count} episodes, some must stay.")
     new = Stream(grouping.new_id(stream.project, secrets.token_hex()), stream.project)
     with journal.writing() as write:
-        write(projection.STREAM, _correction(stream, staying), None)
-        write(projection.STREAM, _correction(new, leaving), None)
+        write(projector.STREAM, _correction(stream, staying), None)
+        write(projector.STREAM, _correction(new, leaving), None)
     return new.id
 
 
 def merge(stream: Stream, other: Stream) -> None:
     if stream.id == other.id or stream.project != other.project:
         raise UsageError("Only two different streams of one project can be merged.")
-    journal.append(projection.STREAM, _correction(stream, stream.members + other.members))
+    journal.append(projector.STREAM, _correction(stream, stream.members + other.members))
 
 
 def set_state(name: str, state: str) -> Commitment:
@@ -77,7 +77,7 @@ def set_state(name: str, state: str) -> Commitment:
         body = {"commitment": commitment.id, "state": state, "project": commitment.project, "thread": commitment.thread}
         if state == commitments.OPEN and (commits := commitments.commits_since(commitment.project, commitment.at)):
             body["last_commit"] = commits[-1].start.isoformat()
-    journal.append(projection.COMMITMENT, body)
+    journal.append(projector.COMMITMENT, body)
     commitment.state = state
     commitment.closed_by = None
     return commitment

@@ -10,7 +10,7 @@ from conversations.journal.tombstones import Forgotten
 from conversations.lib import home, validation
 from conversations.lib.errors import UsageError
 from conversations.masking import masked, masked_line
-from retrieval.work import grouping, projection
+from retrieval.work import grouping, projector
 from retrieval.work.activity import foreground
 from retrieval.work.grouping import Stream
 from retrieval.work.streams import Workstreams
@@ -100,9 +100,9 @@ def take_in(content: bytes, project: str = "") -> str:
     project = project or file.project
     times = sorted({activity.start.astimezone(UTC).isoformat() for activity in activities})
     stream_id = grouping.new_id(project, times[0])
-    entries = [(projection.ACTIVITY, activity.model_dump(mode="json")) for activity in activities]
-    entries += [(projection.COMMITMENT, commitment.model_dump(mode="json")) for commitment in commitments]
-    entries.append((projection.STREAM, {"stream": stream_id, "episodes": times, "title": file.title or None}))
+    entries = [(projector.ACTIVITY, activity.model_dump(mode="json")) for activity in activities]
+    entries += [(projector.COMMITMENT, commitment.model_dump(mode="json")) for commitment in commitments]
+    entries.append((projector.STREAM, {"stream": stream_id, "episodes": times, "title": file.title or None}))
     with journal.writing() as write:
         stored = {repr(entry.body) for entry in journal.entries(home.truth())}
         for kind, fields in entries:
