@@ -16,7 +16,7 @@ from django.db.models import Max
 from django.utils.module_loading import import_string
 
 from conversations import journal
-from conversations.index import fulltext
+from conversations.index import fulltext, scoping
 from conversations.journal import JournalEntry, tombstones
 from conversations.models.fields import among
 from conversations.models.journal import JournalPassage, JournalRow, JournalStamp, JournalSubject
@@ -53,7 +53,9 @@ def is_behind() -> bool:
 
 
 def catch_up() -> None:
-    """Replaces the rows of the subjects that have changed. The caller holds the index lock, and applies no scope."""
+    """Replaces the rows of the subjects that have changed. The caller holds the index lock, or has a file to itself."""
+    connection.ensure_connection()
+    scoping.lift()
     # Taken first: if the journal changes while it is read, the next reader finds the stamp out of date.
     new_stamp = journal.stamp()
     if new_stamp == stamp():

@@ -34,21 +34,21 @@ def append_local(kind: str, body: dict[str, Any]) -> None:
     journal.append(kind, body | {"writer": journal.writer_id()})
 
 
-def decisions(truth: Truth) -> list[journal.Entry]:
+def decisions(truth: Truth) -> list[journal.JournalEntry]:
     """The entries that are about forgetting, each once."""
-    found: dict[str, journal.Entry] = {}
+    found: dict[str, journal.JournalEntry] = {}
     for name in journal.files(truth):
         writer = name.split("/")[1]
         with LogReader(truth, name) as log:
             for line in log.entries():
                 # A release that knows no local entries merges them like any other, but into its own writer's folder.
                 if line["kind"] in TRAVELLING or (line["kind"] in LOCAL and line["body"].get("writer") == writer):
-                    found[line["id"]] = journal.Entry.of(line)
+                    found[line["id"]] = journal.JournalEntry.of(line)
     replaced = {entry.replaces for entry in found.values()}
     return [entry for entry in found.values() if entry.id not in replaced]
 
 
-def as_arrived(entry: journal.Entry) -> journal.Entry:
+def as_arrived(entry: journal.JournalEntry) -> journal.JournalEntry:
     return replace(entry, body=entry.body | {ARRIVED: True}) if entry.kind == TOMBSTONE else entry
 
 
@@ -56,11 +56,11 @@ def log_id(name: str) -> str:
     return name.rpartition("/")[2].removesuffix(".jsonl")
 
 
-def is_about(entry: journal.Entry, ids: set[str]) -> bool:
+def is_about(entry: journal.JournalEntry, ids: set[str]) -> bool:
     return entry.id in ids or any(str(entry.body.get(subject)) in ids for subject in SUBJECTS)
 
 
-def visible(entries: list[journal.Entry]) -> list[journal.Entry]:
+def visible(entries: list[journal.JournalEntry]) -> list[journal.JournalEntry]:
     """This archive's entries, less those that another machine's forget hides."""
     if not any(entry.kind == TOMBSTONE and entry.body.get(ARRIVED) for entry in entries):
         return entries
@@ -93,7 +93,7 @@ class Forgotten:
         return cls.by([entry for truth in truths for entry in decisions(truth)])
 
     @classmethod
-    def by(cls, entries: list[journal.Entry]) -> "Forgotten":
+    def by(cls, entries: list[journal.JournalEntry]) -> "Forgotten":
         found = cls()
         undone: dict[str, set[str]] = defaultdict(set)
         for entry in entries:
@@ -115,7 +115,7 @@ class Forgotten:
         found.redactions = Redactions([*scrubs, *found.erased_titles()])
         return found
 
-    def _take_tombstone(self, entry: journal.Entry, undone: set[str]) -> None:
+    def _take_tombstone(self, entry: journal.JournalEntry, undone: set[str]) -> None:
         spared = undone | set(entry.body.get("spared", ()))
         threads = self.with_descendants(entry.body["threads"], spared)
         written = set(entry.body.get("written", ())) - spared

@@ -3,6 +3,7 @@
 import fcntl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,6 +12,8 @@ from django.conf import settings
 from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 from conversations.truth.store import Truth
+
+_holds_capture_lock = ContextVar("holds_capture_lock", default=False)
 
 
 class BusyError(ArchiveError):
@@ -43,7 +46,15 @@ def capture_lock(on_wait: Callable[[], None] | None) -> Iterator[None]:
     """Creates the archive if need be."""
     create()
     with exclusive("capture.lock", on_wait):
-        yield
+        token = _holds_capture_lock.set(True)
+        try:
+            yield
+        finally:
+            _holds_capture_lock.reset(token)
+
+
+def holds_capture_lock() -> bool:
+    return _holds_capture_lock.get()
 
 
 @contextmanager

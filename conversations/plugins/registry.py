@@ -26,7 +26,7 @@ class Registry:
     failures: dict[str, str] = field(default_factory=dict)  # why a provider did not load, by where it is
     # Sources that take nothing in. Their providers still parse what is archived.
     disabled: set[str] = field(default_factory=set)
-    custom: dict[str, journal.Entry] = field(default_factory=dict)
+    custom: dict[str, journal.JournalEntry] = field(default_factory=dict)
     originals: dict[str, Provider] = field(default_factory=dict)  # each provider as it is without an override
 
     def add(self, provider: Provider) -> None:

@@ -31,7 +31,7 @@ NOT_PROSE = (
 )
 
 
-def cleaned(entry: journal.Entry, forgotten: Forgotten) -> journal.Entry:
+def cleaned(entry: journal.JournalEntry, forgotten: Forgotten) -> journal.JournalEntry:
     if entry.kind in NEVER_ERASED:
         return entry
     if is_about(entry, forgotten.threads) or is_about(entry, forgotten.written):
@@ -43,7 +43,7 @@ def cleaned(entry: journal.Entry, forgotten: Forgotten) -> journal.Entry:
 def cleaned_line(line: bytes, forgotten: Forgotten) -> bytes:
     if not lines.is_intact(line) or (fields := lines.decode_fields(line)).get("type") != "entry":
         return line
-    entry = journal.Entry.of(fields)
+    entry = journal.JournalEntry.of(fields)
     return line if (clean := cleaned(entry, forgotten)) == entry else lines.encode(fields | vars(clean))
 
 

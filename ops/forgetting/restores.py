@@ -47,7 +47,7 @@ def leave_notice(destination: Path) -> None:
     _add(Truth(destination / journal.writer_id() / NOTICE), tombstones.decisions(home.truth()))
 
 
-def _origin(generation: Path, replaced_homes: list[Path]) -> journal.Entry:
+def _origin(generation: Path, replaced_homes: list[Path]) -> journal.JournalEntry:
     files = (folder / "state" / "writer-id" for folder in replaced_homes)
     replaced = [file.read_text(errors="replace").strip() for file in files if file.is_file()]
     source = generation.parent
@@ -55,11 +55,11 @@ def _origin(generation: Path, replaced_homes: list[Path]) -> journal.Entry:
     return _entry(RESTORED, {"source": source.name, "generations": made, "replaced": replaced})
 
 
-def _entry(kind: str, body: dict[str, Any]) -> journal.Entry:
-    return journal.Entry(uuid.uuid4().hex, now(), kind, None, body)
+def _entry(kind: str, body: dict[str, Any]) -> journal.JournalEntry:
+    return journal.JournalEntry(uuid.uuid4().hex, now(), kind, None, body)
 
 
-def _add(truth: Truth, entries: list[journal.Entry]) -> None:
+def _add(truth: Truth, entries: list[journal.JournalEntry]) -> None:
     """The entries keep their ids, so a later merge counts each once. Of two with one id, the first is taken."""
     held = {entry.id for entry in tombstones.decisions(truth)}
     # Under a writer of its own: the machines that wrote them may still be appending to their files.

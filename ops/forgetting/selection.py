@@ -95,7 +95,7 @@ def _with_descendants(roots: QuerySet[Thread]) -> ForgetSelection:
     return ForgetSelection(list(found.values()), forks, parents, titles.elsewhere(list(found)), citing)
 
 
-def _written(is_chosen: Callable[[journal.Entry], object]) -> dict[str, str]:
+def _written(is_chosen: Callable[[journal.JournalEntry], object]) -> dict[str, str]:
     """Each with a few words that say what it is."""
     return {
         entry.body.get("record", entry.id): entry.body.get("title") or entry.body.get("text") or entry.kind

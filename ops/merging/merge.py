@@ -111,7 +111,7 @@ def _erase_what_is_due(merged: MergeReport, on_wait: Callable[[], None]) -> None
     merged.pending = grace.pending()
 
 
-def _journal_of(truth: Truth, merged: MergeReport) -> list[journal.Entry]:
+def _journal_of(truth: Truth, merged: MergeReport) -> list[journal.JournalEntry]:
     for name in journal.files(truth):
         with LogReader(truth, name) as log:
             try:

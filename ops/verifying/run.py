@@ -1,6 +1,7 @@
 """One verification, and the repair that may follow it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from conversations import index, journal
 from conversations.index.rescue.saving import rescue_all
@@ -28,6 +29,8 @@ def verify(
     done = VerifyReport()
     if repair:
         _repair_manifest(done)
+    with suppress(index.NoIndexError), index.translate_errors():  # The check below says what is wrong.
+        index.renew_if_released()
     with home.capture_lock(on_wait):
         report, faults = _check(progress)
         if not (repair and _repair(report, faults, done, progress)):

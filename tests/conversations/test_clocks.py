@@ -22,7 +22,7 @@ RIGHT = None
 
 @contextmanager
 def clock(at):
-    with patch.object(journal, "now", (lambda: at) if at else journal.now):
+    with patch.object(journal.writer, "now", (lambda: at) if at else journal.writer.now):
         yield
 
 

@@ -46,3 +46,14 @@ def test_its_backup_restores_whole(upgraded):
 def test_its_nightly_round_carries_on(upgraded):
     results = upgraded.json("nightly")["results"]
     assert [result for result in results if not result["ok"]] == []
+
+
+def test_the_first_command_renews_the_index_by_itself(upgraded):
+    truth = upgraded.truth()
+    assert "Rebuilding the index" in upgraded.run("search").err
+    assert_gives_the_released_answers(upgraded)
+    assert upgraded.truth() == truth
+
+
+def test_it_verifies_before_any_ingest(upgraded):
+    assert upgraded.json("verify")["problems"] == []

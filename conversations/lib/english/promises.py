@@ -1,6 +1,6 @@
 """Finds, in English, what a person said that they themselves would do. It would rather miss one than invent one.
 
-A change to these rules changes the index: raise `index.SCHEMA_VERSION`.
+A change to these rules changes the index: raise `index.file.SCHEMA_VERSION`.
 """
 
 import re

@@ -151,7 +151,7 @@ def test_a_new_parser_or_schema_projects_again_unasked(machine, monkeypatch):
     monkeypatch.setattr("ingest.providers.claude_code.ClaudeCode.version", 99)
     machine.ingest()
     assert machine.thread("s1")["title"] == "From the future"
-    monkeypatch.setattr("conversations.index.SCHEMA_VERSION", 999)
+    monkeypatch.setattr("conversations.index.file.SCHEMA_VERSION", 999)
     assert "threadark ingest" in machine.run("search", expect=1).err
     assert machine.ingest()["threads"] == 1
 

@@ -80,7 +80,7 @@ def reindex(machine, monkeypatch):
 
 
 def upgrade_schema(machine, monkeypatch):
-    monkeypatch.setattr(index, "SCHEMA_VERSION", index.SCHEMA_VERSION + 1)
+    monkeypatch.setattr(index.file, "SCHEMA_VERSION", index.file.SCHEMA_VERSION + 1)
     machine.ingest()
 
 

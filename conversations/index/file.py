@@ -1,0 +1,69 @@
+"""The index's file: where it is, which schema it has, and how it is started and removed."""
+
+from pathlib import Path
+
+from django.apps import apps
+from django.db import connection
+
+from conversations.index import fulltext, totals
+from conversations.lib import home
+from conversations.models import ADDED_EVENT_FIELDS
+from conversations.truth import disk
+
+# Raise it with any change to the models, the full-text tables, or what projection puts in them.
+# rescue/old_index.py must go on reading every schema that was released.
+# A field that is added to events raises it by itself.
+SCHEMA_VERSION = 5 + len(ADDED_EVENT_FIELDS)
+
+
+def path() -> Path:
+    return home.folder() / "index.db"
+
+
+def identity() -> object:
+    """Identifies the file that this thread has open. It changes when `reindex` replaces the file."""
+    return getattr(connection, "index_identity", None)
+
+
+def version() -> int:
+    """Returns the index's schema, or 0 if it has none."""
+    if not path().exists():
+        return 0
+    with connection.cursor() as cursor:
+        return int(cursor.execute("PRAGMA user_version").fetchone()[0])
+
+
+def drop_stale_connection() -> None:
+    """A long-lived process must notice when `reindex` has put another file in the index's place."""
+    on_disk = (path(), path().stat().st_ino) if path().exists() else None
+    if identity() != on_disk:
+        point_at(path())
+        connection.index_identity = on_disk  # type: ignore[attr-defined]
+
+
+def point_at(file: Path) -> None:
+    connection.close()
+    connection.settings_dict["NAME"] = str(file)
+
+
+def remove(file: Path) -> None:
+    # The main file goes first: SQLite then leaves the names of the other two alone when an old reader closes.
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{file}{suffix}").unlink(missing_ok=True)
+
+
+def start(file: Path) -> None:
+    """Makes an empty index in place of whatever is there, and directs reads and writes to it."""
+    point_at(file)
+    with disk.writing(file):
+        remove(file)
+        file.touch(mode=0o600)
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA page_size = 16384")
+        cursor.execute("PRAGMA journal_mode = WAL")
+    with connection.schema_editor() as editor:
+        for model in apps.get_app_config("conversations").get_models():
+            editor.create_model(model)
+        fulltext.create()
+        totals.create()
+        editor.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")

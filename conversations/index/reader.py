@@ -1,0 +1,85 @@
+"""Opens the index for a request: level with the journal, and within the grant's scope."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from django.db import connection, transaction
+from django.dispatch import receiver
+
+from conversations import journal
+from conversations.index import file, projecting, scoping
+from conversations.index.errors import NoIndexError, translate_errors
+from conversations.index.renewal import renew_if_released
+from conversations.lib import home
+
+
+@contextmanager
+def reading() -> Iterator[bool]:
+    """Gives one consistent view of the index, for one request and its grant. Yields False if there is no archive yet.
+
+    The view holds all that the journal does. It moves forward only when this thread writes to the journal.
+    """
+    with translate_errors():
+        if connection.in_atomic_block:
+            yield True
+            return
+        if not _make_readable():
+            yield False
+            return
+        with ExitStack() as view:
+            view.enter_context(transaction.atomic())
+            connection.open_view = view  # type: ignore[attr-defined]
+            try:
+                yield True
+            finally:
+                connection.open_view = None  # type: ignore[attr-defined]
+
+
+@receiver(journal.moved_on)
+def _move_view_forward(**_: object) -> None:
+    """Lets a writer of the journal see what others wrote before its turn, and then read back what it wrote."""
+    if view := getattr(connection, "open_view", None):
+        view.close()
+        _make_readable()
+        view.enter_context(transaction.atomic())
+
+
+def _make_readable() -> bool:
+    """Brings the index level with the journal, and applies the grant's scope. Returns False if there is no archive."""
+    home.truth().check_version()
+    file.drop_stale_connection()
+    renew_if_released()
+    if not file.version():
+        _start_for_journal()
+    version = file.version()
+    if not version:
+        return False
+    if version != file.SCHEMA_VERSION:
+        raise NoIndexError("The index was made by another version of Threadark. Run `threadark ingest` to renew it.")
+    if projecting.is_behind():
+        with _turn_to_write():
+            projecting.catch_up()
+    scoping.apply()
+    return True
+
+
+def _start_for_journal() -> None:
+    """Starts an index for an archive that has only a journal. One that has threads needs a reindex."""
+    if any(home.truth().logs()):
+        raise NoIndexError(f"The index is missing or empty: {file.path()}. Run `threadark reindex` to rebuild it.")
+    if not journal.files(home.truth()):
+        return
+    with _turn_to_write():
+        # Another process may just have made the tables. Even damaged ones may hold the last copy of something.
+        if not (file.path().exists() and connection.introspection.table_names()):
+            file.start(file.path())
+            file.drop_stale_connection()
+
+
+@contextmanager
+def _turn_to_write() -> Iterator[None]:
+    """Waits for at most a few of an ingest's short transactions. No other file takes the index's place meanwhile."""
+    home.create()
+    with home.index_lock():
+        file.drop_stale_connection()
+        yield
