@@ -58,7 +58,7 @@ def check(
 
     for entry in home.iterdir():
         if entry != archive:
-            (shutil.rmtree if entry.is_dir() else os.remove)(entry)
+            _remove(entry)
     run("reindex")
     _require(_answers(run, source) == answers, "the threads differ when they are rebuilt without their source")
     for answer in answers:
@@ -66,6 +66,13 @@ def check(
         _require(
             run("export", thread, "--format", "original", "--to", home / thread)["files"], f"{thread} exports nothing"
         )
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
 
 
 def _require(condition: object, failure: str) -> None:
@@ -79,7 +86,7 @@ def _answers(run: Runner, source: str) -> list[Any]:
 
 
 def _contents(folder: Path, leaving_out: Path | None = None) -> dict[Path, bytes]:
-    # SQLite makes the last two for any reader of a database in WAL mode.
+    # SQLite makes -shm and -wal files for any reader of a database in WAL mode.
     files = (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith(("-shm", "-wal")))
     return {path: path.read_bytes() for path in files if leaving_out not in path.parents}
 

@@ -18,10 +18,12 @@ from ingest.problems import guarded, unreadable
 
 @dataclass
 class FoundBundle:
+    """A bundle whose files exist, as it looked when it was found."""
+
     provider: api.Provider
     bundle: api.Bundle
-    key: int
-    stamp: int
+    key: int  # of its `Stamp`
+    stamp: int  # changes whenever a file does
     size: int
     modified: float
 
@@ -62,9 +64,8 @@ class Discovered:
             )
 
     def scan(self, provider: api.Provider, machine: api.Machine) -> None:
-        for store in dict.fromkeys(
-            guarded(partial(provider.stores, machine), provider.name, Path(provider.name), self.problems)
-        ):
+        stores = guarded(partial(provider.stores, machine), provider.name, Path(provider.name), self.problems)
+        for store in dict.fromkeys(stores):
             for bundle in guarded(partial(provider.scan, store), provider.name, store, self.problems):
                 self.add(provider, bundle)
 
@@ -94,32 +95,33 @@ def known_projects() -> list[Path]:
 
 
 def on_this_machine(providers: Iterable[api.Provider]) -> Discovered:
-    findings = Discovered()
+    discovered = Discovered()
     machine = this_machine()
     for provider in providers:
-        findings.scan(provider, machine)
-    return findings
+        discovered.scan(provider, machine)
+    return discovered
 
 
 def in_paths(providers: Sequence[api.Provider], paths: Iterable[Path]) -> Discovered:
     """A path may be a file, a store, a copy of a home directory, or any folder with such files somewhere in it."""
-    findings = Discovered()
+    discovered = Discovered()
     for path in paths:
         path = path.expanduser().resolve()
         if not path.exists():
             raise NotFoundError(f"There is no file or folder {plain(path)}. Nothing was changed.")
-        before = len(findings.bundles), len(findings.problems)
+        bundles_before = len(discovered.bundles)
+        problems_before = len(discovered.problems)
         if path.is_dir():
             for provider in providers:
-                findings.scan(provider, api.Machine(path))
-        taken = {file for found in findings.bundles for file in found.bundle.files}
+                discovered.scan(provider, api.Machine(path))
+        taken = {file for found in discovered.bundles for file in found.bundle.files}
         files = list(api.walk(path)) if path.is_dir() else [path]
         # Provider by provider, so that an export has its attachments before they can pass for documents.
         for provider in providers:
-            findings.offer(provider, files, taken)
-        if len(findings.bundles) == before[0]:
-            causes = [problem.what for problem in findings.problems[before[1] :]]
+            discovered.offer(provider, files, taken)
+        if len(discovered.bundles) == bundles_before:
+            causes = [problem.what for problem in discovered.problems[problems_before:]]
             names = ", ".join(provider.name for provider in providers)
             cause = causes[0] if causes else f"{plain(path)} holds nothing in a format that Threadark knows ({names})."
             raise ArchiveError(f"{cause} Nothing was changed.")
-    return findings
+    return discovered

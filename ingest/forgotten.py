@@ -10,12 +10,15 @@ from conversations.truth.store import thread_id
 
 
 def sweep_marker() -> Path:
-    """Exists from just before something is erased until every backup has been swept of it."""
+    """This file exists from just before something is erased until every backup has been swept of it."""
     return home.state() / "forgetting"
 
 
 def index_shows_forgotten() -> bool:
-    """If it does, the caller, who holds the capture lock, must rebuild it. Late sub-agents are dealt with first."""
+    """Says whether the index holds a forgotten thread. If so the caller, who holds the capture lock, must rebuild it.
+
+    Sub-agents that turned up after their parent was forgotten are first noted, and their logs removed.
+    """
     truth = home.truth()
     forgotten = Forgotten.in_any(truth)
     if not (forgotten.threads or forgotten.hidden):
@@ -32,7 +35,10 @@ def index_shows_forgotten() -> bool:
 
 
 def _late_children(forgotten: Forgotten) -> dict[str, str]:
-    """Each one's parent. Only the index knows them all, since some parsers find a parent where capture cannot."""
+    """Returns the parent of each sub-agent that is yet to be forgotten with it.
+
+    Only the index knows them all, since some parsers find a parent where capture cannot.
+    """
     rows = Thread.objects.exclude(parent_session_id="").values_list("uid", "source", "parent_session_id", "log__name")
     parents = {uid: thread_id(source, parent) for uid, source, parent, log in rows if uid in log}
     late: dict[str, str] = {}

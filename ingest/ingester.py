@@ -1,5 +1,6 @@
 """One worker's share of a pass: it captures sessions and projects their logs."""
 
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of
 from conversations.truth.writer import set_tail_aside
 from ingest import problems
+from ingest.capture.cursors import FileCursor
 from ingest.capture.session import DamagedLogError, SavedProgress, capture, log_of
 from ingest.discovery import FoundBundle
 from ingest.projection.batch import Batch
@@ -19,6 +21,8 @@ from ingest.sources.policy import Policy
 
 
 class Ingester:
+    """`claims` is a folder in which workers mark the logs that they have taken. One that works alone needs none."""
+
     def __init__(
         self,
         providers: dict[str, api.Provider],
@@ -35,11 +39,11 @@ class Ingester:
         self.policy = policy
         self.problems: list[Problem] = []
         self.claimed: set[str] = set()
-        self.known = set(Log.objects.values_list("name", flat=True))
+        self.indexed_logs = set(Log.objects.values_list("name", flat=True))
 
     def take(self, found: FoundBundle) -> bool:
-        """Returns False if another worker has one of the bundle's threads, so that it must be taken afterwards."""
-        noted = len(self.problems)
+        """Captures and projects a bundle. Returns False if another worker has one of its threads, and it must wait."""
+        problems_before_bundle = len(self.problems)
         for session in problems.guarded(found.sessions, found.provider.name, found.path, self.problems):
             key = api.fingerprint(f"{found.key}/{session.id}")
             stamp = api.fingerprint(session.stamp or "") ^ self.policy.stamp
@@ -48,18 +52,19 @@ class Ingester:
             if not self.policy.admits(found.provider, session, self.providers):
                 continue
             name = log_of(session.source or found.provider.name, session, self.truth)
-            before = len(self.problems)
+            problems_before_session = len(self.problems)
             if not self._claim(name):
                 return False
             self._take_session(found, session, self._row(name))
-            if session.stamp is not None and len(self.problems) == before:
+            if session.stamp is not None and len(self.problems) == problems_before_session:
                 self.batch.add(Stamp, (key, stamp))
             self.batch.flush_if_due()
-        if len(self.problems) == noted:
+        if len(self.problems) == problems_before_bundle:
             self.batch.add(Stamp, (found.key, found.stamp ^ self.policy.stamp))
         return True
 
     def catch_up(self, name: str, *, tidy: bool) -> None:
+        """Projects a log that is ahead of the index."""
         row = self._row(name)
         if log := self._open(row):
             with log:
@@ -83,7 +88,7 @@ class Ingester:
         return True
 
     def _row(self, name: str) -> Log:
-        if name not in self.known:
+        if name not in self.indexed_logs:
             return Log(pk=api.fingerprint(name), name=name, source=source_of(name))
         if self.batch.holds_log(name):
             self.batch.flush()
@@ -112,16 +117,17 @@ class Ingester:
         if log is None:
             return
         provider = self.providers.get(row.source, found.provider)
-        saved = SavedProgress(row.layout, row.cursors)
+        saved = SavedProgress(row.layout, {name: FileCursor(**cursor) for name, cursor in row.cursors.items()})
         modified = datetime.fromtimestamp(found.modified, UTC)
         with log:
             if self._is_short(log, row):
                 return
             try:
-                layout, row.cursors = capture(provider, session, log, saved, modified, self.policy.forgotten, report)
+                layout, cursors = capture(provider, session, log, saved, modified, self.policy.forgotten, report)
             except DamagedLogError:
                 self.problems.append(problems.too_damaged(row.name))
                 return
+        row.cursors = {name: asdict(cursor) for name, cursor in cursors.items()}
         with LogReader(self.truth, row.name) as log:
             self._project(log, row, layout)
 
@@ -129,4 +135,4 @@ class Ingester:
         has_text = log.committed or self.truth.rescued_path(row.name).exists()
         if has_text and row.source in self.providers and not self.policy.forgotten.conceals(log.name):
             Projection(self.providers, log, row, self.batch).run(layout)
-            self.known.add(row.name)
+            self.indexed_logs.add(row.name)

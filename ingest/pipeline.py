@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from django.db import transaction
@@ -49,7 +49,7 @@ def ingest(
     capture: bool = True,
     thorough: bool = False,
 ) -> IngestReport:
-    """Without `capture`, it only projects what needs it. With `thorough`, it compares every file whole."""
+    """Archives what is new. Without `capture` it only projects, and with `thorough` it compares every file whole."""
     loaded = registry.load() if source is None else choices.known(source)
     policy = Policy.current(loaded.disabled)
     chosen = [provider for name, provider in loaded.providers.items() if capture and source in (None, name)]
@@ -73,7 +73,7 @@ def ingest(
         projects = discovery.known_projects()
         noted = [
             *found.problems,
-            *_take(loaded.providers, bundles, policy, progress),
+            *_capture_changed(loaded.providers, bundles, policy, progress),
             *collectors.collect([] if paths else [provider.name for provider in admitted], policy),
             *_catch_up(loaded.providers, progress),
         ]
@@ -81,7 +81,9 @@ def ingest(
             # Some sources live in the projects, which are known only from the other sources.
             tried = {bundle.key for bundle in bundles}
             more = discovery.on_this_machine(admitted)
-            noted += _take(loaded.providers, [new for new in more.bundles if new.key not in tried], policy, progress)
+            noted += _capture_changed(
+                loaded.providers, [new for new in more.bundles if new.key not in tried], policy, progress
+            )
         titles.settle_pending()
         if index_shows_forgotten():
             rebuild_index(progress)
@@ -90,9 +92,15 @@ def ingest(
         if lengths.is_untidy(home.truth()):
             lengths.tidy(home.truth(), Forgotten.in_any(home.truth()).has_log)
         noted += [problems.unloadable(target, cause) for target, cause in loaded.failures.items()]
-        noted = _keep(noted, [] if paths else [provider.name for provider in chosen])
+        noted = _save_problems(noted, [] if paths else [provider.name for provider in chosen])
         after = _totals()
-    return IngestReport(*after, after[0] - before[0], after[1] - before[1], noted)
+    return IngestReport(
+        threads=after.threads,
+        events=after.events,
+        new_threads=after.threads - before.threads,
+        new_events=after.events - before.events,
+        problems=noted,
+    )
 
 
 def reindex(
@@ -103,7 +111,7 @@ def reindex(
 
 
 def rebuild_index(progress: Progress = lambda done, total: None) -> IngestReport:
-    """The caller holds the capture lock."""
+    """Replaces the index with a new projection. The caller holds the capture lock."""
     with index.translate_errors(), index.rebuilding():
         lengths.tidy(home.truth(), Forgotten.in_any(home.truth()).has_log)
         return project_everything(progress)
@@ -111,19 +119,19 @@ def rebuild_index(progress: Progress = lambda done, total: None) -> IngestReport
 
 def project_everything(progress: Progress) -> IngestReport:
     """Fills a new index, and changes nothing in the truth. The caller holds the capture lock."""
-    noted = _keep([*_catch_up(registry.load().providers, progress, tidy=False), *_check_journal()], [])
+    noted = _save_problems([*_catch_up(registry.load().providers, progress, tidy=False), *_check_journal()], [])
     titles.settle_pending()
-    return IngestReport(*_totals(), problems=noted)
+    return replace(_totals(), problems=noted)
 
 
-def _totals() -> tuple[int, int]:
+def _totals() -> IngestReport:
     totals = Thread.objects.filter(event_count__gt=0).aggregate(
         threads=Count("pk"), events=Sum("event_count", default=0)
     )
-    return totals["threads"], totals["events"]
+    return IngestReport(threads=totals["threads"], events=totals["events"])
 
 
-def _take(
+def _capture_changed(
     providers: dict[str, api.Provider], bundles: list[discovery.FoundBundle], policy: Policy, progress: Progress
 ) -> list[Problem]:
     stamps = dict(Stamp.objects.values_list("key", "value"))
@@ -135,18 +143,20 @@ def _take(
 
     with tempfile.TemporaryDirectory(dir=home.state(), prefix="claims-") as claims:
 
-        def work(number: int, step: int, share: Iterator[discovery.FoundBundle]) -> tuple[list[Problem], list[int]]:
-            ingester = Ingester(
-                providers, Batch(first_key + number, step), stamps, policy, Path(claims) if step > 1 else None
-            )
-            put_off = [found.key for found in share if not ingester.take(found)]
+        def work(
+            worker: int, worker_count: int, share: Iterator[discovery.FoundBundle]
+        ) -> tuple[list[Problem], list[int]]:
+            batch = Batch(first_key + worker, worker_count)
+            ingester = Ingester(providers, batch, stamps, policy, Path(claims) if worker_count > 1 else None)
+            deferred = [found.key for found in share if not ingester.take(found)]
             ingester.batch.flush()
-            return ingester.problems, put_off
+            return ingester.problems, deferred
 
         results = WorkerPool(jobs, [found.size for found in jobs], progress).run(work)
     ingester = Ingester(providers, Batch(first_free_thread_key()), stamps, policy)
-    for key in (key for _, put_off in results for key in put_off):
-        ingester.take(changed[key])
+    for _, deferred in results:
+        for key in deferred:
+            ingester.take(changed[key])
     ingester.batch.flush()
     return [problem for noted, _ in results for problem in noted] + ingester.problems
 
@@ -159,10 +169,10 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
     projected = {name: rest for name, *rest in Log.objects.values_list("name", "size", "parser_version")}
     truth = home.truth()
     forgotten = Forgotten.in_any(home.truth())
-    had = lengths.of_all(truth)
+    known_lengths = lengths.of_all(truth)
     rescued = [name for name in truth.rescued_logs() if not forgotten.has_log(name)]
     present = dict(truth.logs())
-    absent = [name for name in sorted({*projected, *had} - present.keys()) if not name.startswith("journal/")]
+    absent = [name for name in sorted({*projected, *known_lengths} - present.keys()) if not name.startswith("journal/")]
     noted = [problems.shrunken(name) for name in absent if not forgotten.has_log(name)]
     noted += map(problems.rescued, rescued)
     files = {name: truth.rescued_path(name).stat() for name in rescued} | present
@@ -174,15 +184,17 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
         size = status.st_size if name in present else 0
         if provider is None:
             noted.append(problems.without_provider(source_of(name)))
-        elif projected.get(name) != [size, provider.version] or (name in had and had[name].size > size):
+        elif projected.get(name) != [size, provider.version] or (
+            name in known_lengths and known_lengths[name].size > size
+        ):
             behind[name] = status
     if not behind:
         return noted
     jobs = sorted(behind, key=lambda name: -behind[name].st_mtime)
     first_key = first_free_thread_key()
 
-    def work(number: int, step: int, share: Iterator[str]) -> list[Problem]:
-        ingester = Ingester(providers, Batch(first_key + number, step), {}, Policy())
+    def work(worker: int, worker_count: int, share: Iterator[str]) -> list[Problem]:
+        ingester = Ingester(providers, Batch(first_key + worker, worker_count), {}, Policy())
         for name in share:
             ingester.catch_up(name, tidy=tidy)
         ingester.batch.flush()
@@ -210,7 +222,7 @@ def _check_journal() -> list[Problem]:
     return [problems.damaged_journal(name) for name in sorted(names) if fault_of(truth, name)]
 
 
-def _keep(noted: list[Problem], scanned: list[str]) -> list[Problem]:
+def _save_problems(noted: list[Problem], scanned: list[str]) -> list[Problem]:
     """Saves this pass's problems for `status`, in place of the ones that it has looked at again."""
     distinct = list({problem.what: problem for problem in [*noted, *drift.degraded_sources()]}.values())
     outdated = Problem.objects.filter(source__in=["", *scanned])

@@ -3,6 +3,7 @@
 import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from watchdog import events
 from watchdog.observers import Observer
@@ -21,7 +22,12 @@ CHANGES = [
     events.DirCreatedEvent,
     events.DirMovedEvent,
 ]
-WatchedFolder = tuple[str, Path, bool]  # a source, a folder, and whether to look below it
+
+
+class WatchedFolder(NamedTuple):
+    source: str
+    path: Path
+    is_deep: bool  # whether to look below it
 
 
 class Watcher:
@@ -30,7 +36,7 @@ class Watcher:
         self.lock = threading.Lock()
         self.sources: set[str] = set()
         self.has_new_folder = False
-        self.watches: dict[tuple[WatchedFolder, int], ObservedWatch] = {}
+        self.watches: dict[tuple[WatchedFolder, int], ObservedWatch] = {}  # by folder and inode
         self.observer = Observer()
         self.observer.start()
 
@@ -39,21 +45,23 @@ class Watcher:
         machine = discovery.this_machine()
         wanted = set()
         for provider in loaded.providers.values():
-            for place in () if provider.name in loaded.disabled else _places(provider, machine):
+            if provider.name in loaded.disabled:
+                continue
+            for folder in _folders_to_watch(provider, machine):
                 with suppress(OSError):
-                    wanted.add((place, place[1].stat().st_ino))  # A folder that is made anew needs a new watch.
+                    wanted.add((folder, folder.path.stat().st_ino))  # A folder that is made anew needs a new watch.
         for gone in self.watches.keys() - wanted:
             with suppress(KeyError):
                 self.observer.unschedule(self.watches.pop(gone))
-        for new in wanted - self.watches.keys():
-            source, folder, is_deep = new[0]
+        for folder, inode in wanted - self.watches.keys():
             with suppress(OSError):  # The system has no more watches, and the sweep must do.
-                handler = _Handler(self, source, is_deep=is_deep)
-                self.watches[new] = self.observer.schedule(
-                    handler, str(folder), recursive=is_deep, event_filter=CHANGES
+                handler = _Handler(self, folder.source, is_deep=folder.is_deep)
+                self.watches[folder, inode] = self.observer.schedule(
+                    handler, str(folder.path), recursive=folder.is_deep, event_filter=CHANGES
                 )
 
     def take_changes(self) -> tuple[set[str], bool]:
+        """Returns the sources that have changed since the last call, and whether a new folder may need a watch."""
         with self.lock:
             changes = self.sources, self.has_new_folder
             self.sources = set()
@@ -90,15 +98,16 @@ def _has_content(path: Path) -> bool:
         return False
 
 
-def _places(provider: api.Provider, machine: api.Machine) -> set[WatchedFolder]:
+def _folders_to_watch(provider: api.Provider, machine: api.Machine) -> set[WatchedFolder]:
     """A store's own folder, and only those below it that hold conversations: a store may be a whole project."""
-    places: set[WatchedFolder] = set()
-    findings = discovery.Discovered()
-    findings.scan(provider, machine)
+    folders: set[WatchedFolder] = set()
+    discovered = discovery.Discovered()
+    discovered.scan(provider, machine)
     for store in guarded(lambda: provider.stores(machine), provider.name, Path(), []):
-        files = [found.path.relative_to(store) for found in findings.bundles if found.path.is_relative_to(store)]
+        files = [found.path.relative_to(store) for found in discovered.bundles if found.path.is_relative_to(store)]
         tops = {path.parts[0] for path in [*files, *map(Path, provider.expected)] if len(path.parts) > 1}
-        places |= {(provider.name, store / top, True) for top in tops}
+        folders |= {WatchedFolder(provider.name, store / top, is_deep=True) for top in tops}
         if files or provider.expected:
-            places.add((provider.name, store if store.is_dir() or not store.exists() else store.parent, False))
-    return places
+            folder = store if store.is_dir() or not store.exists() else store.parent
+            folders.add(WatchedFolder(provider.name, folder, is_deep=False))
+    return folders

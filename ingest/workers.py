@@ -46,12 +46,12 @@ class WorkerPool(Generic[Job]):
         children = []
         try:
             for number in range(1, self.size):
-                answers, answer = context.Pipe(duplex=False)
-                child = context.Process(target=self._serve, args=(work, number, answer))
+                receiver, sender = context.Pipe(duplex=False)
+                child = context.Process(target=self._serve, args=(work, number, sender))
                 child.start()
-                answer.close()
-                children.append((child, answers))
-            return [work(0, self.size, self._next_jobs()), *(self._receive(answers) for _, answers in children)]
+                sender.close()
+                children.append((child, receiver))
+            return [work(0, self.size, self._next_jobs()), *(self._receive(receiver) for _, receiver in children)]
         finally:
             gc.unfreeze()
             for child, _ in children:
@@ -82,18 +82,18 @@ class WorkerPool(Generic[Job]):
             yield self.jobs[self.order[turn]]
             size = self.sizes[self.order[turn]]
 
-    def _serve(self, work: Work[Job, Result], number: int, answer: Connection) -> None:
+    def _serve(self, work: Work[Job, Result], number: int, sender: Connection) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
-            answer.send(work(number, self.size, self._next_jobs()))
+            sender.send(work(number, self.size, self._next_jobs()))
         except BrokenPipeError:
             pass
         except Exception as error:
-            answer.send(error)
+            sender.send(error)
 
-    def _receive(self, answers: Connection) -> Result:  # type: ignore[type-var]
+    def _receive(self, receiver: Connection) -> Result:  # type: ignore[type-var]
         try:
-            result: Result = answers.recv()
+            result: Result = receiver.recv()
         except EOFError:
             raise ArchiveError("A worker process was killed. Nothing is lost; run the command again.") from None
         if isinstance(result, Exception):

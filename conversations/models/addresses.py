@@ -76,5 +76,5 @@ def kind_of(passage: Address) -> Address:
 
 
 def length_of(passage: Address) -> Address:
-    """As a place in `LENGTHS`."""
+    """Returns the passage's length, as an index into `LENGTHS`."""
     return passage & (1 << LENGTH_BITS) - 1

@@ -1,3 +1,5 @@
+"""Fields and lookups that the models share."""
+
 import json
 import threading
 from typing import TYPE_CHECKING, Any
@@ -47,5 +49,5 @@ class PackedTextField(TextField):
 
 
 def among(keys: list[int] | list[str]) -> RawSQL:
-    """For `__in`, with any number of keys."""
+    """Wraps keys for an `__in` lookup, so that there can be more of them than SQLite takes parameters."""
     return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(keys)])

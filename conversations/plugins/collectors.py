@@ -10,7 +10,6 @@ from conversations.masking import masked_line
 
 TABLE = "collect"
 IN_DIRECTORIES = ("git", "files")
-EVERYWHERE = ("browser", "plans")
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,16 @@ class EnabledCollectors:
 
 
 def enabled_collectors() -> EnabledCollectors:
-    commits, files = ([projects.absolute(folder) for folder in config.strings(TABLE, name)] for name in IN_DIRECTORIES)
-    return EnabledCollectors(commits, files, *(config.section(TABLE).get(name) is True for name in EVERYWHERE))
+    return EnabledCollectors(
+        git=_directories("git"),
+        files=_directories("files"),
+        browser=config.section(TABLE).get("browser") is True,
+        plans=config.section(TABLE).get("plans") is True,
+    )
+
+
+def _directories(collector: str) -> list[str]:
+    return [projects.absolute(folder) for folder in config.strings(TABLE, collector)]
 
 
 def switch(directory: str | None, names: list[str], *, on: bool) -> None:

@@ -1,3 +1,5 @@
+"""The class that every provider extends."""
+
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,12 +23,12 @@ class Resumable:
 
     def command(self, *words: str) -> str:
         """A shell command that runs in the thread's project. Ids and paths are untrusted, so all is quoted."""
-        directory = "./" * self.project.startswith("-") + self.project
+        directory = f"./{self.project}" if self.project.startswith("-") else self.project
         return f"cd {shlex.quote(directory)} && {shlex.join(words)}" if directory else shlex.join(words)
 
 
 @dataclass(frozen=True)
-class Returning:
+class RestoreTarget:
     """A file of a thread that is about to be written back for its harness."""
 
     path: PurePosixPath  # below the store or the folder that it was captured from
@@ -34,7 +36,11 @@ class Returning:
     has_moved: bool  # whether that is another directory than it was
 
     def if_below(self, *folders: str) -> PurePosixPath | None:
+        """Returns the path if it lies in one of these folders."""
         return self.path if len(self.path.parts) > 1 and self.path.parts[0] in folders else None
+
+
+Returning = RestoreTarget  # an earlier name, which plugins may still use
 
 
 class Provider:
@@ -71,7 +77,7 @@ class Provider:
         """The shell command or the URL that continues a thread, if there is one."""
         return None
 
-    def restored_path(self, file: Returning) -> PurePosixPath | None:
+    def restored_path(self, file: RestoreTarget) -> PurePosixPath | None:
         """Where, below a store, the harness looks for a file. None if it cannot be given back. Rows never are."""
         return None
 

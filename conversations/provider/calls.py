@@ -39,24 +39,23 @@ def call_text(arguments: object) -> str:
     if isinstance(arguments, str):
         return arguments
     if not isinstance(arguments, dict):
-        return "" if arguments is None else _plain(arguments)
+        return "" if arguments is None else _as_text(arguments)
     pair = next((pair for pair in EDIT_ARGUMENTS if all(isinstance(arguments.get(name), str) for name in pair)), ())
-    lines = [f"{name}: {_plain(value)}" for name, value in arguments.items() if name not in pair]
+    lines = [f"{name}: {_as_text(value)}" for name, value in arguments.items() if name not in pair]
     if pair:
-        lines += [
-            "@@",
-            *(sign + arguments[name].replace("\n", f"\n{sign}") for sign, name in zip("-+", pair, strict=True)),
-        ]
+        lines.append("@@")
+        for sign, name in zip("-+", pair, strict=True):
+            lines.append(sign + arguments[name].replace("\n", f"\n{sign}"))
     return "\n".join(lines)
 
 
-def _plain(value: object) -> str:
+def _as_text(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, dict):
         return "\n" + call_text(value)
     if isinstance(value, list):
-        return " ".join(map(_plain, value))
+        return " ".join(map(_as_text, value))
     return orjson.dumps(value).decode()
 
 
@@ -85,7 +84,9 @@ def shell_touches(command: str, directory: str = "") -> list[Touch]:
 def _simple_commands(command: str) -> Iterator[list[str]]:
     words: list[str] = []
     command = command[:MAX_COMMAND_CHARACTERS]
-    for word in [*SHELL_WORD.findall(HERE_DOCUMENT.sub(r"\2\n", command) if "<<" in command else command), ";"]:
+    if "<<" in command:
+        command = HERE_DOCUMENT.sub(r"\2\n", command)
+    for word in [*SHELL_WORD.findall(command), ";"]:
         if word[0] not in ";|&\n()":
             words.append(word.strip("'\""))
         elif words:

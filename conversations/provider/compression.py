@@ -1,3 +1,5 @@
+"""Reads source files that a harness has compressed."""
+
 import io
 from typing import Any, BinaryIO
 

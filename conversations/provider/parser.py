@@ -1,3 +1,5 @@
+"""The class that every parser extends, and the records that it is fed."""
+
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -6,7 +8,7 @@ from typing import Any, ClassVar
 from conversations.provider.items import Item
 
 EVENTS_PER_LINE = 100
-OVERFLOW = 10**12
+OVERFLOW = 10**12  # added to an event's number for each hundred events before it in its record
 
 
 @dataclass(slots=True)

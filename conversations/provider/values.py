@@ -59,7 +59,7 @@ def moment(value: object) -> datetime | None:
     try:
         if isinstance(value, str):
             time = datetime.fromisoformat(value)
-            time = time if time.tzinfo is UTC else time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+            time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
         elif isinstance(value, (int, float)) and value > 1:
             time = datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
         else:

@@ -32,7 +32,8 @@ def check_log(log: LogReader) -> LogCheck:
         else:
             checked.missing += range(last + 1, fields["n"])
             last = fields["n"]
-            checked.stand_ins += is_stand_in(fields)
+            if is_stand_in(fields):
+                checked.stand_ins += 1
             if "blob" in fields:
                 checked.blobs.add(fields["blob"])
         offset += len(line)

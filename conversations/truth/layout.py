@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from conversations.truth.lines import Fields
 
-LOST = -1
+LOST = -1  # as the line or the offset of a record that is damaged or missing
 NO_PART = 0  # as the part of a salvaged record whose slot is not known
 RECORD_START = re.compile(rb'"n":(?P<n>\d{1,12}),"part":(?P<part>\d{1,12}),"slot":(?P<slot>\d{1,12}),')
 
@@ -18,6 +18,8 @@ class NotAnAppendError(Exception):
 
 
 class Place(NamedTuple):
+    """Where a record is in its log."""
+
     first_line: int  # where the record first appeared; event numbers come from it
     line: int  # the line that last put it in this slot
     offset: int  # of the line that holds its content, or LOST if that line is damaged
@@ -29,7 +31,7 @@ class Part:
 
     fields: Fields
     unloaded: int = 0  # A layout that is made from a summary knows only each part's last slot.
-    _places: "array[int]" = field(default_factory=lambda: array("q"))
+    _places: "array[int]" = field(default_factory=lambda: array("q"))  # each `Place` as three numbers
 
     def __post_init__(self) -> None:
         self.id: int = self.fields["n"]
@@ -76,9 +78,11 @@ class Part:
 
 @dataclass
 class Layout:
+    """The state of a log after its lines have been applied, one by one."""
+
     header: Fields = field(default_factory=dict)
-    parts: dict[int, Part] = field(default_factory=dict)
-    current: dict[str, Part] = field(default_factory=dict)
+    parts: dict[int, Part] = field(default_factory=dict)  # by id
+    current: dict[str, Part] = field(default_factory=dict)  # each part's latest revision, by name
     last_revision: int = 1
     size: int = 0  # bytes, up to the end of the last line applied
     lines: int = 0
@@ -120,7 +124,8 @@ class Layout:
         elif kind == "move" and part:
             part.fields |= {name: fields.get(name) for name in ("root", "path", "copy")}
         elif kind == "commit" and fields.get("modified"):
-            self.modified = [*(self.modified[:1] or [fields["modified"]]), fields["modified"]]
+            first = self.modified[0] if self.modified else fields["modified"]
+            self.modified = [first, fields["modified"]]
         self.size += size
         self.lines = line
 
@@ -192,7 +197,7 @@ class Layout:
         return views
 
     def summary(self) -> Fields:
-        """Enough to take in appends without reading the log again."""
+        """Returns, as JSON, enough to take in appends without reading the log again."""
         parts = [
             {"fields": part.fields, "slots": part.slots, "last": list(part.place(part.slots)) if part.slots else None}
             for part in self.current.values()

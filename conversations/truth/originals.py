@@ -17,11 +17,11 @@ def original_bytes(log: LogReader, part: Part) -> Iterator[bytes]:
         for key, value in rows:
             yield json.dumps({"key": key, "value": value}).encode() + b"\n"
         return
-    (_, document), *members = rows
+    (_, document), *elements = rows
     split = part.fields["split"]
     empty = document if split is None else document.get(split)
     if isinstance(empty, dict):
-        empty.update(members)
+        empty.update(elements)
     elif isinstance(empty, list):
-        empty.extend(value for _, value in members)
+        empty.extend(value for _, value in elements)
     yield json.dumps(document).encode() + b"\n"

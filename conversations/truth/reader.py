@@ -90,20 +90,19 @@ class LogReader:
             if lines.is_intact(line):
                 layout.apply(lines.decode_fields(line), len(line))
             else:
-                layout.pass_damage(
-                    line, may_be_record=not (len(line) < MAX_COMMIT_BYTES and COMMIT_SHAPED.search(line))
-                )
+                is_commit = len(line) < MAX_COMMIT_BYTES and COMMIT_SHAPED.search(line)
+                layout.pass_damage(line, may_be_record=not is_commit)
         return layout
 
     def entries(self) -> Iterator[lines.Fields]:
-        """Of a journal."""
+        """Yields the entries of a journal file."""
         self.file.seek(0)
         for line in io.BytesIO(self.file.read(self.committed)):
             if lines.is_intact(line) and (fields := lines.decode_fields(line)).get("type") == "entry":
                 yield fields
 
     def content(self, place: Place) -> lines.Content | None:
-        """None if the record's line is damaged."""
+        """Returns a record's bytes, or None if its line is damaged."""
         if place.offset == LOST:
             return None
         self.file.seek(place.offset)

@@ -15,12 +15,14 @@ def stamp(status: os.stat_result) -> list[int]:
 
 @dataclass
 class FileCursor:
+    """Where capture stopped in one source file."""
+
     origin: str
     stamp: list[int]  # taken before reading, so that a write during the read counts as a change
     offset: int | None = None  # None if the file cannot be read from the middle
-    open_bytes: int = 0
-    head: int = 0
-    tail: int = 0
+    open_bytes: int = 0  # the length of a last line that had no line end
+    head: int = 0  # a checksum of the file's first bytes
+    tail: int = 0  # a checksum of the bytes just before `offset`
 
     def stop_at(self, reader: LineReader) -> None:
         self.offset = reader.file.tell()
@@ -36,6 +38,9 @@ class FileCursor:
         if tuple(map(crc32, _edges(file, self.offset))) != (self.head, self.tail):
             return None
         return _edges(file, self.offset - self.open_bytes)
+
+
+Cursors = dict[str, FileCursor]  # by the part's name
 
 
 def _edges(file: BinaryIO, end: int) -> tuple[bytes, bytes]:

@@ -1,14 +1,25 @@
 """Writes a new revision of a part, referring to the records that earlier revisions hold instead of repeating them."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from conversations.truth.layout import Part
+from conversations.truth.layout import Part, Place
 from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
 from conversations.truth.writer import LogWriter
 from ingest.capture.completion import completes
 
-Slot = tuple[Part, int]
+
+class Slot(NamedTuple):
+    part: Part
+    number: int
+
+    @property
+    def place(self) -> Place:
+        return self.part.place(self.number)
+
+    def follows(self, other: "Slot") -> bool:
+        return self.part is other.part and self.number == other.number + 1
 
 
 class HeldRecords:
@@ -25,14 +36,14 @@ class HeldRecords:
             for slot, place in part.places():
                 if place.offset not in offsets and (content := log.content(place)):
                     offsets.add(place.offset)
-                    self.by_digest.setdefault(content.digest(), []).append((part, slot))
+                    self.by_digest.setdefault(content.digest(), []).append(Slot(part, slot))
                     if content.key is not None:
-                        self.by_key.setdefault(content.key, (part, slot))
+                        self.by_key.setdefault(content.key, Slot(part, slot))
         for slots in self.by_digest.values():
             slots.reverse()
 
     def content(self, slot: Slot) -> Content | None:
-        return self.log.content(slot[0].place(slot[1]))
+        return self.log.content(slot.place)
 
     def covers(self, contents: Iterable[Content]) -> bool:
         """Whether every record is held, as it is or finished."""
@@ -44,7 +55,7 @@ class HeldRecords:
 
     def _counterparts(self, content: Content, slot: int) -> Iterator[Content]:
         if content.key is None:
-            slots = [(part, slot) for part in self.revisions if slot <= part.slots]
+            slots = [Slot(part, slot) for part in self.revisions if slot <= part.slots]
         else:
             slots = [self.by_key[content.key]] if content.key in self.by_key else []
         return filter(None, map(self.content, slots))
@@ -56,15 +67,16 @@ def write_revision(writer: LogWriter, part: Part, contents: Iterable[Content], h
 
     def end_run() -> None:
         if run:
-            writer.keep(part, run[0][0], run[0][1], run[-1][1] - run[0][1] + 1)
+            first = run[0]
+            writer.keep(part, first.part, first.number, count=run[-1].number - first.number + 1)
             run.clear()
 
     def keep(slot: Slot) -> bool:
-        first_line = slot[0].place(slot[1]).first_line
+        first_line = slot.place.first_line
         if first_line in used:
             return False
         used.add(first_line)
-        if run and (slot[0] is not run[-1][0] or slot[1] != run[-1][1] + 1):
+        if run and not slot.follows(run[-1]):
             end_run()
         run[1:] = [slot]
         return True
@@ -77,5 +89,5 @@ def write_revision(writer: LogWriter, part: Part, contents: Iterable[Content], h
         old = earlier and held.content(earlier)
         finishes = bool(earlier and old and completes(content, old, held.log.truth) and keep(earlier))
         end_run()
-        writer.record(part, part.slots + (not finishes), content)
+        writer.record(part, part.slots if finishes else part.slots + 1, content)
     end_run()

@@ -1,12 +1,12 @@
 """Captures one session: compares each of its parts with what the log holds, and appends what is new."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from conversations import provider as api
 from conversations.journal.tombstones import Forgotten
@@ -17,7 +17,7 @@ from conversations.truth.reader import LogReader
 from conversations.truth.store import REPAIR, Truth, log_name, source_of, thread_id
 from conversations.truth.writer import LogWriter, timestamp
 from ingest.capture.completion import completes
-from ingest.capture.cursors import FileCursor, stamp
+from ingest.capture.cursors import Cursors, FileCursor, stamp
 from ingest.capture.records import FORMS, LineReader, plain, records
 from ingest.capture.revisions import HeldRecords, write_revision
 
@@ -28,8 +28,8 @@ NEVER = datetime.min.replace(tzinfo=UTC)
 class SavedProgress:
     """What the index remembers of a log. It only saves work: capture can do without."""
 
-    layout: Fields | None
-    cursors: dict[str, Any]
+    summary: Fields | None  # from `Layout.summary`
+    cursors: Cursors
 
 
 class DamagedLogError(ArchiveError):
@@ -37,7 +37,7 @@ class DamagedLogError(ArchiveError):
 
 
 class _NeedsWholeLogError(Exception):
-    pass
+    """The summary of the log is not enough for this capture."""
 
 
 def log_of(source: str, session: api.Session, truth: Truth) -> str:
@@ -55,7 +55,7 @@ def capture(
     modified: datetime,
     forgotten: Forgotten,
     report: Callable[[Path, Exception], None],
-) -> tuple[Layout, dict[str, Any]]:
+) -> tuple[Layout, Cursors]:
     """Returns the new layout, and cursors for the next pass. A part that cannot be read is reported and left out."""
     header = {
         "type": "shared" if log.name.startswith("shared/") else "thread",
@@ -65,8 +65,9 @@ def capture(
         "scoped": session.scoped,
     }
 
-    is_saved = saved.layout is not None and saved.layout["plain"]["size"] == log.committed
-    cursors, summary = (saved.cursors, saved.layout) if is_saved else ({}, None)
+    is_saved = saved.summary is not None and Layout.from_summary(saved.summary).size == log.committed
+    cursors = saved.cursors if is_saved else {}
+    summary = saved.summary if is_saved else None
     parts = list(session.parts)
     while True:
         layout = Layout.from_summary(summary) if summary else log.layout()
@@ -95,22 +96,25 @@ def capture(
 
 def _allow_for_damage(log: LogReader, layout: Layout, saved: SavedProgress) -> None:
     """What is missing from a damaged log must not pass for something new in its source."""
-    known_parts = saved.layout["parts"] if saved.layout else []
     if layout.lacks_part:
         raise DamagedLogError(f"{log.path} is too damaged to add to. {REPAIR}")
-    for known in known_parts:
-        if part := layout.parts.get(known["fields"]["n"]):
-            layout.reserve(part, known["slots"])
+    if not saved.summary:
+        return
+    for known in Layout.from_summary(saved.summary).parts.values():
+        if part := layout.parts.get(known.id):
+            layout.reserve(part, known.slots)
 
 
 class _Capture:
+    """One append to a log, which takes the session's parts in turn."""
+
     def __init__(
         self,
         provider: api.Provider,
         session: api.Session,
         log: LogReader,
         writer: LogWriter,
-        cursors: dict[str, Any],
+        cursors: Cursors,
         forgotten: Forgotten,
     ) -> None:
         self.provider = provider
@@ -131,7 +135,9 @@ class _Capture:
                 self.cursors.pop(name, None)
             return
         cursor = FileCursor(plain(part.path), stamp(part.path.stat()))
-        last = FileCursor(**self.cursors[name]) if self.cursors.get(name, {}).get("origin") == cursor.origin else None
+        last = self.cursors.get(name)
+        if last and last.origin != cursor.origin:
+            last = None
         if last and last.stamp == cursor.stamp:
             return
         if isinstance(part, api.LineFile) and part.is_plain:
@@ -140,7 +146,7 @@ class _Capture:
         else:
             is_current = self._merge(part, lambda: self._scrubbed(records(part, self.truth)))
         if is_current:
-            self.cursors[name] = asdict(cursor)
+            self.cursors[name] = cursor
 
     def _scrubbed(self, contents: Iterable[Content]) -> Iterator[Content]:
         """A record that was scrubbed is scrubbed again as it is read, and so is found to be held already."""
@@ -165,7 +171,9 @@ class _Capture:
 
         if last and (edges := last.resume(file)):
             held = self.layout.current[plain(part.name)]
-            self._append(held, read(*edges), held.slots + (not last.open_bytes))
+            # A line that was unfinished is read again, into its own slot.
+            first_slot = held.slots if last.open_bytes else held.slots + 1
+            self._append(held, read(*edges), first_slot)
             return True
         return self._merge(part, read_from_start)
 
@@ -177,7 +185,7 @@ class _Capture:
             first = next(contents, None)
             if first is None:
                 return False
-            self._append(self._open(part, {"revision": self.layout.current_revision}), chain([first], contents), 1)
+            self._append(self._open_part(part, {"revision": self.layout.current_revision}), chain([first], contents), 1)
             return True
         if self.layout.is_summary:
             raise _NeedsWholeLogError
@@ -189,7 +197,7 @@ class _Capture:
         lines_before = self.layout.lines
         # A live source that a longer copy has overtaken has not been cut short.
         is_overtaken = bool(held.fields.get("copy"))
-        is_older = not (is_file or is_live) and bool(self._stale_marks)
+        is_older = not (is_file or is_live) and bool(self._stale_fields)
         if (is_overtaken or is_older or (is_file and not is_live)) and all_held().covers(contents):
             if not (_exists(held.origin) or self.session.snapshot) and self._is_same(held, read()):
                 self.writer.move(held, **_location(part), copy=None)
@@ -200,14 +208,14 @@ class _Capture:
                 self._note_origin(held, part, is_live=is_live)
             if is_extended:
                 return True
-        marks = {} if is_live else self._stale_marks
-        revision = self._open(part, {"revision": self.next_revision, **marks})
+        stale_fields = {} if is_live else self._stale_fields
+        revision = self._open_part(part, {"revision": self.next_revision, **stale_fields})
         write_revision(self.writer, revision, read(), all_held())
-        return not marks
+        return not stale_fields
 
     def _is_same(self, held: Part, contents: Iterator[Content]) -> bool:
-        olds = (self.log.content(place) for _, place in held.places())
-        return all(old == new for old, new in zip_longest(olds, contents))
+        held_contents = (self.log.content(place) for _, place in held.places())
+        return all(old == new for old, new in zip_longest(held_contents, contents))
 
     def _note_origin(self, held: Part, part: api.Part, *, is_live: bool) -> None:
         """After an append: the file has moved, or a copy of it has run ahead of it, or it has caught up again."""
@@ -218,7 +226,7 @@ class _Capture:
         if (place | {"copy": copy}) != {name: held.fields.get(name) for name in ("root", "path", "copy")}:
             self.writer.move(held, **place, copy=copy)
 
-    def _open(self, part: api.Part, fields: Fields) -> Part:
+    def _open_part(self, part: api.Part, fields: Fields) -> Part:
         split = {"split": part.split} if isinstance(part, api.Document) else {}
         return self.writer.open_part(
             {"name": plain(part.name), "form": FORMS[type(part)], **split, **_location(part), **fields}
@@ -272,21 +280,21 @@ class _Capture:
         return True
 
     @cached_property
-    def _stale_marks(self) -> Fields:
+    def _stale_fields(self) -> Fields:
         """If the source's own times make this copy older than the current one: the revision that it belongs before."""
         names = {plain(part.name) for part in self.session.parts}
-        latest = self._latest(
+        latest = self._latest_time(
             chain.from_iterable(self._scrubbed(records(part, self.truth)) for part in self.session.parts)
         )
-        marks: Fields = {}
+        stale_fields: Fields = {}
         for parts in reversed(self.earlier_revisions):
             places = (place for part in parts if part.name in names for _, place in part.places())
-            if latest == NEVER or self._latest(filter(None, map(self.log.content, places))) <= latest:
+            if latest == NEVER or self._latest_time(filter(None, map(self.log.content, places))) <= latest:
                 break
-            marks = {"before": max(part.revision for part in parts)}
-        return marks
+            stale_fields = {"before": max(part.revision for part in parts)}
+        return stale_fields
 
-    def _latest(self, contents: Iterable[Content]) -> datetime:
+    def _latest_time(self, contents: Iterable[Content]) -> datetime:
         times = (self.provider.time_of(api.as_dict(api.loads(content.inline))) for content in contents)
         return max(filter(None, times), default=NEVER)
 

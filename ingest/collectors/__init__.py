@@ -4,7 +4,8 @@ Unlike a transcript, what they find is masked before it is stored. A day's findi
 collector's source, so backup, merge and forget treat them like any other. Plans also go when their thread is forgotten.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -20,33 +21,46 @@ from ingest.collectors.recording import Finding
 from ingest.sources.policy import Policy
 
 
+@dataclass(frozen=True)
+class Collector:
+    source: str
+    flags: str  # by which `work unwatch` turns it off
+    path: Path
+    find: Callable[[], Iterable[Finding]]
+
+
 def collect(sources: Collection[str], policy: Policy) -> list[Problem]:
-    """The caller holds the capture lock, and projects the logs afterwards."""
-    watched = enabled_collectors()
-    machine = discovery.this_machine()
+    """Runs the collectors that are on. The caller holds the capture lock, and projects the logs afterwards."""
     problems = []
-    jobs: list[tuple[str, str, Path, Callable[[], Iterable[Finding]]]] = [
-        *(("git-commits", f"{d} --git", Path(d), partial(repositories.commits, Path(d))) for d in watched.git),
-        *(("file-changes", f"{d} --files", Path(d), partial(repositories.changes, Path(d))) for d in watched.files),
-    ]
-    if watched.browser:
-        stores = browser.stores(machine) or [machine.home / "(a browser's profile)"]
-        jobs += [("browser-history", "--browser", store, partial(browser.visits, store)) for store in stores]
-    if watched.plans:
-        jobs.append(("agent-plans", "--plans", machine.home, partial(plans.plans, machine, policy)))
-    for source, switch, place, find in jobs:
+    for collector in _collectors(policy):
+        source = collector.source
+        if source not in sources:
+            continue
+        path = masked_line(str(collector.path), 200)
         try:
-            if source in sources:
-                recording.record(source, place, find(), policy)
+            recording.record(source, collector.path, collector.find(), policy)
         except WriteError:
             raise
         except DamagedFileError as error:
             what = f"The collector {source} is waiting. {error.what}"
-            problems.append(Problem(source=source, path=masked_line(str(place), 200), what=what, remedy=error.remedy))
+            problems.append(Problem(source=source, path=path, what=what, remedy=error.remedy))
         except (SourceError, OSError) as error:
-            what = f"The collector {source} skipped {masked_line(str(place), 200)}: {masked_line(str(error), 200)}."
-            remedy = (
-                f"It is tried again at each ingest. `threadark work unwatch {masked_line(switch, 200)}` turns it off."
-            )
-            problems.append(Problem(source=source, path=masked_line(str(place), 200), what=what, remedy=remedy))
+            what = f"The collector {source} skipped {path}: {masked_line(str(error), 200)}."
+            unwatch = f"threadark work unwatch {masked_line(collector.flags, 200)}"
+            remedy = f"It is tried again at each ingest. `{unwatch}` turns it off."
+            problems.append(Problem(source=source, path=path, what=what, remedy=remedy))
     return problems
+
+
+def _collectors(policy: Policy) -> Iterator[Collector]:
+    enabled = enabled_collectors()
+    machine = discovery.this_machine()
+    for folder in enabled.git:
+        yield Collector("git-commits", f"{folder} --git", Path(folder), partial(repositories.commits, Path(folder)))
+    for folder in enabled.files:
+        yield Collector("file-changes", f"{folder} --files", Path(folder), partial(repositories.changes, Path(folder)))
+    if enabled.browser:
+        for store in browser.stores(machine) or [machine.home / "(a browser's profile)"]:
+            yield Collector("browser-history", "--browser", store, partial(browser.visits, store))
+    if enabled.plans:
+        yield Collector("agent-plans", "--plans", machine.home, partial(plans.plans, machine, policy))

@@ -76,7 +76,7 @@ def visits(store: Path) -> Iterator[Finding]:
 
 
 def without_secrets(url: str) -> str:
-    """Empty for what is no web page."""
+    """Returns an address without whatever may be secret, or nothing if it is no web page."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https"):
         return ""

@@ -18,11 +18,12 @@ MAX_FILES_OF_COMMIT = 200
 MAX_MESSAGE = 4000
 MAX_CHANGES = 200
 OLDEST_CHANGE = timedelta(days=7)  # A checkout touches thousands of files, and is no work.
+CHECKOUT_SECONDS = 2  # A file that changed this close to a move of HEAD was written by git.
 IGNORE_FILES = (".ignore", ".threadarkignore")
 
 
 def commits(folder: Path) -> Iterator[Finding]:
-    """The user's own, if git knows who that is."""
+    """Yields the folder's commits: only the user's, if git knows who that is."""
     _require(folder)
     author = git.ask(folder, "config", "user.email").strip()
     trunks = git.ask(folder, "rev-list", "--ignore-missing", "--first-parent", "-n5000", "main", "master", "--")
@@ -72,11 +73,11 @@ def changes(folder: Path) -> list[Finding]:
                 and not (folder / name).is_relative_to(home.folder())
             ):
                 changed.append(Finding(f"{name} {status.st_mtime_ns}", str(folder), at, name, files=(name,)))
-    changed = _without_gits_own(folder, changed) if changed else []
+    changed = _without_checkouts(folder, changed) if changed else []
     return nearest_to_now(changed, MAX_CHANGES)
 
 
-def _without_gits_own(folder: Path, changed: list[Finding]) -> list[Finding]:
+def _without_checkouts(folder: Path, changed: list[Finding]) -> list[Finding]:
     """A checkout or a merge writes files, and is no work on them."""
     listing = git.ask(folder, "log", "-g", "-n500", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", "HEAD")
     entries = [line.split(" ", 2) for line in listing.splitlines()]
@@ -88,7 +89,11 @@ def _without_gits_own(folder: Path, changed: list[Finding]) -> list[Finding]:
     if not moves:
         return changed
     edited = set(git.demand(folder, "ls-files", "-z", "--modified", "--others", "--exclude-standard").split("\0"))
-    return [own for own in changed if own.title in edited or all(abs(own.at.timestamp() - at) > 2 for at in moves)]
+
+    def is_work(change: Finding) -> bool:
+        return change.title in edited or all(abs(change.at.timestamp() - move) > CHECKOUT_SECONDS for move in moves)
+
+    return list(filter(is_work, changed))
 
 
 def _unignored(folder: Path) -> set[str]:

@@ -39,7 +39,7 @@ def worth_parsing(revisions: list[list[Part]]) -> list[list[Part]]:
 class _TrackedEvent:
     number: int
     identity: int
-    stored_at: int = 0
+    stored_at: int = 0  # its offset in the spool
     revised: api.Reclassify | None = None
 
 
@@ -50,54 +50,54 @@ class History:
 
     def fold(self, revisions: Iterable[Iterable[Parsed]]) -> Iterator[Parsed]:
         # Events wait in a file, since a thread may be larger than memory.
-        with tempfile.SpooledTemporaryFile(max_size=32 << 20) as store:
+        with tempfile.SpooledTemporaryFile(max_size=32 << 20) as spool:
             for outputs in revisions:
                 found: dict[int, _TrackedEvent] = {}
                 for output in outputs:
                     if isinstance(output, NumberedEvent):
-                        found[output.number] = _TrackedEvent(output.number, identity(output.event), store.tell())
-                        pickle.dump(output, store)
+                        found[output.number] = _TrackedEvent(output.number, identity(output.event), spool.tell())
+                        pickle.dump(output, spool)
                     elif not isinstance(output, api.Reclassify):
                         yield output
                     elif output.event in found:
                         found[output.event].revised = output
                 self._take_revision(list(found.values()))
-            for entry in self.order:
-                store.seek(entry.stored_at)
-                numbered: NumberedEvent = pickle.load(store)
-                numbered.number = entry.number
-                numbered.is_earlier = entry not in self.current
-                if entry.revised:
-                    numbered.event.kind = entry.revised.kind
-                    numbered.event.label = entry.revised.label
+            for tracked in self.order:
+                spool.seek(tracked.stored_at)
+                numbered: NumberedEvent = pickle.load(spool)
+                numbered.number = tracked.number
+                numbered.is_earlier = tracked not in self.current
+                if tracked.revised:
+                    numbered.event.kind = tracked.revised.kind
+                    numbered.event.label = tracked.revised.label
                 yield numbered
 
     def _take_revision(self, found: list[_TrackedEvent]) -> None:
-        # An entry is continued by its own record if that is still there, or else by another with the same text.
+        # An event is continued by its own record if that is still there, or else by another with the same text.
         present = {new.number for new in found}
         spare: dict[int, deque[_TrackedEvent]] = defaultdict(deque)
-        for entry in self.order:
-            if entry.number not in present:
-                spare[entry.identity].append(entry)
-        by_number = {entry.number: entry for entry in self.order}
-        entries: dict[_TrackedEvent, None] = {}
+        for tracked in self.order:
+            if tracked.number not in present:
+                spare[tracked.identity].append(tracked)
+        by_number = {tracked.number: tracked for tracked in self.order}
+        kept: dict[_TrackedEvent, None] = {}
         for new in found:
-            entry = by_number.get(new.number) or (spare[new.identity].popleft() if spare[new.identity] else new)
-            entry.identity = new.identity
-            entry.stored_at = new.stored_at
-            entry.revised = new.revised
+            tracked = by_number.get(new.number) or (spare[new.identity].popleft() if spare[new.identity] else new)
+            tracked.identity = new.identity
+            tracked.stored_at = new.stored_at
+            tracked.revised = new.revised
             # An older copy is folded in first even if it arrived last, and must not renumber what was there.
-            entry.number = min(entry.number, new.number)
-            entries[entry] = None
+            tracked.number = min(tracked.number, new.number)
+            kept[tracked] = None
         followers: dict[_TrackedEvent | None, list[_TrackedEvent]] = defaultdict(list)
         last_kept = None
-        for entry in self.order:
-            if entry in entries:
-                last_kept = entry
+        for tracked in self.order:
+            if tracked in kept:
+                last_kept = tracked
             else:
-                followers[last_kept].append(entry)
-        self.order = followers[None] + [item for entry in entries for item in (entry, *followers.get(entry, ()))]
-        self.current = set(entries)
+                followers[last_kept].append(tracked)
+        self.order = followers[None] + [item for tracked in kept for item in (tracked, *followers.get(tracked, ()))]
+        self.current = set(kept)
 
     def earlier_identities(self) -> list[int]:
-        return sorted({entry.identity for entry in self.order if entry not in self.current})
+        return sorted({tracked.identity for tracked in self.order if tracked not in self.current})

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from django.db.models import Count, Sum
+from django.db.models import Count, Q, Sum
 
 from conversations import index
 from conversations import provider as api
@@ -12,6 +12,7 @@ from conversations.masking import masked
 from conversations.models import Log, Problem, Stamp, Thread
 from conversations.plugins import registry
 from conversations.plugins.overrides import Override
+from conversations.truth.layout import Layout
 from ingest import discovery
 from ingest.capture.records import plain
 from ingest.problems import guarded
@@ -53,10 +54,10 @@ def survey(*, in_detail: bool) -> list[tuple[Coverage, CoverageDetails]]:
         if name in loaded.custom and loaded.custom[name].body.get("removed"):
             continue
         row = Coverage(name, name not in loaded.disabled, name in loaded.custom, bool(Override.of(name).tested))
-        findings = discovery.Discovered()
+        discovered = discovery.Discovered()
         details = CoverageDetails()
-        findings.scan(provider, machine)
-        files = {file for found in findings.bundles for file in found.bundle.files}
+        discovered.scan(provider, machine)
+        files = {file for found in discovered.bundles for file in found.bundle.files}
         for store in dict.fromkeys(guarded(lambda: provider.stores(machine), name, Path(name), [])):  # noqa: B023
             strays = _unrecognised(provider, store, files) if in_detail else []
             details.unrecognised_files += strays
@@ -64,14 +65,14 @@ def survey(*, in_detail: bool) -> list[tuple[Coverage, CoverageDetails]]:
                 row.stores.append(plain(store))
                 row.caveats += filter(None, guarded(lambda: [provider.caveat(store)], name, store, []))  # noqa: B023
         row.found = len(files)
-        row.problems = [problem.what for problem in findings.problems]
+        row.problems = [problem.what for problem in discovered.problems]
         with index.reading() as has_archive:
             stamps = dict(Stamp.objects.values_list("key", "value")) if has_archive and files else {}
-            changed = [found for found in findings.bundles if stamps.get(found.key) != found.stamp ^ policy.stamp]
-            row.pending = sum(len(found.bundle.files) for found in changed) * row.enabled
+            changed = [found for found in discovered.bundles if stamps.get(found.key) != found.stamp ^ policy.stamp]
+            row.pending = sum(len(found.bundle.files) for found in changed) if row.enabled else 0
             if has_archive:
                 row.threads = Thread.objects.filter(source=name, event_count__gt=0).count()
-                noted = Problem.objects.filter(source=name) | Problem.objects.filter(degrades=name)
+                noted = Problem.objects.filter(Q(source=name) | Q(degrades=name))
                 row.problems = list(dict.fromkeys([*row.problems, *noted.values_list("what", flat=True)]))
                 if in_detail:
                     _read_logs(name, details)
@@ -88,9 +89,9 @@ def _unrecognised(provider: api.Provider, store: Path, files: set[Path]) -> list
 def _read_logs(source: str, details: CoverageDetails) -> None:
     unknown: Counter[str] = Counter()
     logs = Log.objects.filter(source=source).annotate(count=Count("threads"), events=Sum("threads__event_count"))
-    for counts, layout, threads, events in logs.order_by("name").values_list("unknown", "layout", "count", "events"):
+    for counts, summary, threads, events in logs.order_by("name").values_list("unknown", "layout", "count", "events"):
         unknown.update(counts)
-        origins = ["{root}/{path}".format(**part["fields"]) for part in (layout or {}).get("parts", [])]
+        origins = [part.origin for part in Layout.from_summary(summary).current.values()] if summary else []
         if events and not any(Path(origin + suffix).exists() for origin in origins for suffix in ("", ".zst")):
             details.only_in_archive += threads
         elif threads and not events and origins:

@@ -88,4 +88,6 @@ def _projects(provider: api.Provider, session: api.Session) -> Iterator[str]:
 
 
 def _project_in(item: api.Item) -> str:
-    return item.project if isinstance(item, api.Facts) else item.cwd if isinstance(item, api.Event) else ""
+    if isinstance(item, api.Facts):
+        return item.project
+    return item.cwd if isinstance(item, api.Event) else ""

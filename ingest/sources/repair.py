@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterable
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
@@ -19,7 +18,8 @@ from conversations.plugins import registry
 from conversations.plugins.overrides import Override
 from conversations.provider import loads
 from conversations.truth import disk
-from conversations.truth.layout import Part, Place
+from conversations.truth.layout import Part
+from conversations.truth.lines import Content
 from conversations.truth.reader import LogReader
 from ingest.sources.choices import known
 
@@ -97,27 +97,25 @@ def retire_outdated(loaded: registry.Registry) -> None:
 def _sample(row: Log) -> dict[str, object]:
     with LogReader(home.truth(), row.name) as log:
         layout = log.layout()
-        places: list[tuple[Part, int, Place]] = []
+        records = []
         for part in layout.current.values():
-            leading: Iterable[tuple[int, Place]] = islice(
-                part.places(), LEADING_RECORDS if row.unparsed else HEALTHY_RECORDS
-            )
+            leading = islice(part.places(), LEADING_RECORDS if row.unparsed else HEALTHY_RECORDS)
             unparsed = [(slot, place) for slot, place in part.places() if place.offset in row.unparsed]
-            places += [(part, slot, place) for slot, place in sorted({*leading, *unparsed})]
-        records = [
-            {
-                "part": part.name,
-                "key": str(slot) if content.key is None else content.key,
-                "puzzling": place.offset in row.unparsed,
-                "data": _harmless(loads(content.inline)),
-                "text": ""
-                if loads(content.inline) is not None
-                else masked(content.inline.decode(errors="replace"), 0, MAX_STRING),
-            }
-            for part, slot, place in places
-            if (content := log.content(place))
-        ]
-    return {"session_id": layout.header.get("session_id"), "parent": layout.header.get("parent"), "records": records}
+            for slot, place in sorted({*leading, *unparsed}):
+                if content := log.content(place):
+                    records.append(_sample_record(part, slot, content, is_unparsed=place.offset in row.unparsed))
+    return {"session_id": layout.header.get("session_id"), "parent": layout.parent, "records": records}
+
+
+def _sample_record(part: Part, slot: int, content: Content, *, is_unparsed: bool) -> dict[str, object]:
+    data = loads(content.inline)
+    return {
+        "part": part.name,
+        "key": str(slot) if content.key is None else content.key,
+        "puzzling": is_unparsed,
+        "data": _harmless(data),
+        "text": masked(content.inline.decode(errors="replace"), 0, MAX_STRING) if data is None else "",
+    }
 
 
 def _harmless(value: object, name: str = "", depth: int = 0) -> object:
@@ -128,9 +126,8 @@ def _harmless(value: object, name: str = "", depth: int = 0) -> object:
         return {key: _harmless(item, key, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
         return [_harmless(item, name, depth + 1) for item in value]
+    if not isinstance(value, str):
+        return value
     # With its field's name before it, by which a secret may be known.
-    return (
-        masked(f'{name}: "{value}"', len(name) + 3, len(name) + 3 + min(len(value), MAX_STRING))
-        if isinstance(value, str)
-        else value
-    )
+    prefix = f'{name}: "'
+    return masked(f'{prefix}{value}"', len(prefix), len(prefix) + min(len(value), MAX_STRING))

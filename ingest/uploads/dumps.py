@@ -71,14 +71,14 @@ def _text_of(note: Path) -> str:
 
 
 def receive(name: str, chunks: Iterable[bytes]) -> Dump:
-    """The sender's name for the file is only a label."""
+    """Puts an upload in the dumps folder. The sender's name for the file is only a label."""
     label = re.sub(r"[^\w. -]", "_", name, flags=re.ASCII).lstrip(". -")[-100:] or "upload"
     if label.endswith(UNFINISHED) or label in (IMPORTED, FAILED):
         label += ".upload"
     with disk.Draft(folder()) as draft:
         for chunk in chunks:
             draft.write(chunk)
-        with _naming():
+        with _naming_lock():
             target = _free_name(folder(), label)
             draft.publish(target)
     return Dump(target.name, "waiting")
@@ -110,9 +110,9 @@ def is_settled(path: Path) -> bool:
 
 
 def _put_away(path: Path, state: str, note: str) -> None:
-    """Never deleted: an export may hold files that no provider takes."""
+    """Moves a dump aside with a note. It is never deleted: an export may hold files that no provider takes."""
     name = f"{path.name}.dump" if path.name.endswith(NOTE) else path.name
-    with _naming():
+    with _naming_lock():
         target = _free_name(folder() / state, name)
         disk.write_atomically(_note_of(target), plain(note).encode())
         with disk.writing(target):
@@ -123,8 +123,8 @@ def _note_of(dump: Path) -> Path:
     return dump.with_name(dump.name + NOTE)
 
 
-def _naming() -> AbstractContextManager[None]:
-    """Held from choosing a free name until taking it, since a rename replaces whatever has the name by then."""
+def _naming_lock() -> AbstractContextManager[None]:
+    """This lock is held from choosing a free name until taking it, since a rename replaces whatever has the name."""
     with disk.writing(home.state()):
         disk.make_folder(home.state())
     return home.exclusive("dumps.lock", on_wait=lambda: None)

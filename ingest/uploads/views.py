@@ -1,3 +1,5 @@
+"""The page and the routes that take an upload."""
+
 from typing import Literal
 
 from django.http import HttpRequest, HttpResponse
@@ -48,4 +50,4 @@ def upload_page(request: HttpRequest) -> HttpResponse:
 @pages.post("/upload", url_name="upload")
 def upload_form(request: HttpRequest, file: File[UploadedFile]) -> HttpResponse:
     dumps.receive(file.name or "", file.chunks())
-    return redirect("/upload")
+    return redirect("pages:upload")

@@ -47,7 +47,8 @@ def strict_json(line):
 
 def read_by_the_specification(log):
     """An independent reader, written from docs/format.md alone."""
-    parts, current = {}, None
+    parts = {}
+    current = None
     for raw in log.split(b"\n")[:-1]:
         line = strict_json(raw)
         assert line["crc"] == f"{zlib.crc32(raw[18:]):08x}"
@@ -123,7 +124,7 @@ def test_a_huge_line_becomes_a_blob_and_is_still_indexed(machine, end, excess):
     path = machine.write(Claude().path, line + end)
     machine.ingest()
     assert len(list(machine.archive.glob("truth/blobs/*/*"))) == (excess > 0)
-    append(path, b"\n" * (not end) + b"{}\n")
+    append(path, b"{}\n" if end else b"\n{}\n")
     machine.ingest()
     assert machine.original("s1") == path.read_bytes()
     assert machine.said("s1") == [("user", "giant squid")]

@@ -29,7 +29,8 @@ def assert_converges(machine, paths, turns):
 def test_a_full_disk_at_any_step_loses_nothing(machine, monkeypatch, call):
     real = getattr(os, call)
     for step in range(1, 9):
-        paths, calls = history(machine, 3, step), []
+        paths = history(machine, 3, step)
+        calls = []
 
         def fail(descriptor, *data, calls=calls, step=step):
             calls.append(1)

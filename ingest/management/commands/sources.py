@@ -80,11 +80,16 @@ class Command(Verb):
             if not row.is_present:
                 absent.append(row.name)
                 continue
-            marks = ["(disabled)" * (not row.enabled), "(overridden)" * row.fixed]
-            where = " ".join(filter(None, [*row.stores, *marks]))
+            marks = []
+            if not row.enabled:
+                marks.append("(disabled)")
+            if row.fixed:
+                marks.append("(overridden)")
+            where = " ".join(row.stores + marks)
             lines.append(f"{row.name:<16}{row.found:>8,}{row.pending:>9,}{row.threads:>9,}  {where}".rstrip())
             lines += [f"  {note}" for note in (*row.problems, *row.caveats, *_detail_lines(details))]
-        lines += [f"Nothing found of: {', '.join(absent)}."] if absent else []
+        if absent:
+            lines.append(f"Nothing found of: {', '.join(absent)}.")
         lines += [f"Excluded: {folder}" for folder in excluded]
         self.stdout.write(printable("\n".join(lines)))
 

@@ -15,7 +15,9 @@ def test_a_second_pass_reads_nothing_and_adds_nothing(machine, monkeypatch):
     Claude().chat("one", "two").save(machine)
     Codex().user("three").save(machine)
     machine.ingest()
-    truth, opened, real_open = machine.truth(), [], Path.open
+    truth = machine.truth()
+    opened = []
+    real_open = Path.open
     monkeypatch.setattr(Path, "open", lambda path, *a, **k: opened.append(path) or real_open(path, *a, **k))
     assert machine.ingest()["new_events"] == 0
     assert {path.name for path in opened if path.suffix == ".jsonl"} <= {"log-lengths.jsonl"}
@@ -198,7 +200,8 @@ def test_a_path_that_is_missing_or_unknown_is_an_error(machine):
 def test_the_newest_threads_are_captured_first(machine, monkeypatch):
     for age, session in enumerate(["b", "c", "a"]):
         os.utime(Claude(session).user("hello").save(machine), (2e9 - age, 2e9 - age))
-    order, real_open = [], Path.open
+    order = []
+    real_open = Path.open
     monkeypatch.setattr(Path, "open", lambda path, *a, **k: order.append(path.stem) or real_open(path, *a, **k))
     machine.ingest()
     assert [name for name in dict.fromkeys(order) if len(name) == 1] == ["b", "c", "a"]

@@ -24,7 +24,7 @@ def held(machine):
 def activities(machine, kind):
     listed = machine.json("work", "list")["workstreams"]
     episodes = (episode for stream in listed for episode in machine.json("work", "show", stream["id"])["timeline"])
-    return [own for episode in episodes for own in episode["activities"] if own["kind"] == kind]
+    return [activity for episode in episodes for activity in episode["activities"] if activity["kind"] == kind]
 
 
 def write_history(machine, name, schema, *row):
@@ -67,14 +67,14 @@ def test_nothing_is_collected_until_it_is_turned_on(machine, repository, chromiu
 def test_ones_own_commits_are_recorded_masked_and_outlive_the_repository(machine, repository):
     machine.run("work", "watch", repository.path, "--git")
     machine.ingest()
-    commits = {own["text"][8:]: own["files"] for own in activities(machine, "commit")}
+    commits = {activity["text"][8:]: activity["files"] for activity in activities(machine, "commit")}
     assert commits == {
         "Start": ["README"],
         "Round tax with [masked]": ["b.py", "src/tâx é.py"],
         "Credit notes": ["credit.py"],
     }
     listed = machine.json("work", "list")["workstreams"]
-    assert [(own["branch"], own["commits"]) for own in listed] == [("tax", 2), (None, 1)]
+    assert [(activity["branch"], activity["commits"]) for activity in listed] == [("tax", 2), (None, 1)]
     assert SECRET not in (before := held(machine))
     machine.drop_index()
     machine.ingest()
@@ -93,7 +93,11 @@ def test_two_machines_records_of_one_day_are_merged(machine, repository, tmp_pat
             one.run("work", "watch", repository.path, "--git")
             one.ingest()
         machine.run("merge", other.archive)
-    assert [own["text"][8:] for own in activities(machine, "commit")][1:4] == ["Credit notes", "At 10", "At 20"]
+    assert [activity["text"][8:] for activity in activities(machine, "commit")][1:4] == [
+        "Credit notes",
+        "At 10",
+        "At 20",
+    ]
 
 
 @pytest.mark.parametrize("is_repository", [True, False])
@@ -107,7 +111,7 @@ def test_changed_files_are_recorded_by_path_and_time_unless_ignored(machine, is_
     assert [machine.ingest()["new_events"] for _ in range(2)] == [1, 0]
     (folder / "src/a.py").write_text("CONTENT again")
     machine.ingest()
-    assert [own["text"] for own in activities(machine, "file")] == ["src/a.py"] * 2
+    assert [activity["text"] for activity in activities(machine, "file")] == ["src/a.py"] * 2
     assert "CONTENT" not in held(machine)
 
 
@@ -118,7 +122,7 @@ def test_a_checkout_is_no_work_on_the_files_that_it_writes(machine, repository):
     (repository.path / "credit.py").write_text("edited at once")
     machine.run("work", "watch", repository.path, "--files")
     machine.ingest()
-    assert [own["text"] for own in activities(machine, "file")] == ["credit.py"]
+    assert [activity["text"] for activity in activities(machine, "file")] == ["credit.py"]
 
 
 def test_related_visits_join_the_work_of_their_time_without_their_secrets(machine, chromium):
@@ -174,7 +178,7 @@ def test_plans_and_tasks_find_their_thread_and_are_forgotten_with_it(machine, wh
     assert "tax service" not in held(machine)
     machine.run("sources", "include", "/srv/shop")
     machine.ingest()
-    assert {own["text"] for own in activities(machine, "plan")} == {
+    assert {activity["text"] for activity in activities(machine, "plan")} == {
         "Move to the tax service",
         "Write the client (pending)",
     }

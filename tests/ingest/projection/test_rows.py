@@ -63,7 +63,8 @@ def test_a_changed_or_deleted_row_is_kept_as_an_earlier_revision(machine):
 
 @pytest.mark.parametrize("step", [1, -1])
 def test_exports_give_the_same_thread_in_either_order(machine, step):
-    older, newer = document(1.7e9, "apple", "gone"), document(1.8e9, "first", "apple pie", "cherry")
+    older = document(1.7e9, "apple", "gone")
+    newer = document(1.8e9, "first", "apple pie", "cherry")
     for value in [older, newer][::step] * 2:
         take(machine, "export.json", value)
     assert [json.loads(machine.original("n1", "--revision", number)) for number in (1, 2)] == [older, newer]
