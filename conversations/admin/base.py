@@ -34,7 +34,8 @@ class UncountedList(ChangeList):
         table: Any = self.model_admin
         self.result_list = [row for row in rows[: self.list_per_page] if not table.is_secret(row)]
         self.result_count = self.full_result_count = len(self.result_list)
-        self.first_row, self.last_row = start + 1, start + self.result_count
+        self.first_row = start + 1
+        self.last_row = start + self.result_count
         self.previous_page = page > 1 and self.get_query_string({PAGE_VAR: page - 1})
         self.next_page = len(rows) > self.list_per_page and self.get_query_string({PAGE_VAR: page + 1})
 
@@ -114,11 +115,11 @@ class ReadOnlyAdmin(ModelAdmin):
         return row
 
     def is_secret(self, row: Any) -> bool:
-        """Whether a row must be left out, because masking it would not do."""
+        """Says whether a row must be left out, because masking it would not do."""
         return False
 
     def links(self, row: Any) -> dict[str, str]:
-        """Addresses to offer on a row's page, by their labels."""
+        """Returns the addresses to offer on a row's page, by their labels."""
         return {}
 
     def page(self, request: HttpRequest, template: str, row: Model, context: dict[str, Any]) -> TemplateResponse:

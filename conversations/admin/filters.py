@@ -46,7 +46,7 @@ def flag(name: str) -> type[SimpleListFilter]:
 
 
 def in_thread(condition: Callable[[int], Q]) -> type[SimpleListFilter]:
-    """It offers no choices: a thread's page links to it."""
+    """Returns a filter that offers no choices, since a thread's page links to it."""
     return _filter("thread", tuple, lambda value: condition(whole_number("thread", value)))
 
 

@@ -12,7 +12,7 @@ from conversations.truth.reader import LogReader
 MAX_READ_BYTES = 4 << 20
 
 
-def shown_record(event: Event) -> str:
+def masked_record(event: Event) -> str:
     text = _beginning(event).decode(errors="replace")
     try:
         return values.excerpt(values.json_text(json.loads(text)))

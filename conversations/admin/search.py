@@ -11,7 +11,7 @@ SAMPLED_PASSAGES = 3
 
 
 def events_with(query: str, limit: int = NO_LIMIT) -> RawSQL:
-    """A subquery for the events that have all of the words in one passage."""
+    """Returns a subquery for the events that have all of the words in one passage."""
     terms = (tokenizing.searchable(term).replace('"', " ") for term in query.split())
     expression = " ".join(f'"{term}"' for term in terms)
     matches = " UNION ALL ".join(

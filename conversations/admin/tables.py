@@ -10,7 +10,7 @@ from django.utils.http import urlencode
 
 from conversations.admin.base import ReadOnlyAdmin
 from conversations.admin.filters import flag, in_thread, one_of, seen_in
-from conversations.admin.records import shown_record
+from conversations.admin.records import masked_record
 from conversations.admin.search import events_with, is_from_secret
 from conversations.admin.values import address, link
 from conversations.models import (
@@ -99,7 +99,7 @@ class EventAdmin(ReadOnlyAdmin):
         event = self.row(request, object_id)
         context = {
             "event": event,
-            "record": shown_record(event),
+            "record": masked_record(event),
             "links": {"Event": address(Event, "change", event.pk)},
         }
         return self.page(request, "admin/record.html", event, context)

@@ -31,7 +31,8 @@ def whole(row: Model, field: Any) -> str:
 
 
 def excerpt(text: str) -> str:
-    return masked(text, 0, MAX_SHOWN) + f"\n… cut at {MAX_SHOWN:,} characters" * (len(text) > MAX_SHOWN)
+    start = masked(text, 0, MAX_SHOWN)
+    return f"{start}\n… cut at {MAX_SHOWN:,} characters" if len(text) > MAX_SHOWN else start
 
 
 def json_text(value: object) -> str:

@@ -5,5 +5,5 @@ from numpy.typing import NDArray
 
 
 def integers(listed: bytes | None) -> NDArray[np.int64]:
-    """From `CAST(group_concat(…) AS BLOB)`."""
+    """Parses the result of `CAST(group_concat(…) AS BLOB)`."""
     return np.fromstring(listed or b"", dtype=np.int64, sep=",")

@@ -37,6 +37,7 @@ def table_of(kind: str) -> str:
 
 
 def rows(event: int, kind: str, text: str) -> list[Row]:
+    """Cuts an event's text into passages, and prepares each for its table."""
     is_prose = kind in passages.PROSE_KINDS
     return [
         (addresses.passage(event, piece, kind, end - start), *_prepared(text[start:end], is_prose))
@@ -82,7 +83,7 @@ def journal_matches(expression: str) -> RawSQL:
 
 
 def matches(expression: str, tables: Iterable[str] = TABLES, most: int | None = None) -> bytes:
-    """The addresses of the passages that match, with commas between. One string is far quicker than many rows."""
+    """Returns the addresses of the passages that match, with commas between: one string is far quicker than rows."""
     source = _matching() if most is None else f"(SELECT rowid FROM {_matching()} LIMIT {most})"
     query = f"SELECT CAST(group_concat(rowid) AS BLOB) FROM {source}"
     found = (connection.connection.execute(query.format(table), [expression]).fetchone()[0] for table in tables)
@@ -90,7 +91,7 @@ def matches(expression: str, tables: Iterable[str] = TABLES, most: int | None = 
 
 
 def count(expression: str, tables: Iterable[str] = TABLES, most: int = -1) -> int:
-    """`most` holds for each table."""
+    """Counts the passages that match, up to `most` in each table."""
     query = f"SELECT count(*) FROM (SELECT 1 FROM {_matching()} LIMIT ?)"
     return sum(connection.connection.execute(query.format(table), [expression, most]).fetchone()[0] for table in tables)
 
@@ -99,25 +100,9 @@ def _matching() -> str:
     return f"{{0}} WHERE {{0}} MATCH ? AND {scoping.passage_condition()}"
 
 
-class Shelf:
-    """A few texts that are in no index, matched as the index's are. It is held in memory, and threads may share it."""
-
-    def __init__(self, texts: Iterable[str]) -> None:
-        self.lock, self.database = threading.Lock(), sqlite3.connect(":memory:", check_same_thread=False)
-        self.database.execute(f"CREATE VIRTUAL TABLE shelf USING fts5(text, parts, content='', {TOKENIZER})")
-        prepared = ((place, *_prepared(text, is_prose=True)) for place, text in enumerate(texts))
-        with self.database:
-            self.database.executemany("INSERT INTO shelf(rowid, text, parts) VALUES (?, ?, ?)", prepared)
-
-    def holding(self, expression: str) -> list[int]:
-        """The places of the texts that match."""
-        with self.lock:
-            return [row[0] for row in self.database.execute("SELECT rowid FROM shelf(?)", [expression])]
-
-
 @lru_cache(maxsize=10_000)
 def stem(word: str) -> str:
-    """What the tokenizer makes of one lower-case word."""
+    """Returns what the tokenizer makes of one lower-case word."""
     if not (word.isascii() and word.isalpha() and len(word) <= 20):
         return word
     return str(_stemmer(threading.get_ident()).execute("SELECT token FROM stems WHERE input = ?", [word]).fetchone()[0])
@@ -131,6 +116,6 @@ def _stemmer(thread: int) -> sqlite3.Connection:
 
 
 def words_starting(prefix: str) -> list[str]:
-    """From the vocabulary, in order."""
+    """Returns the vocabulary's words that start with a prefix, in order."""
     query = "SELECT group_concat(text, ' ') FROM conversations_word WHERE text BETWEEN ? AND ?"
     return str(connection.connection.execute(query, [prefix, f"{prefix}\U0010ffff"]).fetchone()[0] or "").split()

@@ -10,12 +10,13 @@ OVERLAP = 120
 
 
 def spans(text: str, kind: str) -> list[tuple[int, int]]:
-    """The start and end of each passage."""
+    """Returns the start and the end of each passage."""
     size = PROSE_CHARACTERS if kind in PROSE_KINDS else TOOL_IO_CHARACTERS
     if len(text) <= size:
         return [(0, len(text))]
     size = max(size, 3 * len(text) // addresses.MAX_PIECES + 5 * OVERLAP)
-    found, start = [], 0
+    found = []
+    start = 0
     while len(text) - start > size:
         end = _last_break(text, start + size * 2 // 3, start + size)
         found.append((start, end))

@@ -31,7 +31,7 @@ CHOOSE = """
 
 
 def apply() -> None:
-    """It holds on this connection until it is called again, so it also covers rows that are loaded late."""
+    """Limits this connection to the current grant until the next call, so rows that are loaded late are covered too."""
     lift()
     if not access.current().projects:
         return
@@ -54,5 +54,5 @@ def lift() -> None:
 
 
 def passage_condition() -> str:
-    """For the full-text tables, which no view can stand in for."""
+    """Returns the scope as a condition on the full-text tables, for which no view can stand in."""
     return f"rowid >> {addresses.THREAD_SHIFT} IN temp.visible" if access.current().projects else "TRUE"

@@ -41,7 +41,7 @@ def searchable(text: str) -> str:
 
 
 def identifier_parts(data: bytes) -> str:
-    """The camelCase names in a text, spelled as separate words."""
+    """Returns the camelCase names in a text, spelled as separate words."""
     # In a copy where each letter stands for its class, a hump starts with a literal, which is far quicker to find.
     classes = data.translate(LETTER_CLASSES)
     names = {data[classes.rfind(b" ", 0, hump.start()) + 1 : hump.end()]: None for hump in HUMP.finditer(classes)}
@@ -54,12 +54,12 @@ def _spelled_out(name: bytes) -> str:
 
 
 def symbolic_names(text: str) -> list[str]:
-    """Words for C++ and C#, of which the tokenizer keeps only the letter."""
+    """Returns words for C++ and C#, of which the tokenizer keeps only the letter."""
     return ["csharp" if "#" in name else "cpp" for name in SYMBOLIC_NAME.findall(text)]
 
 
 def vocabulary(text: str, known: set[bytes]) -> list[str]:
-    """The words that a typo may be corrected to, less those in `known`, which gains them."""
+    """Returns the words that a typo may be corrected to, less those in `known`, which gains them."""
     new = set(text.encode().translate(WORD_LETTERS).split()) - known
     known |= new
     return sorted(word.lower() for word in map(bytes.decode, new) if 4 <= len(word) <= 24 and word.isalpha())

@@ -1,7 +1,7 @@
 """Points at an event in a way that holds in any archive. Event numbers do not: a merge may renumber them."""
 
 import hashlib
-from typing import Any
+from typing import Any, NamedTuple
 
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError
@@ -14,18 +14,24 @@ from conversations.truth.reader import LogReader
 MAX_CANDIDATES = 2000
 
 
+class _CitedRecord(NamedTuple):
+    part: int
+    key: str | int  # or its slot, if it has no key
+    digest: str  # of its content
+
+
 def cite(thread: Thread, event: Event) -> dict[str, Any]:
     with LogReader(home.truth(), thread.log.name) as log:
         if not (record := _record(log, event.offset)):
             raise ArchiveError("That event's record is damaged. Run `threadark verify --repair`.")
-        part, key, digest = record
-        name = log.layout().parts[part].name
+        part_name = log.layout().parts[record.part].name
     at = event.at.isoformat() if event.at else None
-    return {"part": name, "key": key, "sha256": digest, "position": event.number % EVENTS_PER_LINE, "at": at}
+    position = event.number % EVENTS_PER_LINE
+    return {"part": part_name, "key": record.key, "sha256": record.digest, "position": position, "at": at}
 
 
 def event_of(thread: Thread, citation: dict[str, Any]) -> Event | None:
-    """The event whose record has the same content, or else the same key: it may have been completed or scrubbed."""
+    """Finds the event whose record has the same content, or else the same key: it may be completed or scrubbed."""
     places = thread.events.filter(at=moment(citation.get("at"))).order_by("pk").values_list("pk", "number", "offset")
     candidates = [
         (key, offset) for key, number, offset in places if number % EVENTS_PER_LINE == citation.get("position")
@@ -33,21 +39,28 @@ def event_of(thread: Thread, citation: dict[str, Any]) -> Event | None:
     found = None
     with LogReader(home.truth(), thread.log.name) as log:
         for key, offset in candidates[:MAX_CANDIDATES]:
-            _, own_key, digest = _record(log, offset) or (0, None, "")
-            if digest == citation.get("sha256"):
+            record = _record(log, offset)
+            if record is None:
+                continue
+            if record.digest == citation.get("sha256"):
                 found = key
                 break
-            found = key if found is None and own_key == citation.get("key") else found
+            if found is None and record.key == citation.get("key"):
+                found = key
     return Event.objects.filter(pk=found).first() if found else None
 
 
-def _record(log: LogReader, offset: int) -> tuple[int, str | int, str] | None:
-    """Its part, its key or slot, and the hash of its content."""
+def _record(log: LogReader, offset: int) -> _CitedRecord | None:
+    """Returns nothing if the line is damaged, or is no record."""
     log.file.seek(offset)
-    if not lines.is_intact(line := log.file.readline()) or "slot" not in (fields := lines.decode_fields(line)):
+    line = log.file.readline()
+    if not lines.is_intact(line):
+        return None
+    fields = lines.decode_fields(line)
+    if "slot" not in fields:
         return None
     content = lines.decode_content(line)
-    return (
+    return _CitedRecord(
         fields["part"],
         fields.get("key") or fields["slot"],
         content.blob or hashlib.sha256(content.inline).hexdigest(),

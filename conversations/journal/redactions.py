@@ -18,7 +18,7 @@ def new_salt() -> bytes:
 
 
 def redaction(data: bytes, spans: list[Span], fills: Sequence[Fill] = (), salt: bytes = b"") -> Redaction:
-    """Records that share a salt are all looked up with one hash."""
+    """Describes how to scrub a record. Records that share a salt are all looked up with one hash."""
     salt = salt or new_salt()
     found: Redaction = {"size": len(data), "salt": salt.hex(), "sha256": _digest(salt.hex(), data), "spans": spans}
     return found | {"fills": fills} if fills else found
@@ -53,7 +53,7 @@ class Redactions:
         return size in self.by_size
 
     def applied(self, data: bytes) -> bytes:
-        """Scrubbing keeps the size, and a record may have been scrubbed of one secret after another."""
+        """Returns the record with every scrub applied. It may have been scrubbed of one secret after another."""
         if len(data) not in self:
             return data
         seen = set()

@@ -35,7 +35,7 @@ def append_local(kind: str, body: dict[str, Any]) -> None:
 
 
 def decisions(truth: Truth) -> list[journal.JournalEntry]:
-    """The entries that are about forgetting, each once."""
+    """Returns the entries that are about forgetting, each once."""
     found: dict[str, journal.JournalEntry] = {}
     for name in journal.files(truth):
         writer = name.split("/")[1]
@@ -61,7 +61,7 @@ def is_about(entry: journal.JournalEntry, ids: set[str]) -> bool:
 
 
 def visible(entries: list[journal.JournalEntry]) -> list[journal.JournalEntry]:
-    """This archive's entries, less those that another machine's forget hides."""
+    """Returns this archive's entries, less those that another machine's forget hides."""
     if not any(entry.kind == TOMBSTONE and entry.body.get(ARRIVED) for entry in entries):
         return entries
     hidden = Forgotten.in_any(home.truth()).hidden
@@ -101,8 +101,9 @@ class Forgotten:
                 found.children[parent].add(child)
             for thread, records in entry.body.get("titles", {}).items():
                 found.titles[thread] += records
-            for arrival in entry.body["arrivals"] if entry.kind == UNDO else ():
-                undone[arrival].update(entry.body["ids"])
+            if entry.kind == UNDO:
+                for arrival in entry.body["arrivals"]:
+                    undone[arrival].update(entry.body["ids"])
         for entry in entries:
             if entry.kind in (TOMBSTONE, LOCAL_TOMBSTONE):
                 found._take_tombstone(entry, undone[entry.id])
@@ -138,15 +139,15 @@ class Forgotten:
             yield from self.titles[thread]
 
     def has_log(self, name: str) -> bool:
-        """Whether the log must not exist. A hidden log must: it is kept, backed up and verified like any other."""
+        """Says whether the log is to be erased. A hidden log is not: it is kept and backed up like any other."""
         return log_id(name) in self.threads
 
     def conceals(self, name: str) -> bool:
-        """Whether the log must stay out of the index, because it is hidden or erased."""
+        """Says whether the log must stay out of the index, because it is hidden or erased."""
         return self.has_log(name) or log_id(name) in self.hidden
 
     def scrubbed(self, content: Content, truth: Truth) -> Content:
-        """The record as the archive may hold it. The blob of the original, if it has one, is left to the caller."""
+        """Returns the record as the archive may hold it. The original's blob, if any, is left to the caller."""
         if content.size not in self.redactions:
             return content
         original = b"".join(truth.read_blob(content.blob)) if content.blob else content.inline

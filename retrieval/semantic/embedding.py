@@ -100,8 +100,9 @@ def embed(*, progress: Progress = lambda done, total: None, on_wait: Callable[[]
             return 0
         encoder = encoders.encoder(chosen.model, download=True)
         with vectors.opened(chosen.model, create=True) as store:
-            if from_journal:
-                store.add(from_journal, encoder.passages([journal_texts[digest] for digest in from_journal]))
+            for start in range(0, len(from_journal), CHUNK):
+                digests = from_journal[start : start + CHUNK]
+                store.add(digests, encoder.passages([journal_texts[digest] for digest in digests]))
             for start in range(0, len(missing), CHUNK):
                 progress(start, len(missing))
                 with index.reading():
@@ -125,7 +126,8 @@ def _missing(held: set[int]) -> list[int]:
 
 
 def texts_of(keys: list[int]) -> dict[int, str]:
-    events, texts = Event.objects.in_bulk({addresses.event_of(key) for key in keys}), {}
+    events = Event.objects.in_bulk({addresses.event_of(key) for key in keys})
+    texts = {}
     for key in keys:
         if event := events.get(addresses.event_of(key)):
             for start, end in passages.spans(event.text, event.kind)[addresses.piece_of(key) :][:1]:

@@ -42,7 +42,7 @@ class OldIndex:
         self.connection = connection
 
     def line_counts(self) -> dict[str, int]:
-        """How many lines of each log were projected."""
+        """Returns how many lines of each log were projected."""
         counts = {}
         for row in self._rows("SELECT name, layout FROM conversations_log"):
             with suppress(*UNREADABLE):
@@ -56,8 +56,8 @@ class OldIndex:
                 holdings = _outline(orjson.loads(row["layout"]))
         uid = Path(name).stem
         threads = {row.get("id"): row for row in self._rows("SELECT * FROM conversations_thread WHERE uid = ?", uid)}
-        for own in list(threads.values()):
-            for row in self._rows("SELECT * FROM conversations_thread WHERE log_id = ?", own.get("log_id")):
+        for thread in list(threads.values()):
+            for row in self._rows("SELECT * FROM conversations_thread WHERE log_id = ?", thread.get("log_id")):
                 threads[row.get("id")] = row
         for thread in threads.values():
             holdings.events += self._events(thread, is_inline=thread.get("uid") != uid)
@@ -85,7 +85,7 @@ class OldIndex:
         return sorted(keys)
 
     def _rows(self, query: str, *parameters: object) -> list[Row]:
-        """As many as come before any damage."""
+        """Returns the rows that come before any damage."""
         rows = []
         try:
             cursor = self.connection.execute(query, parameters)

@@ -130,3 +130,11 @@ def test_the_extra_reranks_with_a_cross_encoder(embedded):
     embedded.run("embed")
     after = embedded.search(question)["results"][0]
     assert [before["hits"][0]["snippet"], after["hits"][0]["snippet"]] == texts
+
+
+def test_a_note_is_found_by_meaning(embedded):
+    embedded.run("note", "bread", "The dentist pulled out my wisdom tooth.")
+    assert embedded.json("embed")["new"] == 1
+    for flags in ([], ["--project", "food"]):
+        (result,) = embedded.search("oral surgery", *flags)["results"]
+        assert result["hits"][0]["snippet"] == "The dentist pulled out my wisdom tooth."
