@@ -34,9 +34,8 @@ api.add_router("", routes.router())
 for views in operations.feature_modules("views"):
     if hasattr(views, "api"):
         api.add_router("", views.api)
-    for name in ("pages", "router"):
-        if hasattr(views, name):
-            pages.add_router("", getattr(views, name))
+    if hasattr(views, "pages"):
+        pages.add_router("", views.pages)
 
 
 def failure(request: HttpRequest, message: str, status: int) -> HttpResponse:

@@ -1,7 +1,6 @@
 """A request is a dataclass whose fields are declared with `option`. They serve as flags and as a JSON schema."""
 
 import dataclasses
-from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +11,8 @@ Request = TypeVar("Request")
 
 REQUIRED = dataclasses.MISSING  # in place of a default
 JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
+TRUE_WORDS = ("true", "t", "yes", "y", "on", "1")
+FALSE_WORDS = ("false", "f", "no", "n", "off", "0")
 MAX_CHARACTERS = 4000
 MAX_INTEGER = 2**53
 
@@ -80,9 +81,9 @@ class Option:
         if self.type is Path:
             return Path(str(value)).expanduser()
         if self.type is bool:
-            if str(value).lower() not in ("true", "false"):
+            if str(value).lower() not in TRUE_WORDS + FALSE_WORDS:
                 raise UsageError(f"{name} must be true or false.")
-            return str(value).lower() == "true"
+            return str(value).lower() in TRUE_WORDS
         if isinstance(value, bool):
             value = str(value).lower()
         return self._choice(name, self._text(name, value))
@@ -123,13 +124,13 @@ def of(request: type) -> dict[str, Option]:
     return {field.name: field.metadata["option"] for field in dataclasses.fields(request)}
 
 
-def _public(request: type) -> dict[str, Option]:
+def public(request: type) -> dict[str, Option]:
     return {name: option for name, option in of(request).items() if not option.command_line_only}
 
 
 def parse(request: type[Request], arguments: Mapping[str, object]) -> Request:
     """Checks the arguments of a tool, a route or a form."""
-    valid = _public(request)
+    valid = public(request)
     if unknown := sorted(arguments.keys() - valid.keys()):
         raise UsageError(f"There is no argument {unknown[0]!r}. The valid ones are: {', '.join(valid) or 'none'}.")
     return _build(request, arguments)
@@ -165,25 +166,10 @@ def _build(request: type[Request], arguments: Mapping[str, object]) -> Request:
 
 
 def schema(request: type) -> dict[str, Any]:
-    options = _public(request)
+    options = public(request)
     return {
         "type": "object",
         "properties": {name: option.schema() for name, option in options.items()},
         "required": [name for name, option in options.items() if option.is_required],
         "additionalProperties": False,
     }
-
-
-def add_flags(parser: ArgumentParser, request: type) -> None:
-    """For a command that is not an `OperationVerb`."""
-    for name, option in of(request).items():
-        if option.positional:
-            continue
-        flags = [f"--{name.replace('_', '-')}", *option.other_flags]
-        text = option.help_with_choices.replace("%", "%%")
-        if option.type is bool:
-            parser.add_argument(*flags, dest=name, action=BooleanOptionalAction, help=text)
-        elif option.takes_boolean:
-            parser.add_argument(*flags, dest=name, nargs="?", const="true", metavar="VALUE", help=text)
-        else:
-            parser.add_argument(*flags, dest=name, metavar="N" if option.type is int else "VALUE", help=text)

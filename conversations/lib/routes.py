@@ -15,6 +15,8 @@ from conversations.lib.errors import UsageError
 from conversations.lib.operations import Operation
 
 PATH_PARAMETER = re.compile(r"{(?:\w+:)?(\w+)}")
+# Any other route refuses a parameter that it does not know. These were released without that check.
+IGNORING_UNKNOWN_PARAMETERS = ("GET /workstreams", "GET /commitments", "GET /memory/conflicts", "GET /memory/{id}")
 
 
 def router() -> Router:
@@ -33,6 +35,9 @@ def _add_route(routes: Router, operation: Operation[Any, Any]) -> None:
     def view(request: HttpRequest, **path_arguments: str) -> JsonResponse:
         access.require(operation.role)  # A caller without the role is told that, whatever else is wrong.
         arguments = (request.GET.dict() if method == "GET" else _posted(request)) | path_arguments
+        if operation.route in IGNORING_UNKNOWN_PARAMETERS:
+            known = options.public(operation.request_type)
+            arguments = {name: value for name, value in arguments.items() if name in known}
         if "output" in options.of(operation.request_type):
             arguments["output"] = "json"
         return JsonResponse(as_json(operation(options.parse(operation.request_type, arguments))))
@@ -70,8 +75,8 @@ def _posted(request: HttpRequest) -> dict[str, Any]:
 def _query_schema(operation: Operation[Any, Any], in_path: list[str]) -> dict[str, Any]:
     parameters = [
         {"name": name, "in": "query", "required": option.is_required, "schema": _parameter_schema(option)}
-        for name, option in options.of(operation.request_type).items()
-        if not (name in in_path or name == "output" or option.text_only or option.command_line_only)
+        for name, option in options.public(operation.request_type).items()
+        if not (name in in_path or name == "output" or option.text_only)
     ]
     return {"parameters": parameters}
 

@@ -24,7 +24,7 @@ class Health(Schema):
     home: str
 
 
-@api.get("/health", response=Health, openapi_extra={"security": []})
+@api.get("/health", response=Health, url_name="health", openapi_extra={"security": []})
 def health(request: HttpRequest) -> Health:
     """Whether the server is up, and which archive it serves."""
     return Health(ok=True, home=str(home.folder()))

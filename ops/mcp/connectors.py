@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 from conversations.lib import options
 from conversations.lib.answers import Answer, as_json
-from conversations.lib.operations import operation
+from conversations.lib.operations import Operation, operation
 from conversations.lib.options import REQUIRED, option
 from retrieval import threads
 from retrieval.reading.operations import read
@@ -88,3 +89,6 @@ def connector_fetch(request: ConnectorFetch) -> ConnectorDocument:
         text = read.render(wanted)
     metadata = {name: getattr(facts, name) for name in ("source", "project", "branch", "started_at", "updated_at")}
     return ConnectorDocument(request.id, facts.title, text, facts.url, metadata)
+
+
+CONNECTOR_TOOLS: dict[str, Operation[Any, Any]] = {tool.tool: tool for tool in (connector_search, connector_fetch)}

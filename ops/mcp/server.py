@@ -52,8 +52,8 @@ def _described(name: str, tool: tools.Tool) -> types.Tool:
     else:
         # A write only ever adds to the journal.
         annotations = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
-    schema = options.schema(tool.request)
-    return types.Tool(name=name, description=tool.description, input_schema=schema, annotations=annotations)
+    schema = options.schema(tool.request_type)
+    return types.Tool(name=name, description=tool.tool_help, input_schema=schema, annotations=annotations)
 
 
 async def serve_stdio(server: Server[Any]) -> None:

@@ -14,6 +14,8 @@ from conversations.lib.errors import ForbiddenError, UsageError
 from conversations.lib.operations import operation
 from conversations.lib.options import REQUIRED, option
 from conversations.lib.verbs import OperationVerb
+from retrieval.search.request import SearchRequest
+from tests.server import serving
 
 
 @dataclass(frozen=True)
@@ -116,3 +118,14 @@ def test_a_command_loads_no_server_library(machine):
     _, timings = machine.start("search", "anything").communicate(timeout=60)
     imported = {line.rpartition("|")[2].strip() for line in timings.decode().splitlines()}
     assert imported & {"django", "ninja", "pydantic", "mcp"} == {"django"}
+
+
+@pytest.mark.parametrize(("word", "meaning"), [("1", True), ("Yes", True), ("off", False), (False, False)])
+def test_a_boolean_has_the_spellings_of_a_query_string(word, meaning):
+    assert options.parse(SearchRequest, {"starred": word}).starred is meaning
+
+
+def test_only_a_route_released_without_the_check_ignores_an_unknown_parameter(machine):
+    with serving(machine) as server:
+        assert server.request("/api/commitments?all=1&_=5").status == 200
+        assert server.request("/api/search?_=5").status == 400

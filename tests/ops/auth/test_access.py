@@ -136,7 +136,7 @@ def test_the_table_has_every_tool_and_route():
         for operation in view.operations
         for method in operation.methods
     }
-    assert set(TABLE) == {*tools.TOOLS, *tools.CONNECTOR_TOOLS, *routes, "GET /api/openapi.json"}
+    assert set(TABLE) == {*tools.declared(), *tools.CONNECTOR_TOOLS, *routes, "GET /api/openapi.json"}
 
 
 @pytest.mark.parametrize("scope", SCOPES)
