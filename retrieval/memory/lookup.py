@@ -29,7 +29,8 @@ def rows(model: type[Row]) -> QuerySet[Row]:
 
 def memory(name: str) -> Memory:
     """`name` is an id, or the start of one."""
-    fitting = list(rows(Memory).filter(id__startswith=name.strip().lower())[:MAX_NAMED]) if name else []
+    starting = rows(Memory).filter(id__startswith=name.strip().lower()).order_by("created_at")
+    fitting = list(starting[:MAX_NAMED]) if name else []
     if not fitting:
         raise NotFoundError(f"No memory has the id {masked_line(name, 40)!r}. Search shows each one's id.")
     if len(fitting) > 1:

@@ -9,8 +9,16 @@ from conversations.models import Memory, MemoryConflict, MemoryLink, MemoryVersi
 from conversations.models.journal import JournalPassage, JournalRow
 from conversations.provider import as_dict, as_int, as_str, dicts
 
-VERSION, LINK, CONFLICT, RESOLUTION = ENTRY_KINDS = ("memory", "link", "conflict", "resolution")
-TITLE_PASSAGE, BODY_PASSAGE = PASSAGE_KINDS = ("memory title", "memory body")
+VERSION = "memory"
+LINK = "link"
+CONFLICT = "conflict"
+RESOLUTION = "resolution"
+ENTRY_KINDS = (VERSION, LINK, CONFLICT, RESOLUTION)
+
+TITLE_PASSAGE = "memory title"
+BODY_PASSAGE = "memory body"
+PASSAGE_KINDS = (TITLE_PASSAGE, BODY_PASSAGE)
+
 EDITABLE = ("title", "body", "state", "branch")
 
 

@@ -89,6 +89,19 @@ def test_memory_is_written_from_a_message_linked_drawn_and_settled(page, server,
     assert machine.json("memory", "show", outage)["state"] == "deprecated"
 
 
+def test_editing_a_title_keeps_the_secret_in_a_body_that_was_left_alone(page, server):
+    machine = server.machine
+    body = "DB_PASSWORD=Xk9vLq27mZpW4\nAsk ops first"
+    name = machine.json("memory", "add", "entity", "The database", "--body", body, "--project", "/srv/shop")["id"]
+    page.goto(f"/memory/{name}")
+    page.get_by_text("Edit", exact=True).click()
+    expect(page.get_by_label("Body")).to_have_value("DB_PASSWORD=[masked]\nAsk ops first")
+    page.get_by_label("Title").fill("The orders database")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("h1")).to_have_text("The orders database")
+    assert machine.json("memory", "export", "--reveal")["entries"][-1]["body"]["body"] == body
+
+
 @pytest.mark.covers("/consent/<key>")
 def test_consent_sends_the_browser_back_with_a_code(page, server):
     """To another origin, since that is what the page's content security policy could forbid."""

@@ -27,6 +27,10 @@ def server():
         machine.ingest()
         file = machine.write("minutes.txt", f"<b>The key</b> is {SECRET}")
         machine.run("note", "shop", f"Rotate {SECRET}", "--title", SECRET, "--attach", file)
+        rule = machine.json("memory", "add", "rule", f"<b>{SECRET}</b>", "--body", SECRET, "--thread", "shop")["id"]
+        key = machine.json("memory", "add", "entity", "The key", "--thread", "shop", "--file", SECRET)["id"]
+        machine.run("memory", "link", rule, "about", key)
+        machine.run("memory", "edit", rule, "--if-version", 9, "--body", f"Now {SECRET}", expect=1)
         with serving(machine) as server:
             yield server
 

@@ -8,7 +8,8 @@ from tests.transcripts import Claude
 
 
 def add(machine, kind, title, *flags):
-    flags = flags if {"--project", "--thread"} & set(flags) else (*flags, "--project", "/srv/shop")
+    if "--project" not in flags and "--thread" not in flags:
+        flags = (*flags, "--project", "/srv/shop")
     return machine.json("memory", "add", kind, title, *flags)["id"]
 
 
@@ -56,14 +57,16 @@ def test_a_stale_edit_waits_in_the_inbox_until_it_is_resolved(archive):
     assert archive.json("memory", "edit", name, "--if-version", 1, "--body", "ops runs it")["version"] == 2
     for title in ("Use Kafka", "Use NATS"):
         assert "Conflict" in archive.run("memory", "edit", name, "--if-version", 1, "--title", title, expect=1).err
-    assert (show(archive, name)["title"], archive.problems()) == ("Use RabbitMQ", ["2 edits of memory met a conflict."])
+    assert show(archive, name)["title"] == "Use RabbitMQ"
+    assert archive.problems() == ["2 edits of memory met a conflict."]
     kafka, nats = archive.json("memory", "conflicts")["conflicts"]
     archive.run("memory", "resolve", nats["id"], "--discard")
     record = archive.json("memory", "resolve", kafka["id"], "--accept")
     assert (record["title"], record["body"], record["version"]) == ("Use Kafka", "ops runs it", 3)
-    assert archive.json("memory", "conflicts")["conflicts"] == archive.problems() == []
+    assert archive.json("memory", "conflicts")["conflicts"] == []
+    assert archive.problems() == []
     trail = [json.loads(line)["body"]["action"] for line in archive.run("memory", "export").out.splitlines()]
-    assert trail[:5] == ["add", "edit", "edit", "edit", "discard"] and trail[5:] == ["accept"] * 2
+    assert trail == ["add", "edit", "edit", "edit", "discard", "accept", "accept"]
 
 
 def test_of_concurrent_edits_one_wins(archive):
@@ -71,7 +74,9 @@ def test_of_concurrent_edits_one_wins(archive):
     editors = [archive.start("memory", "edit", name, "--if-version", 1, "--body", f"edit {n}") for n in range(4)]
     codes = [editor.wait() for editor in editors]
     record = show(archive, name)
-    assert (sorted(codes), record["version"], record["body"]) == ([0, 1, 1, 1], 2, f"edit {codes.index(0)}")
+    assert sorted(codes) == [0, 1, 1, 1]
+    assert record["version"] == 2
+    assert record["body"] == f"edit {codes.index(0)}"
     assert len(record["conflicts"]) == 3
 
 
@@ -93,7 +98,8 @@ def test_edits_on_two_machines_become_the_same_conflict_on_both(archive, tmp_pat
 
 
 def test_recall_says_why_and_follows_links_and_leaves_out_the_retired(archive):
-    old, new = add(archive, "decision", "Use RabbitMQ for jobs"), add(archive, "decision", "Move to SQS")
+    old = add(archive, "decision", "Use RabbitMQ for jobs")
+    new = add(archive, "decision", "Move to SQS")
     outage = add(archive, "incident", "Orders were lost", "--body", "RabbitMQ ran out of disk")
     limit = add(archive, "rule", "Alert at 80% full")
     wrong = add(archive, "entity", "RabbitMQ runs on bunny01")
@@ -110,14 +116,14 @@ def test_recall_says_why_and_follows_links_and_leaves_out_the_retired(archive):
     assert [result["id"] for result in results] == [new, outage, limit]
     assert len(recalled(archive, "rabbitmq")) == 4
     assert len(recalled(archive, "rabbitmq", "--retired")) == 6
-    assert (
-        recalled(archive, "rabitmq", "--kind", "incident") == recalled(archive, '"out of disk"') == ["Orders were lost"]
-    )
+    assert recalled(archive, "rabitmq", "--kind", "incident") == ["Orders were lost"]
+    assert recalled(archive, '"out of disk"') == ["Orders were lost"]
     assert "Orders were lost" not in recalled(archive, "rabbitmq NOT disk")
     assert [show(archive, name)["state"] for name in (old, wrong)] == ["superseded", "invalid"]
     assert archive.json("memory", "confirm", old)["links"] == []
     add(archive, "rule", "Bake it")
-    assert (recalled(archive, "cake"), recalled(archive, "take")) == (["Bake it"], [])  # The archive holds "take".
+    assert recalled(archive, "cake") == ["Bake it"]
+    assert recalled(archive, "take") == []  # The archive holds "take".
     assert len(archive.run("memory", "search", "rabbitmq", "--max-chars", 300).out) <= 300
 
 
@@ -128,7 +134,8 @@ def test_recall_finds_a_paraphrase_before_and_after_it_is_embedded(archive, mode
     add(archive, "rule", "Lint before pushing")
     for embedded in (2, 0):
         (result,) = archive.json("memory", "search", "refund policy")["results"]
-        assert result["title"].startswith("Customers") and result["why"][0].startswith("meaning")
+        assert result["title"].startswith("Customers")
+        assert result["why"][0].startswith("meaning")
         assert archive.json("embed")["new"] == embedded
 
 
@@ -137,7 +144,8 @@ def test_observations_expire_after_the_configured_time(archive):
     add(archive, "rule", "CI must pass")
     assert len(recalled(archive, "CI")) == 2
     archive.write(".threadark/config.toml", "[memory]\nobservation_days = 1e-9")
-    assert (recalled(archive, "CI"), show(archive, name)["state"]) == (["CI must pass"], "expired")
+    assert recalled(archive, "CI") == ["CI must pass"]
+    assert show(archive, name)["state"] == "expired"
 
 
 def test_a_record_is_stale_when_a_cited_file_changes_on_disk_or_in_a_later_thread(machine):
@@ -165,14 +173,19 @@ def test_core_keeps_to_its_project_branch_and_budget(archive):
     def core(*flags):
         return archive.run("memory", "core", "--project", "/srv/shop/cart", *flags).out
 
-    assert [title in core() for title in ("Prices", "in cents", "GraphQL", "Elsewhere", "Retired")] == [1, 1, 0, 0, 0]
+    summary = core()
+    for wanted in ("Prices", "in cents"):
+        assert wanted in summary
+    for unwanted in ("GraphQL", "Elsewhere", "Retired"):
+        assert unwanted not in summary
     assert "GraphQL" in core("--branch", "spike")
     archive.run("memory", "promote", spike)
     assert "GraphQL" in core()
     for number in range(12):
         add(archive, "incident", f"Outage {number}", "--body", "long " * 99)
     for budget in (200, 700, 1800):
-        markdown, document = core("--max-chars", budget), core("--max-chars", budget, "--json")
+        markdown = core("--max-chars", budget)
+        document = core("--max-chars", budget, "--json")
         assert max(len(markdown), len(document)) <= budget
         assert "Prices" in markdown
         assert len(json.loads(document)["records"]) + json.loads(document)["left_out"] == 14
@@ -194,12 +207,16 @@ def test_core_keeps_to_its_project_branch_and_budget(archive):
         (["link", "ID", "about", "ID"], "itself"),
         (["supersede", "ID", "mnothing"], "No memory"),
         (["promote", "ID"], "on no branch"),
+        (["resolve", "abcd", "--accept", "--discard"], "either --accept or --discard"),
     ],
 )
 def test_a_bad_write_is_refused_and_stores_nothing(archive, arguments, cause):
-    name, truth = add(archive, "rule", "Be quick"), archive.truth()
+    name = add(archive, "rule", "Be quick")
+    truth = archive.truth()
     run = archive.run("memory", *(name if word == "ID" else word for word in arguments), expect=None)
-    assert (run.code > 0, cause in run.err, archive.truth()) == (True, True, truth)
+    assert run.code > 0
+    assert cause in run.err
+    assert archive.truth() == truth
 
 
 def holders(folder, text):
@@ -210,7 +227,8 @@ def test_forget_reaches_the_journal_in_backups_and_in_later_merges(archive, tmp_
     Claude("kept").chat("hello", "hi").save(archive)
     archive.ingest()
     archive.run("note", "s1", "a quokka note", "--tag", "quokka")
-    cited, other = add(archive, "decision", "A quokka decision", "--thread", "s1"), add(archive, "rule", "Stays")
+    cited = add(archive, "decision", "A quokka decision", "--thread", "s1")
+    other = add(archive, "rule", "Stays")
     archive.run("memory", "edit", cited, "--if-version", 9, "--body", "a quokka conflict", expect=1)
     archive.run("memory", "link", other, "about", cited)
     alone = add(archive, "entity", "A quokka by itself")
@@ -227,7 +245,8 @@ def test_forget_reaches_the_journal_in_backups_and_in_later_merges(archive, tmp_
         laptop.write(".threadark/config.toml", "[forget]\ngrace_days = 0\n")
         laptop.run("forget", "--again")
     assert holders(tmp_path, b"quokka") == []
-    assert (recalled(archive), show(archive, other)["links"]) == (["Stays"], [])
+    assert recalled(archive) == ["Stays"]
+    assert show(archive, other)["links"] == []
     archive.run("verify")
     archive.run("drill", tmp_path / "disk")
 
@@ -241,6 +260,7 @@ def test_a_scrubbed_secret_leaves_notes_and_every_version_of_a_memory(archive, t
     forgetting = archive.start("forget", "--text", "--json", stdin=-1)
     assert json.loads(forgetting.communicate("corrèct horse".encode())[0])["unreached"] == []
     archive.run("merge", tmp_path / "copy")
-    assert holders(archive.archive, b"ct horse") == holders(tmp_path / "disk", b"ct horse") == []
+    assert holders(archive.archive, b"ct horse") == []
+    assert holders(tmp_path / "disk", b"ct horse") == []
     assert show(archive, name)["history"][0]["body"] == "opens to XXXXXXXXXXXXXX"
     archive.run("verify")
