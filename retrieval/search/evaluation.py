@@ -7,7 +7,6 @@ import statistics
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from conversations import index
 from conversations.lib import options
@@ -28,8 +27,24 @@ class EvaluationCase:
     expected: set[str]
 
 
+@dataclass
+class QueryScore:
+    query: str
+    ranks: list[int]  # of the expected threads that were found
+    ms: float
+    expected: int
+
+
+@dataclass
+class Evaluation:
+    metrics: dict[str, float]
+    p50_ms: float
+    p95_ms: float
+    queries: list[QueryScore]
+
+
 def load(path: Path) -> list[EvaluationCase]:
-    """The file is JSON objects, one after another or in an array."""
+    """Reads a file of JSON objects, one after another or in an array."""
     try:
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError:
@@ -62,23 +77,23 @@ def _case(value: object, where: str) -> EvaluationCase:
         raise ArchiveError(f"{where}: {error}") from error
 
 
-def evaluate(cases: list[EvaluationCase], progress: Progress) -> dict[str, Any]:
+def evaluate(cases: list[EvaluationCase], progress: Progress) -> Evaluation:
     _ranked(cases[0].request)  # Loads the model, which would otherwise count as the first query's time.
-    rows: list[dict[str, Any]] = []
+    rows: list[QueryScore] = []
     for case in cases:
         progress(len(rows), len(cases))
         start = time.perf_counter()
         ranks = [rank for rank, thread in enumerate(_ranked(case.request), 1) if thread in case.expected]
         milliseconds = round(1000 * (time.perf_counter() - start), 1)
-        rows.append({"query": case.request.query, "ranks": ranks, "ms": milliseconds, "expected": len(case.expected)})
-    scores = zip(*(_scores(row["ranks"], row["expected"]) for row in rows), strict=True)
-    times = sorted(row["ms"] for row in rows)
-    return {
-        "metrics": {name: round(statistics.fmean(values), 3) for name, values in zip(METRICS, scores, strict=True)},
-        "p50_ms": round(statistics.median(times), 1),
-        "p95_ms": times[math.ceil(0.95 * len(times)) - 1],
-        "queries": rows,
-    }
+        rows.append(QueryScore(case.request.query, ranks, milliseconds, len(case.expected)))
+    scores = zip(*(_scores(row.ranks, row.expected) for row in rows), strict=True)
+    times = sorted(row.ms for row in rows)
+    return Evaluation(
+        metrics={name: round(statistics.fmean(values), 3) for name, values in zip(METRICS, scores, strict=True)},
+        p50_ms=round(statistics.median(times), 1),
+        p95_ms=times[math.ceil(0.95 * len(times)) - 1],
+        queries=rows,
+    )
 
 
 def _ranked(request: SearchRequest) -> list[str]:

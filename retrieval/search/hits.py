@@ -1,5 +1,7 @@
 """Chooses the hits to show for each thread of a page. Only their rows are read."""
 
+from typing import NamedTuple
+
 import numpy as np
 from django.db.models.expressions import RawSQL
 
@@ -20,6 +22,11 @@ WITH_REPLIES = f"""
     ) FROM conversations_event AS prompt WHERE opens_turn AND id IN (SELECT value FROM json_each(%s))"""
 
 
+class Pick(NamedTuple):
+    passage: int
+    is_later: bool
+
+
 def results(keys: list[int], matches: Matches, sort: str) -> list[ThreadResult]:
     threads = {thread.pk: thread for thread in Thread.objects.filter(pk__in=among(keys))}
     thread_keys = matches.scored.threads
@@ -29,11 +36,10 @@ def results(keys: list[int], matches: Matches, sort: str) -> list[ThreadResult]:
         start, stop = np.searchsorted(thread_keys, [key, key + 1])
         scored = matches.scored[start:stop]
         picks[key] = _pick(scored, sort)
-        counts[key] = len(
-            set(addresses.event_of(scored.passages).tolist()) - {addresses.event(key, addresses.TITLE_POSITION)}
-        )
-    wanted = [_event_for(passage) for passages in picks.values() for passage, _ in passages]
-    firsts = [_event_for(passages[0][0]) for passages in picks.values() if passages]
+        title = addresses.event(key, addresses.TITLE_POSITION)
+        counts[key] = len(set(addresses.event_of(scored.passages).tolist()) - {title})
+    wanted = [_event_for(pick.passage) for chosen in picks.values() for pick in chosen]
+    firsts = [_event_for(chosen[0].passage) for chosen in picks.values() if chosen]
     rows = Event.objects.filter(pk__in=RawSQL(WITH_REPLIES, [str(wanted), str(firsts)]))
     events = {event.pk: event for event in rows.order_by("pk")}
     found = []
@@ -41,10 +47,10 @@ def results(keys: list[int], matches: Matches, sort: str) -> list[ThreadResult]:
         hits = [
             Hit(
                 event,
-                addresses.piece_of(passage),
-                event.pk != addresses.event_of(passage),
-                is_later,
-                note_passages.text_at(threads[key], passage),
+                piece=addresses.piece_of(passage),
+                is_title=event.pk != addresses.event_of(passage),
+                is_later=is_later,
+                note=note_passages.text_at(threads[key], passage),
             )
             for passage, is_later in picks[key]
             if (event := events.get(_event_for(passage)))
@@ -63,8 +69,8 @@ def _event_for(passage: int) -> int:
     return event + 1 if is_title else event
 
 
-def _pick(scored: Scored, sort: str) -> list[tuple[int, bool]]:
-    """Picks a thread's best passage, its latest strong one and the next best, each with whether it is the latest."""
+def _pick(scored: Scored, sort: str) -> list[Pick]:
+    """Picks a thread's best passage, its latest strong one and the next best."""
     is_title = addresses.kind_of(scored.passages) == addresses.KIND_CODES["title"]
     if not is_title.all():
         scored = scored[~is_title]  # The title is shown anyway.
@@ -74,8 +80,8 @@ def _pick(scored: Scored, sort: str) -> list[tuple[int, bool]]:
     strong = scored.passages[is_strong].tolist()
     ranked = scored.passages[np.argsort(-scored.scores.round(6), kind="stable")]
     first = {"relevance": int(ranked[0]), "oldest": strong[0], "newest": strong[-1]}[sort]
-    picks: dict[int, tuple[int, bool]] = {}
+    picks: dict[int, Pick] = {}
     for passage in [first, strong[-1], *ranked[: 4 * HITS_PER_THREAD].tolist()]:
         is_later = passage == strong[-1] and passage != first
-        picks.setdefault(addresses.event_of(passage), (passage, is_later))
+        picks.setdefault(addresses.event_of(passage), Pick(passage, is_later))
     return list(picks.values())[:HITS_PER_THREAD]

@@ -73,12 +73,17 @@ class Scope:
     def kinds(self) -> set[str]:
         request = self.request
         kinds = set(request.content_type or ["all"])
-        kinds = set(SEARCHED) if "all" in kinds else kinds
+        if "all" in kinds:
+            kinds = set(SEARCHED)
         if request.tool_name:
             # Calls to this archive are searched only by someone who names a tool.
             kinds = kinds & {"tool", "tool_result"} | {"echo"}
         excluded = addresses.KINDS if "all" in request.exclude_content_type else request.exclude_content_type
         return kinds - set(excluded)
+
+    @property
+    def notices(self) -> list[str]:
+        return self.listing.notices if self.listing else []
 
     @property
     def is_plain(self) -> bool:
@@ -91,7 +96,7 @@ class Scope:
         return Thread.objects.filter(self.thread_filter, event_count__gt=0)
 
     def listed_threads(self) -> QuerySet[Thread]:
-        """For an empty query: the threads that have an event in scope, with the last such event as `last_event`."""
+        """Returns the threads that have an event in scope, each with the last such event as `last_event`."""
         listed = self.threads() if self.request.thread_id else self.threads().filter(is_noise=False)
         first = OuterRef("pk") * (addresses.MAX_POSITION + 1)
         events = Event.objects.filter(self.event_filter, pk__gt=first, pk__lte=first + addresses.MAX_POSITION)

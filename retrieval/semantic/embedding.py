@@ -114,10 +114,12 @@ def embed(*, progress: Progress = lambda done, total: None, on_wait: Callable[[]
 
 
 def _missing(held: set[int]) -> list[int]:
-    """One passage for each text that has no vector."""
+    """Returns one passage for each text that has no vector."""
     with index.reading():
-        age = {key: at for at, key in enumerate(Thread.objects.order_by("-updated_at").values_list("pk", flat=True))}
-        rows = [row for row in Passage.objects.values_list("pk", "digest").iterator() if row[1] not in held]
+        newest_first = Thread.objects.order_by("-updated_at").values_list("pk", flat=True)
+        age = {key: position for position, key in enumerate(newest_first)}
+        every = Passage.objects.values_list("pk", "digest").iterator()
+        rows = [(passage, digest) for passage, digest in every if digest not in held]
     rows.sort(key=lambda row: (age[addresses.thread_of(addresses.event_of(row[0]))], -row[0]))
     first: dict[int, int] = {}
     for passage, digest in rows:

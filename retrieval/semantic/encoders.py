@@ -67,7 +67,8 @@ class OnnxEncoder:
 
     def _encode(self, texts: list[str]) -> Vectors:
         encoded = self.tokenizer.encode_batch(texts)
-        ids, mask = np.array([one.ids for one in encoded]), np.array([one.attention_mask for one in encoded])
+        ids = np.array([text.ids for text in encoded])
+        mask = np.array([text.attention_mask for text in encoded])
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         # A sum serves as well as a mean, since only the direction is kept.
         return np.asarray((self.session.run(None, inputs)[0] * mask[..., None]).sum(axis=1), dtype=np.float32)
@@ -136,7 +137,7 @@ def _loading(model: str) -> Iterator[None]:
 
 
 def check(model: str, *, download: bool = False) -> None:
-    """Whether a model is at hand, as far as can be told without the seconds that it takes to load torch."""
+    """Raises unless a model is at hand, as far as can be told without the seconds that it takes to load torch."""
     with _loading(model):
         if model == DEFAULT_MODEL:
             _default_files(download=download)

@@ -1,3 +1,5 @@
+"""Whether search by meaning is on, and which models it uses."""
+
 from dataclasses import dataclass
 
 from conversations.lib import config

@@ -32,11 +32,12 @@ COMPARE = """
     WHERE digest IN (SELECT value FROM json_each(?))"""
 
 Sketches = tuple[NDArray[np.int64], NDArray[np.uint64]]
-_held: dict[object, Sketches] = {}  # the last that were read, by the state of their files
+_cached_sketches: dict[object, Sketches] = {}  # the last that were read, by the state of their files
 
 
 def path_of(model: str) -> Path:
-    folder, identity = Path(model).expanduser(), model
+    folder = Path(model).expanduser()
+    identity = model
     if folder.is_absolute() and folder.is_dir():
         # A model that is trained further keeps its folder, and its old vectors are of no use.
         files = sorted(file for file in folder.iterdir() if file.is_file())
@@ -45,12 +46,13 @@ def path_of(model: str) -> Path:
     return home.folder() / "vectors" / f"{name}-{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:12]}.db"
 
 
-class Store:
+class VectorStore:
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
-        self.path, self.connection = path, connection
+        self.path = path
+        self.connection = connection
 
     def digests(self) -> NDArray[np.int64]:
-        """In order."""
+        """Returns the hashes of the texts that have a vector, in order."""
         return integers(self.connection.execute("SELECT CAST(group_concat(digest) AS BLOB) FROM sketch").fetchone()[0])
 
     def add(self, digests: Sequence[int], vectors: Vectors) -> None:
@@ -69,11 +71,11 @@ class Store:
     def _sketches(self) -> Sketches:
         files = (file.stat() for file in (self.path, Path(f"{self.path}-wal")) if file.exists())
         version = self.path, *((file.st_ino, file.st_size, file.st_mtime_ns) for file in files if file.st_size)
-        if (sketches := _held.get(version)) is None:
+        if (sketches := _cached_sketches.get(version)) is None:
             listed, bits = self.connection.execute(SKETCHES).fetchone()
             digests = integers(listed)
-            _held.clear()
-            sketches = _held[version] = digests, _words(bits or b"", len(digests))
+            _cached_sketches.clear()
+            sketches = _cached_sketches[version] = digests, _words(bits or b"", len(digests))
         return sketches
 
     def similarities(self, query: Vectors, digests: list[int]) -> dict[int, float]:
@@ -81,7 +83,7 @@ class Store:
 
 
 @contextmanager
-def opened(model: str, *, create: bool = False) -> Iterator[Store]:
+def opened(model: str, *, create: bool = False) -> Iterator[VectorStore]:
     path = path_of(model)
     try:
         if not path.exists() and create:
@@ -90,7 +92,7 @@ def opened(model: str, *, create: bool = False) -> Iterator[Store]:
             connection.enable_load_extension(True)
             connection.load_extension(_extension())
             connection.execute("PRAGMA synchronous = NORMAL")
-            yield Store(path, connection)
+            yield VectorStore(path, connection)
     except sqlite3.Error as error:
         raise ArchiveError(
             f"Cannot use the vectors in {path}: {error}. They can be made again. "
@@ -114,7 +116,7 @@ def keep_only(digests: list[int]) -> None:
 
 
 def _create(path: Path) -> None:
-    """Under another name, so that a search never finds it without its tables."""
+    """Builds the file under another name, so that a search never finds it without its tables."""
     draft = path.with_suffix(".new")
     with disk.writing(path):
         disk.make_folder(path.parent)
@@ -140,6 +142,6 @@ def _bits(vector: Vectors) -> bytes:
 
 
 def _words(sketches: bytes, count: int) -> NDArray[np.uint64]:
-    """A column for each sketch, and a row for each 64 of its bits."""
+    """Lays out a column for each sketch, and a row for each 64 of its bits."""
     rows = np.frombuffer(sketches, dtype=np.uint8).reshape(count, len(sketches) // max(count, 1))
     return np.ascontiguousarray(np.pad(rows, [(0, 0), (0, -rows.shape[1] % 8)]).view(np.uint64).T)

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser, ArgumentTypeError
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -32,15 +33,15 @@ class Command(Verb):
     def handle(self, *args: Any, **flags: Any) -> None:
         with self.progress("Searching") as progress:
             report = evaluation.evaluate(evaluation.load(flags["file"]), progress)
-        metrics = report["metrics"]
+        metrics = report.metrics
         if flags["json"]:
-            self.print_json(report)
+            self.print_json(asdict(report))
         else:
-            for row in report["queries"]:
-                rank = f"#{row['ranks'][0]}" if row["ranks"] else "miss"
-                self.stdout.write(f"{rank:>4} {row['ms']:>7.1f} ms  {masked_line(row['query'], 80)}")
+            for row in report.queries:
+                rank = f"#{row.ranks[0]}" if row.ranks else "miss"
+                self.stdout.write(f"{rank:>4} {row.ms:>7.1f} ms  {masked_line(row.query, 80)}")
             self.stdout.write("\n" + "  ".join(f"{name} {value:.3f}" for name, value in metrics.items()))
-            self.stdout.write(f"median {report['p50_ms']} ms, p95 {report['p95_ms']} ms")
+            self.stdout.write(f"median {report.p50_ms} ms, p95 {report.p95_ms} ms")
         for name, least in flags["fail_under"]:
             if metrics[name] < least:
                 raise ArchiveError(f"{name} is {metrics[name]}, which is under {least}.")

@@ -146,7 +146,7 @@ def older(session):
     return Claude(session, "2026-01-10T10:00:00").user("hello there")
 
 
-def test_prose_ranks_above_tool_traffic(machine):
+def test_prose_ranks_above_tool_calls_and_output(machine):
     noisy = Claude("tools").user("hello there")
     for _ in range(10):
         noisy.tool("Grep", {}, "auth flow decision")
