@@ -66,7 +66,7 @@ def prose(text: str) -> SafeString:
     """Renders a message's Markdown. One that is too long to parse is shown as plain text."""
     if len(text) > MAX_MARKDOWN:
         return tool_io(text)
-    return mark_safe(_markdown().render(text))
+    return mark_safe(str(_markdown().render(text)))
 
 
 def tool_io(text: str) -> SafeString:

@@ -9,7 +9,9 @@ function showChosenEvent() {
     if (new URLSearchParams(location.search).get("event") !== number) location.replace(`?event=${number}#e${number}`);
     return;
   }
-  for (let fold = event.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  for (let fold = event.closest("details"); fold; fold = fold.parentElement.closest("details")) {
+    fold.open = true;
+  }
   document.querySelector(".chosen")?.classList.remove("chosen");
   event.classList.add("chosen");
   event.scrollIntoView();
@@ -34,9 +36,11 @@ function useKeys(press) {
     else location.assign("/search");
   } else if (leavesSearch || (!isTyping && ["j", "k"].includes(press.key))) {
     const stops = [...document.querySelectorAll("[data-stop]")];
-    const at = stops.indexOf(document.activeElement);
+    const current = stops.indexOf(document.activeElement);
+    const step = press.key === "k" ? -1 : 1;
     const firstInView = stops.find((stop) => stop.getBoundingClientRect().top >= 0);
-    (at < 0 ? firstInView : stops[at + (press.key === "k" ? -1 : 1)])?.focus();
+    const next = current < 0 ? firstInView : stops[current + step];
+    next?.focus();
   } else {
     return;
   }
@@ -60,18 +64,30 @@ async function copyText(click) {
 }
 
 function setUpUpload(form) {
-  const [progress, notice] = [form.querySelector("progress"), form.querySelector(".notice")];
+  const progress = form.querySelector("progress");
+  const notice = form.querySelector(".notice");
   function fail(message) {
     progress.hidden = true;
-    Object.assign(notice, { hidden: false, textContent: message });
+    notice.hidden = false;
+    notice.textContent = message;
   }
   function send(file) {
     if (!file) return;
-    if (file.size > Number(form.dataset.limit)) return fail("That file is over the limit. Use `threadark ingest PATH`.");
-    const [request, body] = [new XMLHttpRequest(), new FormData()];
+    if (file.size > Number(form.dataset.limit)) {
+      return fail("That file is over the limit. Use `threadark ingest PATH`.");
+    }
+    const request = new XMLHttpRequest();
+    const body = new FormData();
     body.append("file", file);
-    request.upload.onprogress = (sent) => Object.assign(progress, { hidden: false, max: sent.total, value: sent.loaded });
-    request.onload = () => (request.status === 202 ? location.reload() : fail(request.response?.detail ?? request.statusText));
+    request.upload.onprogress = (sent) => {
+      progress.hidden = false;
+      progress.max = sent.total;
+      progress.value = sent.loaded;
+    };
+    request.onload = () => {
+      if (request.status === 202) location.reload();
+      else fail(request.response?.detail ?? request.statusText);
+    };
     request.onerror = () => fail("The upload was cut off. Is Threadark still running?");
     request.open("POST", "/api/upload");
     request.responseType = "json";
