@@ -32,12 +32,12 @@ def model_page(request: HttpRequest, model: str) -> HttpResponse:
 @pages.get("/stats/thread/{thread_id}", url_name="thread_stats")
 def thread_tokens(request: HttpRequest, thread_id: str) -> HttpResponse:
     with threads.opened(thread_id) as thread:
-        ledger = UsageReport(UsageSelection(Thread.objects.filter(pk=thread.pk), period=Q(), model=Q()))
+        report = UsageReport(UsageSelection(Thread.objects.filter(pk=thread.pk), period=Q(), model=Q()))
         shared_replies = thread.usage.filter(counted=False).count()
     context = {
-        "totals": ledger.totals,
-        "models": ledger.rows("model"),
-        "notices": answer.notices(ledger),
+        "totals": report.totals,
+        "models": report.rows("model"),
+        "notices": answer.notices(report),
         "shared_replies": shared_replies,
     }
     return render(request, "stats/thread_tokens.html", context)
