@@ -47,7 +47,7 @@ class Exposure:
 
 
 def _origin(url: str) -> str:
-    """As a browser would write it."""
+    """Checks the public URL, and writes it as a browser would write its origin."""
     try:
         parts = urlsplit(url.lower().rstrip("/"))
         is_origin = parts.scheme == "https" and parts.hostname and parts.port != 0 and "@" not in parts.netloc

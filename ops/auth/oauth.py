@@ -73,9 +73,8 @@ class OwnerOAuthProvider(
         if params.resource and params.resource.rstrip("/").removesuffix("/mcp") != threads.viewer():
             raise sdk.AuthorizeError("invalid_target", f"The resource here is {threads.viewer()}/mcp.")
         self.waiting = dict(list(self.waiting.items())[1 - MAX_WAITING :])
-        self.waiting[key := secrets.token_urlsafe(16)] = ConsentRequest(
-            client, params, time.monotonic() + CONSENT_SECONDS
-        )
+        key = secrets.token_urlsafe(16)
+        self.waiting[key] = ConsentRequest(client, params, time.monotonic() + CONSENT_SECONDS)
         return f"{threads.viewer()}/consent/{key}"
 
     def consent_request(self, key: str) -> ConsentRequest:
@@ -84,7 +83,7 @@ class OwnerOAuthProvider(
         return consent_request
 
     def answer(self, key: str, grant: Token | None) -> str:
-        """Returns where to send the browser."""
+        """Takes the owner's answer, where no grant is a refusal, and returns where to send the browser."""
         consent_request = self.consent_request(key)
         self.waiting.pop(key, None)
         params = consent_request.params

@@ -11,7 +11,7 @@ class RateLimiter:
         self.times: dict[str, deque[float]] = {}
 
     def seconds_to_wait(self, key: str, limit: int) -> int:
-        """If there are none, the request has been counted."""
+        """Says how long a request must wait. If that is 0, the request has been counted."""
         times = self.times.setdefault(key, deque())
         moment = time.monotonic()
         while times and times[0] <= moment - 60:

@@ -44,6 +44,11 @@ class Token:
     def grant(self) -> access.Grant:
         return access.Grant(self.name, self.role, tuple(self.projects))
 
+    @property
+    def summary(self) -> str:
+        scope = ", ".join(self.projects) or "all projects"
+        return f"{self.id} {self.name}: {self.role} of {scope}, {self.rate_limit:,} requests a minute"
+
     def as_json(self) -> dict[str, Any]:
         public = ("id", "name", "role", "projects", "rate_limit", "created_at")
         return {name: getattr(self, name) for name in public} | {"oauth": bool(self.client_id)}
@@ -68,7 +73,8 @@ def load() -> TokenStore:
 def changing() -> Iterator[TokenStore]:
     home.create()
     with home.exclusive("tokens.lock", on_wait=lambda: None):
-        yield (store := load())
+        store = load()
+        yield store
         state_files.write(_path(), store)
 
 
@@ -102,7 +108,8 @@ def create(name: str, role: str, names: Sequence[str], rate_limit: int) -> tuple
     if not 1 <= rate_limit <= MAX_RATE:
         raise UsageError(f"The rate limit must be from 1 to {MAX_RATE:,} requests a minute.")
     token = Token(validation.line("The name", name, 60, required=True), role, directories(names), rate_limit)
-    token.digest = digest(secret := new_secret())
+    secret = new_secret()
+    token.digest = digest(secret)
     with changing() as store:
         if token.name in (access.OWNER.name, *(other.name for other in store.tokens)):
             raise UsageError(f"The name {masked_line(name, 60)!r} is taken.")

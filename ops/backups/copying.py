@@ -5,27 +5,22 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from conversations.truth import disk
 from conversations.truth.store import CHUNK_BYTES, Truth
-
-FileDescription = dict[str, object]
+from ops.backups.seals import FileDescription
 
 
 def log_names(truth: Truth) -> list[str]:
-    """Of the journal as well as of the threads."""
+    """Lists the logs of the journal as well as those of the threads."""
     journals = (path.relative_to(truth.folder).as_posix() for path in truth.folder.glob("journal/*/*.jsonl"))
     return sorted([*journals, *(name for name, _ in truth.logs())])
 
 
 def is_log(name: str) -> bool:
-    """Takes a name in a generation, which starts with `truth/`."""
+    """Tells whether a name in a generation, which starts with `truth/`, is that of a log."""
     return bool(re.fullmatch(r"truth/(journal/[^/]+/[^/.][^/]*|(threads|shared)/.+/[a-z2-7]{13})\.jsonl", name))
-
-
-def sealed_size(description: FileDescription) -> int:
-    return cast("int", description["size"])
 
 
 def first_bytes(file: BinaryIO, size: int) -> Iterator[bytes]:
@@ -51,7 +46,7 @@ def describe_chunks(chunks: Iterable[bytes], draft: disk.Draft | None = None) ->
 
 
 def copy(file: BinaryIO, size: int, target: Path) -> FileDescription:
-    """Describes the bytes that it wrote."""
+    """Copies the first `size` bytes of a file, and describes the bytes that it wrote."""
     with disk.Draft(target.parent) as draft:
         description = describe_chunks(first_bytes(file, size), draft)
         draft.publish(target)
@@ -59,7 +54,7 @@ def copy(file: BinaryIO, size: int, target: Path) -> FileDescription:
 
 
 def link(source: Path, target: Path) -> bool:
-    """False where the file system has no hard links, or the file has all that it can have."""
+    """Makes a hard link. Returns False where the file system has none, or the file has all that it can have."""
     with disk.writing(target):
         disk.make_folder(target.parent)
         try:

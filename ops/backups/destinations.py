@@ -68,7 +68,7 @@ def _listed_as(destination: Path, paths: list[Path]) -> Path | None:
 
 
 def distinct(paths: list[Path]) -> list[Path]:
-    """Keeps the first spelling of each."""
+    """Drops repeated destinations, and keeps the first spelling of each."""
     return [path for position, path in enumerate(paths) if not _listed_as(path, paths[:position])]
 
 
@@ -87,7 +87,10 @@ def prepare(destination: Path) -> None:
 
 
 def remember(destination: Path) -> list[str]:
-    """Returns warnings. It does not fail, since a full disk under the archive is the very time to back up."""
+    """Adds a destination to the list, and returns warnings.
+
+    It does not fail, since a full disk under the archive is the very time to back up.
+    """
     before = known()
     is_listed = _listed_as(destination, before.paths)
     if is_listed and not before.problem:

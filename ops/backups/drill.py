@@ -19,9 +19,10 @@ from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import copying, destinations, generations, seals
-from ops.backups.losses import LossFinder, listed
+from ops.backups.losses import LossFinder
 from ops.backups.staging import StagedArchive, run_in, stage
 from ops.health import checks
+from ops.wording import listed
 
 SAMPLE_THREADS = 3
 
@@ -115,7 +116,10 @@ def _drill_command(generation: Path) -> str:
 
 
 def scratch() -> Path:
-    """In the archive, because the system's temporary folder is often too small. A killed drill leaves it behind."""
+    """Gives the folder that a drill restores into. A killed drill leaves it behind.
+
+    It is in the archive, because the system's temporary folder is often too small.
+    """
     return home.state() / "drill"
 
 
@@ -164,23 +168,29 @@ def _compare_logs(generation: Path, restored: Truth) -> int:
 def _compare_indexes(folder: Path) -> int:
     """A log that was projected equally far by the same parser must give as many events in both."""
     live: dict[tuple[object, ...], int] = {}
-    with suppress(index.NoIndexError), index.reading() as has_index:
-        if has_index:
+    with suppress(index.NoIndexError), index.reading() as has_archive:
+        if has_archive:
             rows = Thread.objects.values_list("uid", "log__size", "log__parser_version", "event_count")
-            live = {row[:3]: row[3] for row in rows}
+            live = {(uid, size, parser_version): events for uid, size, parser_version, events in rows}
     with closing(sqlite3.connect(folder / index.path().name)) as database:
         rebuilt = database.execute(
             "SELECT uid, size, parser_version, event_count "
             "FROM conversations_thread JOIN conversations_log ON conversations_log.id = log_id"
         ).fetchall()
-    pairs = [(row[0], row[3], live[row[:3]]) for row in rebuilt if row[:3] in live]
-    if findings := [
-        f"{uid} has {events} events, not {expected}" for uid, events, expected in pairs if events != expected
-    ]:
+    compared = 0
+    findings = []
+    for uid, size, parser_version, events in rebuilt:
+        expected = live.get((uid, size, parser_version))
+        if expected is None:
+            continue
+        compared += 1
+        if events != expected:
+            findings.append(f"{uid} has {events} events, not {expected}")
+    if findings:
         raise ArchiveError(
             f"The index rebuilt from the backup differs from the live one: {listed(findings)}. Run `threadark verify`."
         )
-    return len(pairs)
+    return compared
 
 
 def _read_and_search(folder: Path) -> tuple[int, int]:

@@ -16,9 +16,7 @@ from conversations.lib.errors import ArchiveError, WriteError
 from conversations.provider import walk
 from conversations.truth import disk
 from ops.backups import seals
-from ops.backups.seals import SEAL, DamagedSealError, describe, is_backed_up, read_seal, seal_problem
-
-__all__ = ["SEAL", "DamagedSealError", "describe", "is_backed_up", "read_seal", "seal_problem"]
+from ops.backups.seals import SEAL, FileDescription
 
 NAME_FORMAT = "%Y%m%dT%H%M%S.%fZ"
 
@@ -57,7 +55,7 @@ def _numbers(found: list[Path]) -> dict[Path, int]:
     return numbers
 
 
-def write_seal(generation: Path, files: dict[str, dict[str, object]]) -> None:
+def write_seal(generation: Path, files: dict[str, FileDescription]) -> None:
     """Seals an existing generation again. It keeps its place in the order, even if its seal was lost."""
     number = seals.number_of(generation)
     if number is None:
@@ -92,7 +90,7 @@ def _own_names() -> list[str]:
 
 
 def of_this_machine(destination: Path, *, with_unsealed: bool = False) -> list[Path]:
-    """Newest first."""
+    """Lists this machine's generations, newest first."""
     names = _own_names()
     return [path for path in in_destination(destination, with_unsealed=with_unsealed) if path.parent.name in names]
 
@@ -104,7 +102,7 @@ def available(destination: Path) -> list[Path]:
 
 
 def choose(destination: Path, name: str | None = None) -> Path:
-    """The one named, else this machine's newest, else the newest of all."""
+    """Picks the generation that is named, else this machine's newest, else the newest of all."""
     found = available(destination)
     if name is None:
         return (of_this_machine(destination, with_unsealed=True) or found)[0]
@@ -119,7 +117,7 @@ def full_name(generation: Path) -> str:
 
 
 def made_at(generation: Path) -> datetime | None:
-    """None if someone has renamed it."""
+    """Reads the time from a generation's name. Gives None if someone has renamed it."""
     try:
         return datetime.strptime(generation.name, NAME_FORMAT).replace(tzinfo=UTC)
     except ValueError:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +11,7 @@ from conversations.truth.reader import MAX_COMMIT_BYTES
 from conversations.truth.store import Truth
 from conversations.truth.writer import now
 from ops.backups import damaged_lines
+from ops.wording import named_lines
 
 HEADER = 1
 FIRST_PART = 2
@@ -68,7 +68,7 @@ class LogRebuilder:
             return ["all of it"]
         self._rebuild_start(truth, original)
         missing = self.missing
-        lost = [f"line{'s' * (len(missing) > 1)} {_line_ranges(missing)}"] if missing else []
+        lost = [named_lines(missing)] if missing else []
         if self._lacks_end(original):
             lost.append(f"whatever followed line {self.last}")
             missing.append(self.last + 1)
@@ -112,8 +112,7 @@ class LogRebuilder:
         theirs = lines.decode_fields(line)
         if theirs["n"] not in self.offsets:
             return True
-        our_line = self._line(theirs["n"])
-        ours = lines.decode_fields(our_line)
+        ours = lines.decode_fields(self._line(theirs["n"]))
         if _is_stand_in(ours) or _is_stand_in(theirs):
             return True
         # A scrub changes what a record or an entry says, but none of these.
@@ -140,9 +139,3 @@ def _size_of(path: Path) -> int:
 
 def _is_stand_in(fields: lines.Fields) -> bool:
     return "salvaged" in fields or "rebuilt" in fields or fields.get("type") == "lost"
-
-
-def _line_ranges(numbers: list[int]) -> str:
-    groups = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-    runs = ([number for _, number in run] for _, run in groups)
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

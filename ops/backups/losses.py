@@ -79,7 +79,3 @@ def _records(truth: Truth, name: str) -> Iterator[_RecordDigest]:
                 content = lines.decode_content(line)
                 digest = hashlib.sha256(content.blob.encode() if content.blob else content.inline).digest()
                 yield _RecordDigest(fields["n"], content.size, digest, content.salvaged)
-
-
-def listed(findings: list[str], most: int = 3) -> str:
-    return "; ".join(findings[:most]) + (f"; and {len(findings) - most:,} more" if len(findings) > most else "")

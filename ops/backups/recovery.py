@@ -13,8 +13,8 @@ from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import copying, generations, seals
-from ops.backups.copying import FileDescription
 from ops.backups.log_rebuild import LogRebuilder
+from ops.backups.seals import FileDescription
 
 MANIFEST = "truth/manifest.json"
 
@@ -30,7 +30,7 @@ class DamagedFile:
 
 
 class GenerationRecovery:
-    """`others` are the generations to draw on, the most promising first."""
+    """Copies one generation into `folder`. `others` are the generations to draw on, the most promising first."""
 
     def __init__(self, generation: Path, others: list[Path], folder: Path) -> None:
         self.generation = generation
@@ -43,7 +43,7 @@ class GenerationRecovery:
         self.blobs: dict[str, bool] = {}  # whether each one that was looked for was found
 
     def run(self, progress: Progress) -> int:
-        """Returns how many files the generation should have."""
+        """Copies every file, and returns how many the generation should have."""
         self._recover_manifest()
         self.truth.check_version()
         damaged_logs = []
@@ -189,7 +189,7 @@ def _seal_or_nothing(generation: Path) -> dict[str, FileDescription]:
 
 
 def _sizes(sealed: dict[str, FileDescription]) -> dict[str, int]:
-    return {name: copying.sealed_size(description) for name, description in sealed.items()}
+    return {name: description["size"] for name, description in sealed.items()}
 
 
 def _is_well_formed(path: Path) -> bool:

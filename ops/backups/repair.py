@@ -11,7 +11,7 @@ from conversations.lib import home
 from conversations.lib.command import counted
 from conversations.lib.errors import ArchiveError
 from ops.backups import copying, destinations, generations, seals
-from ops.backups.copying import FileDescription
+from ops.backups.seals import FileDescription
 
 
 class BackupRepair:
@@ -96,7 +96,7 @@ class BackupRepair:
 
     def _write_afresh(self, target: Path, sealed: FileDescription, sources: list[Path]) -> bool:
         """A log only grows, so the start of a later copy will do."""
-        size = copying.sealed_size(sealed)
+        size = sealed["size"]
         for source in sources:
             with suppress(OSError, ArchiveError), source.open("rb") as file:
                 if copying.describe_chunks(copying.first_bytes(file, size)) != sealed:

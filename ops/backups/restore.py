@@ -31,10 +31,13 @@ class RestoreReport:
     lost: list[str]
 
     def __str__(self) -> str:
-        return (
+        text = (
             f"Restored {counted(self.threads, 'thread')} with {counted(self.events, 'event')} "
             f"from {self.generation} to {self.home}."
-        ) + (f" The archive that was there is now {self.set_aside}." if self.set_aside else "")
+        )
+        if self.set_aside:
+            text += f" The archive that was there is now {self.set_aside}."
+        return text
 
 
 def restore(
@@ -137,7 +140,7 @@ def _locked(path: Path, flags: int, complaint: str) -> Iterator[None]:
 
 
 def _publish(folder: Path, target: Path, *, is_occupied: bool) -> str | None:
-    """Returns where the old archive went."""
+    """Moves the restored archive into place, and returns where the old one went."""
     if not is_occupied:
         generations.rename(folder, target)
         return None

@@ -46,6 +46,7 @@ class Retention:
         expired = self.expired(generations.of_this_machine(destination))
         for generation in expired:
             # It stops being a generation in one step, before it loses any file.
-            generations.rename(generation, hidden := generation.with_name(f".{generation.name}"))
+            hidden = generation.with_name(f".{generation.name}")
+            generations.rename(generation, hidden)
             generations.discard(hidden)
         return [generation.name for generation in expired]

@@ -5,6 +5,7 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypedDict
 
 from conversations.lib.errors import ArchiveError
 from conversations.lib.state_files import command
@@ -29,6 +30,13 @@ class DamagedSealError(ArchiveError):
         super().__init__(f"{what} That backup can still be restored. {remedy}")
 
 
+class FileDescription(TypedDict):
+    """A file as a seal lists it."""
+
+    sha256: str
+    size: int
+
+
 @dataclass(frozen=True)
 class SealOrigin:
     """What a seal says of the backup that made the generation. It stays when the files are sealed again."""
@@ -38,7 +46,7 @@ class SealOrigin:
     journals: dict[str, int]  # how many entries each file of the journal had
 
 
-def describe(path: Path) -> dict[str, object]:
+def describe(path: Path) -> FileDescription:
     with path.open("rb") as file:
         return {"sha256": hashlib.file_digest(file, "sha256").hexdigest(), "size": file.tell()}
 
@@ -48,7 +56,7 @@ def is_backed_up(name: str) -> bool:
     return bool(re.fullmatch(r"config\.toml|(truth|plugins)/[^\0]+", name)) and ".." not in name.split("/")
 
 
-def read_seal(generation: Path) -> dict[str, dict[str, object]]:
+def read_seal(generation: Path) -> dict[str, FileDescription]:
     """Gives each sealed file's description, or raises `DamagedSealError`."""
     seal = _seal_document(generation)
     files = seal.get("files")
@@ -60,7 +68,7 @@ def read_seal(generation: Path) -> dict[str, dict[str, object]]:
     return files
 
 
-def checked_seal(generation: Path) -> dict[str, dict[str, object]]:
+def checked_seal(generation: Path) -> dict[str, FileDescription]:
     """Gives the seal if it can be the whole of one: every backup holds a manifest."""
     files = read_seal(generation)
     if "truth/manifest.json" not in files:
@@ -100,7 +108,7 @@ def destinations_known_to(generation: Path) -> list[Path]:
     return [Path(name) for name in names if is_absolute_path(name)]
 
 
-def write_seal(generation: Path, files: dict[str, dict[str, object]], origin: SealOrigin) -> None:
+def write_seal(generation: Path, files: dict[str, FileDescription], origin: SealOrigin) -> None:
     seal: dict[str, object] = {
         "number": origin.number,
         "number_again": origin.number,  # One changed digit must not make an old generation the newest.

@@ -30,7 +30,10 @@ class StagedArchive:
 def stage(
     generation: Path, folder: Path, progress: Progress, *, other_homes: list[Path], other_destinations: list[Path]
 ) -> StagedArchive:
-    """It leaves out whatever was forgotten in the destination, in the current archive or in `other_homes`."""
+    """Restores a generation into `folder`, and indexes it.
+
+    It leaves out whatever was forgotten in the destination, in the current archive or in `other_homes`.
+    """
     others = _others_than(generation, other_destinations)
     recovery = GenerationRecovery(generation, others, folder)
     files = recovery.run(progress)
@@ -62,7 +65,10 @@ def _others_than(generation: Path, other_destinations: list[Path]) -> list[Path]
 
 
 def run_in(folder: Path, verb: str, *arguments: str) -> tuple[dict[str, Any], list[str]]:
-    """A verb's answer and its warnings. A process has one archive, so another archive needs another process."""
+    """Runs a verb on the archive in `folder`, and returns its answer and its warnings.
+
+    A process has one archive, so another archive needs another process.
+    """
     run = subprocess.run(
         [sys.executable, "-P", "-m", "archive_project", verb, "--json", *arguments],
         env=os.environ | {"THREADARK_HOME": str(folder), "THREADARK_SEMANTIC": "off"},

@@ -41,9 +41,15 @@ def erase_forgotten(
             for offset in checked.damaged:
                 log.file.seek(offset)
                 is_all_known &= b'"blob"' not in log.file.readline()
-    for blob in sorted((truth.folder / "blobs").glob("*/*")) if is_all_known else ():
+    if is_all_known:
+        _remove_unneeded_blobs(truth, needed, before_change)
+
+
+def _remove_unneeded_blobs(truth: Truth, needed: set[str], before_change: Callable[[str], None]) -> None:
+    for blob in sorted((truth.folder / "blobs").glob("*/*")):
         if blob.name not in needed:
-            before_change(name := blob.relative_to(truth.folder).as_posix())
+            name = blob.relative_to(truth.folder).as_posix()
+            before_change(name)
             _remove(truth, name)
 
 

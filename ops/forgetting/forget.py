@@ -14,6 +14,7 @@ from conversations.index.rescue.saving import rescue_all
 from conversations.journal.redactions import BLANK
 from conversations.journal.tombstones import LOCAL_TOMBSTONE, SCRUB, TOMBSTONE, Forgotten, append_local
 from conversations.lib import home
+from conversations.lib.command import counted
 from conversations.lib.errors import ArchiveError, UsageError
 from conversations.models import Log
 from conversations.plugins import overrides
@@ -44,9 +45,17 @@ class ForgetReport:
     unreached: list[str] = field(default_factory=list)  # places that may still hold it
     forks: list[str] = field(default_factory=list)
 
+    def as_text(self, done: str, *caveats: str) -> str:
+        """`done` opens the first sentence, as in "Forgot 2 threads"."""
+        lines = [f"{done}, and swept {counted(self.generations, 'backup generation')}."]
+        lines += [f"Not reached: {place}" for place in self.unreached]
+        lines += [f"The fork {fork} still holds a copy of some of it." for fork in self.forks]
+        lines += [*caveats, "The harness's own files are not touched."]
+        return "\n".join(lines)
+
 
 def is_sweep_due() -> bool:
-    """Also ends the grace periods that have run out."""
+    """Ends the grace periods that have run out, and tells whether there is anything to sweep."""
     return bool(grace.expire_due()) or sweep_marker().exists()
 
 
@@ -65,9 +74,11 @@ def _require_sound_truth(threads_to_forget: set[str]) -> None:
     to_be_forgotten = Forgotten(threads_to_forget | Forgotten.in_any(truth).threads)
     names = expected_logs(truth)
     with suppress(index.NoIndexError), index.reading() as has_archive:
-        names.update(Log.objects.values_list("name", flat=True) if has_archive else ())
+        if has_archive:
+            names.update(Log.objects.values_list("name", flat=True))
     for name in sorted(name for name in names if not to_be_forgotten.has_log(name)):
-        if fault := fault_of(truth, name) if (truth.folder / name).exists() else "is missing":
+        fault = fault_of(truth, name) if (truth.folder / name).exists() else "is missing"
+        if fault:
             raise ArchiveError(f"truth/{name} {fault}. Run `threadark verify --repair`, then forget again.")
 
 
@@ -145,9 +156,11 @@ def _kept_exports() -> list[Path]:
 
 
 def _is_left_over(set_aside: Path, forgotten: Forgotten, truth: Truth) -> bool:
-    """Such a file is named after its log, or after its blob."""
+    """Tells whether a file that was set aside belongs to something forgotten. It is named after its log or blob."""
     is_of_blob = re.fullmatch(r"[0-9a-f]{64}", set_aside.stem)
-    return not truth.blob_path(set_aside.stem).exists() if is_of_blob else set_aside.name[:13] in forgotten.threads
+    if is_of_blob:
+        return not truth.blob_path(set_aside.stem).exists()
+    return set_aside.name[:13] in forgotten.threads
 
 
 def _earlier_archives() -> list[Path]:

@@ -57,7 +57,9 @@ class PendingForget:
 
 
 def describe_counts(threads: int, written: int) -> str:
-    return counted(threads, "thread") + (f" and {counted(written, 'item')} of the journal" if written else "")
+    if written:
+        return f"{counted(threads, 'thread')} and {counted(written, 'item')} of the journal"
+    return counted(threads, "thread")
 
 
 def uptime() -> Uptime:
@@ -67,7 +69,7 @@ def uptime() -> Uptime:
 
 
 def pending() -> list[PendingForget]:
-    """The forgets that hide something which this archive holds. It writes nothing."""
+    """Lists the forgets that hide something which this archive holds. It writes nothing."""
     truth = home.truth()
     arrivals = Forgotten.in_any(truth).arrivals
     if not arrivals:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -42,7 +43,7 @@ class Secret:
 
 
 def _encoded_forms(text: str) -> dict[bytes, bytes]:
-    """Each with X's in the same encoding, so that whatever surrounds it can still be decoded."""
+    """Maps each encoding of the text to X's in the same encoding, so that what surrounds it can still be decoded."""
     data = text.encode()
     blank = BLANK * len(data)
     wide = text.encode("utf-16-le")
@@ -55,7 +56,7 @@ def _encoded_forms(text: str) -> dict[bytes, bytes]:
 
 
 def _character(character: str) -> bytes:
-    """As it is, as in a URL, or as in JSON, which may itself be in a JSON string."""
+    """Makes a pattern for one character: as it is, as in a URL, or as in JSON, which may be in a JSON string."""
     units = character.encode("utf-16-be").hex(" ", 2).split()
     forms = [rb"(?i:%b)" % b"".join(rb"\\{1,8}u" + unit.encode() for unit in units)]
     forms.append(rb"(?i:%b)" % b"".join(b"%%%02x" % byte for byte in character.encode()))
@@ -70,7 +71,7 @@ def _character(character: str) -> bytes:
 def _base64_forms(data: bytes) -> Iterator[bytes]:
     """The characters that depend on `data` alone, for each place where it can start in a group of three bytes."""
     for shift in range(3):
-        first = -(-8 * shift // 6)
+        first = math.ceil(8 * shift / 6)
         last = 8 * (shift + len(data)) // 6
         for encode in (base64.b64encode, base64.urlsafe_b64encode):
             yield encode(bytes(shift) + data)[first:last]

@@ -39,7 +39,8 @@ def of_project(project: str, *, has_index: bool) -> ForgetSelection:
     if has_index:
         chosen = Thread.objects.filter(projects.in_project(project)).select_related("log")
         # An inline sub-agent that worked there cannot be taken out of a parent that did not.
-        found = _with_descendants(chosen.filter(pk__in=among([t.pk for t in chosen if t.uid in t.log.name])))
+        with_own_log = [thread.pk for thread in chosen if thread.uid in thread.log.name]
+        found = _with_descendants(chosen.filter(pk__in=among(with_own_log)))
     found.written |= _written(lambda entry: projects.holds(project, entry.body.get("project") or ""))
     if not (found.threads or found.written):
         raise NotFoundError(f"Nothing is in the project {project!r}.")
@@ -61,7 +62,7 @@ def _keys_of(ids: set[str]) -> list[int]:
 
 
 def of_written(name: str) -> ForgetSelection:
-    """A memory with all its versions, a note or a checkpoint."""
+    """Selects a memory with all its versions, a note or a checkpoint."""
     found = _written(lambda entry: len(name) >= MIN_PREFIX and entry.body.get("record", entry.id).startswith(name))
     if len(found) != 1:
         raise NotFoundError(f"{'Several entries have' if found else 'Nothing that was written here has'} that id.")
@@ -96,7 +97,7 @@ def _with_descendants(roots: QuerySet[Thread]) -> ForgetSelection:
 
 
 def _written(is_chosen: Callable[[journal.JournalEntry], object]) -> dict[str, str]:
-    """Each with a few words that say what it is."""
+    """Maps the id of each chosen item of the journal to a few words that say what it is."""
     return {
         entry.body.get("record", entry.id): entry.body.get("title") or entry.body.get("text") or entry.kind
         for entry in journal.entries(home.truth())

@@ -18,7 +18,10 @@ VALUE = re.compile(rb"(%b)\s*(:)?" % STRING, re.DOTALL)  # A string that a colon
 
 
 def elsewhere(threads: list[int]) -> dict[str, list[Redaction]]:
-    """By thread id. A title that also names a thread which stays, such as a fork, is that thread's own."""
+    """Gives the redactions that blank these threads' titles in other logs, by thread id.
+
+    A title that also names a thread which stays, such as a fork, is that thread's own.
+    """
     keys = among(threads)
     offers = Title.objects.filter(is_own=False)
     anchors = Anchor.objects.filter(key__in=offers.values("key"))
@@ -33,13 +36,15 @@ def elsewhere(threads: list[int]) -> dict[str, list[Redaction]]:
             owner = owners.get(api.fingerprint("\0".join([log.source, *named])))
             values = (match for match in VALUE.finditer(data) if not match[2])
             if owner and title.text:
-                spans = [(one.start(1) + 1, one.end(1) - 1) for one in values if api.loads(one[1]) == title.text]
+                spans = [
+                    (match.start(1) + 1, match.end(1) - 1) for match in values if api.loads(match[1]) == title.text
+                ]
                 found[owner][data] = redaction(data, spans, salt=salt)
     return {owner: list(records.values()) for owner, records in found.items()}
 
 
 def _offered_in(row: Log) -> Iterator[tuple[bytes, api.Title]]:
-    """In every revision, and with the titles that later ones replaced, which the index does not keep."""
+    """Yields the titles in every revision of a log, even those that were replaced, which the index does not keep."""
     provider = registry.load().providers.get(row.source)
     if provider is None:
         return

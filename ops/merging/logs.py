@@ -15,6 +15,8 @@ from ops.merging.other_archives import require_sound
 from ops.merging.store import MergeStore
 from ops.merging.versions import PartHistory, PartPlan, PartVersion, plan
 
+WRITE_BYTES = 1 << 20
+
 
 def is_start_of(start: LogReader, whole: LogReader) -> bool:
     """Spares comparing records where one log is a copy or a backup of the other."""
@@ -52,7 +54,7 @@ def _fill(draft: disk.Draft, content: Iterator[bytes]) -> None:
     waiting = bytearray()
     for line in content:
         waiting += line
-        if len(waiting) > 1 << 20:
+        if len(waiting) > WRITE_BYTES:
             draft.write(bytes(waiting))
             waiting.clear()
     draft.write(bytes(waiting))
@@ -60,7 +62,7 @@ def _fill(draft: disk.Draft, content: Iterator[bytes]) -> None:
 
 @dataclass
 class LogMerger:
-    """A log that both archives have. Lines are only added to this archive's, so its event numbers stay."""
+    """Merges a log that both archives have. Lines are only added to this archive's, so its event numbers stay."""
 
     ours: LogReader
     theirs: LogReader
@@ -70,7 +72,8 @@ class LogMerger:
     def run(self, before_change: Callable[[], None]) -> bool:
         """Returns whether the log changed."""
         require_sound(self.ours)
-        self.layout, other = self.ours.layout(), self.theirs.layout()
+        self.layout = self.ours.layout()
+        other = self.theirs.layout()
         self.modified = max([*self.layout.modified, *other.modified], default=now())
         self.versions: dict[int, PartVersion] = {}  # what each of this archive's parts holds, by its id
         self.originals = self._titles_kept_here()
@@ -109,7 +112,8 @@ class LogMerger:
     def _history(self, log: LogReader, layout: Layout, name: str) -> PartHistory:
         parts = (part for part in layout.parts.values() if part.name == name)
         versions = [PartVersion(log, part, self.store, self.provider, self.originals) for part in parts]
-        return PartHistory(versions, next((one for one in versions if one.part is layout.current.get(name)), None))
+        current = next((version for version in versions if version.part is layout.current.get(name)), None)
+        return PartHistory(versions, current)
 
     def _revise(self, plans: list[PartPlan], unplaced: list[lines.Content]) -> None:
         """Each revision is an append of its own, so that the next can keep its records. A draft makes them one step."""

@@ -1,7 +1,6 @@
 """A merge: the journal first, since it says what to forget, then the logs, then the index."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from conversations import index, journal
@@ -26,43 +25,20 @@ from ops.forgetting import forget, grace, journals, relatives
 from ops.forgetting.erasure import erase_forgotten
 from ops.merging import logs, other_archives
 from ops.merging.exclusion import is_allowed
+from ops.merging.report import IndexProblem, MergeReport
 from ops.merging.store import MergeStore
-
-
-@dataclass
-class MergeReport:
-    archives: list[str]
-    journal_entries: int = 0
-    # These count logs, once for each archive that has them. `forgotten` also counts those that this merge hid.
-    added: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    forgotten: int = 0
-    excluded: int = 0
-    # These count this archive's threads, which other machines have forgotten.
-    hidden: int = 0
-    erased: int = 0
-    pending: list[grace.PendingForget] = field(default_factory=list)
-    unreached: list[str] = field(default_factory=list)
-    failures: list[dict[str, str]] = field(default_factory=list)
-    problems: list[dict[str, str]] = field(default_factory=list)  # that indexing met
-    threads: int = 0
-    events: int = 0
-
-    def fail(self, path: Path, cause: object) -> None:
-        self.failures.append({"path": str(path), "cause": str(cause)})
 
 
 def merge(
     path: Path, *, progress: Progress = lambda done, total: None, on_wait: Callable[[], None] | None = None
 ) -> MergeReport:
     truths = other_archives.truths_at(path)
-    merged = MergeReport([str(truth.folder.parent) for truth in truths])
+    report = MergeReport([str(truth.folder.parent) for truth in truths])
     with home.capture_lock(on_wait), index.translate_errors():
         ours = home.truth()
         ours.remove_drafts()
         rescue_all(ours, index.path())  # It also notes the lengths of logs that only the index knew.
-        _merge_journals(truths, merged)
+        _merge_journals(truths, report)
         forgotten = Forgotten.in_any(ours)
         erase_forgotten(ours, forgotten)
         index.prepare()
@@ -70,89 +46,89 @@ def merge(
             MergeStore(ours.folder, truth, forgotten, Redactions(Forgotten.in_any(truth).erased_titles()))
             for truth in truths
         ]
-        _merge_logs(stores, merged, progress)
+        _merge_logs(stores, report, progress)
     # This also takes what has just been hidden out of the index.
     outcome = pipeline.ingest(progress=progress, on_wait=on_wait, capture=False)
-    merged.threads = outcome.threads
-    merged.events = outcome.events
-    merged.problems = [{"what": problem.what, "remedy": problem.remedy} for problem in outcome.problems]
+    report.threads = outcome.threads
+    report.events = outcome.events
+    report.problems = [IndexProblem(problem.what, problem.remedy) for problem in outcome.problems]
     try:
-        _erase_what_is_due(merged, on_wait or (lambda: None))
+        _erase_what_is_due(report, on_wait or (lambda: None))
     except WriteError:
         raise
     except ArchiveError as error:
-        merged.fail(home.folder(), error)
-    return merged
+        report.fail(home.folder(), error)
+    return report
 
 
-def _merge_journals(truths: list[Truth], merged: MergeReport) -> None:
+def _merge_journals(truths: list[Truth], report: MergeReport) -> None:
     ours = home.truth()
     before = Forgotten.in_any(ours)
     # An erased entry would keep its original, which a third machine may still have, from ever being merged.
-    staying = (*LOCAL, journals.ERASED)
-    entries = [entry for truth in truths for entry in _journal_of(truth, merged) if entry.kind not in staying]
+    never_merged = (*LOCAL, journals.ERASED)
+    entries = [entry for truth in truths for entry in _journal_of(truth, report) if entry.kind not in never_merged]
     if any(entry.kind == SCRUB for entry in journal.lacking(entries)):
         disk.write_atomically(sweep_marker(), b"")  # The sweep is then due, even if this run is killed.
-    merged.journal_entries = journal.adopt([as_arrived(journals.cleaned(entry, before)) for entry in entries])
+    report.journal_entries = journal.adopt([as_arrived(journals.cleaned(entry, before)) for entry in entries])
     if newly_hidden := Forgotten.in_any(ours).hidden - before.hidden:
         relatives.note_relatives(newly_hidden)
         hidden = Forgotten.in_any(ours).hidden - before.hidden
         names = [name for name, _ in ours.logs() if log_id(name) in hidden]
-        merged.hidden = len(names)
+        report.hidden = len(names)
         # Those that an archive on offer still has are counted when its logs are gone through.
-        merged.forgotten += sum(not any((truth.folder / name).exists() for truth in truths) for name in names)
+        report.forgotten += sum(not any((truth.folder / name).exists() for truth in truths) for name in names)
 
 
-def _erase_what_is_due(merged: MergeReport, on_wait: Callable[[], None]) -> None:
+def _erase_what_is_due(report: MergeReport, on_wait: Callable[[], None]) -> None:
     if forget.is_sweep_due():
         swept = forget.sweep_again(on_wait)
-        merged.erased = swept.threads
-        merged.unreached = swept.unreached
-    merged.pending = grace.pending()
+        report.erased = swept.threads
+        report.unreached = swept.unreached
+    report.pending = grace.pending()
 
 
-def _journal_of(truth: Truth, merged: MergeReport) -> list[journal.JournalEntry]:
+def _journal_of(truth: Truth, report: MergeReport) -> list[journal.JournalEntry]:
     for name in journal.files(truth):
         with LogReader(truth, name) as log:
             try:
                 other_archives.require_sound(log)
             except ArchiveError as error:
-                merged.fail(log.path, error)
+                report.fail(log.path, error)
     return journal.entries(truth)
 
 
-def _merge_logs(stores: list[MergeStore], merged: MergeReport, progress: Progress) -> None:
+def _merge_logs(stores: list[MergeStore], report: MergeReport, progress: Progress) -> None:
     loaded = registry.load()  # Only now does it know the custom sources that came with the journal.
     policy = Policy.current(loaded.disabled)
     for store in stores:
         for path in other_archives.incomplete_files(store.other):
-            merged.fail(path, "It is missing or incomplete in the backup. If the folder is syncing, merge again later.")
+            report.fail(path, "It is missing or incomplete in the backup. If the folder is syncing, merge again later.")
     jobs = [(store, name) for store in stores for name, _ in sorted(store.other.logs())]
     for done, (store, name) in enumerate(jobs):
         progress(done, len(jobs))
         try:
-            _merge_log(name, store, policy, loaded.providers, merged)
+            _merge_log(name, store, policy, loaded.providers, report)
         except WriteError:
             raise
         except (ArchiveError, OSError) as error:
-            merged.fail(store.other.folder / name, error)
+            report.fail(store.other.folder / name, error)
 
 
 def _merge_log(
-    name: str, store: MergeStore, policy: Policy, providers: dict[str, api.Provider], merged: MergeReport
+    name: str, store: MergeStore, policy: Policy, providers: dict[str, api.Provider], report: MergeReport
 ) -> None:
     if store.forgotten.conceals(name):
-        merged.forgotten += 1
+        report.forgotten += 1
         return
     with LogReader(store.other, name) as theirs, LogReader(store, name) as ours:
         if logs.is_start_of(theirs, ours):
-            merged.unchanged += 1
+            report.unchanged += 1
             return
         if _is_of_forgotten_parent(theirs, policy):
-            merged.forgotten += 1
+            report.forgotten += 1
             return
         if not is_allowed(theirs, policy, providers):
-            merged.excluded += 1
+            report.excluded += 1
             return
         other_archives.require_sound(theirs)
         if fault := fault_of(home.truth(), name):
@@ -161,11 +137,13 @@ def _merge_log(
             _reproject_whole(name)
             set_tail_aside(ours.path, 0, store.set_aside)
             logs.copy_log(theirs, store)
-            merged.added += 1
-        elif logs.LogMerger(ours, theirs, store, providers.get(source_of(name))).run(lambda: _reproject_whole(name)):
-            merged.updated += 1
+            report.added += 1
+            return
+        merger = logs.LogMerger(ours, theirs, store, providers.get(source_of(name)))
+        if merger.run(before_change=lambda: _reproject_whole(name)):
+            report.updated += 1
         else:
-            merged.unchanged += 1
+            report.unchanged += 1
 
 
 def _is_of_forgotten_parent(log: LogReader, policy: Policy) -> bool:

@@ -11,7 +11,7 @@ from ops.backups import generations, seals
 
 
 def truths_at(path: Path) -> list[Truth]:
-    """Of an archive's home, of one generation, or of each machine's latest generation in a backup destination."""
+    """Finds the truth of an archive, of one generation, or of each machine's latest generation in a destination."""
     if path.resolve() == home.folder().resolve():
         raise UsageError(f"{path} is this archive. Name another archive, or a backup.")
     latest = {generation.parent: generation for generation in reversed(generations.in_destination(path))}
@@ -28,7 +28,7 @@ def truths_at(path: Path) -> list[Truth]:
 
 
 def incomplete_files(truth: Truth) -> list[Path]:
-    """What a generation lists but does not hold in full, as when a synced folder has not caught up yet."""
+    """Finds what a generation lists but does not hold in full, as when a synced folder has not caught up yet."""
     generation = truth.folder.parent
     if not (generation / seals.SEAL).exists():
         return []

@@ -24,7 +24,7 @@ class MergeStore(Truth):
         return self.forgotten.scrubbed(content, self)
 
     def fetched(self, content: Content) -> Content:
-        """A scrubbed record, once its blob is here."""
+        """Copies a scrubbed record's blob into this archive, if it is not here yet, and returns the record."""
         if content.blob and not self.blob_path(content.blob).exists():
             self.store_blob(self.other.read_blob(content.blob))
         return content

@@ -46,17 +46,18 @@ class Resumer:
             raise UsageError(f"--cwd names the project's new directory, and {masked_line(directory, 200)} is none.")
         self.provider = provider
         self.stores = list(provider.stores(discovery.this_machine()))
-        self.outcome = Resumption(self.thread.uid)
-        self.project = directory or moved_to(self.thread, self.outcome.notices) or self.thread.project
+        self.resumption = Resumption(self.thread.uid)
+        self.project = directory or moved_to(self.thread, self.resumption.notices) or self.thread.project
         parts = Layout.from_summary(self.thread.log.layout).current.values()
         self.parts = sorted(parts, key=lambda part: part.form == "file")
         if self.thread != thread:
-            self.outcome.notices.append(f"That is a sub-agent, so this continues its parent, {self.thread.uid}.")
+            self.resumption.notices.append(f"That is a sub-agent, so this continues its parent, {self.thread.uid}.")
 
     def restore(self, revision: int | None) -> None:
         if not any(self._target(part) for part in self.parts if part.form != "file"):
+            where = " there" if self._has_moved else ""
             raise ArchiveError(
-                f"This {self.thread.source} thread cannot be written back{' there' * self._has_moved}. "
+                f"This {self.thread.source} thread cannot be written back{where}. "
                 f"`threadark handoff {self.thread.uid}` carries it into any agent, and `export` gives its files."
             )
         for log in family_logs(self.thread):
@@ -65,7 +66,7 @@ class Resumer:
                 if any(part.id < originals.layout.last_loss for part in originals.parts):
                     raise ArchiveError(f"truth/{log.name} is damaged. Run `threadark verify --repair` first.")
                 if chosen != originals.revisions:
-                    self.outcome.notices.append(f"Revision {chosen} of {originals.revisions} was restored.")
+                    self.resumption.notices.append(f"Revision {chosen} of {originals.revisions} was restored.")
                 # A side file that came later belongs to the thread all the same.
                 sides = {name: part for name, part in originals.layout.current.items() if part.form == "file"}
                 for part in (sides | {part.name: part for part in originals.parts}).values():
@@ -75,23 +76,26 @@ class Resumer:
             disk.write_atomically(move_note_path(self.thread), os.fsencode(self.project))
 
     def finish(self) -> Resumption:
-        outcome = self.outcome
+        resumption = self.resumption
         main = self.parts[0]
-        path = outcome.restored and self._target(main)
-        wanted = api.Resumable(self._session_id, self.project, str(path or main.origin), [p.name for p in self.parts])
-        outcome.command = printable(self.provider.resume(wanted) or "")  # Masked, it might not run.
-        if outcome.command.startswith("https://"):
-            return outcome
-        outcome.in_harness = bool(outcome.restored) or self._is_in_harness()
-        if not outcome.in_harness:
-            remedy = f"resume {self.thread.uid} --restore` puts it back"
-            remedy = remedy if self._target(main) else f"handoff {self.thread.uid}` carries it into any agent"
-            where = " for that directory" * self._has_moved
-            outcome.notices.append(f"{self.thread.source} no longer has this session{where}. `threadark {remedy}.")
+        path = resumption.restored and self._target(main)
+        part_names = [part.name for part in self.parts]
+        wanted = api.Resumable(self._session_id, self.project, str(path or main.origin), part_names)
+        resumption.command = printable(self.provider.resume(wanted) or "")  # Masked, it might not run.
+        if resumption.command.startswith("https://"):
+            return resumption
+        resumption.in_harness = bool(resumption.restored) or self._is_in_harness()
+        if not resumption.in_harness:
+            if self._target(main):
+                remedy = f"`threadark resume {self.thread.uid} --restore` puts it back"
+            else:
+                remedy = f"`threadark handoff {self.thread.uid}` carries it into any agent"
+            where = " for that directory" if self._has_moved else ""
+            resumption.notices.append(f"{self.thread.source} no longer has this session{where}. {remedy}.")
         if self.project and not Path(self.project).is_dir():
             gone = masked_line(self.project, 200)
-            outcome.notices.append(f"The directory {gone} is gone. Make it again, or give its new place with --cwd.")
-        return outcome
+            resumption.notices.append(f"The directory {gone} is gone. Make it again, or give its new place with --cwd.")
+        return resumption
 
     @property
     def _has_moved(self) -> bool:
@@ -128,15 +132,16 @@ class Resumer:
                 draft.write(chunk)
             extra = _bytes_beyond(draft.path, target)
             if extra == 0 or (extra and may_be_ahead and target.suffix == ".jsonl"):
-                self.outcome.notices += [f"{target} has gone on since it was archived, so it was left."] * bool(extra)
+                if extra:
+                    self.resumption.notices.append(f"{target} has gone on since it was archived, so it was left.")
                 os.utime(target)  # Or the harness would soon delete it for its age.
             else:
                 if os.path.lexists(target):
                     aside = target.rename(f"{target}.{datetime.now():%Y%m%dT%H%M%S%f}.set-aside")
-                    self.outcome.set_aside.append(str(aside))
-                    self.outcome.notices.append(f"A file that differed was set aside as {aside}.")
+                    self.resumption.set_aside.append(str(aside))
+                    self.resumption.notices.append(f"A file that differed was set aside as {aside}.")
                 draft.publish(target)
-        self.outcome.restored.append(str(target))
+        self.resumption.restored.append(str(target))
 
 
 def _bytes_beyond(start: Path, whole: Path) -> int | None:

@@ -17,12 +17,13 @@ def top_level_thread(thread: Thread) -> Thread:
             raise NotFoundError(f"This sub-agent's parent is not in the archive. Try `threadark handoff {thread.uid}`.")
         if parent in seen:
             break
-        seen.append(thread := parent)
+        thread = parent
+        seen.append(thread)
     return thread
 
 
 def family_logs(thread: Thread) -> list[Log]:
-    """With its sub-agents', whose files the harness keeps beside it."""
+    """Lists the thread's log and its sub-agents' logs, whose files the harness keeps beside it."""
     family = [thread]
     for member in family:
         children = Thread.objects.filter(source=thread.source, parent_session_id=member.session_id).order_by("uid")
@@ -31,7 +32,7 @@ def family_logs(thread: Thread) -> list[Log]:
 
 
 def fullest_revision(row: Log) -> int:
-    """The revision whose transcript is longest: a harness may have cut or emptied it before deleting it."""
+    """Finds the revision whose transcript is longest: a harness may have cut or emptied it before deleting it."""
     with LogReader(home.truth(), row.name) as log:
 
         @cache

@@ -28,7 +28,7 @@ class Consumer:
         return True
 
     def stop(self) -> None:
-        """At once: every task can be killed at any moment."""
+        """Kills the consumer at once: every task can be killed at any moment."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.communicate()
@@ -39,7 +39,10 @@ def consume(queue: str) -> None:
 
     def end_with_parent() -> None:
         os.read(sys.stdin.fileno(), 1)  # Returns only when the parent's end of the pipe closes.
-        os.killpg(0, signal.SIGKILL) if os.getpgid(0) == os.getpid() else os._exit(0)
+        if os.getpgid(0) == os.getpid():
+            os.killpg(0, signal.SIGKILL)
+        else:
+            os._exit(0)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
     if queue == "embed":

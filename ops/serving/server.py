@@ -1,3 +1,5 @@
+"""Runs the web server and its background work, until a signal ends them."""
+
 import asyncio
 import errno
 import signal
@@ -30,7 +32,7 @@ def serve(port: int, exposure: Exposure, on_ready: Callable[[], None]) -> None:
         raise ArchiveError("This archive is being served already. `threadark web` opens it.")
     _check_certificate(exposure)
     settings.EXPOSURE = exposure
-    settings.CSRF_TRUSTED_ORIGINS = [exposure.public_url] * bool(exposure.public_url)
+    settings.CSRF_TRUSTED_ORIGINS = [exposure.public_url] if exposure.public_url else []
     with _listen(exposure.host, port) as listener:
         home.create()
         with home.exclusive(address.LOCK, on_wait=lambda: None):

@@ -39,7 +39,8 @@ class Supervisor(threading.Thread):
                 self.stopping.wait(DEBOUNCE_SECONDS)
 
     def _schedule_tasks(self) -> None:
-        has_lost_a_task = sum(consumer.revive() for consumer in self.consumers) > 0
+        revived = [consumer for consumer in self.consumers if consumer.revive()]
+        has_lost_a_task = bool(revived)
         sources, has_new_folder = self.watcher.take_changes()
         # By the wall clock, which also runs while the machine sleeps. A jump either way brings a sweep.
         is_sweep = has_lost_a_task or abs(time.time() - self.last_sweep) >= SWEEP_SECONDS

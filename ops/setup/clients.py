@@ -28,7 +28,8 @@ class McpClient:
         return self.folder / "skills/threadark/SKILL.md"
 
     def entry(self, *, ingests: bool) -> formats.ServerEntry:
-        program, *arguments = launch.command("mcp", *["--ingest"] * ingests)
+        flags = ["--ingest"] if ingests else []
+        program, *arguments = launch.command("mcp", *flags)
         transport = {"type": "stdio"} if self.names_transport else {}
         return {**transport, "command": program, "args": arguments, "env": launch.environment()}
 

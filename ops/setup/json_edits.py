@@ -22,8 +22,10 @@ def insert(text: str, parents: list[str], name: str, value: object) -> str:
     step = indented[1] if indented else "  "
     member = f"\n{json.dumps(name)}: {json.dumps(value, indent=step)}"
     member = member.replace("\n", newline + step * (len(parents) + 1))
-    at = members[-1].end if members else opening + 1
-    return text[:at] + "," * bool(members) + member + text[at:]
+    if members:
+        end = members[-1].end
+        return text[:end] + "," + member + text[end:]
+    return text[: opening + 1] + member + text[opening + 1 :]
 
 
 def remove(text: str, parents: list[str], name: str) -> str:

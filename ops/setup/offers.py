@@ -19,6 +19,11 @@ class Offer:
     question: str
     action: Callable[[SetupState], str]
 
+    @property
+    def group(self) -> str:
+        """The flag that answers it, such as `mcp` for `mcp:codex`."""
+        return self.name.partition(":")[0]
+
 
 def available() -> list[Offer]:
     offers = [
@@ -43,8 +48,10 @@ def carry_out(answers: dict[Offer, bool], backup: Path | None) -> Iterator[Setup
         saved.choices |= {offer.name: accepted for offer, accepted in answers.items()}
         saved.save()
         for offer, accepted in answers.items():
-            declined = SetupStep(offer.name, "declined", f"Declined: {offer.question}.")
-            yield attempt(offer.name, partial(offer.action, saved)) if accepted else declined
+            if accepted:
+                yield attempt(offer.name, partial(offer.action, saved))
+            else:
+                yield SetupStep(offer.name, "declined", f"Declined: {offer.question}.")
     if backup:
         yield attempt("backup", partial(_run, "backup", str(backup)))
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from conversations.lib import home
+from conversations.lib.errors import ArchiveError
 from ingest import discovery
 from ops.backups import destinations
 from ops.setup import files, mcp_entries, service, setup_state
@@ -19,6 +20,10 @@ class DataLocation:
     path: str
     exists: bool
 
+    def __str__(self) -> str:
+        remark = "" if self.exists else " (not there now)"
+        return f"{self.what}: {self.path}{remark}"
+
 
 def remove_added(kinds: tuple[str, ...] = ("service", "mcp", "skill"), *, dry_run: bool = False) -> list[SetupStep]:
     saved = setup_state.load()
@@ -29,6 +34,19 @@ def remove_added(kinds: tuple[str, ...] = ("service", "mcp", "skill"), *, dry_ru
             for kind in kinds
             for path in saved.paths(kind)
         ]
+
+
+def remove_service() -> str:
+    """Removes the service alone, and records that as the user's choice."""
+    steps = remove_added(("service",))
+    if not steps:
+        return "No service was installed for this archive."
+    text = "\n".join(step.message for step in steps)
+    if any(step.outcome != "done" for step in steps):
+        raise ArchiveError(text)
+    with setup_state.editing() as saved:
+        saved.choose("service", accepted=False)
+    return text
 
 
 def _undo(saved: SetupState, kind: str, path: Path, *, dry_run: bool) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from conversations.lib.errors import ArchiveError
 from ops.serving import address
-from ops.setup import files, launch, managers
+from ops.setup import files, launch, managers, setup_state
 from ops.setup.setup_state import Addition, SetupState
 
 
@@ -16,6 +16,17 @@ class ServiceStatus:
     installed: bool
     running: bool  # by the manager's word
     serving: bool  # some process serves this archive, be it the service or one started by hand
+
+    def as_text(self) -> str:
+        if self.manager is None:
+            state = "No service manager answers here (a systemd user session, or launchd)."
+        elif not self.installed:
+            state = "The service is not installed. `threadark service install` installs it."
+        else:
+            activity = "running" if self.running else "not running; `threadark service restart` starts it"
+            state = f"The service is installed in {self.path}. {self.manager} says that it is {activity}."
+        served = "being served" if self.serving else "not being served"
+        return f"{state}\nThis archive is {served}."
 
 
 def status() -> ServiceStatus:
@@ -30,8 +41,18 @@ def install(saved: SetupState, manager: managers.ServiceManager) -> str:
     definition = manager.definition(launch.command("serve", "--no-browser"), launch.environment())
     files.add(saved, manager.path(), definition, Addition("service"))
     manager.start()
-    note = " It will take over when you stop the `threadark serve` that is running now." * is_served_by_hand
-    return f"Installed {manager.path()}, and asked {manager.name} to start it now and at each login.{note}"
+    message = f"Installed {manager.path()}, and asked {manager.name} to start it now and at each login."
+    if is_served_by_hand:
+        message += " It will take over when you stop the `threadark serve` that is running now."
+    return message
+
+
+def choose_and_install() -> str:
+    """Installs the service outside set-up, and records that as the user's choice."""
+    manager = managers.require()
+    with setup_state.editing() as saved:
+        saved.choose("service", accepted=True)
+        return install(saved, manager)
 
 
 def restart() -> str:

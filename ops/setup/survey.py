@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 
+from rich.filesize import decimal
+
+from conversations.lib.command import counted
 from conversations.plugins import registry
 from conversations.provider import loads
 from ingest import discovery
@@ -23,9 +26,17 @@ class SourceSummary:
     next_deletion: str | None
     kept_days: int | None
 
+    def as_text(self) -> str:
+        name = self.name if self.enabled else f"{self.name} (disabled)"
+        line = f"{name}: {counted(self.files, 'file')}, {decimal(self.bytes)}, {self.oldest} to {self.newest}"
+        if self.kept_days is None or self.next_deletion is None:
+            return line
+        when = "at any time now" if self.next_deletion <= str(date.today()) else f"on {self.next_deletion}"
+        return f"{line}\n  It deletes conversations after {counted(self.kept_days, 'day')}: the oldest may go {when}."
+
 
 def survey_sources() -> tuple[list[SourceSummary], list[str]]:
-    """Also returns what could not be looked at."""
+    """Describes each source that has files here, and lists what could not be looked at."""
     loaded = registry.load()
     findings = discovery.on_this_machine(loaded.providers.values())
     sources = []

@@ -11,7 +11,7 @@ from ops.verifying.report import VerifyReport
 
 
 def reachable() -> list[Path]:
-    """This machine's generations before any other's, and within a destination the newest first."""
+    """Lists this machine's generations before any other's, and within a destination the newest first."""
     # Lines have their own checksums, so a generation that has lost its seal is as good a source as any.
     places = destinations.known().paths
     found = [path for place in places for path in generations.in_destination(place, with_unsealed=True)]
@@ -19,7 +19,7 @@ def reachable() -> list[Path]:
 
 
 def latest_of_this_machine() -> list[Truth]:
-    """One from each destination that can be reached."""
+    """Gives the truth of this machine's newest generation in each destination that can be reached."""
     latest: dict[Path, Path] = {}
     for path in reachable():
         if path.parent.name == journal.writer_id():

@@ -28,14 +28,15 @@ from ops.verifying.backup_copies import BackupCopies
 from ops.verifying.byte_correction import corrected, may_be_structure
 from ops.verifying.gaps import from_harness, gaps
 from ops.verifying.line_spool import LineSpool
-from ops.verifying.report import VerifyReport, spans
+from ops.verifying.report import VerifyReport
+from ops.wording import named_lines, ranges
 
 SALVAGED = "lost as written; the index's text was salvaged"
 LINE_START = re.compile(rb'{"crc":"\w{8}","n":')
 
 
 def repair_log(name: str, copies: BackupCopies, forgotten: Forgotten, report: VerifyReport) -> None:
-    """What the index had of the log must have been rescued first."""
+    """Repairs a log from the best source for each line. What the index had of it must have been rescued first."""
     with _repairing(name, copies, forgotten, report) as repair:
         repair.keep_intact_lines()
         repair.restore_from_backups()
@@ -115,14 +116,16 @@ class _LogRepair:
                     self.commits.add(number)
                 elif not fields and may_be_structure(line):
                     self.damaged_structure[number] = line
-                if not (fields and number <= spool.total and number not in spool and self._has_content(fields)):
+                is_wanted = number <= spool.total and number not in spool
+                if not (fields and is_wanted and self._has_content(fields)):
                     aside.write(line)
                 elif _is_replaceable(fields, line):
                     self.stand_ins[number] = line
                 else:
                     spool[number] = line
             if aside.path.stat().st_size:
-                aside.publish(target := self.truth.set_aside / f"{self.id}-{now().replace(':', '')}.damaged")
+                target = self.truth.set_aside / f"{self.id}-{now().replace(':', '')}.damaged"
+                aside.publish(target)
                 self.report.repaired.append(f"{self.name}: what could not stay in it is in {target}.")
 
     def _is_longer_in_backup(self, line_count: int) -> bool:
@@ -144,7 +147,8 @@ class _LogRepair:
                         self.stand_ins.setdefault(fields["n"], line)
                         spool.total = max(spool.total, fields["n"])
                     else:
-                        spool[fields["n"]], spool.total = line, max(spool.total, fields["n"])
+                        spool[fields["n"]] = line
+                        spool.total = max(spool.total, fields["n"])
                         restored.append(fields["n"])
             self.borrowed.update(restored)
             self._note(self.report.repaired, restored, f"restored from {backup.folder.parent}")
@@ -156,7 +160,7 @@ class _LogRepair:
             fields = self.structure.get(number) or self._corrected(number)
             if not fields and (number == self.spool.total or number in self.commits):
                 times = self.rescued.modified or [now()]
-                modified = times[-1 if number == self.spool.total else 0]
+                modified = times[-1] if number == self.spool.total else times[0]
                 fields = {"n": number, "type": "commit", "at": now(), "modified": modified}
             if fields:
                 self.spool[number] = lines.encode(fields | {"rebuilt": True})
@@ -243,7 +247,7 @@ class _LogRepair:
                 # Other events have their numbers now, so they get new ones, as those of another archive do.
                 writer.unplaced_record(replace(salvaged.record_of(displaced), key=salvaged.MERGED))
             writer.commit_fields = {"modified": layout.modified[-1] if layout.modified else now()}
-        numbers = spans(sorted(event.number for event in left + displaced))
+        numbers = ranges(event.number for event in left + displaced)
         self.report.lost.append(f"{self.name}: events {numbers} are {SALVAGED}.")
 
     def _events_of_borrowed_lines(self) -> Iterator[SalvagedEvent]:
@@ -286,7 +290,7 @@ class _LogRepair:
 
     def _note(self, notes: list[str], numbers: list[int], fate: str) -> None:
         if numbers:
-            notes.append(f"{self.name}: line{'s' * (len(numbers) > 1)} {spans(numbers)} {fate}.")
+            notes.append(f"{self.name}: {named_lines(numbers)} {fate}.")
 
 
 def _split_joined_lines(log: Iterable[bytes], aside: disk.Draft) -> Iterator[bytes]:

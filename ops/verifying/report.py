@@ -1,6 +1,8 @@
-from collections.abc import Iterable
+"""What `verify` found, and what a repair did."""
+
 from dataclasses import dataclass, field
-from itertools import groupby
+
+from conversations.lib.command import counted
 
 
 @dataclass
@@ -14,8 +16,9 @@ class VerifyReport:
     threads: int = 0  # that were compared with a fresh projection
     events: int = 0
 
-
-def spans(numbers: Iterable[int]) -> str:
-    """Such as "3, 7-9"."""
-    runs = ([n for _, n in run] for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]))
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    def as_text(self) -> str:
+        totals = (
+            f"Read {counted(self.logs, 'log')} and {counted(self.blobs, 'blob')}, and compared "
+            f"{counted(self.events, 'event')} in {counted(self.threads, 'thread')} with the index."
+        )
+        return "\n".join([*self.repaired, *self.lost, *self.problems, *self.unchecked, totals])

@@ -26,20 +26,20 @@ def verify(
     """Holds the capture lock throughout, so that the index and the truth are compared at one moment."""
     if not (home.truth().folder.exists() or index.path().exists()):
         raise ArchiveError(f"There is no archive in {home.folder()}. Run `threadark ingest`, or set THREADARK_HOME.")
-    done = VerifyReport()
+    repairs = VerifyReport()
     if repair:
-        _repair_manifest(done)
+        _repair_manifest(repairs)
     with suppress(index.NoIndexError), index.translate_errors():  # The check below says what is wrong.
         index.renew_if_released()
     with home.capture_lock(on_wait):
         report, faults = _check(progress)
-        if not (repair and _repair(report, faults, done, progress)):
-            report.repaired = done.repaired
+        if not (repair and _repair(report, faults, repairs, progress)):
+            report.repaired = repairs.repaired
             return report
         report, _ = _check(progress)
-        report.repaired = done.repaired
-        report.lost = done.lost
-        report.unchecked += done.unchecked
+        report.repaired = repairs.repaired
+        report.lost = repairs.lost
+        report.unchecked += repairs.unchecked
         return report
 
 
@@ -52,7 +52,7 @@ def _check(progress: Progress) -> tuple[VerifyReport, Faults]:
     return report, faults
 
 
-def _repair_manifest(done: VerifyReport) -> None:
+def _repair_manifest(repairs: VerifyReport) -> None:
     truth = home.truth()
     try:
         truth.check_version()
@@ -61,20 +61,20 @@ def _repair_manifest(done: VerifyReport) -> None:
             disk.make_folder(truth.set_aside)
             truth.manifest.replace(truth.set_aside / "manifest.damaged")
         truth.create()
-        done.repaired.append(f"{truth.manifest} was written afresh.")
+        repairs.repaired.append(f"{truth.manifest} was written afresh.")
 
 
-def _repair(found: VerifyReport, faults: Faults, done: VerifyReport, progress: Progress) -> bool:
+def _repair(found: VerifyReport, faults: Faults, repairs: VerifyReport, progress: Progress) -> bool:
     """Returns whether there was anything to do."""
     truth = home.truth()
-    copies = BackupCopies(truth, done)
+    copies = BackupCopies(truth, repairs)
     # The journal comes first, since it says what must not be brought back.
     journals = sorted(name for name in faults.logs if name.startswith("journal/"))
     patched_journals = sorted(name for name in faults.patched - faults.logs if name.startswith("journal/"))
     with journal.locked():
         for name in journals:
-            repair_log(name, copies, Forgotten(), done)
-        improved = [name for name in patched_journals if retry_lost_lines(name, copies, Forgotten(), done)]
+            repair_log(name, copies, Forgotten(), repairs)
+        improved = [name for name in patched_journals if retry_lost_lines(name, copies, Forgotten(), repairs)]
     forgotten = Forgotten.in_any(truth)
     with index.translate_errors():
         rescue_all(truth, index.path())
@@ -84,13 +84,13 @@ def _repair(found: VerifyReport, faults: Faults, done: VerifyReport, progress: P
         if name.startswith("journal/") or forgotten.has_log(name):
             continue
         if name in faults.logs or truth.rescued_path(name).exists():
-            repair_log(name, copies, forgotten, done)
-        elif retry_lost_lines(name, copies, forgotten, done):
+            repair_log(name, copies, forgotten, repairs)
+        elif retry_lost_lines(name, copies, forgotten, repairs):
             improved.append(name)
     if not (found.problems or faults.is_index_behind or improved):
         return False
     # Reading a copy may have stored the blob of a record as it was before its scrubbing.
     erase_forgotten(truth, forgotten)
     pipeline.rebuild_index(progress)
-    done.repaired.append("The index was rebuilt from the truth.")
+    repairs.repaired.append("The index was rebuilt from the truth.")
     return True

@@ -12,7 +12,8 @@ from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import destinations
 from ops.verifying.backup_copies import latest_of_this_machine, line_count
-from ops.verifying.report import VerifyReport, spans
+from ops.verifying.report import VerifyReport
+from ops.wording import ranges
 
 
 @dataclass
@@ -38,26 +39,31 @@ def check_truth(sizes: dict[str, int] | None, report: VerifyReport, progress: Pr
     logs_by_blob: dict[str, set[str]] = {blob.name: set() for blob in truth.folder.glob(f"blobs/??/{'[0-9a-f]' * 64}")}
     for name in sorted(names):
         progress(report.logs, len(names))
-        had = max(lengths.of(truth, name).lines, backed_up.get(name, 0))
+        earlier_line_total = max(lengths.of(truth, name).lines, backed_up.get(name, 0))
         with LogReader(truth, name) as log:
             checked = check_log(log)
-            has = log.line_count()
+            line_total = log.line_count()
         if checked.stand_ins:
             faults.patched.add(name)
         report.logs += 1
         for digest in checked.blobs:
             logs_by_blob.setdefault(digest, set()).add(name)
-        symptoms = [
-            checked.damaged and f"{counted(len(checked.damaged), 'line')} with a wrong checksum",
-            checked.missing and f"no intact line {spans(checked.missing)}",
-            checked.disordered and f"{counted(len(checked.disordered), 'line')} out of order",
-            log.committed < sizes.get(name, 0) and f"{log.committed:,} committed bytes where it had {sizes[name]:,}",
-            has < had and f"only {has:,} of its {had:,} lines",
-            truth.rescued_path(name).exists() and "events that were rescued from an index, and wait for a repair",
-        ]
-        if any(symptoms):
+        symptoms = []
+        if checked.damaged:
+            symptoms.append(f"{counted(len(checked.damaged), 'line')} with a wrong checksum")
+        if checked.missing:
+            symptoms.append(f"no intact line {ranges(checked.missing)}")
+        if checked.disordered:
+            symptoms.append(f"{counted(len(checked.disordered), 'line')} out of order")
+        if log.committed < sizes.get(name, 0):
+            symptoms.append(f"{log.committed:,} committed bytes where it had {sizes[name]:,}")
+        if line_total < earlier_line_total:
+            symptoms.append(f"only {line_total:,} of its {earlier_line_total:,} lines")
+        if truth.rescued_path(name).exists():
+            symptoms.append("events that were rescued from an index, and wait for a repair")
+        if symptoms:
             faults.logs.add(name)
-            report.problems.append(f"{name} has {'; '.join(str(symptom) for symptom in symptoms if symptom)}.")
+            report.problems.append(f"{name} has {'; '.join(symptoms)}.")
     for digest, logs in sorted(logs_by_blob.items()):
         report.blobs += 1
         if not truth.holds_blob(digest):

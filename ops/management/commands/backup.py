@@ -24,28 +24,28 @@ class Command(Verb):
         )
         action.add_argument("--remove", action="store_true", help="stop backing up to DEST; its files are left alone")
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        destination = destinations.absolute(options["destination"])
-        if options["remove"]:
-            self.give_up(destination, options)
+    def handle(self, *args: Any, **flags: Any) -> None:
+        destination = destinations.absolute(flags["destination"])
+        if flags["remove"]:
+            self.give_up(destination, flags)
             return
         with self.progress("Backing up") as progress:
             backup = back_up(
                 destination,
                 progress=progress,
-                accept_loss=options["accept_loss"],
-                reseal=options["reseal"],
+                accept_loss=flags["accept_loss"],
+                reseal=flags["reseal"],
                 on_wait=self.say_waiting,
             )
         for warning in backup.warnings:
             self.tell(warning)
-        self.answer(options, asdict(backup), backup.summary)
+        self.answer(flags, asdict(backup), backup.summary)
 
-    def give_up(self, destination: Path, options: dict[str, Any]) -> None:
+    def give_up(self, destination: Path, flags: dict[str, Any]) -> None:
         for warning in destinations.give_up(destination, self.say_waiting):
             self.tell(warning)
         self.answer(
-            options,
+            flags,
             {"removed": str(destination)},
             f"{destination} is no longer a destination. Any backups there are kept, but `forget` will not reach them.",
         )

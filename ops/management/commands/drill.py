@@ -14,14 +14,9 @@ class Command(Verb):
         parser.add_argument("destination", metavar="DEST", type=Path, help="the folder that was given to backup")
         parser.add_argument("--generation", metavar="NAME", help="by default this machine's newest, else the newest")
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def handle(self, *args: Any, **flags: Any) -> None:
         with self.progress("Restoring") as progress:
-            result = drill(
-                options["destination"], progress=progress, name=options["generation"], on_wait=self.say_waiting
-            )
-        for warning in result.warnings:
+            report = drill(flags["destination"], progress=progress, name=flags["generation"], on_wait=self.say_waiting)
+        for warning in report.warnings:
             self.tell(warning)
-        if options["json"]:
-            self.print_json(asdict(result))
-        else:
-            self.stdout.write(str(result))
+        self.answer(flags, asdict(report), str(report))

@@ -6,7 +6,7 @@ from typing import Any
 from conversations import index
 from conversations.lib.command import Verb, counted
 from conversations.lib.errors import ArchiveError, NotFoundError, UsageError
-from conversations.masking import masked_line, printable
+from conversations.masking import masked_line
 from ops.forgetting import forget, selection
 from ops.forgetting.grace import describe_counts
 from ops.forgetting.undo import undo
@@ -44,39 +44,42 @@ class Command(Verb):
             raise UsageError("--here goes with an ID, --project, --source or --written. Nothing was forgotten.")
         if flags["undo"] is not None:
             self._undo(flags)
-            return
-        notes = []
-        if flags["again"]:
-            report = forget.sweep_again(self.say_waiting)
-            done = f"Erased {counted(report.threads, 'thread')}" if report.threads else "Swept the archive"
+        elif flags["again"]:
+            self._sweep_again(flags)
         elif flags["text"]:
-            text = getpass.getpass("The text to scrub: ") if sys.stdin.isatty() else self._piped_text()
-            if sys.stdin.isatty():
-                self._confirm("Scrub it everywhere?", flags)
-            report = forget.forget_text(text, self.say_waiting)
-            done = f"Scrubbed {counted(report.records, 'record')}"
-            notes.append("If a source changes a record that held it, or repeats it, it is captured again.")
+            self._forget_text(flags)
         else:
-            chosen = self._choose(flags)
-            what = describe_counts(len(chosen.threads), len(chosen.written))
-            where = "on this machine and in its backups" if flags["here"] else "in backups and on other machines too"
-            self._confirm(f"Forget {what}, {where}?", flags)
-            report = forget.forget_threads(chosen, self.say_waiting, is_local=flags["here"])
-            done = f"Forgot {what} on this machine alone" if flags["here"] else f"Forgot {what}"
-        if flags["json"]:
-            self.print_json(vars(report))
-            return
-        lines = [f"{done}, and swept {counted(report.generations, 'backup generation')}."]
-        lines += [f"Not reached: {place}" for place in report.unreached]
-        lines += [f"The fork {fork} still holds a copy of some of it." for fork in report.forks]
-        self.stdout.write(printable("\n".join([*lines, *notes, "The harness's own files are not touched."])))
+            self._forget_chosen(flags)
 
     def _undo(self, flags: dict[str, Any]) -> None:
-        undone = undo(flags["undo"], self.say_waiting)
-        if flags["json"]:
-            self.print_json(vars(undone))
+        report = undo(flags["undo"], self.say_waiting)
+        what = describe_counts(report.threads, report.written)
+        self.answer(flags, vars(report), f"Brought back {what}, on this machine alone.")
+
+    def _sweep_again(self, flags: dict[str, Any]) -> None:
+        report = forget.sweep_again(self.say_waiting)
+        done = f"Erased {counted(report.threads, 'thread')}" if report.threads else "Swept the archive"
+        self.answer(flags, vars(report), report.as_text(done))
+
+    def _forget_text(self, flags: dict[str, Any]) -> None:
+        if sys.stdin.isatty():
+            text = getpass.getpass("The text to scrub: ")
+            self._confirm("Scrub it everywhere?", flags)
         else:
-            self.stdout.write(f"Brought back {describe_counts(undone.threads, undone.written)}, on this machine alone.")
+            text = self._piped_text()
+        report = forget.forget_text(text, self.say_waiting)
+        done = f"Scrubbed {counted(report.records, 'record')}"
+        caveat = "If a source changes a record that held it, or repeats it, it is captured again."
+        self.answer(flags, vars(report), report.as_text(done, caveat))
+
+    def _forget_chosen(self, flags: dict[str, Any]) -> None:
+        chosen = self._choose(flags)
+        what = describe_counts(len(chosen.threads), len(chosen.written))
+        where = "on this machine and in its backups" if flags["here"] else "in backups and on other machines too"
+        self._confirm(f"Forget {what}, {where}?", flags)
+        report = forget.forget_threads(chosen, self.say_waiting, is_local=flags["here"])
+        done = f"Forgot {what} on this machine alone" if flags["here"] else f"Forgot {what}"
+        self.answer(flags, vars(report), report.as_text(done))
 
     def _piped_text(self) -> str:
         try:

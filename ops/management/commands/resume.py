@@ -24,9 +24,10 @@ class Command(Verb):
             resumer = Resumer(thread, flags["cwd"] and projects.absolute(flags["cwd"]))
             if flags["restore"]:
                 resumer.restore(flags["revision"])
-            outcome = resumer.finish()
+            resumption = resumer.finish()
         if not flags["json"]:
-            restored = [f"Restored {counted(len(outcome.restored), 'file')}: {path}" for path in outcome.restored[:1]]
-            for notice in (*restored, *outcome.notices):
+            if resumption.restored:
+                self.tell(f"Restored {counted(len(resumption.restored), 'file')}: {resumption.restored[0]}")
+            for notice in resumption.notices:
                 self.tell(notice)
-        self.answer(flags, vars(outcome), outcome.command)
+        self.answer(flags, vars(resumption), resumption.command)

@@ -22,18 +22,24 @@ class Command(Verb):
 
     def handle(self, *args: Any, **flags: Any) -> None:
         if flags["action"] == "create":
-            token, secret = tokens.create(flags["subject"], flags["role"], flags["project"], flags["rate_limit"])
-            if not flags["json"]:
-                self.tell(f"{_line(token)}\nSend it as `Authorization: Bearer TOKEN`. It is not shown again.")
-            self.answer(flags, token.as_json() | {"token": secret}, secret)
-            return
-        is_revoking = flags["action"] == "revoke"
-        listed = tokens.revoke(flags["subject"]) if is_revoking else tokens.load().tokens
-        text = "\n".join("Revoked " * is_revoking + _line(token) for token in listed)
-        document = {"revoked" if is_revoking else "tokens": [token.as_json() for token in listed]}
-        self.answer(flags, document, text or "No tokens. `threadark token create NAME` makes one.")
+            self._create(flags)
+        elif flags["action"] == "revoke":
+            self._revoke(flags)
+        else:
+            self._list(flags)
 
+    def _create(self, flags: dict[str, Any]) -> None:
+        token, secret = tokens.create(flags["subject"], flags["role"], flags["project"], flags["rate_limit"])
+        if not flags["json"]:
+            self.tell(f"{token.summary}\nSend it as `Authorization: Bearer TOKEN`. It is not shown again.")
+        self.answer(flags, token.as_json() | {"token": secret}, secret)
 
-def _line(token: tokens.Token) -> str:
-    scope = ", ".join(token.projects) or "all projects"
-    return f"{token.id} {token.name}: {token.role} of {scope}, {token.rate_limit:,} requests a minute"
+    def _revoke(self, flags: dict[str, Any]) -> None:
+        revoked = tokens.revoke(flags["subject"])
+        text = "\n".join(f"Revoked {token.summary}" for token in revoked)
+        self.answer(flags, {"revoked": [token.as_json() for token in revoked]}, text)
+
+    def _list(self, flags: dict[str, Any]) -> None:
+        listed = tokens.load().tokens
+        text = "\n".join(token.summary for token in listed) or "No tokens. `threadark token create NAME` makes one."
+        self.answer(flags, {"tokens": [token.as_json() for token in listed]}, text)

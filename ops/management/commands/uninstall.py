@@ -2,7 +2,6 @@ from argparse import ArgumentParser
 from typing import Any
 
 from conversations.lib.command import Verb
-from conversations.masking import printable
 from ops.setup import removal, steps
 
 
@@ -15,11 +14,8 @@ class Command(Verb):
     def handle(self, *args: Any, **flags: Any) -> None:
         done = removal.remove_added(dry_run=flags["dry_run"])
         places = removal.remaining_data()
-        if flags["json"]:
-            self.print_json({"steps": list(map(vars, done)), "data": list(map(vars, places))})
-        else:
-            lines = [step.message for step in done] or ["There is nothing of set-up's to remove."]
-            lines += ["", "Your data stays where it is:"]
-            lines += [f"  {place.what}: {place.path}{'' if place.exists else ' (not there now)'}" for place in places]
-            self.stdout.write(printable("\n".join(lines)))
+        lines = [step.message for step in done] or ["There is nothing of set-up's to remove."]
+        lines += ["", "Your data stays where it is:"]
+        lines += [f"  {place}" for place in places]
+        self.answer(flags, {"steps": list(map(vars, done)), "data": list(map(vars, places))}, "\n".join(lines))
         steps.check(done)

@@ -4,7 +4,6 @@ from typing import Any
 
 from conversations.lib.command import Verb, counted
 from conversations.lib.errors import ArchiveError
-from conversations.masking import printable
 from ops.health import checks
 from ops.verifying import verify
 
@@ -23,21 +22,13 @@ class Command(Verb):
             "--repair", action="store_true", help="restore what is damaged from a backup, the harness or the index"
         )
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def handle(self, *args: Any, **flags: Any) -> None:
         with self.progress("Verifying") as progress, checks.recording_failure("verify", None):
-            report = verify(repair=options["repair"], progress=progress, on_wait=self.say_waiting)
+            report = verify(repair=flags["repair"], progress=progress, on_wait=self.say_waiting)
         checks.record("verify", None, ok=not report.problems, summary=checks.summary_of(report.problems))
-        if options["json"]:
-            self.print_json(asdict(report))
-        else:
-            for line in (*report.repaired, *report.lost, *report.problems, *report.unchecked):
-                self.stdout.write(printable(line))
-            self.stdout.write(
-                f"Read {counted(report.logs, 'log')} and {counted(report.blobs, 'blob')}, and compared "
-                f"{counted(report.events, 'event')} in {counted(report.threads, 'thread')} with the index."
-            )
+        self.answer(flags, asdict(report), report.as_text())
         if report.problems:
-            remedy = AFTER_REPAIR if options["repair"] else "Run `threadark verify --repair`."
+            remedy = AFTER_REPAIR if flags["repair"] else "Run `threadark verify --repair`."
             raise ArchiveError(f"Found {counted(len(report.problems), 'problem')}. {remedy}")
         if report.lost:
             raise ArchiveError("The archive is sound again, but not everything was recovered. Keep any older backups.")
