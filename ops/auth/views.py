@@ -6,42 +6,34 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from ninja import Form, Router
 
-from conversations import access
-from conversations.lib.errors import UsageError
 from ops.auth import oauth, tokens
+from ops.auth.forms import ConsentForm
 
 pages = Router()
 
 
 @pages.get("/consent/{key}", url_name="consent")
 def consent(request: HttpRequest, key: str) -> HttpResponse:
-    return _form(request, key)
-
-
-def _form(request: HttpRequest, key: str, **given: str) -> HttpResponse:
-    consent_request = oauth.PROVIDER.consent_request(key)
-    context = {"name": consent_request.name, "destination": oauth.destination(consent_request), "roles": access.ROLES}
-    response = render(request, "auth/consent.html", context | given)
-    response.form_may_lead_to = f"{consent_request.params.redirect_uri.scheme}:"  # type: ignore[attr-defined]
-    return response
+    return _page(request, key, ConsentForm())
 
 
 @pages.post("/consent/{key}", url_name="consent")
-def answer(
-    request: HttpRequest,
-    key: str,
-    decision: Form[Literal["allow", "deny"]],
-    role: Form[Literal["reader", "writer", "maintainer"]] = "reader",
-    projects: Form[str] = "",
-) -> HttpResponse:
+def answer(request: HttpRequest, key: str, decision: Form[Literal["allow", "deny"]]) -> HttpResponse:
     grant = None
     if decision == "allow":
-        names = [line.strip() for line in projects.splitlines() if line.strip()]
-        name = (
-            f"oauth:{oauth.PROVIDER.consent_request(key).name}"  # It must not pass for the owner's, or for a token's.
-        )
-        try:
-            grant = tokens.Token(name, role, tokens.directories(names))
-        except UsageError as error:
-            return _form(request, key, message=str(error), chosen=role, projects=projects)
+        # The prefix keeps it from passing for the owner's name, or for a token's.
+        name = f"oauth:{oauth.PROVIDER.consent_request(key).name}"
+        form = ConsentForm(request.POST)
+        if not form.is_valid():
+            # A mistyped project is the owner's to correct. A role that the page does not offer is a bad request.
+            return _page(request, key, form, status=422 if form.has_error("role") else 200)
+        grant = tokens.Token(name, form.cleaned_data["role"], form.cleaned_data["projects"])
     return HttpResponseRedirect(oauth.PROVIDER.answer(key, grant), status=303)
+
+
+def _page(request: HttpRequest, key: str, form: ConsentForm, status: int = 200) -> HttpResponse:
+    asked = oauth.PROVIDER.consent_request(key)
+    context = {"name": asked.name, "destination": oauth.destination(asked), "form": form}
+    response = render(request, "auth/consent.html", context, status=status)
+    response.form_may_lead_to = f"{asked.params.redirect_uri.scheme}:"  # type: ignore[attr-defined]
+    return response

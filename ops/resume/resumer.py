@@ -107,7 +107,7 @@ class Resumer:
 
     def _target(self, part: Part) -> Path | None:
         """Always inside a store of this machine, whatever path the archive recorded."""
-        file = api.Returning(export.inside(part.fields["path"]), self.project, self._has_moved)
+        file = api.RestoreTarget(export.inside(part.fields["path"]), self.project, self._has_moved)
         if part.form == "rows" or not self.stores or not (path := self.provider.restored_path(file)):
             return None
         root = Path(part.fields["root"])

@@ -50,7 +50,7 @@ def server():
         machine.run("memory", "link", ids["mine"], "about", ids["theirs"])
         machine.run("memory", "edit", ids["theirs"], "--if-version", 9, "--body", HIDDEN, expect=1)
         machine.run("work", "checkpoint", f"Need to visit {HIDDEN}", "--project", f"shop-{HIDDEN}")
-        streams = {own["project"]: own["id"] for own in machine.json("work", "list")["workstreams"]}
+        streams = {stream["project"]: stream["id"] for stream in machine.json("work", "list")["workstreams"]}
         tokens = {
             (role, scope): machine.json("token", "create", f"{role}-{scope}", "--role", role, *flags)["token"]
             for role in ROLES
@@ -173,6 +173,11 @@ PROBES = [
 ]
 
 
+def as_flag(name, value):
+    flag = f"--{name.replace('_', '-')}"
+    return flag if value is True else f"{flag}={value}"
+
+
 def test_a_scoped_token_is_answered_as_if_nothing_else_had_been_archived(tmp_path, server):
     """So neither a count, a score, a spelling nor an error tells it of another project."""
     with Machine(tmp_path) as alone:
@@ -183,11 +188,7 @@ def test_a_scoped_token_is_answered_as_if_nothing_else_had_been_archived(tmp_pat
         token = server.tokens["reader", "shop"]
         for arguments in PROBES:
             for output in (arguments.get("output", "json"), "text"):
-                flags = [
-                    f"--{key.replace('_', '-')}" + f"={v}" * (v is not True)
-                    for key, v in arguments.items()
-                    if key != "query"
-                ]
+                flags = [as_flag(name, value) for name, value in arguments.items() if name != "query"]
                 run = alone.run("search", *flags, "--output", output, "--", arguments.get("query", ""), expect=None)
                 expected = run.out.rstrip("\n") or run.err.strip().removeprefix("threadark search: ")
                 assert ask(server, token, "thread_search", arguments | {"output": output})[1] == expected
@@ -211,7 +212,8 @@ def test_the_owners_key_gets_only_reading_tools_and_their_list_is_short(server):
 def test_search_and_fetch_have_the_connectors_shapes(server):
     (result,) = json.loads(ask(server, server.key, "search", {"query": "checkout"})[1])["results"]
     fetched = json.loads(ask(server, server.key, "fetch", {"id": result["id"]})[1])
-    assert result.keys() >= {"id", "title", "url"} and fetched.keys() == {"id", "title", "text", "url", "metadata"}
+    assert result.keys() >= {"id", "title", "url"}
+    assert fetched.keys() == {"id", "title", "text", "url", "metadata"}
     assert "agreed" in fetched["text"]
 
 

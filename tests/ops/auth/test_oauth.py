@@ -82,7 +82,8 @@ def test_the_official_client_is_let_in_refreshes_and_outlives_a_restart(machine,
         time.sleep(max(0, given + 2 - time.time()))
         assert server.request("/mcp", "POST", headers={"Authorization": f"Bearer {first.access_token}"}).status == 401
         assert asyncio.run(converse()).startswith("1 thread\n")
-    assert len(answers) == 1 and storage.tokens.refresh_token != first.refresh_token
+    assert len(answers) == 1
+    assert storage.tokens.refresh_token != first.refresh_token
     (grant,) = machine.json("token")["tokens"]
     assert (grant["name"], grant["role"], grant["projects"], grant["oauth"]) == (
         "oauth:Helper",
@@ -135,7 +136,8 @@ def test_a_code_needs_consent_its_verifier_and_its_client_and_works_once(server)
     code = consent(server, assistant.url())["code"]
     assert assistant.exchange(code, "w" * 43)["error"] == Assistant(server).exchange(code)["error"] == "invalid_grant"
     tokens = assistant.exchange(code)
-    assert assistant.is_in(tokens) and not assistant.is_in(tokens, "/api/memory")
+    assert assistant.is_in(tokens)
+    assert not assistant.is_in(tokens, "/api/memory")
     assert assistant.exchange(code)["error"] == "invalid_grant"
     assert (
         "invalid_target" in assistant.http.get(assistant.url(resource="https://else.example/mcp")).headers["Location"]

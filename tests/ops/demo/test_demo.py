@@ -34,7 +34,7 @@ def test_the_demo_keeps_to_itself_and_leaves_nothing():
             titles = {result["title"] for result in server.request("/api/search?limit=100").json["results"]}
             assert titles >= {story.title for story in STORIES}
             assert server.request("/api/search?query=auth+flow").json["results"][0]["title"] == "Settle the auth flow"
-            assert all(own["evidence"]["quote"] for own in server.request("/api/memory").json["results"])
+            assert all(memory["evidence"]["quote"] for memory in server.request("/api/memory").json["results"])
             assert len(server.request("/api/commitments").json["commitments"]) == 3
             assert len(server.request("/api/work?project=storefront").json["workstream"]["threads"]) == 2
         finally:

@@ -48,7 +48,8 @@ def test_a_longer_copy_extends_and_the_live_file_goes_on_feeding(machine, other)
     theirs = other.truth()
     before = numbers(machine)
     assert machine.json("merge", other.archive)["updated"] == 1
-    assert other.truth() == theirs and before < numbers(machine)
+    assert other.truth() == theirs
+    assert before < numbers(machine)
     have(machine, "one", "two")
     path = have(machine, "one", "two", "three", "four")
     assert revisions(machine) == [path.read_bytes()]
@@ -82,7 +83,8 @@ def test_either_order_gives_the_same_and_merging_again_changes_nothing(first, se
             machine.run("merge", source.home / "copy")
             once = machine.truth()
             assert machine.json("merge", source.home / "copy")["updated"] == 0
-            assert machine.truth() == once and before <= numbers(machine)
+            assert machine.truth() == once
+            assert before <= numbers(machine)
         assert a.original("s1") == b.original("s1")
         assert set(revisions(a)) == set(revisions(b))
         assert sorted(a.said("s1")) == sorted(b.said("s1"))
@@ -156,7 +158,8 @@ def test_a_destination_stands_for_each_machines_latest_generation(machine, other
         shutil.copytree(other.archive / "truth", other.home / "backups" / name / "truth")
         generations.write_seal(other.home / "backups" / name, {})
     merged = machine.json("merge", other.home / "backups")
-    assert [path[-7:] for path in merged["archives"]] == ["2026-02", "2026-03"] and merged["threads"] == 3
+    assert [path[-7:] for path in merged["archives"]] == ["2026-02", "2026-03"]
+    assert merged["threads"] == 3
 
 
 def test_what_cannot_be_merged_is_refused_before_anything_is_written(machine, other):

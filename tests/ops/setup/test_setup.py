@@ -62,10 +62,12 @@ def test_with_no_terminal_setup_says_what_will_be_deleted_and_touches_nothing(ma
     [source] = machine.json("setup")["sources"]
     assert (source["files"], source["bytes"], source["next_deletion"]) == (1, path.stat().st_size, "2026-03-08")
     out, _ = machine.start("setup").communicate()
-    assert b"after 7 days" in out and b"Nothing was changed" in out
+    assert b"after 7 days" in out
+    assert b"Nothing was changed" in out
     assert "[mcp_servers.threadark]" in machine.run("setup", "--print").out
     machine.run("uninstall")
-    assert outside(machine) == before and not machine.archive.exists()
+    assert outside(machine) == before
+    assert not machine.archive.exists()
 
 
 def test_uninstall_restores_every_byte_mode_and_link_and_keeps_the_archive(machine, stubs):
@@ -78,7 +80,8 @@ def test_uninstall_restores_every_byte_mode_and_link_and_keeps_the_archive(machi
     (machine.home / ".cursor").mkdir()
     before = outside(machine)
     done = outcomes(machine.json("setup", "--yes"))
-    assert set(done.values()) == {"done"} and "mcp:claude-desktop" not in done
+    assert set(done.values()) == {"done"}
+    assert "mcp:claude-desktop" not in done
     entry = {"command": THREADARK, "args": ["mcp"]}
     assert tomllib.loads(codex.read_text())["mcp_servers"]["threadark"].items() >= entry.items()
     for name, table in {
@@ -95,7 +98,8 @@ def test_uninstall_restores_every_byte_mode_and_link_and_keeps_the_archive(machi
     assert outside(machine) == wired
     machine.write(".threadark/state/destinations.json", '["/mnt/gone"]')
     assert [place["path"] for place in machine.json("uninstall")["data"]][:2] == [str(machine.archive), "/mnt/gone"]
-    assert outside(machine) == before and machine.truth() == truth
+    assert outside(machine) == before
+    assert machine.truth() == truth
     assert machine.found("walrus") == ["s1"]
 
 
@@ -104,7 +108,8 @@ def test_comments_and_the_users_own_entries_are_left_alone(machine):
     machine.write(".cursor/mcp.json", '{"mcpServers": {"threadark": {"command": "mine"}}}')
     before = outside(machine)
     out = machine.run("setup", "--yes").out
-    assert "No service manager" in out and '"servers": {\n    "threadark"' in out
+    assert "No service manager" in out
+    assert '"servers": {\n    "threadark"' in out
     machine.run("uninstall")
     assert outside(machine) == before
 
@@ -131,7 +136,8 @@ def test_answers_given_at_a_terminal_are_obeyed_and_become_the_defaults(machine)
     os.close(keyboard)
     os.close(terminal)
     assert process.returncode == 0, err
-    assert machine.found("walrus") == ["s1"] and not (machine.home / ".claude.json").exists()
+    assert machine.found("walrus") == ["s1"]
+    assert not (machine.home / ".claude.json").exists()
     expected = {"import": "done", "service": "declined", "mcp:claude-code": "declined", "skill:claude-code": "done"}
     assert outcomes(machine.json("setup", "--yes")) == expected
 
@@ -163,7 +169,8 @@ def test_the_launchd_agent_is_installed_restarted_and_removed(machine, stubs):
     machine.run("service", "restart")
     assert machine.json("service", "status")["running"]
     machine.run("service", "uninstall")
-    assert not machine.json("service", "status")["running"] and outside(machine) == {}
+    assert not machine.json("service", "status")["running"]
+    assert outside(machine) == {}
 
 
 def test_a_missing_or_failing_manager_and_a_changed_unit_are_errors(machine, stubs):
