@@ -314,7 +314,8 @@ class WatchRequest:
 
     @property
     def names(self) -> list[str]:
-        return [name for name in (*collectors.IN_DIRECTORIES, *collectors.EVERYWHERE) if getattr(self, name)]
+        chosen = {"git": self.git, "files": self.files, "browser": self.browser, "plans": self.plans}
+        return [name for name, is_chosen in chosen.items() if is_chosen]
 
 
 @operation(role=access.MAINTAINER)
