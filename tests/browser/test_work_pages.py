@@ -17,7 +17,7 @@ def server(tmp_path_factory):
     talk(machine, "dark", "2026-03-04T09:00:00", "Add a dark theme", "theme.css", cwd=shop.path)
     assert machine.start("work", "watch", shop.path, "--git").wait() == 0
     with serving(machine) as server:
-        eventually(lambda: sum(own["commits"] for own in server.request("/api/workstreams").json["workstreams"]))
+        eventually(lambda: sum(stream["commits"] for stream in server.request("/api/workstreams").json["workstreams"]))
         yield server
 
 
@@ -53,3 +53,13 @@ def test_what_is_due_is_on_the_home_page_and_can_be_settled(page, server):
         assert server.request("/api/commitments?all=true").json["commitments"][0]["state"] == state
     page.get_by_role("link", name="prompt of 2026-03-03").click()
     expect(page.locator(".chosen")).to_contain_text("call the auditor")
+
+
+def test_checkpoints_and_corrections_are_in_the_admin_with_secrets_masked(server):
+    server.machine.run("work", "checkpoint", 'The login has password="correcthorse"', "--project", "/srv/notes")
+    stream = server.machine.json("work", "--project", "/srv/notes")["workstream"]
+    server.machine.run("work", "rename", stream["id"], "Staging login")
+    activities = server.request("/admin/conversations/writtenactivity/").text
+    assert "The login has" in activities
+    assert "correcthorse" not in activities
+    assert "Staging login" in server.request("/admin/conversations/streamcorrection/").text

@@ -42,5 +42,6 @@ histories = st.lists(
 def test_neither_the_order_of_arrival_nor_later_work_changes_a_grouping(activities, seed, more):
     expected = grouped(activities)
     later = [at(6000 + step, changed=activity.changed, branch=activity.branch) for step, activity in enumerate(more)]
-    random.Random(seed).shuffle(every := activities + later)
+    every = activities + later
+    random.Random(seed).shuffle(every)
     assert grouped(every).items() >= expected.items()

@@ -26,7 +26,7 @@ def streams(machine, *flags):
 
 
 def commitments(machine, *flags):
-    return {own["text"]: own for own in machine.json("work", "commitments", *flags)["commitments"]}
+    return {commitment["text"]: commitment for commitment in machine.json("work", "commitments", *flags)["commitments"]}
 
 
 @pytest.fixture
@@ -51,11 +51,10 @@ def test_interleaved_work_falls_into_its_streams(week):
     assert list(found) == ["tax1 tax2 tax3", "dark1 dark2", "flaky1 flaky2", "api1"]
     assert list(streams(week, "--project", "api")) == ["api1"]
     card = week.json("work")["workstream"]
-    assert (card["title"], card["files"][0]) == ("Invoice tax rounding is off by a cent", "tax.py")
-    assert (card["links"], card["recent"][0]["text"]) == (
-        ["https://tax.example/rules"],
-        "Credit notes need the same rounding",
-    )
+    assert card["title"] == "Invoice tax rounding is off by a cent"
+    assert card["files"][0] == "tax.py"
+    assert card["links"] == ["https://tax.example/rules"]
+    assert card["recent"][0]["text"] == "Credit notes need the same rounding"
     assert week.json("work", "--project", "/srv/api")["workstream"]["id"] == found["api1"]["id"]
     assert len(week.run("work", "--max-chars", 400).out) <= 400
     assert "Latest state" in week.run("work", "handoff", card["id"]).out
@@ -64,9 +63,10 @@ def test_interleaved_work_falls_into_its_streams(week):
 
 
 def test_streams_are_searched_and_explained(week):
-    assert [own["title"] for own in week.json("work", "search", "icons")["workstreams"]] == ["Add a dark theme"]
+    assert [stream["title"] for stream in week.json("work", "search", "icons")["workstreams"]] == ["Add a dark theme"]
     (stream,) = week.json("work", "why", "credit.py")["workstreams"]
-    assert (stream["reasons"][0]["how"], "changed files tax.py" in stream["reasons"][0]["why"]) == ("changed", True)
+    assert stream["reasons"][0]["how"] == "changed"
+    assert "changed files tax.py" in stream["reasons"][0]["why"]
     assert stream["id"] in week.run("work", "why", "tax.example").out
     assert "branch dark-mode" in week.run("work", "show", streams(week)["dark1 dark2"]["id"]).out
 
@@ -82,7 +82,8 @@ def test_corrections_survive_reindex_and_merge_and_steer_later_work(week, tmp_pa
     week.ingest()
     corrected = streams(week)
     assert list(corrected) == ["tax1 tax2 tax4", "tax3", "flaky1 dark1 flaky2 dark2", "api1"]
-    assert (corrected["tax3"]["title"], corrected["tax3"]["id"]) == ("Credit notes", credit)
+    assert corrected["tax3"]["title"] == "Credit notes"
+    assert corrected["tax3"]["id"] == credit
     week.run("reindex")
     with Machine(tmp_path / "other") as other:
         other.run("merge", week.archive)
@@ -103,7 +104,7 @@ def test_a_stream_is_active_stale_or_archived_and_a_thread_resumed_days_later_st
     resumed.user("and the exporter").save(machine)
     machine.ingest()
     found = streams(machine)
-    assert {name: (own["state"], own["episodes"]) for name, own in found.items()} == {
+    assert {name: (stream["state"], stream["episodes"]) for name, stream in found.items()} == {
         "resumed": ("active", 2),
         "idle": ("stale", 1),
         "old": ("archived", 1),
@@ -128,7 +129,7 @@ def test_commitments_come_from_prompts_lists_and_checkpoints_and_commits_close_t
     machine.ingest()
     machine.run("work", "checkpoint", "Parser is merged. Need to tell support.", "--project", "shop")
     found = commitments(machine)
-    assert [(text, own["due"], own["origin"]) for text, own in found.items()] == [
+    assert [(text, commitment["due"], commitment["origin"]) for text, commitment in found.items()] == [
         ("I'll add retries to the webhook sender tomorrow.", "2026-03-03", "prompt"),
         ("I need to call the bank by Friday.", "2026-03-06", "prompt"),
         ("Need to tell support.", None, "checkpoint"),
@@ -149,16 +150,20 @@ def test_commitments_come_from_prompts_lists_and_checkpoints_and_commits_close_t
     Claude("wed", "2026-03-04T10:00:00", str(repository.path)).user("commit").tool("Bash", {}, printed).save(machine)
     machine.ingest()
     machine.run("work", "drop", bank["id"])
-    assert [(own["state"], (own["closed_by"] or "")[8:]) for own in commitments(machine, "--all").values()] == [
+    assert [
+        (commitment["state"], (commitment["closed_by"] or "")[8:])
+        for commitment in commitments(machine, "--all").values()
+    ] == [
         ("done", "Webhook sender: add retries"),
         ("dropped", ""),
-        *[("open", "")] * 2,
+        ("open", ""),
+        ("open", ""),
         ("done", "Document date formats"),
     ]
     assert machine.json("status")["commitments"] == []
     machine.run("work", "reopen", retries["id"])
     machine.run("reindex")
-    assert [own["id"] for own in machine.json("status")["commitments"]] == [retries["id"]]
+    assert [commitment["id"] for commitment in machine.json("status")["commitments"]] == [retries["id"]]
 
 
 def test_a_to_do_that_was_finished_elsewhere_or_long_passed_by_is_not_open(machine):
@@ -179,9 +184,12 @@ def test_a_stream_is_carried_to_another_archive_and_bad_files_store_nothing(week
     assert "hunter2" not in file.read_text()
     with Machine(tmp_path / "other") as other:
         other.run("work", "import", file, "--project", "/home/shop")
-        truth, copy = other.truth(), other.json("work")["workstream"]
-        assert [copy[name] for name in ("title", "episodes", "links")] == [card["title"], 4, card["links"]]
-        assert [(own["text"], own["due"]) for own in copy["commitments"]] == [
+        truth = other.truth()
+        copy = other.json("work")["workstream"]
+        assert copy["title"] == card["title"]
+        assert copy["episodes"] == 4
+        assert copy["links"] == card["links"]
+        assert [(commitment["text"], commitment["due"]) for commitment in copy["commitments"]] == [
             ("I'll ask the auditor tomorrow.", "2026-03-08")
         ]
         other.run("work", "import", file, "--project", "/home/shop")
@@ -193,7 +201,8 @@ def test_a_stream_is_carried_to_another_archive_and_bad_files_store_nothing(week
         assert not any(b"auditor" in content for content in other.truth().values())
     before = streams(week).keys()
     week.run("work", "import", file)
-    assert (streams(week).keys(), len(commitments(week))) == (before, 1)
+    assert streams(week).keys() == before
+    assert len(commitments(week)) == 1
     week.run("forget", "tax4", "--yes")
     week.run("work", "import", file)
     assert not any(b"auditor" in content for content in week.truth().values())
@@ -222,7 +231,7 @@ def test_a_folder_of_a_repository_is_part_of_its_project_but_a_home_directory_sw
     talk(machine, "inner", "2026-03-03T09:00:00", "Contrast is low", "theme.css", cwd="/home/me/shop/web")
     talk(machine, "dots", "2026-03-02T09:05:00", "Tidy my aliases", ".bashrc", cwd="/home/me")
     machine.ingest()
-    assert {name: own["project"] for name, own in streams(machine).items()} == {
+    assert {name: stream["project"] for name, stream in streams(machine).items()} == {
         "top inner": "/home/me/shop",
         "dots": "/home/me",
     }
@@ -235,4 +244,4 @@ def test_a_thousand_threads_with_lists_are_within_sqlites_limits(machine):
         todos = {"todos": [{"content": f"Step {number}", "status": "completed" if number else "pending"}]}
         Claude(f"s{number}").user("go").tool("TodoWrite", todos).save(machine)
     machine.ingest()
-    assert [own["text"] for own in machine.json("work")["workstream"]["commitments"]] == ["Step 0"]
+    assert [commitment["text"] for commitment in machine.json("work")["workstream"]["commitments"]] == ["Step 0"]
