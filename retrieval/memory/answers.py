@@ -1,11 +1,11 @@
 """The shapes of memory's answers. Their fields are the JSON's, and every text in them is masked already."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from conversations import access, projects
-from conversations.lib.answers import Answer, described
+from conversations.lib.answers import Answer
 from conversations.masking import masked_line
 from conversations.models.memory import ACTIVE
 from conversations.provider import moment
@@ -41,7 +41,7 @@ class MemoryBrief:
     by: str
     evidence: CitedThread | None
     files: list[str]
-    stale: bool = described("Whether a file that it cites has changed since")
+    stale: bool = field(metadata={"description": "Whether a file that it cites has changed since"})
     changed_files: list[str]
 
     def headline(self) -> str:

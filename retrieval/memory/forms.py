@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 
 from conversations.lib.errors import UsageError
 from conversations.masking import masked, masked_line
@@ -30,9 +31,9 @@ def _body_field(rows: int) -> forms.CharField:
 
 
 class MemoryForm(forms.Form):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, data: QueryDict | None = None, **kwargs: Any) -> None:
         # A page has several forms with the same fields, so each label wraps its input and needs no id.
-        super().__init__(*args, auto_id=False, **kwargs)
+        super().__init__(data, auto_id=False, **kwargs)
 
     def arguments(self) -> dict[str, Any]:
         """Returns what was entered, or raises the first complaint."""

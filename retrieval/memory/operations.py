@@ -42,11 +42,15 @@ ARGUMENTS_OF_WRITES = {
 }
 
 
+def _search_as_text(request: RecallRequest) -> str:
+    return text.results(search(request), request)
+
+
 @operation(
     tool="memory_search",
     tool_help="Recall what was settled in the user's projects: decisions, incidents, rules, entities and observations.",
     route="GET /memory",
-    text=lambda request: text.results(search(request), request),
+    text=_search_as_text,
 )
 def search(request: RecallRequest) -> RecallResults:
     """Recall, in all projects unless one is named. With no query, list the latest."""
@@ -56,10 +60,18 @@ def search(request: RecallRequest) -> RecallResults:
     return RecallResults(results, total=len(matches), notices=notices)
 
 
-@operation(tool="memory_read", route="GET /memory/{id}", text=lambda request: text.details(show(request), request))
+def _show_as_text(request: ShowRequest) -> str:
+    return text.details(show(request), request)
+
+
+@operation(tool="memory_read", route="GET /memory/{id}", text=_show_as_text)
 def show(request: ShowRequest) -> MemoryDetails:
     """One memory, with its evidence, links, history and version."""
     return _details(request.id)
+
+
+def _core_as_text(request: CoreRequest) -> str:
+    return text.core(core(request), request)
 
 
 def _in_working_directory(request: CoreRequest) -> CoreRequest:
@@ -70,7 +82,7 @@ def _in_working_directory(request: CoreRequest) -> CoreRequest:
 
 @operation(
     route="GET /memory/core",
-    text=lambda request: text.core(core(request), request),
+    text=_core_as_text,
     at_command_line=_in_working_directory,
 )
 def core(request: CoreRequest) -> CoreSummary:

@@ -84,7 +84,8 @@ def embed(*, progress: Progress = lambda done, total: None, on_wait: Callable[[]
     with index.reading() as has_archive:
         if not (chosen.is_on and has_archive):
             return 0
-        journal_texts = dict(JournalPassage.objects.exclude(digest=None).values_list("digest", "embedded_text"))
+        embeddable = JournalPassage.objects.values_list("digest", "embedded_text")
+        journal_texts = {digest: text for digest, text in embeddable if digest is not None}
     with home.exclusive("embed.lock", on_wait):
         held = set()
         if vectors.path_of(chosen.model).exists():
