@@ -5,9 +5,9 @@ from conversations.masking import masked, masked_line
 from conversations.models import OPENS_TURN, Event, Thread
 from retrieval import threads
 from retrieval.notes import annotations
+from retrieval.reading import todos
 from retrieval.reading.files import files_of
 from retrieval.text_budget import Section, as_quotation, fitted
-from retrieval.work import todos
 
 DEFAULT_CHARACTERS = 6000
 RECENT_PROMPTS = 4

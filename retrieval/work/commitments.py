@@ -13,7 +13,8 @@ from conversations.masking import masked
 from conversations.models import Event, Thread
 from conversations.models.markers import WHOLE_LIST_TOOLS
 from conversations.models.work import CommitmentChange, ImportedCommitment, WrittenActivity
-from retrieval.work import gathering, todos
+from retrieval.reading import todos
+from retrieval.work import gathering
 from retrieval.work.activity import CHECKPOINT, COMMIT, Activity
 from retrieval.work.fulfilment import Goal
 
