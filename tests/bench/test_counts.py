@@ -57,7 +57,7 @@ def test_an_append_reads_no_more_of_a_long_transcript(machine):
 @pytest.fixture
 def crowded(machine, monkeypatch):
     """An archive in which "parser" and "error" are common words."""
-    monkeypatch.setattr(postings, "LONG", 20)
+    monkeypatch.setattr(postings, "COMMON", 20)
     monkeypatch.setattr(pruning, "ENOUGH_THREADS", 5)
     for number in range(30):
         thread = Claude(f"s{number}").chat(f"the parser gives an error in case {number}", "Let me look.")
