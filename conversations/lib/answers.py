@@ -20,9 +20,9 @@ def omitted_if_none() -> Any:
     return dataclasses.field(default=None, metadata={"omitted_if_none": True})
 
 
-def described(description: str) -> Any:
-    """Declares a field with a description for OpenAPI."""
-    return dataclasses.field(metadata={"description": description})
+def described(description: str) -> dict[str, str]:
+    """Describes a field in OpenAPI, as in `stale: bool = field(metadata=described("..."))`."""
+    return {"description": description}
 
 
 def as_json(value: object) -> Any:

@@ -1,6 +1,6 @@
 """The answer to a read, in the shape of its JSON."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from conversations.lib.answers import Answer, described, omitted_if_none
@@ -31,10 +31,10 @@ class EventFacts:
     @classmethod
     def of(cls, event: Event, masked_text: str) -> Self:
         values: dict[str, Any] = {"event": event.number, "at": threads.iso(event.at), "text": masked_text}
-        for field in fields(cls):
-            if field.name not in values:
-                value = getattr(event, field.name)
-                values[field.name] = (masked(value) or None) if isinstance(value, str) else value
+        copied = [declared.name for declared in fields(cls) if declared.name not in values]
+        for name in copied:
+            value = getattr(event, name)
+            values[name] = (masked(value) or None) if isinstance(value, str) else value
         return cls(**values)
 
 
@@ -49,7 +49,7 @@ class FileFacts:
 class ReadAnswer(Answer):
     thread: ThreadFacts
     events: list[EventFacts]
-    next: dict[str, Any] | None = described("The arguments that read on. Null at the end")
+    next: dict[str, Any] | None = field(metadata=described("The arguments that read on. Null at the end"))
     files: list[FileFacts] | None = omitted_if_none()
     notes: list[NoteFacts] | None = omitted_if_none()
 

@@ -1,5 +1,5 @@
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from conversations.index.totals import TOKENS
 from conversations.lib.answers import Answer, described
@@ -11,22 +11,24 @@ from retrieval.stats.usage import TokenUsage, UsageReport
 
 @dataclass(frozen=True)
 class TokenFigures:
-    input_tokens: int = described("Without cached tokens")
-    output_tokens: int = described("What the model wrote")
-    cache_read_tokens: int = described("Input that was read from the cache")
-    cache_write_tokens: int = described("Input that was written to the cache")
-    cost_usd: float | None = described("An estimate at list prices. Null if none of the tokens has a price")
-    unpriced_tokens: int = described("Tokens that the cost leaves out")
+    input_tokens: int = field(metadata=described("Without cached tokens"))
+    output_tokens: int = field(metadata=described("What the model wrote"))
+    cache_read_tokens: int = field(metadata=described("Input that was read from the cache"))
+    cache_write_tokens: int = field(metadata=described("Input that was written to the cache"))
+    cost_usd: float | None = field(
+        metadata=described("An estimate at list prices. Null if none of the tokens has a price")
+    )
+    unpriced_tokens: int = field(metadata=described("Tokens that the cost leaves out"))
 
     @classmethod
-    def of(cls, usage: TokenUsage, **others: str | None) -> Self:
-        figures = {name: getattr(usage, name) for name in (*TOKENS, "cost_usd", "unpriced_tokens")}
+    def of(cls, usage: TokenUsage, **others: Any) -> Self:
+        figures: dict[str, Any] = {name: getattr(usage, name) for name in (*TOKENS, "cost_usd", "unpriced_tokens")}
         return cls(**figures | others)
 
 
 @dataclass(frozen=True)
 class StatsRow(TokenFigures):
-    key: str | None = described("The local day, model, project or source. Null if it is not known")
+    key: str | None = field(metadata=described("The local day, model, project or source. Null if it is not known"))
 
 
 @dataclass(frozen=True)
