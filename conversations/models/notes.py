@@ -31,6 +31,10 @@ class Note(JournalRow):
     files = models.JSONField(default=list, help_text="The name and the text of each attached file")
 
     @property
+    def short_id(self) -> str:
+        return self.id[:8]
+
+    @property
     def attachments(self) -> list[Attachment]:
         return [Attachment(**file) for file in self.files]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from conversations.masking import masked, masked_line
 from conversations.models import Thread
+from conversations.models.notes import Attachment, Note
 from conversations.provider import moment
 from retrieval import threads
 from retrieval.notes import annotations
@@ -27,7 +28,7 @@ class NoteFacts:
 def notes_of(thread: Thread) -> list[NoteFacts]:
     return [
         NoteFacts(
-            id=note.id[:8],
+            id=note.short_id,
             at=note.at,
             by=masked(note.by),
             text=masked(note.text),
@@ -38,16 +39,18 @@ def notes_of(thread: Thread) -> list[NoteFacts]:
 
 
 def notes_text(thread: Thread) -> str:
-    """All the notes come before any of their files, which may be long."""
-    written = annotations.of(thread).notes
-    blocks = [
-        f"[note {note.id[:8]} by {masked_line(note.by, 40)} {threads.local(moment(note.at), '%Y-%m-%d %H:%M')}]\n"
-        + (masked(note.text) or "(files only)")
-        for note in written
-    ]
-    blocks += [
-        f"[file {masked_line(file.name, 100)} of note {note.id[:8]}]\n{masked(file.text).rstrip()}"
-        for note in written
-        for file in note.attachments
-    ]
+    """Returns a thread's notes as text. All the notes come before any of their files, which may be long."""
+    notes = annotations.of(thread).notes
+    blocks = [_note_block(note) for note in notes]
+    blocks += [_file_block(note, file) for note in notes for file in note.attachments]
     return "\n\n".join(blocks)
+
+
+def _note_block(note: Note) -> str:
+    time = threads.local(moment(note.at), "%Y-%m-%d %H:%M")
+    text = masked(note.text) or "(files only)"
+    return f"[note {note.short_id} by {masked_line(note.by, 40)} {time}]\n{text}"
+
+
+def _file_block(note: Note, file: Attachment) -> str:
+    return f"[file {masked_line(file.name, 100)} of note {note.short_id}]\n{masked(file.text).rstrip()}"
