@@ -3,13 +3,14 @@
 from conversations.index.building import prepare, rebuilding, throwaway
 from conversations.index.errors import NoIndexError, damage, translate_errors
 from conversations.index.file import identity, path
-from conversations.index.reader import reading
+from conversations.index.reader import once_per_view, reading
 from conversations.index.renewal import renew_if_released
 
 __all__ = [
     "NoIndexError",
     "damage",
     "identity",
+    "once_per_view",
     "path",
     "prepare",
     "reading",

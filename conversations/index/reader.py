@@ -1,7 +1,9 @@
 """Opens the index for a request: level with the journal, and within the grant's scope."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import wraps
+from typing import TypeVar
 
 from django.db import connection, transaction
 from django.dispatch import receiver
@@ -11,6 +13,8 @@ from conversations.index import file, projecting, scoping
 from conversations.index.errors import NoIndexError, translate_errors
 from conversations.index.renewal import renew_if_released
 from conversations.lib import home
+
+Answer = TypeVar("Answer")
 
 
 @contextmanager
@@ -35,6 +39,19 @@ def reading() -> Iterator[bool]:
                 connection.open_view = None  # type: ignore[attr-defined]
 
 
+def once_per_view(read: Callable[[], Answer]) -> Callable[[], Answer]:
+    """Keeps a function's answer until this thread next opens a view of the index, or its view moves forward."""
+
+    @wraps(read)
+    def kept_answer() -> Answer:
+        answers: dict[object, Answer] = getattr(connection, "view_answers", {})
+        if read not in answers:
+            answers[read] = read()
+        return answers[read]
+
+    return kept_answer
+
+
 @receiver(journal.moved_on)
 def _move_view_forward(**_: object) -> None:
     """Lets a writer of the journal see what others wrote before its turn, and then read back what it wrote."""
@@ -46,6 +63,7 @@ def _move_view_forward(**_: object) -> None:
 
 def _make_readable() -> bool:
     """Brings the index level with the journal, and applies the grant's scope. Returns False if there is no archive."""
+    connection.view_answers = {}  # type: ignore[attr-defined]
     home.truth().check_version()
     file.drop_stale_connection()
     renew_if_released()

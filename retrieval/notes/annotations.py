@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import IO, Any
 
-from django.db import connection
 from django.db.models import Q
 from django.db.models.expressions import RawSQL
 
-from conversations import access, journal
+from conversations import access, index, journal
 from conversations.lib import validation
 from conversations.lib.errors import NotFoundError, UsageError
 from conversations.models import Thread
@@ -29,10 +28,13 @@ MIN_ID_PREFIX = 4
 
 def of(thread: Thread) -> Annotations:
     """Returns a thread's annotations, which are blank if it has none."""
-    # Every title that is shown asks, and few threads have any. A queryset would take fifty times as long to say so.
-    with connection.cursor() as cursor:
-        row = cursor.execute("SELECT id FROM conversations_annotations WHERE thread_uid = %s", [thread.uid]).fetchone()
-    return Annotations.objects.get(pk=row[0]) if row else Annotations(thread_uid=thread.uid)
+    return Annotations(**_fields_by_thread().get(thread.uid, {"thread_uid": thread.uid}))
+
+
+@index.once_per_view
+def _fields_by_thread() -> dict[str, Any]:
+    """Reads them all with one query, since every title that is shown asks, and few threads have any."""
+    return {fields["thread_uid"]: fields for fields in Annotations.objects.values()}
 
 
 def has_tag(tag: str) -> Q:

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from django.apps import apps
 
+from conversations import journal
 from tests.machine import scratch_machine
 from tests.server import serving
 from tests.transcripts import Claude
@@ -31,6 +32,12 @@ def server():
         key = machine.json("memory", "add", "entity", "The key", "--thread", "shop", "--file", SECRET)["id"]
         machine.run("memory", "link", rule, "about", key)
         machine.run("memory", "edit", rule, "--if-version", 9, "--body", f"Now {SECRET}", expect=1)
+        time = "2026-01-01T10:00:00Z"
+        with machine.active():
+            work = {"project": f"/srv/{SECRET}", "text": SECRET}
+            journal.append("activity", work | {"kind": "checkpoint", "start": time})
+            journal.append("stream", work | {"stream": "w1", "title": SECRET})
+            journal.append("commitment", work | {"commitment": "c1", "state": "done", "at": time})
         with serving(machine) as server:
             yield server
 

@@ -71,7 +71,9 @@ def garble_the_index(machine):
 
 
 def garble_the_schema(machine):
-    replace_in(machine.archive / "index.db", b'TABLE "conversations_thread"', b'T\xbeBLE "conversations_thread"')
+    # Everywhere, since a page that was split keeps a dead copy of what it held.
+    file = machine.archive / "index.db"
+    file.write_bytes(file.read_bytes().replace(b'TABLE "conversations_thread"', b'T\xbeBLE "conversations_thread"'))
 
 
 def outdate_the_index(machine):
