@@ -37,7 +37,8 @@ def server():
             work = {"project": f"/srv/{SECRET}", "text": SECRET}
             journal.append("activity", work | {"kind": "checkpoint", "start": time})
             journal.append("stream", work | {"stream": "w1", "title": SECRET})
-            journal.append("commitment", work | {"commitment": "c1", "state": "done", "at": time})
+            journal.append("commitment", work | {"commitment": "c1", "state": "open", "start": time})
+            journal.append("commitment", {"project": work["project"], "commitment": "c1", "state": "done"})
         with serving(machine) as server:
             yield server
 

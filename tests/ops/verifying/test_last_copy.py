@@ -128,7 +128,9 @@ def test_the_text_of_a_missing_blob_is_kept(machine):
 def test_a_partly_damaged_index_gives_what_it_can(machine, source, log):
     source.unlink()
     log.unlink()
-    change(machine.archive / "index.db", b'TABLE "conversations_log"', b'T\xbeBLE "conversations_log"')
+    # Everywhere, since a page that was split keeps a dead copy of what it held.
+    file = machine.archive / "index.db"
+    file.write_bytes(file.read_bytes().replace(b'TABLE "conversations_log"', b'T\xbeBLE "conversations_log"'))
     machine.run("verify", "--repair", expect=1)
     assert machine.found("medlar") != []
 
