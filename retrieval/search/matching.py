@@ -33,6 +33,7 @@ class Matches:
     threads: Floats  # scores by thread key; 0 for no match
     highlight: highlights.Highlighter
     notices: list[str] = field(default_factory=list)
+    term_worth: list[float] = field(default_factory=lambda: [1.0])  # of each term, as `highlight` numbers them
     absent: list[str] = field(default_factory=list)  # terms that the archive does not hold
     wants_all_terms: bool = True  # False if the query offers alternatives
     is_by_id: bool = False
@@ -86,7 +87,7 @@ class Matcher:
                 elif not has_parts or term.word:
                     absent.append(term.text)
         text = self._text_for_meaning(query, mended)
-        query = replace(query, terms=list(mended.values()))
+        query = replace(query, terms=list(dict.fromkeys(mended.values())))
         self._apply_operators([[mended.get(term, term) for term in terms] for terms in query.required], query.excluded)
         may_prune = self.scope.is_plain and query.is_plain and not named_time
         evidence, is_partial = self._evidence(query, may_prune=may_prune)
@@ -102,6 +103,7 @@ class Matcher:
             matches.threads *= 1 + DATE_BOOST * self._timeliness(named_time.periods)
         matches.notices = notices
         matches.absent = absent
+        matches.term_worth = self._worth_of_terms(evidence)
         matches.wants_all_terms = not query.has_alternatives
         matches.is_partial = is_partial
         return matches
@@ -121,6 +123,10 @@ class Matcher:
                 found = postings.matching(expression)
                 evidence.append(TermEvidence(found, len(found), weight, is_term=False))
         return evidence, False
+
+    def _worth_of_terms(self, evidence: list[TermEvidence]) -> list[float]:
+        total = int(self.thread_table.passages.sum())
+        return [item.weight * ranking.rarity(max(item.frequency, 1), total) for item in evidence if item.is_term]
 
     def _text_for_meaning(self, query: Query, mended: dict[Term, Term]) -> str:
         """Returns the query with its typos mended, if meaning has a part in this search."""
