@@ -25,7 +25,8 @@ class ReadRequest:
         choices=("toc", "files", "notes"),
         aliases={"true": "toc", "false": ""},
     )
-    around_event: int | None = option(None, int, "open at this event, as numbered in a search hit")
+    around_event: int | None = option(None, int, "open at a search hit, and show its turn with tool output folded")
+    query: str = option("", str, "with around_event, words to find in a hit too long to show whole", text_only=True)
     context_turns: int = option(1, int, "turns on each side of around_event, or at each end for mode=ends")
     after_event: int | None = option(None, int, "start after this event")
     from_char: int = option(0, int, "start this far into the first event, to continue a long one")
@@ -41,6 +42,13 @@ class ReadRequest:
         if self.user_only is None:
             return "chat"
         return "user" if self.user_only else "full"
+
+    @property
+    def is_folded(self) -> bool:
+        """Tells whether a hit is all that was given, which leaves the choice of events to the text."""
+        chooses_kinds = bool(self.mode) or self.user_only is not None or self.tool_results is not None
+        chooses_range = self.context_turns != 1 or bool(self.after_event) or bool(self.from_char)
+        return self.around_event is not None and not chooses_kinds and not chooses_range
 
     @property
     def budget(self) -> int:

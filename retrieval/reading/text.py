@@ -9,23 +9,27 @@ from conversations.models import Event, Thread
 from retrieval import threads
 from retrieval.notes import annotations
 from retrieval.notes.answer import notes_text
+from retrieval.reading.around import Excerpt, Surroundings
 from retrieval.reading.files import files_of
 from retrieval.reading.request import ReadRequest
-from retrieval.reading.selection import EventSelection, Turns, select
+from retrieval.reading.selection import CHAT, EventSelection, Turns, select
 
 DAY_AND_TIME = "%Y-%m-%d %H:%M"
 SMALL_BUDGET = 1000  # Below this, the heading and the footer say as little as they can.
+UNFOLDING = "\n[To open any eN, read with around_event=N. Add mode=full for every event, with tool output.]"
 
 
 def read(request: ReadRequest) -> str:
     with threads.opened(request.thread_id) as thread:
         selection = select(thread, request)
-        if not request.summary:
-            text = _transcript(thread, selection)
-        elif request.summary == "notes":
+        if request.summary == "notes":
             text = _notes(thread, selection)
-        else:
+        elif request.summary:
             text = _summary(thread, selection)
+        elif selection.target and request.is_folded and request.budget >= SMALL_BUDGET:
+            text = _around(thread, selection, selection.target)
+        else:
+            text = _transcript(thread, selection)
     # One short of the budget, for the line end that a terminal is sent.
     return text[: request.budget - 1]
 
@@ -105,6 +109,40 @@ def _transcript(thread: Thread, selection: EventSelection) -> str:
         if request.view != "full":
             text += "The mode `full` shows every kind."
     return (text + _footer(selection.following(), budget)).rstrip()
+
+
+def _around(thread: Thread, selection: EventSelection, hit: Event) -> str:
+    request = selection.request
+    text = _heading(thread, selection.turns, request.budget)
+    longest_footer = _footer(selection.arguments(around_event=None, query="", after_event=10**13), request.budget)
+    room = request.budget - 1 - len(text) - len(UNFOLDING) - len(longest_footer)
+    surroundings = Surroundings(hit, selection.turns, room)
+    previous: Event | None = None
+    last_with_heading: Event | None = None
+    for excerpt in surroundings.excerpts(request.query):
+        event = excerpt.event
+        if previous and (left_out := surroundings.count_between(previous, event)):
+            text += f"  [{counted(left_out, 'event')} left out]\n"
+        if excerpt.length:
+            text += _event_heading(selection, event, last_with_heading) + _excerpt_text(excerpt)
+            last_with_heading = event
+        else:
+            text += f"{excerpt.line}\n"
+        previous = event
+    text += UNFOLDING
+    if previous and thread.events.filter(CHAT, pk__gt=previous.pk).exists():
+        text += _footer(selection.arguments(around_event=None, query="", after_event=previous.number), request.budget)
+    return text
+
+
+def _excerpt_text(excerpt: Excerpt) -> str:
+    end = excerpt.start + excerpt.length
+    text = excerpt.whole_text[excerpt.start : end]
+    if excerpt.start:
+        text = f"…{text}"
+    if end < len(excerpt.whole_text):
+        text += f"… [Cut: around_event={excerpt.event.number} from_char={end}]"
+    return f"{text}\n"
 
 
 def _event_heading(selection: EventSelection, event: Event, previous: Event | None) -> str:

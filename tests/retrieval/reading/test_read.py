@@ -92,6 +92,39 @@ def test_a_hit_is_shown_however_long_its_context_is(machine):
     assert "← match]\nthe needle" in text
 
 
+def test_a_hit_in_a_long_turn_comes_with_its_prompt_and_conclusion(machine):
+    transcript = Claude().user("Why is the build slow?")
+    for step in range(60):
+        transcript.reply(f"Looking at part {step}.").tool("Bash", {"command": f"make part{step}"}, f"built {step}")
+    transcript.reply("The cache was off.").user("Turn it on.").reply("It is on.").save(machine)
+    machine.ingest()
+    events = machine.json("read", "s1", "--mode", "full")["events"]
+    hit = next(event["event"] for event in events if event["text"] == "built 30")
+
+    text = machine.run("read", "s1", "--around-event", hit, "--max-chars", 2000).out
+    assert "\nWhy is the build slow?\n" in text
+    assert "← match]\nbuilt 30\n" in text
+    assert "\nThe cache was off.\n" in text
+    assert "\nTurn it on.\n" in text
+    assert re.search(r"  e\d+ Bash.*: make part31\n", text)
+    assert "built 31" not in text
+    assert re.search(r"\[\d+ events left out\]", text)
+    assert text.endswith("with tool output.]\n")
+    assert "built 31" in machine.run("read", "s1", "--around-event", hit, "--mode", "full").out
+
+
+def test_a_huge_hit_is_cut_around_the_query_and_says_where_it_goes_on(machine):
+    lines = [f"line {number} of the log" for number in range(2000)]
+    lines[1500] = "the disk is full"
+    Claude().chat("Show the log.", "\n".join(lines)).save(machine)
+    machine.ingest()
+    text = machine.run("read", "s1", "--around-event", 400, "--query", "disk full", "--max-chars", 1500).out
+    assert "the disk is full" in text
+    before_cut, start = re.search(r"(.{10})… \[Cut: around_event=400 from_char=(\d+)\]", text, re.DOTALL).groups()
+    rest = machine.json("read", "s1", "--around-event", 400, "--from-char", start)["events"][0]["text"]
+    assert "\n".join(lines).endswith(before_cut + rest)
+
+
 def test_summaries_as_text(machine, thread):
     assert "2. e1100 2026-03-01 10:00 q2" in machine.run("read", thread, "--summary", "toc").out
     assert "/srv/shop/a.py: read ×5 (e2000)" in machine.run("read", thread, "--summary", "files").out
