@@ -80,13 +80,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up and ingest make millions of objects and hardly a cycle; collecting by the default costs a tenth.
     gc.set_threshold(50_000, 10, 20)
-    import django
+    _start_django(is_server=verb == "serve")
     from django.core.management import get_commands, load_command_class
 
-    django.setup(set_prefix=False)
     if verb not in get_commands():
         print(f"threadark: there is no verb {verb!r}.\n\n{usage()}", file=sys.stderr)
         return 2
     load_command_class(get_commands()[verb], verb).run_from_argv(["threadark", verb, *arguments])
     gc.freeze()  # Spares a last collection, at exit, of all that Django has made.
     return 0
+
+
+def _start_django(*, is_server: bool) -> None:
+    import django
+    from django.apps import apps
+    from django.conf import settings
+
+    if is_server:
+        django.setup(set_prefix=False)
+    else:
+        # `django.setup` would also load URL routing and the logging that sends mail, which only a server uses.
+        apps.populate(settings.INSTALLED_APPS)
