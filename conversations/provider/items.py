@@ -84,7 +84,7 @@ class Facts:
 
 @dataclass(slots=True)
 class Title:
-    """The title with the highest rank wins, and among equals the last. Without any, the first prompt is the title.
+    """The title with the highest rank wins, and among equals the last. Without any, the first prompts give one.
 
     It is this thread's, unless `session` names another session or `anchor` an `Anchor` in any thread.
     """

@@ -1,9 +1,9 @@
 """Works out threads' titles. A title may come from any file, so this runs whenever either side changes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from django.db import transaction
-from django.db.models import OuterRef, QuerySet, Subquery, Value
+from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 
 from conversations.index import fulltext
@@ -11,11 +11,14 @@ from conversations.lib import home
 from conversations.masking import unmasked_excerpt, unmasked_head
 from conversations.models import OPENS_TURN, Anchor, Event, Thread, Title, addresses
 from conversations.models.fields import PackedTextField, among
+from ingest.extract import subjects
 from ingest.projection import bulk
 
 INDEXED_CHARACTERS = 200
 KEPT_CHARACTERS = 800
-QUOTED_CHARACTERS = 4000  # of a first prompt, that a harness may have taken its title from
+QUOTED_CHARACTERS = 4000  # of a prompt, from which a title may have been taken
+PROMPTS_TRIED = 5
+TELLING = Q(inherited=False) & ~Q(label="command") & ~Q(text="[image]")
 
 
 def keys_on_offer(keys: Iterable[int]) -> set[int]:
@@ -38,16 +41,16 @@ def settle_pending() -> None:
 
 
 def settle(threads: set[int]) -> None:
-    """Gives each thread the best title on offer, or else its first prompt."""
+    """Gives each thread the best title on offer, or else the subject of its first prompts."""
     if not threads:
         return
     candidates = Thread.objects.filter(pk__in=among(sorted(threads))).values_list(
-        "pk", "title", _best_offer(), _first_prompt()
+        "pk", "title", "branch", _best_offer(), _first_prompt()
     )
     settled = []
     passages = []
-    for thread, old_title, offered, prompt in candidates:
-        title = _title(offered, prompt)
+    for thread, old_title, branch, offered, prompt in candidates:
+        title = _offered_title(offered, prompt) if offered else _title_from_prompts(thread, branch, prompt)
         settled.append((title, bool(offered), thread))
         if title == old_title:
             continue
@@ -68,21 +71,42 @@ def _best_offer() -> Subquery:
 
 def _first_prompt() -> Coalesce:
     prompts = Event.objects.filter(OPENS_TURN, thread=OuterRef("pk")).order_by("pk")
-    telling = prompts.filter(inherited=False).exclude(label="command").exclude(text="[image]")
     return Coalesce(
-        Subquery(telling.values("text")[:1]),
+        Subquery(prompts.filter(TELLING).values("text")[:1]),
         Subquery(prompts.values("text")[:1]),
         Value(""),
         output_field=PackedTextField(),
     )
 
 
-def _title(offered: str | None, prompt: str) -> str:
+def _offered_title(offered: str, prompt: str) -> str:
     """A title must not end in half a secret, which masking would miss. The harness may have cut the prompt there."""
     prompt = prompt.strip()
-    title = (offered or prompt).strip()
+    title = offered.strip()
     opening = title.rstrip(".… ")
-    if offered and prompt.startswith(opening) and (safe := unmasked_head(prompt, len(opening))) != opening:
+    if prompt.startswith(opening) and (safe := unmasked_head(prompt, len(opening))) != opening:
         title = safe
-    title = unmasked_head(title, KEPT_CHARACTERS)
-    return unmasked_excerpt(title, prompt[:QUOTED_CHARACTERS]) if offered else title
+    return unmasked_excerpt(unmasked_head(title, KEPT_CHARACTERS), prompt[:QUOTED_CHARACTERS])
+
+
+def _title_from_prompts(thread: int, branch: str, first_prompt: str) -> str:
+    for prompt in _opening_prompts(thread, first_prompt):
+        if subject := _subject(prompt):
+            return subjects.with_branch(subject, branch)
+    return unmasked_head(first_prompt.strip(), KEPT_CHARACTERS)
+
+
+def _opening_prompts(thread: int, first_prompt: str) -> Iterator[str]:
+    """The first nearly always has a subject, so the others are read only when they are asked for."""
+    yield first_prompt
+    prompts = Event.objects.filter(OPENS_TURN, TELLING, thread=thread).order_by("pk")
+    yield from prompts.values_list("text", flat=True)[1:PROMPTS_TRIED]
+
+
+def _subject(prompt: str) -> str:
+    """What is left out of a prompt may be all that marks a secret in the rest, so a subject stops short of one."""
+    opening = unmasked_head(prompt.strip(), QUOTED_CHARACTERS)
+    subject = subjects.of(opening)
+    if subject != opening:
+        subject = unmasked_excerpt(subject, opening)
+    return unmasked_head(subject, KEPT_CHARACTERS)
