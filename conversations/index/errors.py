@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from traceback import walk_tb
+from traceback import clear_frames, walk_tb
 from urllib.parse import quote
 
 import zstandard
@@ -33,7 +33,7 @@ def translate_errors() -> Iterator[None]:
     except zstandard.ZstdError as error:
         if not _came_from_index(error):
             raise
-        raise _damaged(str(error)) from error
+        raise _damaged(error, str(error)) from error
     except SUSPECT_ERRORS as error:
         message = str(error)
         is_from_sqlite = isinstance(error, DatabaseError | sqlite3.Error)
@@ -43,12 +43,12 @@ def translate_errors() -> Iterator[None]:
                 "Free some space or mend the permissions, then run the command again."
             ) from error
         if is_from_sqlite and any(sign in message for sign in SIGNS_OF_DAMAGE):
-            raise _damaged(message) from error
+            raise _damaged(error, message) from error
         if isinstance(error, UnicodeDecodeError) and _came_from_index(error):
-            raise _damaged("it holds text that is not UTF-8") from error
+            raise _damaged(error, "it holds text that is not UTF-8") from error
         # Anything else is a fault of the program, unless the file is found to be damaged.
         if "locked" not in message and (found := damage()):
-            raise _damaged(found) from error
+            raise _damaged(error, found) from error
         raise
 
 
@@ -88,6 +88,7 @@ def _came_from_index(error: Exception) -> bool:
     return any(module.startswith(("django.db", fields.__name__, fulltext.__name__)) for module in modules)
 
 
-def _damaged(cause: str) -> NoIndexError:
+def _damaged(error: Exception, cause: str) -> NoIndexError:
+    clear_frames(error.__traceback__)  # A query that was being read must end before its connection does.
     connection.close()
     return NoIndexError(f"The index is damaged: {file.path()} ({cause}). Run `threadark reindex` to rebuild it.")

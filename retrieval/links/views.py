@@ -12,7 +12,7 @@ api = Router()
 MAX_IDS = 50
 
 
-class LinkRequest(Schema):
+class ArchiveLinkRequest(Schema):
     id: list[str]
     source: str = ""
     redirect: bool = False
@@ -24,7 +24,7 @@ class ViewerLink(Schema):
 
 
 @api.get("/archive-link", response=ViewerLink, url_name="archive_link", openapi_extra={"security": []})
-def archive_link(request: HttpRequest, link: Query[LinkRequest]) -> HttpResponse | ViewerLink:
+def archive_link(request: HttpRequest, link: Query[ArchiveLinkRequest]) -> HttpResponse | ViewerLink:
     """The viewer's address for a session. It needs no key, so it takes only whole ids and reveals nothing else."""
     with index.reading() as has_archive:
         thread = _first_named(link) if has_archive else None
@@ -34,7 +34,7 @@ def archive_link(request: HttpRequest, link: Query[LinkRequest]) -> HttpResponse
     return redirect(url) if link.redirect else ViewerLink(thread_id=thread.uid, url=url)
 
 
-def _first_named(link: LinkRequest) -> Thread | None:
+def _first_named(link: ArchiveLinkRequest) -> Thread | None:
     for name in link.id[:MAX_IDS]:
         candidates = threads.named(name)
         if link.source:

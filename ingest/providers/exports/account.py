@@ -21,7 +21,7 @@ from conversations.provider import (
     fingerprint,
     loads,
 )
-from ingest.providers.exports.containers import Member, in_zip, is_zip, on_disk
+from ingest.providers.exports.containers import ExportFile, in_zip, is_zip, on_disk
 from ingest.providers.exports.streaming import MendedJson, Shape, conversations_in, require_whole, shape_of
 from ingest.providers.exports.tree import ATTACHMENTS, CONVERSATION
 
@@ -40,7 +40,7 @@ class AccountExport(Provider):
         """The attachments and side files of an export that was unpacked into `folder`."""
         return ()
 
-    def assets(self, members: Sequence[Member]) -> dict[str, Member]:
+    def assets(self, members: Sequence[ExportFile]) -> dict[str, ExportFile]:
         """Returns the attachments that an export holds, by id."""
         return {}
 
@@ -90,7 +90,7 @@ class AccountExport(Provider):
                 f"{malformed[0]}). The others were archived"
             )
 
-    def _own_files(self, members: Sequence[Member], path: Path) -> Iterator[tuple[Member, Shape]]:
+    def _own_files(self, members: Sequence[ExportFile], path: Path) -> Iterator[tuple[ExportFile, Shape]]:
         if is_zip(path):
             members = [member for member in members if member.name.lower().endswith(".json") and not member.is_upload]
         else:
@@ -103,7 +103,7 @@ class AccountExport(Provider):
             elif not shape and USUAL_NAME.fullmatch(member.base_name):
                 _refuse(member, unless_empty=is_export)
 
-    def _session(self, value: object, root: Path, member: Member, assets: dict[str, Member]) -> Session | None:
+    def _session(self, value: object, root: Path, member: ExportFile, assets: dict[str, ExportFile]) -> Session | None:
         try:
             text = json.dumps(value, default=float)
         except RecursionError:
@@ -121,16 +121,16 @@ class AccountExport(Provider):
         return Session(session_id, parts, snapshot=True, stamp=f"{fingerprint(text)} {list(held)}")
 
 
-def _members(bundle: Bundle) -> AbstractContextManager[list[Member]]:
+def _members(bundle: Bundle) -> AbstractContextManager[list[ExportFile]]:
     return in_zip(bundle.files[0]) if is_zip(bundle.files[0]) else nullcontext(on_disk(bundle.root, bundle.files))
 
 
-def _shape(member: Member) -> Shape | None:
+def _shape(member: ExportFile) -> Shape | None:
     with member.open() as file:
         return shape_of(file)
 
 
-def _refuse(member: Member, *, unless_empty: bool) -> None:
+def _refuse(member: ExportFile, *, unless_empty: bool) -> None:
     """Says why a file that is named like an export's is not one."""
     with member.open() as file:
         require_whole(file, member.base_name)

@@ -24,7 +24,7 @@ from conversations.provider import (
     walk,
 )
 from ingest.providers.exports.account import AccountExport
-from ingest.providers.exports.containers import Member, safe_name
+from ingest.providers.exports.containers import ExportFile, safe_name
 from ingest.providers.exports.tree import Message, TreeParser, attachment
 
 ASSET_ID = re.compile(r"file[-_][A-Za-z0-9]+")
@@ -136,7 +136,7 @@ class ChatGpt(AccountExport):
         below = [file for found in inner if found.is_dir() and found.resolve() == found for file in walk(found)]
         return [file for file in [*entries, *below] if _is_asset(file) and _is_plain(file)]
 
-    def assets(self, members: Sequence[Member]) -> dict[str, Member]:
+    def assets(self, members: Sequence[ExportFile]) -> dict[str, ExportFile]:
         original_names: dict[str, Any] = {}
         for member in members:
             if member.base_name == ASSET_NAMES:

@@ -24,7 +24,7 @@ UPLOAD = re.compile(r"(?:^|/)(?:file[-_][^/]+|prod-mc-asset-server/.+)$")
 
 
 @dataclass(frozen=True)
-class Member:
+class ExportFile:
     name: str  # its path within the export, which is untrusted
     open: Callable[[], BinaryIO]
 
@@ -48,8 +48,8 @@ def is_zip(path: Path) -> bool:
         return file.read(4) == b"PK\3\4"
 
 
-def on_disk(root: Path, files: Sequence[Path]) -> list[Member]:
-    return [Member(file.relative_to(root).as_posix(), partial(_open_file, file)) for file in files]
+def on_disk(root: Path, files: Sequence[Path]) -> list[ExportFile]:
+    return [ExportFile(file.relative_to(root).as_posix(), partial(_open_file, file)) for file in files]
 
 
 def _open_file(path: Path) -> BinaryIO:
@@ -57,7 +57,7 @@ def _open_file(path: Path) -> BinaryIO:
 
 
 @contextmanager
-def in_zip(path: Path) -> Iterator[list[Member]]:
+def in_zip(path: Path) -> Iterator[list[ExportFile]]:
     try:
         with ExitStack() as stack:
             yield list(_Unzipping(stack).members(stack.enter_context(path.open("rb")), depth=0))
@@ -74,13 +74,13 @@ class _Unzipping:
         self.stack = stack
         self.count = self.expanded_bytes = 0
 
-    def members(self, file: IO[bytes], depth: int) -> Iterator[Member]:
+    def members(self, file: IO[bytes], depth: int) -> Iterator[ExportFile]:
         archive = self.stack.enter_context(zipfile.ZipFile(file))
         self._count(archive.infolist())
         for entry in archive.infolist():
             if entry.filename.endswith("/") or "__MACOSX" in PurePosixPath(entry.filename).parts:
                 continue
-            member = Member(entry.filename, partial(_open_entry, archive, entry))
+            member = ExportFile(entry.filename, partial(_open_entry, archive, entry))
             if member.name.lower().endswith(".zip") and not member.is_upload and depth < MAX_NESTING:
                 # Seeking in a compressed member would read it from its start each time.
                 copy = self.stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115

@@ -22,7 +22,7 @@ from conversations.provider import (
     walk,
 )
 from ingest.providers.exports.account import AccountExport
-from ingest.providers.exports.containers import Member
+from ingest.providers.exports.containers import ExportFile
 from ingest.providers.exports.tree import Message, TreeParser, attachment, by_time
 
 ASSET_FOLDER = "prod-mc-asset-server"
@@ -94,7 +94,7 @@ class Xai(AccountExport):
     def files_beside(self, folder: Path) -> list[Path]:
         return [] if (folder / ASSET_FOLDER).is_symlink() else list(walk(folder / ASSET_FOLDER))
 
-    def assets(self, members: Sequence[Member]) -> dict[str, Member]:
+    def assets(self, members: Sequence[ExportFile]) -> dict[str, ExportFile]:
         assets = {}
         for member in members:
             if below := member.name.partition(f"{ASSET_FOLDER}/")[2].lstrip("/"):
