@@ -18,7 +18,8 @@ PROSE = "prose"
 TOOL_IO = "tool_io"
 TABLES = (PROSE, TOOL_IO)
 JOURNAL = "journal"  # Its row ids are the keys of `JournalPassage`, since such text has no place in a thread.
-TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
+# Combining marks (Mn and Mc) are part of a word, since in Hindi and its kin they are the vowels.
+TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co Mn Mc'" """
 Row = tuple[int, str, str]
 
 

@@ -12,6 +12,15 @@ UNSPACED = (
 )
 UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 NOT_UNSPACED_LEAD = bytes([*range(0xE0), 0xE2])  # In UTF-8, no character of those scripts starts with these.
+# A word is the same with or without these.
+OPTIONAL_MARKS = (
+    "\u0300-\u036f"  # accents that no letter has absorbed, such as Russian's stress mark
+    "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"  # Hebrew's vowel points and cantillation
+    "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed"  # Arabic's vowel marks, and the stroke that stretches a word
+    "\u0730-\u074a"  # Syriac's vowel marks
+    "\ufe00-\ufe0f\U000e0100-\U000e01ef"  # variation selectors, which follow many emoji
+)
+OPTIONAL_MARK = re.compile(f"[{OPTIONAL_MARKS}]")
 SYMBOLIC_NAME = re.compile(r"[Cc](?:\+\+|#)(?<![A-Za-z0-9][Cc]#)(?<![A-Za-z0-9][Cc]\+\+)")
 CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 HUMP = re.compile(rb"A(?:(?<=aA)|(?=Aaa))[aA]*")
@@ -31,10 +40,10 @@ WORD_LETTERS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte 
 
 
 def searchable(text: str) -> str:
-    """Makes each character of an unspaced script a word, so that any run of them can be found as a phrase."""
+    """Drops optional marks, and makes each character of an unspaced script a word, so that any run is a phrase."""
     if text.isascii():
         return text
-    text = unicodedata.normalize("NFKC", text)
+    text = OPTIONAL_MARK.sub("", unicodedata.normalize("NFKC", text))
     if not text.encode().translate(None, NOT_UNSPACED_LEAD):
         return text  # It has only arrows, dashes and accents, as most such text does.
     return UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)

@@ -87,6 +87,7 @@ class Event(models.Model):
             models.Index(fields=["thread", "number"], name="event_number"),
             models.Index(fields=["thread", "key"], name="event_key"),
             models.Index(fields=["thread"], condition=OPENS_TURN, name="event_turns"),
+            models.Index(fields=["thread"], condition=models.Q(label="archive"), name="event_echoes"),
             models.Index(fields=["marker", "thread"], condition=models.Q(marker__isnull=False), name="event_markers"),
             models.Index(fields=["thread", "at", "inherited"], condition=OPENS_TURN, name="event_turn_times"),
         ]

@@ -44,7 +44,7 @@ class Words:
         self.patterns: list[tuple[re.Pattern[str], re.Pattern[str], int]] = []
         for number, term in enumerate(terms):
             for spelling in term.spellings:
-                stems = [re.escape(_fold(_stem(word))) for word in spelling[:MAX_WORDS]]
+                stems = [_with_any_marks(_fold(_stem(word))) for word in spelling[:MAX_WORDS]]
                 pattern = re.compile(r"[a-z]{0,8}?[\W_]{0,8}".join(stems))
                 self.patterns.append((pattern, _ending(spelling[:MAX_WORDS][-1]), number))
             if re.search("[+#]", term.text):
@@ -70,6 +70,13 @@ def _matches(text: str, folded: str, stems: re.Pattern[str], ending: re.Pattern[
         is_inside_word = before.isascii() and before.isalnum() and first.isascii() and not first.isupper()
         if not is_inside_word and (rest := ending.match(text, match.end())):
             yield Span(start, rest.end(), term)
+
+
+def _with_any_marks(word: str) -> str:
+    """Returns a pattern for a word, whose letters may carry the marks that search ignores."""
+    if word.isascii():
+        return re.escape(word)
+    return "".join(f"{re.escape(letter)}[{tokenizing.OPTIONAL_MARKS}]*" for letter in word)
 
 
 def _stem(word: str) -> str:

@@ -162,7 +162,10 @@ class Matcher:
         if phrases:
             # The hit that is shown should be the one with the phrase in it.
             scored.scores[~np.isin(scored.passages, np.concatenate(phrases))] *= 0.3
-        scored = self._without_replays(ranking.with_meaning(scored, *near) if near else scored)
+        if near:
+            scored = ranking.with_meaning(scored, *near)
+            scored.meaning *= ranking.lookup_weights(scored.passages, self.thread_table)
+        scored = self._without_replays(scored)
         threads = ranking.blend(scored, ranking.score_threads(scored, evidence, self.thread_table))
         return Matches(scored, threads * ranking.thread_weights(self.thread_table), highlight)
 

@@ -12,7 +12,7 @@ from conversations.index import tokenizing
 from conversations.index.stopwords import STOP_WORDS
 
 TOKEN = re.compile(r'["“”]([^"“”]*)["“”](\*?)|(\|)|([^\s|"“”]+)')
-WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f\u0900-\u0dff]+[^\W_]*)*")
+SEPARATOR_OR_MARK = re.compile(r"[^\w ]|_")
 CONTRACTION = re.compile(r"(?<=\w)['’](?:s|d|ll|re|ve|m)\b", re.IGNORECASE)
 MAX_TERMS = 32
 PART_WEIGHT = 0.4
@@ -81,7 +81,12 @@ def allowed(query: Query, candidates: set[Key], holders: Callable[[Term], Iterab
 
 
 def split_words(text: str) -> tuple[str, ...]:
-    return tuple(WORD.findall(unicodedata.normalize("NFC", tokenizing.searchable(text)).lower()))
+    """Splits a text where the index's tokenizer would."""
+    return tuple(SEPARATOR_OR_MARK.sub(_space_unless_mark, tokenizing.searchable(text).lower()).split())
+
+
+def _space_unless_mark(character: re.Match[str]) -> str:
+    return character[0] if unicodedata.category(character[0]) in ("Mn", "Mc") else " "
 
 
 class Clause(NamedTuple):

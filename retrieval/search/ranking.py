@@ -31,6 +31,7 @@ NAMED_TITLE_WEIGHT = 1.3
 BODY = 0.6  # what a term in a memory's or a workstream's text is worth, beside one in its title
 SUB_AGENT_WEIGHT = 0.85
 NOISE_WEIGHT = 0.5
+LOOKUP_WEIGHT = 0.3  # for a turn that only looked something up in this archive
 TYPICAL_CHARACTERS = 200
 LENGTH_PENALTY = 0.1
 BREVITY = 1 / (1 - LENGTH_PENALTY + LENGTH_PENALTY * np.sqrt(np.array(addresses.LENGTHS) / TYPICAL_CHARACTERS))
@@ -89,7 +90,11 @@ def kind_weights(passages: Integers, thread_table: ThreadTable) -> Floats:
     # An unnamed thread's title is its first prompt, which is a passage already.
     is_named = thread_table.is_named[addresses.thread_of(addresses.event_of(passages[titles]))]
     weights[titles] = np.where(is_named, NAMED_TITLE_WEIGHT, 0.5)
-    return weights
+    return weights * lookup_weights(passages, thread_table)
+
+
+def lookup_weights(passages: Integers, thread_table: ThreadTable) -> Floats:
+    return np.where(thread_table.lookups.hold(addresses.event_of(passages)), LOOKUP_WEIGHT, 1.0)
 
 
 def score_passages(evidence: list[TermEvidence], thread_table: ThreadTable) -> Scored:

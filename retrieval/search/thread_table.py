@@ -10,6 +10,7 @@ from django.db.models.functions import Coalesce
 from conversations import access
 from conversations.models import Problem, Thread
 from retrieval.search.arrays import Integers
+from retrieval.search.lookups import Lookups, find_lookups
 
 
 @dataclass
@@ -21,6 +22,7 @@ class ThreadTable:
     is_named: Integers
     started: Integers
     updated: Integers
+    lookups: Lookups
     degraded: list[str]  # sources whose results may be incomplete
 
     @property
@@ -64,6 +66,7 @@ def _read() -> ThreadTable:
         is_named=by_key(is_named),
         started=by_key(started),
         updated=by_key(updated),
+        lookups=find_lookups(),
         degraded=list(degraded),
     )
 

@@ -18,6 +18,11 @@ CORPUS = {
     "accents": ["the café serves crème brûlée", "Zoë wrote the résumé"],
     "chinese": ["我们决定使用Redis缓存来加速登录流程", "数据库迁移已经完成"],
     "japanese": ["認証フローをリファクタリングしました", "데이터베이스를 마이그레이션했습니다"],
+    "arabic": ["هذه مَدْرَسَة كبيرة", "افتح الملف"],
+    "hebrew": ["זה סֵפֶר טוב"],
+    "day": ["आज अच्छा दिन है"],
+    "gift": ["उसने दान दिया"],
+    "thai": ["ฐานข้อมูลเสียหาย", "⚠️Overheated"],
     "kube": ["the kubernetes authentication dependency broke", "restart the scheduler"],
     "both": ["apples and then pears", "also plums"],
     "apples": ["only apples here"],
@@ -51,6 +56,9 @@ def archive():
         *((query, "accents") for query in ("cafe creme", "brûlée", "RESUME", "cafe\u0301")),
         *((query, "chinese") for query in ("缓存", "redis", "登录流程", "为什么使用缓存")),
         *((query, "japanese") for query in ("認証", "リファクタ", "데이터베이스")),
+        *((query, "arabic") for query in ("مدرسة", "مَدْرَسَة", "المَلَفّ", "المـــلف")),
+        *((query, "hebrew") for query in ("ספר", "סֵפֶר")),
+        *((query, "thai") for query in ("ข้อมูล", '"overheated"')),
         *((query, "kube") for query in ("authenticat*", "kube*", "kuberentes", "dependancy", "cheduler", "kuber")),
         ("ECONNRESET while linking", "tool"),
     ],
@@ -69,6 +77,9 @@ def test_the_default_search_finds_it(archive, query, first):
         ("(plums OR scheduler) AND apples", ["both"]),
         ('"then pears" scheduler', ["both"]),
         ('"pears then"', []),
+        ('"दिन"', ["day"]),
+        ('"दान"', ["gift"]),
+        ('"दीन"', []),
         ('"only apples" OR "also plums"', ["apples", "both"]),
         ('apples NOT "only apples"', ["both"]),
     ],
@@ -201,6 +212,15 @@ def test_calls_to_the_archive_are_kept_but_not_ranked(machine):
     assert ranked(machine, "walrus", older("said").reply("walrus"), asking) == ["said"]
     assert len(machine.events("asking")) == 5
     assert machine.found("walrus", "--tool-name", "thread_search") == ["asking"]
+
+
+def test_a_turn_that_only_looked_a_question_up_ranks_below_the_answer(machine):
+    question = "when are stale carts purged"
+    lookup = ("mcp__threadark__thread_search", {"query": question}, "1 thread")
+    asked = Claude("asked").user(question).tool(*lookup).reply("Stale carts are purged nightly, the archive says.")
+    worked = Claude("worked").user(question).tool(*lookup).tool("Write", {"file_path": "/srv/shop/a.py", "content": ""})
+    answered = older("answered").chat("the table keeps growing", "A job now purges each cart that is stale.")
+    assert ranked(machine, question, asked, worked, answered) == ["worked", "answered", "asked"]
 
 
 def test_a_session_id_puts_its_thread_first(machine):
