@@ -15,12 +15,14 @@ from conversations.admin.search import events_with, is_from_secret
 from conversations.admin.values import address, link
 from conversations.models import (
     Anchor,
+    Call,
     Event,
     Log,
     Memory,
     MemoryConflict,
     MemoryLink,
     MemoryVersion,
+    Outcome,
     Passage,
     Problem,
     Spend,
@@ -126,6 +128,15 @@ class SpendAdmin(ReadOnlyAdmin):
     search_fields = ["model"]
 
 
+class CallAdmin(ReadOnlyAdmin):
+    list_filter = [
+        in_thread(lambda thread: Q(event__pk__range=addresses.events_of(thread))),
+        one_of("outcome", Outcome.values),
+        flag("is_shell"),
+    ]
+    search_fields = ["directory"]
+
+
 class TouchAdmin(ReadOnlyAdmin):
     list_filter = [
         in_thread(lambda thread: Q(event__pk__range=addresses.events_of(thread))),
@@ -214,6 +225,7 @@ ADMINS: dict[type[Model], type[ReadOnlyAdmin]] = {
     Event: EventAdmin,
     Usage: UsageAdmin,
     Spend: SpendAdmin,
+    Call: CallAdmin,
     Touch: TouchAdmin,
     Anchor: AnchorAdmin,
     Title: TitleAdmin,

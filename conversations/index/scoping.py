@@ -20,6 +20,7 @@ RULES = {
     "event": "+thread_id IN temp.visible",
     "usage": "+thread_id IN temp.visible",
     "spend": "+thread_id IN temp.visible",
+    "call": f"event_id >> {addresses.POSITION_BITS} IN temp.visible",
     "touch": f"event_id >> {addresses.POSITION_BITS} IN temp.visible",
     "passage": f"id >> {addresses.THREAD_SHIFT} IN temp.visible",
     "log": "+id IN (SELECT log_id FROM temp.conversations_thread)",

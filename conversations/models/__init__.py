@@ -7,6 +7,7 @@ Primary keys are `IntegerField`s, 64 bits all the same: only that type makes SQL
 from conversations.models import journal as journal
 from conversations.models import notes as notes
 from conversations.models import work as work
+from conversations.models.calls import Call, Outcome
 from conversations.models.fields import ROW_OF
 from conversations.models.logs import HAS_FAULTS, Log, Problem, Stamp
 from conversations.models.memory import Memory, MemoryConflict, MemoryLink, MemoryVersion
@@ -22,12 +23,14 @@ __all__ = [
     "OPENS_TURN",
     "ROW_OF",
     "Anchor",
+    "Call",
     "Event",
     "Log",
     "Memory",
     "MemoryConflict",
     "MemoryLink",
     "MemoryVersion",
+    "Outcome",
     "Passage",
     "Problem",
     "Spend",

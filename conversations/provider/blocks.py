@@ -31,6 +31,9 @@ PATH_ARGUMENTS = (
     "target_directory",
     "targetDirectory",
 )
+# Other tools have an argument named `command` too, so one of these must be a word of the tool's name.
+SHELL_WORDS = {"bash", "sh", "zsh", "shell", "powershell", "terminal", "command", "cmd", "exec", "execute", "run"}
+DIRECTORY_ARGUMENTS = ("cwd", "workdir", "working_directory", "workingDirectory", "directory", "dir_path")
 NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 MEDIA = {"image", "input_image", "image_url", "document", "audio"}
 
@@ -50,7 +53,11 @@ def tool_call(name: str, arguments: object, call_id: str = "") -> Event:
     elif command:
         touches += shell_touches(command, as_str(named.get("cwd") or named.get("workdir")))
         arguments = {"command": command} | {key: value for key, value in named.items() if key not in ("command", "cmd")}
-    return Event("tool", call_text(arguments), tool=name, call_id=call_id, touches=touches)
+    event = Event("tool", call_text(arguments), tool=name, call_id=call_id, touches=touches)
+    if command and words & SHELL_WORDS:
+        event.command = command
+        event.directory = next((as_str(named[key]) for key in DIRECTORY_ARGUMENTS if named.get(key)), "")
+    return event
 
 
 def content_text(content: object) -> str:

@@ -47,6 +47,11 @@ class Event:
     agent: str | None = None
     # Where the event comes from, if not from the record being fed. Needed in `Parser.finish`.
     record: "Record | None" = None
+    command: str = ""  # the shell command that a `tool` runs, whole
+    directory: str = ""  # where a `tool` runs, if not in `cwd`. A relative one is taken from `cwd`
+    unfinished: bool = False  # a `tool_result` that came before its command had ended
+    # The harness's id for a running command: on the unfinished result that gives it, and on a `tool` that waits for it.
+    process: str = ""
 
 
 @dataclass(slots=True)

@@ -15,7 +15,7 @@ from django.db import models, transaction
 from conversations import provider as api
 from conversations.index import fulltext, passages, tokenizing
 from conversations.lib import home
-from conversations.models import Anchor, Log, Passage, Spend, Thread, Title, Touch, Usage, Word, addresses
+from conversations.models import Anchor, Call, Log, Passage, Spend, Thread, Title, Touch, Usage, Word, addresses
 from ingest.projection import bulk, titles
 
 MAX_WAITING_CHARACTERS = 2 << 20
@@ -48,6 +48,7 @@ class Batch:
         self.passages: dict[str, list[fulltext.Row]] = defaultdict(list)
         self.replies: dict[tuple[int, int], api.Usage] = {}  # by thread and key
         self.vocabulary_texts: list[str] = []  # whose words go into `Word`
+        self.endings: list[bulk.Ending] = []
         self.failed_calls: list[int] = []
         self.untitled: set[int] = set()  # threads whose title must be worked out again
         self.characters = 0
@@ -93,6 +94,10 @@ class Batch:
         self.characters += len(text)
         return len(rows)
 
+    def add_ending(self, ending: bulk.Ending) -> None:
+        self.endings.append(ending)
+        self.row_count += 1
+
     def take_back_changes(self, event: int) -> None:
         """A failed call still named its files, but it changed none."""
         self.failed_calls.append(event)
@@ -119,6 +124,7 @@ class Batch:
                 bulk.insert(model, rows)
             for table, texts in self.passages.items():
                 fulltext.add(table, texts)
+            bulk.end_calls(self.endings)
             Touch.objects.filter(event__in=self.failed_calls).update(operation="run")
             bulk.recount_usage(key for _, key in self.replies)
             offered = titles.keys_on_offer(key for _, key in self.rows[Anchor])
@@ -140,6 +146,7 @@ class Batch:
                 for model in (Usage, Spend, Anchor):
                     model.objects.filter(thread=thread).delete()
                 Touch.objects.filter(event__gte=first, event__lte=last).delete()
+                Call.objects.in_thread(thread).delete()
                 thread.events.delete()
                 fulltext.remove(first, last)
                 Thread.objects.filter(pk=thread.pk).delete()

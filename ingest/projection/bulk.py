@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 from django.db import connection, models
 
-from conversations.models import ADDED_EVENT_FIELDS, Event, Stamp, Title, Usage, Word
+from conversations.models import ADDED_EVENT_FIELDS, Call, Event, Stamp, Title, Usage, Word
 
 Row = tuple[Any, ...]
 
@@ -31,6 +31,26 @@ class EventRow(NamedTuple):
     key: int | None
     offset: int
     text: str | bytearray
+
+
+class CallRow(NamedTuple):
+    event_id: int
+    result_id: int | None
+    continues_id: int | None
+    outcome: str
+    duration_ms: int | None
+    is_shell: int
+    directory: str
+    command: str | bytearray
+
+
+class Ending(NamedTuple):
+    """What a result says about a call."""
+
+    call_id: int
+    result_id: int | None  # None leaves the call the result that it has
+    outcome: str
+    duration_ms: int | None
 
 
 class UsageRow(NamedTuple):
@@ -59,6 +79,7 @@ class TitleRow(NamedTuple):
 # The rows of any other model follow its fields, less an automatic id.
 COLUMNS: dict[type[models.Model], tuple[str, ...]] = {
     Event: EventRow._fields + ADDED_EVENT_FIELDS,
+    Call: CallRow._fields,
     Usage: UsageRow._fields,
     Title: TitleRow._fields,
 }
@@ -73,6 +94,9 @@ ON_CONFLICT: dict[type[models.Model], str] = {
     Title: """ON CONFLICT (key, log_id, rank) DO UPDATE SET
         position = excluded.position, text = excluded.text, is_pending = excluded.is_pending""",
 }
+END_CALL = """
+    UPDATE conversations_call SET result_id = coalesce(?2, result_id), outcome = ?3, duration_ms = ?4
+    WHERE event_id = ?1"""
 RECOUNT = """
     UPDATE conversations_usage AS usage SET counted = NOT counted
     WHERE key IN (SELECT value FROM json_each(?)) AND counted != (id = (
@@ -100,6 +124,10 @@ def insert(model: type[models.Model], rows: Sequence[Row]) -> None:
 def set_titles(titles: Iterable[tuple[str, bool, int]]) -> None:
     """Takes each thread's `title`, `is_named` and primary key."""
     connection.connection.executemany("UPDATE conversations_thread SET title = ?, is_named = ? WHERE id = ?", titles)
+
+
+def end_calls(endings: Iterable[Ending]) -> None:
+    connection.connection.executemany(END_CALL, endings)
 
 
 def recount_usage(keys: Iterable[int]) -> None:

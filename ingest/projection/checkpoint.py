@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ingest.projection.calls import OpenCalls
 from ingest.projection.parsing import ParserState
-from ingest.projection.threads import OpenCall, WriterState
+from ingest.projection.threads import WriterState
 
 
 @dataclass
@@ -15,9 +16,10 @@ class Checkpoint:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Checkpoint":
         writer = WriterState(**saved["threads"])
-        writer.open_calls = {call_id: OpenCall(*call) for call_id, call in writer.open_calls.items()}
+        writer.open_calls = OpenCalls.from_json(saved["threads"]["open_calls"])
         return cls(ParserState(**saved["parsing"]), writer)
 
     def as_json(self) -> dict[str, Any]:
         # Not `asdict`, which would copy all of the parser's state.
-        return {"parsing": vars(self.parser), "threads": vars(self.writer)}
+        writer = vars(self.writer) | {"open_calls": vars(self.writer.open_calls)}
+        return {"parsing": vars(self.parser), "threads": writer}

@@ -4,7 +4,6 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
 
 from django.db import transaction
 
@@ -19,34 +18,21 @@ from conversations.truth.store import thread_id
 from ingest.extract import markers, segments
 from ingest.projection import bulk, history
 from ingest.projection.batch import Batch
+from ingest.projection.calls import CallWriter, OpenCalls
 from ingest.projection.parsing import NumberedEvent, Parsed
 
 ANSI_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-ARCHIVE_TOOL = re.compile(r"(?:^|[\W_])(?:thread_(?:search|read|handoff)|memory_(?:search|read)|work_resume)$")
-ARCHIVE_COMMAND = re.compile(
-    r"(?:^(?:command|cmd): |[;&|(/] ?| run )threadark (?:search|read|handoff|memory (?:search|show|core))\b",
-    re.MULTILINE,
-)
 ECHO = models.Event.ECHO
 EARLIER = models.Event.Standing.EARLIER.value
 ABANDONED = models.Event.Standing.ABANDONED.value
-MAX_OPEN_CALLS = 200
 MAX_KEYS_IN_MEMORY = 200_000
-
-
-class OpenCall(NamedTuple):
-    """A tool call whose result has not come yet."""
-
-    tool: str
-    label: str
-    edit_address: int | None  # the call's own, if it changes files unless it fails
 
 
 @dataclass
 class WriterState:
     """What a `ThreadWriter` must know to carry on in a later pass. It is saved as JSON."""
 
-    open_calls: dict[str, OpenCall] = field(default_factory=dict)  # by call id
+    open_calls: OpenCalls = field(default_factory=OpenCalls)
     titles: dict[str, int] = field(default_factory=dict)  # a hash of the last own title, by rank
     title_count: int = 0
     is_rewritten: bool = False
@@ -60,6 +46,7 @@ class ThreadWriter:
         self.log = log
         self.layout = layout
         self.state = state
+        self.calls = CallWriter(batch, state.open_calls)
         self.known = {thread.uid: thread for thread in known}
         self.threads: dict[str | None, models.Thread] = {}  # by inline sub-agent; None is the log's own
         self.keys: set[tuple[int, int]] = set()  # the thread and key of each event seen
@@ -189,9 +176,12 @@ class ThreadWriter:
             return
         self._update_thread(thread, event.at, event.cwd, event.branch, event.model)
         address = addresses.event(thread.id, thread.event_count + 1)
-        if event.kind in ("tool", "tool_result"):
-            self._pair_call_and_result(event, address)
-            if event.kind == "tool_result" and not event.text.strip():
+        if event.kind == "tool":
+            self.calls.write_call(event, address, thread.project)
+        elif event.kind == "tool_result":
+            has_text = bool(event.text.strip())
+            self.calls.write_result(event, address if has_text else None, is_superseded=numbered.is_earlier)
+            if not has_text:
                 return
         thread.event_count += 1
         if event.at:
@@ -231,25 +221,6 @@ class ThreadWriter:
             self.stored.update(thread.id for thread in self.threads.values())
         self.keys.add((thread.id, key))
         return thread.id in self.stored and bulk.has_event(thread.id, key)
-
-    def _pair_call_and_result(self, event: api.Event, address: int) -> None:
-        """Tells a result which tool it came from, and takes back the changes of a call that failed."""
-        calls = self.state.open_calls
-        if event.kind == "tool":
-            if ARCHIVE_TOOL.search(event.tool) or ("threadark " in event.text and ARCHIVE_COMMAND.search(event.text)):
-                event.label = ECHO
-            # A shell command that fails may well have changed files first.
-            is_edit = any(touch.operation in models.CHANGES for touch in event.touches)
-            is_shell = event.text.startswith(("command:", "cmd:"))
-            calls[event.call_id] = OpenCall(event.tool, event.label, address if is_edit and not is_shell else None)
-            if len(calls) > MAX_OPEN_CALLS:
-                del calls[next(iter(calls))]
-        elif call := calls.pop(event.call_id, None):
-            event.tool = event.tool or call.tool
-            if call.label == ECHO:
-                event.label = ECHO
-            if event.failed and call.edit_address:
-                self.batch.take_back_changes(call.edit_address)
 
     def _reclassify(self, change: api.Reclassify) -> None:
         if self.state.is_rewritten:

@@ -9,13 +9,14 @@ from conversations import index
 from conversations.index import fulltext
 from conversations.lib import home
 from conversations.lib.command import Progress, counted
-from conversations.models import ADDED_EVENT_FIELDS, Log, Thread
+from conversations.models import ADDED_EVENT_FIELDS, Call, Log, Thread
 from conversations.plugins import registry
 from conversations.truth.store import source_of
 from ingest import pipeline
 from ops.verifying.report import VerifyReport
 
 COMPARED = ("number", "kind", "label", "at", "tool", "model", "failed", "opens_turn", "inherited", "standing", "text")
+COMPARED_OF_CALLS = ("result__number", "outcome", "duration_ms", "is_shell", "directory", "command")
 
 
 def projected_sizes(report: VerifyReport) -> dict[str, int] | None:
@@ -94,6 +95,8 @@ def _digests() -> dict[tuple[str, str], tuple[int, bytes]]:
                 thread.events.order_by("pk").values_list(*COMPARED, *ADDED_EVENT_FIELDS).iterator(chunk_size=100)
             ):
                 digest.update(repr(event).encode())
+            for call in Call.objects.in_thread(thread).values_list(*COMPARED_OF_CALLS).iterator(chunk_size=100):
+                digest.update(repr(call).encode())
         except (zstandard.ZstdError, UnicodeDecodeError):
             digest.update(b"unreadable")
         found[names.get(thread.log_id, ""), thread.uid] = thread.event_count, digest.digest()

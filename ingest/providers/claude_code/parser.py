@@ -232,7 +232,9 @@ class ClaudeCodeParser(Parser):
             # Only the name is taken: a transcript must not decide which file is opened.
             side_file = self.side_file(f"tool-results/{spilled[1]}")
             text = side_file.text if side_file and b"\0" not in side_file.raw else text
-        yield Event("tool_result", text, id=call_id and f"result/{call_id}", call_id=call_id, failed=failed)
+        result = Event("tool_result", text, id=call_id and f"result/{call_id}", call_id=call_id, failed=failed)
+        result.unfinished = bool(details.get("backgroundTaskId")) or text.startswith("Command running in background")
+        yield result
         if failed and (refusal := prompts.REFUSAL.match(text)):
             yield Event("user", refusal[1], label="refusal")
         if "questions" in details and (answers := as_dict(details.get("answers"))):
@@ -261,14 +263,22 @@ def _call(block: Json, model: str) -> Event:
     name = as_str(block.get("name"))
     arguments = as_dict(block.get("input"))
     call_id = as_str(block.get("id"))
+    command = as_str(arguments.get("command")) if name in ("Bash", "PowerShell") else ""
     touches = []
     if name in FILE_TOOLS and (path := as_str(arguments.get(FILE_TOOLS[name][0]))):
         touches = [Touch(path, FILE_TOOLS[name][1])]
     elif name == "Bash":
-        touches = shell_touches(as_str(arguments.get("command")))
+        touches = shell_touches(command)
     text = call_text(block.get("input"))
     return Event(
-        "tool", text, id=call_id and f"call/{call_id}", tool=name, call_id=call_id, touches=touches, model=model
+        "tool",
+        text,
+        id=call_id and f"call/{call_id}",
+        tool=name,
+        call_id=call_id,
+        touches=touches,
+        model=model,
+        command=command,
     )
 
 

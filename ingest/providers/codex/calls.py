@@ -28,6 +28,11 @@ OUTPUT_HEADER = re.compile(
     r".*\n)+Output:\n"
 )
 EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
+RUNNING = re.compile(r"^Process running with session ID (\S+)", re.MULTILINE)
+# How an output without a header begins, if the harness could not do as it was asked.
+FAILURES = ("apply_patch verification failed", "exec_command failed", "write_stdin failed")
+# These say nothing of how the command ended.
+INCONCLUSIVE = ("write_stdin failed", "aborted")
 CHANGES: dict[str, Operation] = {"add": "write", "delete": "delete", "update": "edit"}
 # Arguments that only tune how the harness waits for a command.
 UNINTERESTING = {"yield_time_ms", "max_output_tokens", "timeout_ms"}
@@ -52,21 +57,24 @@ def call(item: Json) -> Event:
     arguments = next((item[key] for key in ("arguments", "input", "action", "revised_prompt") if key in item), None)
     if kind == "function_call" and isinstance(arguments, str):
         arguments = as_dict(loads(arguments)) or arguments
-    touches = []
+    event = Event("tool", "", id=f"call/{call_id}" if call_id else None, tool=name, call_id=call_id)
     if isinstance(arguments, dict):
         arguments = {key: value for key, value in arguments.items() if key not in UNINTERESTING}
         if command := _command(arguments.pop("cmd", None) or arguments.get("command")):
-            directory = as_str(arguments.get("workdir") or arguments.get("working_directory"))
-            touches = shell_touches(command, directory)
+            event.directory = as_str(arguments.get("workdir") or arguments.get("working_directory"))
+            event.touches = shell_touches(command, event.directory)
+            event.command = "" if command.startswith("apply_patch") else command
             arguments = {"command": command} | {key: value for key, value in arguments.items() if key != "command"}
         elif name == "view_image" and (path := as_str(arguments.get("path"))):
-            touches = [Touch(path, "read")]
+            event.touches = [Touch(path, "read")]
+        elif name == "write_stdin":
+            event.process = str(arguments.get("session_id", ""))
         elif name == "apply_patch":
             arguments = as_str(arguments.get("input")) or arguments
     if isinstance(arguments, str) and name != "exec":
-        touches = patch_touches(arguments)
-    text = call_text(arguments)
-    return Event("tool", text, id=f"call/{call_id}" if call_id else None, tool=name, call_id=call_id, touches=touches)
+        event.touches = patch_touches(arguments)
+    event.text = call_text(arguments)
+    return event
 
 
 def _command(value: object) -> str:
@@ -82,15 +90,28 @@ def output(item: Json) -> Event:
     call_id = as_str(item.get("call_id"))
     value = item.get("output")
     text = content_text(value.get("content") if isinstance(value, dict) else value)
-    failed = text.startswith("apply_patch verification failed")
+    failed = text.startswith(FAILURES)
+    unfinished = text.startswith(INCONCLUSIVE)
+    process = ""
     if text.startswith('{"output"') and (wrapped := as_dict(loads(text))):
         text = as_str(wrapped.get("output"))
         failed = bool(as_dict(wrapped.get("metadata")).get("exit_code"))
     elif header := OUTPUT_HEADER.match(text):
         code = EXIT_CODE.search(header[0])
         failed = bool(code and code[1] != "0")
+        if running := RUNNING.search(header[0]):
+            unfinished = True
+            process = running[1]
         text = text[header.end() :] + (f"\n[exit code {code[1]}]" if code and failed else "")
-    return Event("tool_result", text, id=f"result/{call_id}" if call_id else None, call_id=call_id, failed=failed)
+    return Event(
+        "tool_result",
+        text,
+        id=f"result/{call_id}" if call_id else None,
+        call_id=call_id,
+        failed=failed,
+        unfinished=unfinished,
+        process=process,
+    )
 
 
 def inside_script(item: Json) -> Iterator[Event]:
@@ -98,7 +119,14 @@ def inside_script(item: Json) -> Iterator[Event]:
     if item.get("type") == "CommandExecution":
         command = _command(item.get("command"))
         directory = unquote(as_str(item.get("cwd")).removeprefix("file://"))
-        yield Event("tool", f"command: {command}", tool="exec_command", touches=shell_touches(command, directory))
+        call_id = as_str(item.get("id")) or "inside a script"
+        event = Event("tool", f"command: {command}", tool="exec_command", call_id=call_id, command=command)
+        event.directory = directory
+        event.touches = shell_touches(command, directory)
+        yield event
+        if item.get("exit_code") is not None:
+            # The script's own result has the text.
+            yield Event("tool_result", "", call_id=call_id, failed=bool(item["exit_code"]))
     elif item.get("status") not in ("failed", "declined"):
         touches = []
         for path, change in as_dict(item.get("changes")).items():
