@@ -8,7 +8,8 @@ from conversations.masking import masked_line
 from conversations.models import Event
 from retrieval import threads
 from retrieval.reading.answer import EventFacts
-from retrieval.search import engine
+from retrieval.search import engine, families
+from retrieval.search.excerpts.excerpt import joined
 from retrieval.search.request import SearchRequest
 from retrieval.search.results import Hit, ResultPage, ThreadResult
 from retrieval.search.snippets import Snippet
@@ -34,6 +35,7 @@ class FoundThread(ThreadFacts):
     score: float
     hits: list[HitFacts]
     note: str | None = omitted_if_none()
+    conclusions: list[HitFacts] | None = omitted_if_none()
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,12 @@ class SearchAnswer(Answer):
 
 def find(request: SearchRequest) -> ResultPage:
     with index.reading() as has_archive:
-        return engine.search(request) if has_archive else ResultPage(notices=[threads.EMPTY_ARCHIVE])
+        if not has_archive:
+            return ResultPage(notices=[threads.EMPTY_ARCHIVE])
+        page = engine.search(request)
+        if request.output != "count":
+            page.parents = families.parents_of(page.results)
+        return page
 
 
 def of(request: SearchRequest, page: ResultPage) -> SearchAnswer:
@@ -57,6 +64,7 @@ def of(request: SearchRequest, page: ResultPage) -> SearchAnswer:
             score=result.score,
             hits=[_hit_facts(page, result, hit, request.context_lines) for hit in result.hits],
             note=result.note or None,
+            conclusions=[_hit_facts(page, result, hit, 0) for hit in result.conclusions] or None,
         )
         for result in page.results
     ]
@@ -65,11 +73,10 @@ def of(request: SearchRequest, page: ResultPage) -> SearchAnswer:
 
 
 def _hit_facts(page: ResultPage, result: ThreadResult, hit: Hit, context_lines: int) -> HitFacts:
-    snippet = snippet_of(page, result, hit)
     if context_lines:
-        text = snippet.lines(context_lines, CHARACTERS_PER_CONTEXT_LINE * context_lines)
+        text = snippet_of(page, result, hit).lines(context_lines, CHARACTERS_PER_CONTEXT_LINE * context_lines)
     else:
-        text = snippet.line(SNIPPET_WIDTH)
+        text = line_of(page, result, hit, SNIPPET_WIDTH)
     return HitFacts(
         event=hit.event.number,
         kind=hit.outside or hit.event.kind,
@@ -83,6 +90,11 @@ def _hit_facts(page: ResultPage, result: ThreadResult, hit: Hit, context_lines: 
 
 def _shortened(event: Event) -> EventFacts:
     return EventFacts.of(event, masked_line(event.text, SNIPPET_WIDTH))
+
+
+def line_of(page: ResultPage, result: ThreadResult, hit: Hit, width: int) -> str:
+    """Returns a hit's excerpts or, if it has none, about `width` characters around its match."""
+    return joined(hit.excerpts) if hit.excerpts else snippet_of(page, result, hit).line(width)
 
 
 def snippet_of(page: ResultPage, result: ThreadResult, hit: Hit) -> Snippet:

@@ -28,6 +28,9 @@ class Highlighter(Protocol):
     def spans(self, text: str) -> list[Span]:
         """Returns the matches in order, and without overlaps."""
 
+    def every_span(self, text: str) -> list[Span]:
+        """Returns the matches of each term in turn, which may overlap."""
+
 
 class Substring:
     def __init__(self, needle: str) -> None:
@@ -35,6 +38,9 @@ class Substring:
 
     def spans(self, text: str) -> list[Span]:
         return [Span(*match.span(), 0) for match in islice(self.pattern.finditer(text), MAX_MATCHES)]
+
+    def every_span(self, text: str) -> list[Span]:
+        return self.spans(text)
 
 
 class Words:
@@ -44,18 +50,20 @@ class Words:
         self.patterns: list[tuple[re.Pattern[str], re.Pattern[str], int]] = []
         for number, term in enumerate(terms):
             for spelling in term.spellings:
-                stems = [_with_any_marks(_fold(_stem(word))) for word in spelling[:MAX_WORDS]]
+                stems = [_stem_pattern(word) for word in spelling[:MAX_WORDS]]
                 pattern = re.compile(r"[a-z]{0,8}?[\W_]{0,8}".join(stems))
                 self.patterns.append((pattern, _ending(spelling[:MAX_WORDS][-1]), number))
             if re.search("[+#]", term.text):
                 self.patterns.append((re.compile(re.escape(_fold(term.text))), NO_ENDING, number))
 
-    def spans(self, text: str) -> list[Span]:
+    def every_span(self, text: str) -> list[Span]:
         folded = _fold(text)
+        return [span for pattern in self.patterns for span in islice(_matches(text, folded, *pattern), MAX_MATCHES)]
+
+    def spans(self, text: str) -> list[Span]:
         kept = []
-        found = [span for pattern in self.patterns for span in islice(_matches(text, folded, *pattern), MAX_MATCHES)]
         position = 0
-        for span in sorted(found, key=lambda span: (span.start, -span.end)):
+        for span in sorted(self.every_span(text), key=lambda span: (span.start, -span.end)):
             if span.start >= position:
                 kept.append(span)
                 position = span.end
@@ -77,6 +85,12 @@ def _with_any_marks(word: str) -> str:
     if word.isascii():
         return re.escape(word)
     return "".join(f"{re.escape(letter)}[{tokenizing.OPTIONAL_MARKS}]*" for letter in word)
+
+
+def _stem_pattern(word: str) -> str:
+    stem = _with_any_marks(_fold(_stem(word)))
+    # "move" is also the stem of "moving".
+    return f"{stem[:-1]}(?:e|(?=ing))" if len(stem) > 3 and stem.endswith("e") else stem
 
 
 def _stem(word: str) -> str:

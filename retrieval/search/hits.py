@@ -8,13 +8,17 @@ from django.db.models.expressions import RawSQL
 from conversations.models import Event, Thread, addresses
 from conversations.models.fields import among
 from retrieval.search import note_passages
+from retrieval.search.excerpts import choosing, sources
+from retrieval.search.excerpts.excerpt import Excerpt
 from retrieval.search.matching import Matches
 from retrieval.search.ranking import Scored
+from retrieval.search.request import SearchRequest
 from retrieval.search.results import Hit, ThreadResult
 
 STRONG_SHARE = 0.7  # of the score of a thread's best passage
 HITS_PER_THREAD = 3
-# Some events, and the first reply to each of those that is a prompt.
+PLAIN_HITS_BESIDE_EXCERPTS = 2  # for a thread that has no excerpt, on a page where others have
+# Some events, and the first reply to each of some prompts.
 WITH_REPLIES = f"""
     SELECT value FROM json_each(%s) UNION ALL SELECT (
         SELECT min(id) FROM conversations_event
@@ -27,39 +31,105 @@ class Pick(NamedTuple):
     is_later: bool
 
 
-def results(keys: list[int], matches: Matches, sort: str) -> list[ThreadResult]:
+def results(keys: list[int], matches: Matches, request: SearchRequest) -> list[ThreadResult]:
     threads = {thread.pk: thread for thread in Thread.objects.filter(pk__in=among(keys))}
     thread_keys = matches.scored.threads
+    found = {}
     picks = {}
-    counts = {}
     for key in keys:
         start, stop = np.searchsorted(thread_keys, [key, key + 1])
         scored = matches.scored[start:stop]
-        picks[key] = _pick(scored, sort)
         title = addresses.event(key, addresses.TITLE_POSITION)
-        counts[key] = len(set(addresses.event_of(scored.passages).tolist()) - {title})
+        count = len(set(addresses.event_of(scored.passages).tolist()) - {title})
+        found[key] = ThreadResult(threads[key], round(float(matches.threads[key]), 4), matches=count)
+        picks[key] = _pick(scored, request.sort)
+    if keys and _wants_excerpts(request):
+        _add_excerpts(found, picks, matches, request)
+        picks = {key: _still_wanted(picks[key], found[key]) for key in keys}
+    _add_picks(found, picks)
+    return list(found.values())
+
+
+def _wants_excerpts(request: SearchRequest) -> bool:
+    """Whoever asks for exact text, for dates or for context wants to see the match itself."""
+    is_exact = request.match == "substring" or request.startswith or any(mark in request.query for mark in '"“')
+    wants_context = request.context_lines or request.context_events
+    return request.sort == "relevance" and request.output in ("text", "json") and not (is_exact or wants_context)
+
+
+def _add_excerpts(
+    found: dict[int, ThreadResult], picks: dict[int, list[Pick]], matches: Matches, request: SearchRequest
+) -> None:
+    scored = matches.scored[np.isin(matches.scored.threads, list(found))]
+    scored = scored[addresses.position_of(addresses.event_of(scored.passages)) != addresses.TITLE_POSITION]
+    if not len(scored.passages):
+        return
+    room = request.budget
+    leading_picks = [pick.passage for pick in next(iter(picks.values()))]
+    is_read = np.isin(scored.passages, leading_picks)
+    is_read[choosing.best_passages(scored, matches, room)] = True
+    is_narrowed = request.content_type or request.exclude_content_type or request.tool_name or request.until
+    read = {source.event.pk: source for source in sources.read(scored[is_read], with_conclusions=not is_narrowed)}
+    ranked = choosing.scored_excerpts(list(read.values()), matches)
+    latest = {addresses.event_of(pick.passage) for chosen in picks.values() for pick in chosen if pick.is_later}
+    for key, excerpts in choosing.choose(ranked, room).items():
+        source = read[key]
+        hit = Hit(source.event, is_later=key in latest, excerpts=excerpts, turn_coverage=source.best_of_turn.coverage)
+        result = found[source.event.thread_id]
+        if source.passages:
+            hit.piece = max(source.passages, key=lambda passage: passage.score).piece
+            _add_match(hit, ranked)
+            result.hits.append(hit)
+        else:
+            result.conclusions.append(hit)
+
+
+def _add_match(hit: Hit, ranked: list[Excerpt]) -> None:
+    """A hit shows why it is one, though its best excerpts may have none of the query's words."""
+    if not any(excerpt.coverage for excerpt in hit.excerpts):
+        matching = [excerpt for excerpt in ranked if excerpt.event is hit.event and excerpt.coverage]
+        if matching:
+            hit.excerpts.append(max(matching, key=lambda excerpt: excerpt.coverage))
+
+
+def _still_wanted(picks: list[Pick], result: ThreadResult) -> list[Pick]:
+    """Keeps the picks that add to a thread's excerpts: its notes, its best match and its latest strong one."""
+    if not result.hits:
+        return picks[:PLAIN_HITS_BESIDE_EXCERPTS]
+    shown = {hit.event.pk for hit in result.hits}
+    return [
+        pick
+        for pick in picks
+        if addresses.event_of(pick.passage) not in shown
+        and (pick == picks[0] or pick.is_later or addresses.kind_of(pick.passage) == addresses.KIND_CODES["note"])
+    ]
+
+
+def _add_picks(found: dict[int, ThreadResult], picks: dict[int, list[Pick]]) -> None:
+    """Makes a hit of each pick, and gives a first hit that is a prompt its reply."""
     wanted = [_event_for(pick.passage) for chosen in picks.values() for pick in chosen]
     firsts = [_event_for(chosen[0].passage) for chosen in picks.values() if chosen]
+    firsts += [result.hits[0].event.pk for result in found.values() if result.hits]
     rows = Event.objects.filter(pk__in=RawSQL(WITH_REPLIES, [str(wanted), str(firsts)]))
     events = {event.pk: event for event in rows.order_by("pk")}
-    found = []
-    for key in keys:
-        hits = [
+    for key, result in found.items():
+        picked = [
             Hit(
                 event,
                 piece=addresses.piece_of(passage),
                 is_title=event.pk != addresses.event_of(passage),
                 is_later=is_later,
-                note=note_passages.text_at(threads[key], passage),
+                note=note_passages.text_at(result.thread, passage),
             )
             for passage, is_later in picks[key]
             if (event := events.get(_event_for(passage)))
         ]
-        if hits and hits[0].event.opens_turn and not hits[0].is_title:
-            later = (event for event in events.values() if event.thread_id == key and event.pk > hits[0].event.pk)
-            hits[0].reply = next((event for event in later if event.kind == "assistant"), None)
-        found.append(ThreadResult(threads[key], round(float(matches.threads[key]), 4), hits, counts[key]))
-    return found
+        leads_with_note = picked and picked[0].note and not picked[0].is_later
+        result.hits = [*picked, *result.hits] if leads_with_note else [*result.hits, *picked]
+        if result.hits and result.hits[0].event.opens_turn and not result.hits[0].is_title:
+            first = result.hits[0]
+            later = (event for event in events.values() if event.thread_id == key and event.pk > first.event.pk)
+            first.reply = next((event for event in later if event.kind == "assistant"), None)
 
 
 def _event_for(passage: int) -> int:

@@ -1,8 +1,10 @@
 """What a search finds, before it is shown."""
 
+import math
 from dataclasses import dataclass, field
 
 from conversations.models import Event, Thread
+from retrieval.search.excerpts.excerpt import Excerpt
 from retrieval.search.highlights import Highlighter
 
 
@@ -15,6 +17,8 @@ class Hit:
     note: str = ""  # what matched, if it is in the thread's annotations. `is_title` is then true as well.
     reply: Event | None = None
     context: list[Event] = field(default_factory=list)
+    excerpts: list[Excerpt] = field(default_factory=list)  # best first. Without any, the match itself is shown.
+    turn_coverage: float = 0.0  # with excerpts: the share of the query that the best passage of its turn has
 
     @property
     def outside(self) -> str:
@@ -31,6 +35,18 @@ class ThreadResult:
     hits: list[Hit] = field(default_factory=list)
     matches: int = 0  # events
     note: str = ""  # why the code index lists the thread
+    conclusions: list[Hit] = field(default_factory=list)  # last replies that are no hits, of turns that have one
+
+    @property
+    def shown(self) -> list[Hit]:
+        """Its hits and conclusions: the notes, then those with excerpts from the best down, then the rest."""
+        return sorted([*self.hits, *self.conclusions], key=_precedence)
+
+
+def _precedence(hit: Hit) -> float:
+    if hit.note:
+        return -math.inf
+    return -hit.excerpts[0].score if hit.excerpts else math.inf
 
 
 @dataclass
@@ -39,5 +55,6 @@ class ResultPage:
     total: int = 0  # threads, on all pages
     matches: int = 0  # events, on all pages
     notices: list[str] = field(default_factory=list)
+    parents: list[Thread] = field(default_factory=list)  # of the sub-agents among the results
     highlight: Highlighter | None = None
     is_partial: bool = False  # More threads than `total` hold a common word of the query.

@@ -13,7 +13,7 @@ from conversations.lib import options
 from conversations.models import Thread
 from retrieval import markup
 from retrieval.reading.text import speaker
-from retrieval.search import answer
+from retrieval.search import answer, families
 from retrieval.search.forms import SearchFilterForm
 from retrieval.search.request import SearchRequest
 from retrieval.search.results import ResultPage, ThreadResult
@@ -51,7 +51,7 @@ def _page(request: HttpRequest, heading: str) -> HttpResponse:
         "heading": heading,
         "wanted": wanted,
         "page": page,
-        "results": [(result, _hits(page, result)) for result in page.results],
+        "results": [(entry, _hits(page, entry.result)) for entry in families.arranged(page)],
     }
     if wanted.page > 1:
         context["previous"] = _address(request, wanted.page - 1)
@@ -68,8 +68,9 @@ def _page(request: HttpRequest, heading: str) -> HttpResponse:
 
 def _hits(page: ResultPage, result: ThreadResult) -> list[DisplayedHit]:
     shown = []
-    for hit in result.hits[:HITS_PER_RESULT]:
-        line = answer.snippet_of(page, result, hit).line(SNIPPET_WIDTH)
+    with_excerpts = [hit for hit in result.shown if hit.excerpts or hit.note]
+    for hit in with_excerpts or result.hits[:HITS_PER_RESULT]:
+        line = answer.line_of(page, result, hit, SNIPPET_WIDTH)
         snippet = markup.marked(line, page.highlight)
         shown.append(DisplayedHit(hit.event.number, hit.outside or speaker(hit.event), snippet))
     return shown

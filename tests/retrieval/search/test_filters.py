@@ -145,7 +145,7 @@ def test_ten_long_hits_fit_the_budget(machine):
     machine.ingest()
     text = machine.run("search", "walrus").out
     assert len(text) < 3000
-    assert text.count("claude-code") == 10
+    assert text.count("(2026-03-01") == 10
     assert "[More: page=2]" in text
     assert "more did not fit: raise max_chars" in machine.run("search", "walrus", "--max-chars", 700).out
 

@@ -1,0 +1,1 @@
+"""The ways of sharing a budget of characters among a page's results."""
