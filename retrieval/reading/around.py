@@ -8,8 +8,8 @@ from functools import cached_property
 
 from django.db.models import Q
 
-from conversations.masking import masked
-from conversations.models import Event
+from conversations.masking import masked, masked_line
+from conversations.models import Call, Event, Outcome
 from retrieval.reading.display import DisplayedEvent
 from retrieval.reading.selection import CHAT, Turns
 from retrieval.search.query import split_words
@@ -17,6 +17,8 @@ from retrieval.search.query import split_words
 NEAREST_EVENTS = 150  # on each side of the hit. No more are read, however long its turn is.
 OPENING = 300  # characters, by which a message can be recognised
 MIN_USEFUL = 80  # characters of a message that is cut
+COMMAND_WIDTH = 160
+# The characters that the text adds to a message, to a message that is cut, and where events are left out.
 HEADING_COST = 45
 CUT_COST = 70
 GAP_COST = 32
@@ -41,9 +43,14 @@ class Excerpt:
 
     @cached_property
     def line(self) -> str:
+        """Sums up a tool call. That a file could be read goes without saying, but a command's outcome does not."""
         shown = DisplayedEvent(self.event)
-        failure = " (failed)" if self.event.failed else ""
-        return f"  e{self.event.number} {shown.name}{failure}: {shown.preview}"
+        call = _call_of(self.event)
+        if call is None:
+            return f"  e{self.event.number} {shown.name}: {shown.preview}"
+        summary = masked_line(call.command, COMMAND_WIDTH) if call.is_shell else shown.preview
+        outcome = f" ({call.outcome})" if call.is_shell or call.outcome != Outcome.WORKED else ""
+        return f"  e{self.event.number} {shown.name}{outcome}: {summary}"
 
     @property
     def cost(self) -> int:
@@ -132,7 +139,7 @@ class Surroundings:
         """Lists messages and calls by their distance from the hit. What followed it counts as nearer."""
         middle = bisect_left(self.keys, self.hit.pk)
         keys = self.keys[max(0, middle - NEAREST_EVENTS) : middle + NEAREST_EVENTS]
-        return sorted(Event.objects.filter(pk__in=keys).prefetch_related("thread"), key=self._distance)
+        return sorted(Event.objects.filter(pk__in=keys).prefetch_related("thread", "call"), key=self._distance)
 
     def _distance(self, event: Event) -> int:
         steps = event.pk - self.hit.pk
@@ -140,11 +147,13 @@ class Surroundings:
 
     def _other_half(self) -> Event | None:
         """Finds the output of a hit that is a call, or the call of one that is output."""
-        if self.hit.kind == "tool":
-            return Event.objects.filter(pk=self.hit.pk + 1, kind="tool_result").first()
-        if self.hit.kind == "tool_result":
-            return Event.objects.filter(pk=self.hit.pk - 1, kind="tool").first()
-        return None
+        if call := _call_of(self.hit):
+            outputs = call.outputs()
+            return outputs[-1] if outputs else None
+        call = Call.objects.filter(result=self.hit).first()
+        if call is None:
+            return None
+        return (call.continues or call).event
 
     def _show(self, event: Event, characters: int) -> None:
         room = self._room_for(event)
@@ -181,6 +190,11 @@ class Surroundings:
     def _keep(self, excerpt: Excerpt, room: int) -> None:
         self.shown[excerpt.event.pk] = excerpt
         self.room = room - excerpt.cost
+
+
+def _call_of(event: Event) -> Call | None:
+    """An event that its provider only later reclassified as a tool call has none."""
+    return getattr(event, "call", None)
 
 
 def _step(event: Event) -> tuple[Event, int]:

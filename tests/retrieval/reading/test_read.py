@@ -95,7 +95,8 @@ def test_a_hit_is_shown_however_long_its_context_is(machine):
 def test_a_hit_in_a_long_turn_comes_with_its_prompt_and_conclusion(machine):
     transcript = Claude().user("Why is the build slow?")
     for step in range(60):
-        transcript.reply(f"Looking at part {step}.").tool("Bash", {"command": f"make part{step}"}, f"built {step}")
+        transcript.reply(f"Looking at part {step}.")
+        transcript.tool("Bash", {"command": f"cd src\nmake part{step}"}, f"built {step}", failed=step == 32)
     transcript.reply("The cache was off.").user("Turn it on.").reply("It is on.").save(machine)
     machine.ingest()
     events = machine.json("read", "s1", "--mode", "full")["events"]
@@ -106,7 +107,9 @@ def test_a_hit_in_a_long_turn_comes_with_its_prompt_and_conclusion(machine):
     assert "← match]\nbuilt 30\n" in text
     assert "\nThe cache was off.\n" in text
     assert "\nTurn it on.\n" in text
-    assert re.search(r"  e\d+ Bash.*: make part31\n", text)
+    assert "\nmake part30\n" in text
+    assert " Bash (worked): cd src make part31\n" in text
+    assert " Bash (failed): cd src make part32\n" in text
     assert "built 31" not in text
     assert re.search(r"\[\d+ events left out\]", text)
     assert text.endswith("with tool output.]\n")
