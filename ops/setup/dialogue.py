@@ -12,6 +12,7 @@ from conversations.lib.errors import ArchiveError
 from conversations.masking import printable
 from ops.backups import destinations
 from ops.setup import clients, offers, setup_state, steps, survey
+from retrieval.semantic import settings
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,7 @@ class SetupDialogue:
 def _default_answers(given: Mapping[str, bool | None]) -> dict[offers.Offer, bool]:
     """A flag decides, or else the user's earlier choice, or else the answer is yes."""
     earlier = setup_state.load().choices
+    earlier[offers.MEANING] = settings.current().is_on  # The user may since have edited the setting.
     answers = {}
     for offer in offers.available():
         by_flag = given[offer.group]

@@ -11,6 +11,10 @@ from django.core.management import call_command
 from ops.setup import clients, files, managers, mcp_entries, service, setup_state
 from ops.setup.setup_state import Addition, SetupState
 from ops.setup.steps import SetupStep, attempt
+from retrieval.semantic import settings
+
+MEANING = "meaning"
+MEANING_QUESTION = "Search by meaning too (downloads a 23 MB model; about 2 minutes of CPU for 100 long conversations)"
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,10 @@ def available() -> list[Offer]:
         if client.reads_skills:
             question = f"Teach {client.title} when to search (adds {client.skill})"
             offers.append(Offer(f"skill:{client.name}", question, partial(_add_skill, client)))
+    # Whoever turned it off by hand is not asked again.
+    was_declined = setup_state.load().choices.get(MEANING) is False
+    if settings.current().is_on or was_declined:
+        offers.append(Offer(MEANING, MEANING_QUESTION, _make_vectors))
     return offers
 
 
@@ -47,6 +55,10 @@ def carry_out(answers: dict[Offer, bool], backup: Path | None) -> Iterator[Setup
     with setup_state.editing() as saved:
         saved.choices |= {offer.name: accepted for offer, accepted in answers.items()}
         saved.save()
+        for offer, accepted in answers.items():
+            # Before the service starts, since it would download the model at once.
+            if offer.name == MEANING and accepted != settings.current().is_on:
+                settings.switch(is_on=accepted)
         for offer, accepted in answers.items():
             if accepted:
                 yield attempt(offer.name, partial(offer.action, saved))
@@ -68,6 +80,13 @@ def _connect(client: clients.McpClient, saved: SetupState) -> str:
 def _add_skill(client: clients.McpClient, saved: SetupState) -> str:
     files.add(saved, client.skill, clients.SKILL.read_text("utf-8"), Addition("skill"))
     return f"{client.title} has the skill, in {client.skill}."
+
+
+def _make_vectors(saved: SetupState) -> str:
+    """It can take long, so it is left to whatever keeps the archive current, if anything does."""
+    if saved.paths("service") or (saved.paths("mcp") and clients_ingest(saved)):
+        return "Search by meaning is on. Its vectors are made in the background, for the newest conversations first."
+    return _run("embed")
 
 
 def _run(verb: str, *arguments: str) -> str:

@@ -1,6 +1,7 @@
 """Brings meaning into a search: passages near the query, and a cross-encoder's opinion of the best ones."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 from django.db.models import Q
@@ -20,7 +21,11 @@ FILTERED_SHORTLIST = 3000
 MAX_COMPARED_THREADS = 100  # Within so few, every vector is compared.
 NEAREST = 100
 RERANKED = 30
+SAMPLED = 100  # passages, to tell what share has vectors
+NEARLY_ALL = 0.9  # A live archive always has a few passages waiting.
 NAME = re.compile(r"\S*(?:[_./\\\d]|[a-z][A-Z])\S*")
+
+_checked_stores: set[Path] = set()
 
 
 def applies_to(query: Query, text: str) -> bool:
@@ -53,6 +58,21 @@ def nearest(text: str, in_scope: PassageFilter) -> tuple[Integers, Floats]:
     cutoff = highest[0] if len(highest) else 0
     near = np.flatnonzero((cosines > 0) & (cosines >= cutoff))
     return passages[near], cosines[near]
+
+
+def progress_notices() -> list[str]:
+    """Says that many vectors are still to be made, but only to a process's first search."""
+    model = settings.current().model
+    if (path := vectors.path_of(model)) in _checked_stores:
+        return []
+    _checked_stores.add(path)
+    # Digests are hashes, so the lowest are a fair sample.
+    sample = list(Passage.objects.order_by("digest").values_list("digest", flat=True).distinct()[:SAMPLED])
+    with vectors.opened(model) as store:
+        held = store.count_of(sample)
+    if held >= NEARLY_ALL * len(sample):
+        return []
+    return [f"Search by meaning covers about {held / len(sample):.0%} of the archive so far. Keywords cover all of it."]
 
 
 def rerank(text: str, scored: Scored, threads: Floats) -> None:

@@ -93,8 +93,10 @@ class Matcher:
         evidence, is_partial = self._evidence(query, may_prune=may_prune)
         must_hold = [self.lists.whole(term) for terms in query.required for term in terms if term.is_quoted]
         near = None
-        with _unless_model_fails(notices):
-            near = by_meaning.nearest(text, self.in_scope) if text else None
+        if text:
+            with _unless_model_fails(notices):
+                near = by_meaning.nearest(text, self.in_scope)
+                notices += by_meaning.progress_notices()
         matches = self._ranked(evidence, highlights.Words(query.terms), must_hold, near)
         if text and settings.current().reranker:
             with _unless_model_fails(notices):

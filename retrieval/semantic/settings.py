@@ -14,6 +14,11 @@ class Settings:
     reranker: str
 
 
+def switch(*, is_on: bool) -> None:
+    """Saves the choice, which every process that makes vectors obeys."""
+    config.put("semantic", "enabled", lambda: is_on)
+
+
 def current() -> Settings:
     return Settings(
         is_on=config.text("semantic", "enabled", "THREADARK_SEMANTIC").lower() not in ("off", "false", "0", "no"),

@@ -55,6 +55,11 @@ class VectorStore:
         """Returns the hashes of the texts that have a vector, in order."""
         return integers(self.connection.execute("SELECT CAST(group_concat(digest) AS BLOB) FROM sketch").fetchone()[0])
 
+    def count_of(self, digests: list[int]) -> int:
+        """Counts those of the texts that have a vector."""
+        query = "SELECT count(*) FROM sketch WHERE digest IN (SELECT value FROM json_each(?))"
+        return int(self.connection.execute(query, [str(digests)]).fetchone()[0])
+
     def add(self, digests: Sequence[int], vectors: Vectors) -> None:
         with self.connection:
             for table, pack in (("vector", _int8), ("sketch", _bits)):

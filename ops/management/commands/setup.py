@@ -8,11 +8,17 @@ from conversations.lib.errors import UsageError
 from ops.setup import steps
 from ops.setup.dialogue import SetupDialogue
 
-GROUPS = {"import": "the import", "service": "the service", "mcp": "MCP wiring", "skill": "the skill file"}
+GROUPS = {
+    "import": "the import",
+    "service": "the service",
+    "mcp": "MCP wiring",
+    "skill": "the skill file",
+    "meaning": "search by meaning",
+}
 
 
 class Command(Verb):
-    help = "Show what there is to archive, then offer the import, the service, a backup and MCP wiring."
+    help = "Show what there is to archive. Offer the import, a service, MCP wiring, search by meaning and a backup."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--yes", action="store_true", help="take the defaults: your earlier choices, or else yes")

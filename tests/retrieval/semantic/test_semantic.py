@@ -51,6 +51,25 @@ def test_vectors_are_made_once_and_outlive_the_index(embedded):
     assert embedded.json("status")["semantic"].items() >= {"active": True, "embedded": 5, "pending": 0}.items()
 
 
+def test_only_the_first_search_says_that_vectors_are_missing(archive, model):
+    archive.run("embed")
+    Claude("more").chat("Something quite new.").save(archive)
+    archive.ingest()
+    notice = "Search by meaning covers about 80% of the archive so far. Keywords cover all of it."
+    assert archive.search("sourdough loaf")["notices"] == [notice]
+    assert archive.search("sourdough loaf")["notices"] == []
+
+
+def test_setup_offers_meaning_and_a_refusal_holds_until_it_is_taken_back(archive, model):
+    only_meaning = ("setup", "--yes", "--no-service", "--no-mcp", "--no-skill")
+    assert "23 MB" in archive.run("setup").out
+    archive.run(*only_meaning, "--no-meaning")
+    archive.run(*only_meaning)
+    assert archive.json("embed")["new"] == 0
+    archive.run(*only_meaning, "--meaning")
+    assert archive.found(PARAPHRASE) == ["car"]
+
+
 def test_an_interrupted_embed_keeps_the_newest_and_resumes(embedded, monkeypatch):
     next(embedded.archive.glob("vectors/*.db")).unlink()
     real = encoders.OnnxEncoder.passages
