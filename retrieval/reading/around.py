@@ -153,7 +153,7 @@ class Surroundings:
         call = Call.objects.filter(result=self.hit).first()
         if call is None:
             return None
-        return (call.continues or call).event
+        return Event.objects.get(pk=call.continues_id or call.pk)
 
     def _show(self, event: Event, characters: int) -> None:
         room = self._room_for(event)
