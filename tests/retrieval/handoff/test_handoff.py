@@ -14,6 +14,7 @@ def todo_list(**states):
 @pytest.fixture
 def archive(machine):
     thread = Claude().chat("hi", "Hello.", f"Move checkout to the new tax service, with {SECRET}", "On it.")
+    thread.raw(type="custom-title", customTitle="Tax", sessionId="s1")
     thread.tool("TodoWrite", todo_list(Client="in_progress", Retries="pending", Abandoned="pending"))
     thread.tool("Edit", {"file_path": "/srv/shop/tax.py", "old_string": "a", "new_string": "b"})
     thread.tool("Edit", {"file_path": "/srv/shop/refused.py"}, failed=True).tool("Read", {"file_path": "seen.py"})
@@ -27,7 +28,7 @@ def archive(machine):
 def test_the_packet_has_what_it_takes_to_carry_on(archive):
     packet = archive.run("handoff", "s1").out
     parts = dict(section.split("\n", 1) for section in re.split(r"\n\n## ", re.sub(r" \(e\d+\)", "", packet)))
-    assert "project /srv/shop · branch main" in parts["# Handoff: Move checkout to the new tax service, with [masked]"]
+    assert "project /srv/shop · branch main" in parts["# Handoff: Tax"]
     assert parts["Goal"] == "> Move checkout to the new tax service, with [masked]"
     assert parts["Notes, newest first"] == "From the user:\n> Finance wants it by March."
     assert parts["Latest state"].startswith("> The client is done.")
@@ -43,7 +44,7 @@ def test_the_packet_has_what_it_takes_to_carry_on(archive):
 def test_the_budget_is_hard_and_the_goal_goes_last(archive, budget):
     packet = archive.run("handoff", "s1", "--max-chars", budget).out
     assert len(packet) <= budget
-    assert ("> Move checkout" in packet) == (budget >= 200)
+    assert ("Move checkout" in packet) == (budget >= 200)
 
 
 def test_each_harnesss_to_do_list_is_read(machine):
