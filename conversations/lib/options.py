@@ -27,6 +27,7 @@ class Option:
     aliases: Mapping[object, str] = dataclasses.field(default_factory=dict)  # other spellings of a choice
     minimum: int = 0
     maximum: int = MAX_INTEGER
+    max_characters: int = MAX_CHARACTERS
     is_list: bool = False  # A comma list, which becomes a tuple.
     is_stored: bool = False  # It is passed on untouched, for whatever stores it to take or refuse.
     text_only: bool = False  # It shapes only the text, so the API does not list it.
@@ -93,8 +94,7 @@ class Option:
             raise UsageError(f"{name} must be a string.")
         if self.is_stored:
             return str(value)
-        if len(str(value)) > MAX_CHARACTERS:
-            raise UsageError(f"{name} is longer than the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
+        check_length(name, str(value), self.max_characters)
         return str(value).encode(errors="replace").decode().replace("\0", " ")
 
     def _choice(self, name: str, value: str) -> str:
@@ -113,6 +113,11 @@ class Option:
         if number > self.maximum:
             raise UsageError(f"{name} must be at most {self.maximum}.")
         return number
+
+
+def check_length(name: str, text: str, limit: int = MAX_CHARACTERS) -> None:
+    if len(text) > limit:
+        raise UsageError(f"{name} is longer than the limit of {limit:,} characters. Shorten it.")
 
 
 def option(default: Any, kind: type, help: str, **details: Any) -> Any:

@@ -41,8 +41,8 @@ def unpack(value: str | bytes) -> str:
 class PackedTextField(TextField):
     """Text that is stored compressed when it is long. SQL cannot look inside it."""
 
-    def from_db_value(self, value: str | bytes, *_: object) -> str:
-        return unpack(value)
+    def from_db_value(self, value: str | bytes | None, *_: object) -> str | None:
+        return None if value is None else unpack(value)  # An outer join gives nulls.
 
     def get_prep_value(self, value: Any) -> Any:
         return pack(value)

@@ -9,6 +9,7 @@ from conversations import models
 from conversations import provider as api
 from conversations.models import Outcome
 from conversations.models.fields import pack
+from ingest.extract import failures
 from ingest.projection import bulk
 from ingest.projection.batch import Batch
 
@@ -31,6 +32,7 @@ class OpenCall(NamedTuple):
     began: float | None  # a timestamp
     is_edit: bool  # whether it changes files unless it fails
     process: str  # that it waits for, if an earlier call started one
+    hides_exit_code: bool = False
 
 
 @dataclass
@@ -59,7 +61,8 @@ class CallWriter:
         # A shell command that fails may well have changed files first.
         changes_files = any(touch.operation in models.CHANGES for touch in event.touches)
         is_edit = changes_files and not event.text.startswith(("command:", "cmd:"))
-        call = OpenCall(address, event.tool, event.label, _timestamp(event), is_edit, event.process)
+        hides_exit_code = failures.hides_exit_code(event.command)
+        call = OpenCall(address, event.tool, event.label, _timestamp(event), is_edit, event.process, hides_exit_code)
         _remember(self.unanswered, _call_id(event), call)
         continued = self.running.get(event.process)
         row = bulk.CallRow(
@@ -97,7 +100,8 @@ class CallWriter:
             self._end(first_call, event, None)
 
     def _end(self, call: OpenCall, result: api.Event, result_address: int | None) -> None:
-        outcome = Outcome.FAILED if result.failed else Outcome.WORKED
+        has_failed = result.failed or (call.hides_exit_code and failures.reports_failure(result.text))
+        outcome = Outcome.FAILED if has_failed else Outcome.WORKED
         self.batch.add_ending(bulk.Ending(call.address, result_address, outcome.value, _duration_ms(call, result)))
 
 

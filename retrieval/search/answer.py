@@ -9,6 +9,8 @@ from conversations.models import Event
 from retrieval import threads
 from retrieval.reading.answer import EventFacts
 from retrieval.search import engine, families
+from retrieval.search.commands.errors import EarlierError
+from retrieval.search.commands.runs import CommandRun
 from retrieval.search.excerpts.excerpt import joined
 from retrieval.search.request import SearchRequest
 from retrieval.search.results import Hit, ResultPage, ThreadResult
@@ -45,6 +47,8 @@ class SearchAnswer(Answer):
     more: bool
     total: int
     notices: list[str]
+    runs: list[CommandRun] | None = omitted_if_none()
+    earlier_error: EarlierError | None = omitted_if_none()
 
 
 def find(request: SearchRequest) -> ResultPage:
@@ -69,7 +73,7 @@ def of(request: SearchRequest, page: ResultPage) -> SearchAnswer:
         for result in page.results
     ]
     more = page.total > request.page * request.limit
-    return SearchAnswer(results, request.page, more, page.total, page.notices)
+    return SearchAnswer(results, request.page, more, page.total, page.notices, page.runs or None, page.earlier_error)
 
 
 def _hit_facts(page: ResultPage, result: ThreadResult, hit: Hit, context_lines: int) -> HitFacts:

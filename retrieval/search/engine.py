@@ -11,6 +11,7 @@ from conversations.models import Event, Thread, addresses
 from retrieval import threads
 from retrieval.search import browsing, hits, query, thread_table
 from retrieval.search.arrays import Integers
+from retrieval.search.commands import choosing, pasted
 from retrieval.search.highlights import Highlighter
 from retrieval.search.matching import Matcher, Matches
 from retrieval.search.neighbours import Neighbours
@@ -25,7 +26,9 @@ ID_SHAPED = re.compile(r"\b[a-z2-7]{13}\b|(?=[\w-]*\d)[\w-]{8,}")
 def search(request: SearchRequest) -> ResultPage:
     """Runs a search. The caller holds `index.reading`."""
     neighbours = Neighbours.parse(request.context_events)
+    request, earlier_error = pasted.recognise(request)
     page = _search(request)
+    page.earlier_error = earlier_error
     if not page.total:
         page.notices += _what_would_help(request)
     for source in thread_table.current().degraded:
@@ -65,7 +68,7 @@ def _search(request: SearchRequest, *, only_count: bool = False) -> ResultPage:
         return ResultPage(notices=["The query has no words. To find symbols, use match=substring."])
     else:
         excluded = matcher.threads_holding(parsed.excluded).tolist() if parsed.excluded else []
-        return browsing.list_threads(scope, excluded)
+        return replace(browsing.list_threads(scope, excluded), runs=choosing.latest(scope))
     if request.match == "token":
         _promote_threads_named_by_id(request.query, matcher, matches)
     order = _order(request, matcher, matches)
@@ -77,6 +80,7 @@ def _search(request: SearchRequest, *, only_count: bool = False) -> ResultPage:
     start = (request.page - 1) * request.limit
     shown = order[start:][: request.limit].tolist()
     page.results = hits.results(shown, matches, request)
+    page.runs = choosing.for_query(scope, matches)
     page.notices += _quality_notices(matches, order)
     page.is_partial = matches.is_partial
     if page.is_partial and request.page * request.limit >= page.total:

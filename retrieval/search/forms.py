@@ -27,6 +27,8 @@ class SearchFilterForm(forms.Form):
     content_type = SuggestedChoiceField("Kind", *(kind for kind in CONTENT_TYPES if kind != "all"))
     agents = SuggestedChoiceField("Sub-agents", "exclude", "only", unset="include")
     starred = SuggestedChoiceField("Starred", "true")
+    commands = SuggestedChoiceField("Commands only", "true", unset="false")
+    failed = SuggestedChoiceField("Failures only", "true", unset="false")
     sort = SuggestedChoiceField("Order", "newest", "oldest", unset="relevance")
     match = SuggestedChoiceField("Match", "substring", unset="words")
     project = text_field("Project", "name or directory")

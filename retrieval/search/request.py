@@ -6,6 +6,7 @@ from conversations.provider import Kind, Operation
 
 CONTENT_TYPES = (*get_args(Kind), "title", "note", "all")
 CHARACTERS_PER_THREAD = 299
+MAX_PASTED_CHARACTERS = 100_000  # Only an error may be so long: any other query has the usual limit.
 Names = tuple[str, ...]
 
 
@@ -18,10 +19,11 @@ class SearchRequest:
     query: str = option(
         "",
         str,
-        'Words, a question or an identifier. "A phrase" is required; OR, a|b, AND, NOT and prefix* work. '
-        "Empty lists recent threads",
+        'Words, a question, an identifier or a pasted error. "A phrase" is required; '
+        "OR, a|b, AND, NOT and prefix* work. Empty lists recent threads",
         positional=True,
         is_words=True,
+        max_characters=MAX_PASTED_CHARACTERS,
     )
     limit: int = option(10, int, "threads on a page", minimum=1, maximum=1000)
     page: int = option(1, int, "which page", minimum=1)
@@ -51,6 +53,8 @@ class SearchRequest:
     context_events: str = option("", str, "neighbouring events to show: N, before:after or before:after:kinds")
     max_chars: int = option(0, int, "hard limit on the text (default 3,000 for ten threads)", text_only=True)
     output: str = option("text", str, "the answer's form", choices=("text", "json", "count", "linkable"))
+    commands: bool = option(False, bool, "only shell commands and their output")
+    failed: bool = option(False, bool, "only tool calls that failed, and their output")
 
     @property
     def budget(self) -> int:

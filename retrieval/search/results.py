@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field
 
 from conversations.models import Event, Thread
+from retrieval.search.commands.errors import EarlierError
+from retrieval.search.commands.runs import CommandRun
 from retrieval.search.excerpts.excerpt import Excerpt
 from retrieval.search.highlights import Highlighter
 
@@ -56,5 +58,7 @@ class ResultPage:
     matches: int = 0  # events, on all pages
     notices: list[str] = field(default_factory=list)
     parents: list[Thread] = field(default_factory=list)  # of the sub-agents among the results
+    runs: list[CommandRun] = field(default_factory=list)  # if the request asks for commands
+    earlier_error: EarlierError | None = None  # if the query is a pasted error
     highlight: Highlighter | None = None
     is_partial: bool = False  # More threads than `total` hold a common word of the query.

@@ -16,6 +16,7 @@ from retrieval import threads
 from retrieval.notes import annotations
 from retrieval.search import code, times
 from retrieval.search.arrays import Flags, Integers
+from retrieval.search.commands import filters
 from retrieval.search.request import SearchRequest
 from retrieval.search.thread_table import ThreadTable
 
@@ -40,6 +41,8 @@ FILTERS = (
     "commit",
     "pr",
     "starred",
+    "commands",
+    "failed",
 )
 SEARCHED = frozenset(addresses.KINDS) - {"echo"}
 
@@ -63,6 +66,8 @@ class Scope:
             self.event_filter &= Q(at__lt=self.until) | Q(at=None)
         if name := request.tool_name:
             self.event_filter &= Q(tool__iexact=name) | Q(tool__iendswith=f"__{name}")
+        if request.commands or request.failed:
+            self.event_filter &= filters.events(request)
         for condition in _thread_conditions(request):
             self.thread_filter &= condition
         self.listing = code.listing(request)
@@ -78,6 +83,8 @@ class Scope:
         if request.tool_name:
             # Calls to this archive are searched only by someone who names a tool.
             kinds = kinds & {"tool", "tool_result"} | {"echo"}
+        if request.commands or request.failed:
+            kinds &= {"tool", "tool_result"}
         excluded = addresses.KINDS if "all" in request.exclude_content_type else request.exclude_content_type
         return kinds - set(excluded)
 
@@ -140,7 +147,8 @@ class PassageFilter:
         return passages.compress(passing | np.isin(events, found))
 
     def _has_only_times(self) -> bool:
-        return not (self.scope.request.tool_name or self.scope.request.startswith)
+        request = self.scope.request
+        return not (request.tool_name or request.startswith or request.commands or request.failed)
 
     def _is_wholly_in_time(self, thread: Integers) -> Flags:
         """Spares looking at the events of most threads."""

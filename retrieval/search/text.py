@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 
 from retrieval.search import highlights
 from retrieval.search.answer import find, snippet_of
+from retrieval.search.commands import text as commands_text
 from retrieval.search.layouts.by_excerpts import ExcerptLayout
 from retrieval.search.layouts.even import EvenLayout
 from retrieval.search.request import SearchRequest
@@ -18,12 +20,17 @@ def search(request: SearchRequest, mark: Callable[[str], str] | None = None) -> 
     page = find(request)
     if request.output == "linkable":
         return _links(page)
+    if page.runs and not request.query.strip():
+        return commands_text.listing(request, page)
+    opening = commands_text.opening(request, page)
+    if opening:
+        request = replace(request, max_chars=request.budget - len(opening))
     has_excerpts = any(hit.excerpts for result in page.results for hit in result.shown)
     layout = ExcerptLayout if has_excerpts else EvenLayout
     text = layout(request, page).render()[: request.budget - 1]
     if not mark:
-        return text
-    return "\n".join(_marked(line, page, mark) for line in text.split("\n"))
+        return opening + text
+    return opening + "\n".join(_marked(line, page, mark) for line in text.split("\n"))
 
 
 def _links(page: ResultPage) -> str:

@@ -1,0 +1,81 @@
+"""Chooses the runs to show above a search's threads."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+
+from conversations.models import Call, Event, addresses
+from conversations.models.fields import among
+from retrieval.search.commands import filters, runs, steps
+from retrieval.search.commands.runs import CommandRun
+from retrieval.search.matching import Matches
+from retrieval.search.scope import Scope
+
+ASKS_FOR_COMMAND = re.compile(
+    r"\b(?:commands?|cmd|run|ran|invoked?|invocation|launch(?:ed)?|execute[d]?|install(?:ed)?|terminal|one-liner|"
+    r"how (?:did|do|can|to))\b",
+    re.IGNORECASE,
+)
+MAX_CANDIDATES = 300  # passages
+MAX_RUNS = 3
+MIN_COVERAGE = 0.3  # of the query, by the run and the events around it
+CLOSE_SHARE = 0.6  # of the best run's score
+OUTPUT_WEIGHT = 0.6  # what a match in a command's output is worth, beside one in the command
+TYPICAL_CHARACTERS = 300  # A longer command holds many words by chance, in a script or a commit message.
+
+
+def for_query(scope: Scope, matches: Matches) -> list[CommandRun]:
+    """The runs that fit best, if the request asks how something was run."""
+    request = scope.request
+    is_filtered = request.commands or request.failed
+    if request.page > 1 or request.output == "count" or not (is_filtered or ASKS_FOR_COMMAND.search(request.query)):
+        return []
+    event_scores = _event_scores(matches, 0 if is_filtered else MIN_COVERAGE)
+    keys = among(list(event_scores))
+    calls = Call.objects.filter(pk__in=keys) | Call.objects.filter(result__in=keys)
+    identical = defaultdict(list)
+    scores: dict[object, float] = defaultdict(float)
+    for call in calls.filter(continues=None).select_related("event"):
+        if is_filtered or steps.of(call.command):
+            identity = runs.identity(call)
+            identical[identity].append(call)
+            scores[identity] = max(scores[identity], _score(call, event_scores))
+    best = sorted(identical, key=scores.__getitem__, reverse=True)[:MAX_RUNS]
+    close = [identity for identity in best if scores[identity] >= CLOSE_SHARE * scores[best[0]]]
+    return [runs.describe(runs.best_of(identical[identity])) for identity in close]
+
+
+def latest(scope: Scope) -> list[CommandRun]:
+    """One page of the calls that the filters keep. A command is listed once for each outcome that it has had."""
+    request = scope.request
+    if not (request.commands or request.failed) or request.query.strip() or request.output == "count":
+        return []
+    events = Event.objects.filter(scope.event_filter, thread__in=scope.threads(), inherited=False)
+    calls = filters.calls(request).filter(event__in=events)
+    order = ("event__at", "pk") if request.sort == "oldest" else ("-event__at", "-pk")
+    distinct: dict[object, Call] = {}
+    for call in calls.order_by(*order).iterator(chunk_size=100):
+        distinct.setdefault((runs.identity(call), call.outcome), call)
+        if len(distinct) == request.page * request.limit:
+            break
+    start = (request.page - 1) * request.limit
+    return [runs.describe(call) for call in list(distinct.values())[start:]]
+
+
+def _event_scores(matches: Matches, min_coverage: float) -> dict[int, float]:
+    """Scores calls and results by their best passage, and by how well their thread matches."""
+    scored = matches.scored
+    kinds = [addresses.KIND_CODES["tool"], addresses.KIND_CODES["tool_result"]]
+    is_traffic = np.isin(addresses.kind_of(scored.passages), kinds)
+    scored = scored[is_traffic & (scored.coverage >= min_coverage) & (matches.threads[scored.threads] > 0)]
+    scores = scored.scores * matches.threads[scored.threads]
+    rising = np.argsort(scores, kind="stable")[-MAX_CANDIDATES:]
+    return dict(zip(addresses.event_of(scored.passages[rising]).tolist(), scores[rising].tolist(), strict=True))
+
+
+def _score(call: Call, event_scores: dict[int, float]) -> float:
+    by_command = event_scores.get(call.pk, 0)
+    by_output = OUTPUT_WEIGHT * event_scores.get(call.result_id or 0, 0)
+    wordiness = max(1, len(call.command) / TYPICAL_CHARACTERS)
+    return float(max(by_command, by_output) / wordiness**0.5)

@@ -1,0 +1,68 @@
+"""A call as it is shown. Its text is masked."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from conversations.masking import masked, masked_line
+from conversations.models import Call, Outcome
+from retrieval import threads
+from retrieval.search.commands import signatures, steps
+
+LINE_WIDTH = 200
+MAX_SCANNED_CHARACTERS = 20_000
+
+
+@dataclass(frozen=True)
+class CommandRun:
+    thread_id: str
+    event: int
+    at: str | None
+    tool: str
+    command: str  # whole; empty if the tool is no shell
+    path: str  # the first that it named, if the tool is no shell
+    directory: str
+    outcome: str
+    duration_ms: int | None
+    error: str | None  # the first line that complains, if it failed
+
+
+def describe(call: Call) -> CommandRun:
+    event = call.event
+    touch = None if call.is_shell else event.touches.order_by("pk").first()
+    return CommandRun(
+        thread_id=event.thread.uid,
+        event=event.number,
+        at=threads.iso(event.at),
+        tool=masked_line(event.tool, LINE_WIDTH),
+        command=masked(call.command),
+        path=masked_line(touch.path, LINE_WIDTH) if touch else "",
+        directory=masked_line(call.directory, LINE_WIDTH),
+        outcome=call.outcome,
+        duration_ms=call.duration_ms,
+        error=_first_complaint(call) if call.outcome == Outcome.FAILED else None,
+    )
+
+
+def identity(call: Call) -> tuple[str, str] | int:
+    """Is equal for the runs of one command in one directory."""
+    return (steps.essence(call.command), call.directory) if call.is_shell else call.pk
+
+
+def best_of(calls: Iterable[Call]) -> Call:
+    """The latest run that worked, or else the latest."""
+
+    def merit(call: Call) -> tuple[bool, float, int]:
+        return call.outcome == Outcome.WORKED, timestamp(call), call.pk
+
+    return max(calls, key=merit)
+
+
+def timestamp(call: Call) -> float:
+    return call.event.at.timestamp() if call.event.at else 0
+
+
+def _first_complaint(call: Call) -> str | None:
+    # Masked before it is cut into lines, since a secret may span several.
+    output = "\n".join(masked(event.text, 0, MAX_SCANNED_CHARACTERS) for event in call.outputs())
+    lines = signatures.lines_of(output)
+    return masked_line(lines[0].text, LINE_WIDTH) if lines else None
