@@ -19,7 +19,7 @@ ASKS_FOR_COMMAND = re.compile(
 )
 MAX_CANDIDATES = 300  # passages
 MAX_RUNS = 3
-MIN_COVERAGE = 0.3  # of the query, by the run and the events around it
+MIN_COVERAGE = 0.6  # of the query by a run and the events around it, as a share of the most that anything covers
 CLOSE_SHARE = 0.6  # of the best run's score
 OUTPUT_WEIGHT = 0.6  # what a match in a command's output is worth, beside one in the command
 TYPICAL_CHARACTERS = 300  # A longer command holds many words by chance, in a script or a commit message.
@@ -31,7 +31,7 @@ def for_query(scope: Scope, matches: Matches) -> list[CommandRun]:
     is_filtered = request.commands or request.failed
     if request.page > 1 or request.output == "count" or not (is_filtered or ASKS_FOR_COMMAND.search(request.query)):
         return []
-    event_scores = _event_scores(matches, 0 if is_filtered else MIN_COVERAGE)
+    event_scores = _event_scores(matches, MIN_COVERAGE * matches.scored.coverage.max(initial=0))
     keys = among(list(event_scores))
     calls = Call.objects.filter(pk__in=keys) | Call.objects.filter(result__in=keys)
     identical = defaultdict(list)

@@ -25,6 +25,7 @@ MAX_CANDIDATES = 1000
 MAX_COMPARED = 20
 MAX_FOLLOWED = 5
 TELLING_WORDS = 6  # An error with fewer could come from anywhere.
+RARE = 3  # outputs. A line that none has weighs little more than one that so few have.
 AS_GOOD = 0.95  # of the best confidence
 
 
@@ -48,17 +49,20 @@ def find_earlier(error: str, within: QuerySet[Event] | None = None) -> EarlierEr
     The caller holds `index.reading`. `within` limits the outputs that count, say to a project or to the past.
     """
     wanted = telling_lines(error)
-    outputs = _candidates(wanted, Event.objects.all() if within is None else within)
-    found = [Occurrence(_confidence(wanted, output.text), call, output) for call, output in outputs]
+    holders = {line: _outputs_holding(line) for line in wanted}
+    # A line that many outputs have, such as a test runner's summary, does not tell one error from another.
+    weights = {line: min(len(line.words), TELLING_WORDS) / math.log(RARE + len(holders[line])) for line in wanted}
+    outputs = _candidates(holders, weights, Event.objects.all() if within is None else within)
+    found = [Occurrence(_confidence(weights, output.text), call, output) for call, output in outputs]
     best = max((occurrence.confidence for occurrence in found), default=0)
     equals = [occurrence for occurrence in found if occurrence.confidence >= max(MIN_CONFIDENCE, AS_GOOD * best)]
     if not equals:
         return None
     equals.sort(key=lambda occurrence: runs.timestamp(occurrence.call), reverse=True)
     for occurrence in equals[:MAX_FOLLOWED]:
-        if fix := fixes.after(occurrence.call, wanted):
-            return _described(occurrence, wanted, fix)
-    return _described(equals[0], wanted, None)
+        if fix := fixes.after(occurrence.call, max(wanted, key=weights.__getitem__)):
+            return _described(occurrence, weights, fix)
+    return _described(equals[0], weights, None)
 
 
 def telling_lines(error: str) -> list[Line]:
@@ -66,12 +70,13 @@ def telling_lines(error: str) -> list[Line]:
     return lines if len(lines) <= MAX_LINES else lines[: MAX_LINES // 2] + lines[-MAX_LINES // 2 :]
 
 
-def _candidates(wanted: list[Line], within: QuerySet[Event]) -> list[tuple[Call, Event]]:
+def _candidates(
+    holders: dict[Line, list[int]], weights: dict[Line, float], within: QuerySet[Event]
+) -> list[tuple[Call, Event]]:
     """The outputs that hold the most of the rarer lines, each with the call that began its run."""
     votes: Counter[int] = Counter()
-    for line in wanted:
-        holders = _outputs_holding(line)
-        votes.update(dict.fromkeys(holders, round(100 * len(line.words) / math.log(2 + len(holders)))))
+    for line, outputs in holders.items():
+        votes.update(dict.fromkeys(outputs, round(100 * weights[line])))
     leading = [key for key, _ in votes.most_common(MAX_CANDIDATES)]
     allowed = within.filter(pk__in=among(leading)).values("pk")
     calls = Call.objects.filter(result__in=allowed).select_related("continues")
@@ -94,19 +99,19 @@ def _outputs_holding(line: Line) -> list[int]:
     return keys
 
 
-def _confidence(wanted: list[Line], output: str) -> float:
+def _confidence(weights: dict[Line, float], output: str) -> float:
     """The share of the error that the output has, and less if the error says little."""
     lines = signatures.lines_of(output)
-    words = sum(len(line.words) for line in wanted)
-    shared = sum(len(line.words) * signatures.likeness(line, lines) for line in wanted)
-    return shared / words * math.sqrt(min(1, words / TELLING_WORDS))
+    words = sum(len(line.words) for line in weights)
+    shared = sum(weight * signatures.likeness(line, lines) for line, weight in weights.items())
+    return shared / sum(weights.values()) * math.sqrt(min(1, words / TELLING_WORDS))
 
 
-def _described(occurrence: Occurrence, wanted: list[Line], fix: ErrorFix | None) -> EarlierError:
+def _described(occurrence: Occurrence, weights: dict[Line, float], fix: ErrorFix | None) -> EarlierError:
     lines = signatures.lines_of(masked(occurrence.output.text, 0, signatures.MAX_TEXT_CHARACTERS))
 
     def worth(line: Line) -> float:
-        return signatures.likeness(line, wanted) * min(len(line.words), TELLING_WORDS)
+        return max(weight * signatures.likeness(wanted, [line]) for wanted, weight in weights.items())
 
     text = max(lines, key=worth).text if lines else ""
     run = runs.describe(occurrence.call)

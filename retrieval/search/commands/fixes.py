@@ -27,7 +27,8 @@ class ErrorFix:
     worked: CommandRun
 
 
-def after(failure: Call, error: list[Line]) -> ErrorFix | None:
+def after(failure: Call, error: Line) -> ErrorFix | None:
+    """A retry has worked only if its output no longer has the line `error`."""
     later = Call.objects.in_thread(failure.event.thread).filter(pk__gt=failure.pk, continues=None)
     between: list[Call] = []
     for call in later.select_related("event")[:MAX_CALLS]:
@@ -51,11 +52,9 @@ def _paths(call: Call) -> set[str]:
     return set(call.event.touches.values_list("path", flat=True))
 
 
-def _shows(call: Call, error: list[Line]) -> bool:
-    """Whether the error's longest line is still there, whatever the exit code was."""
-    longest = max(error, key=lambda line: len(line.words))
+def _shows(call: Call, error: Line) -> bool:
     outputs = (signatures.lines_of(output.text) for output in call.outputs())
-    return any(signatures.likeness(longest, lines) >= SAME_LINE for lines in outputs)
+    return any(signatures.likeness(error, lines) >= SAME_LINE for lines in outputs)
 
 
 def _edits(calls: list[Call]) -> list[FixEdit]:

@@ -20,7 +20,8 @@ def recognise(request: SearchRequest) -> tuple[SearchRequest, EarlierError | Non
     """Returns the request to search with, and the earlier occurrence if the query is an error that has one."""
     text = request.query.strip()
     has_lines = "\n" in text
-    looks_printed = has_lines or (PRINTED.search(text) and not ONE_PHRASE.fullmatch(text))
+    is_sentence = text.endswith(".") and signatures.COMPLAINT.search(text)
+    looks_printed = has_lines or is_sentence or (PRINTED.search(text) and not ONE_PHRASE.fullmatch(text))
     if request.match == "token" and looks_printed:
         scope = Scope(request)
         earlier = errors.find_earlier(text, Event.objects.filter(scope.event_filter, thread__in=scope.threads()))
