@@ -7,14 +7,15 @@ from retrieval.search.request import SearchRequest
 @operation(
     tool="thread_search",
     tool_help=(
-        "Search the user's past conversations with AI agents: prompts, replies, thinking, tool calls and output. Each "
-        "result starts with its thread_id; open a hit such as e1200 with thread_read(thread_id, around_event=1200). "
-        "With path, commit or pr it finds the conversations that worked on that code."
+        "Search the user's past conversations with AI agents. Ask a whole question: the answer is often in the text. "
+        "Ask how something was run to get the command, or paste an error to get what followed it before. commands and "
+        "failed filter tool calls; path, commit and pr find who worked on that code. Each result starts with its "
+        "thread_id; for more, open a hit such as e1200 with thread_read(thread_id, around_event=1200)."
     ),
     route="GET /search",
     can_reveal=True,
     text=text.search,
 )
 def search(request: SearchRequest) -> SearchAnswer:
-    """Search every conversation. With no query, list recent ones."""
+    """Ask every conversation a question, or paste an error. With no query, list recent ones."""
     return answer.of(request, answer.find(request))
