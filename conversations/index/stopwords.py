@@ -9,3 +9,13 @@ themselves then there these they this those through to too until up us very was 
 which while who whom whose why will with won't would wouldn't you your yours
 """
 STOP_WORDS = frozenset(_WORDS.split())
+
+# These frame a question, but are sometimes its topic. So they count for less, rather than for nothing.
+_FRAMING = """
+actually ago anything ask asked back big came cause come decide decided decision earlier end ended even ever exactly
+finally gave get getting give go going got happen happened happens instead keep kept kind little made make making many
+much prefer preference previously put rather rationale really reason reasons recall remember right said say settle
+settled someone something still take tell thing things told took turn turned use used want wanted way whether without
+wrong
+"""
+FRAMING_WORDS = frozenset(_FRAMING.split())

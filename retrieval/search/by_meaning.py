@@ -9,7 +9,7 @@ from django.db.models import Q
 from conversations import access
 from conversations.models import Passage, addresses
 from conversations.models.fields import among
-from retrieval.search import note_passages
+from retrieval.search import note_passages, ranking
 from retrieval.search.arrays import Floats, Integers
 from retrieval.search.query import Query
 from retrieval.search.ranking import Scored
@@ -19,7 +19,7 @@ from retrieval.semantic import embedding, encoders, settings, vectors
 SHORTLIST = 500
 FILTERED_SHORTLIST = 3000
 MAX_COMPARED_THREADS = 100  # Within so few, every vector is compared.
-NEAREST = 100
+BEST_BY_WORDS = 100  # passages that are compared even if the shortlist lacks them
 RERANKED = 30
 SAMPLED = 100  # passages, to tell what share has vectors
 NEARLY_ALL = 0.9  # A live archive always has a few passages waiting.
@@ -35,8 +35,8 @@ def applies_to(query: Query, text: str) -> bool:
     return not is_exact and chosen.is_on and vectors.path_of(chosen.model).exists()
 
 
-def nearest(text: str, in_scope: PassageFilter) -> tuple[Integers, Floats]:
-    """Returns the nearest passages in order of address, and the cosine of each with the query."""
+def compare(text: str, in_scope: PassageFilter, by_words: Scored) -> tuple[Integers, Floats]:
+    """Returns the nearest passages and the best by words, in order of address, and their cosines with the query."""
     model = settings.current().model
     vector = encoders.encoder(model).query(text)
     threads = np.flatnonzero(in_scope.threads & (in_scope.thread_table.passages > 0)).tolist()
@@ -48,16 +48,14 @@ def nearest(text: str, in_scope: PassageFilter) -> tuple[Integers, Floats]:
             chosen = Q(pk__in=[]) | Q(*(("pk__range", span) for span in ranges), _connector=Q.OR)
         else:
             shortlist = store.shortlist(vector, FILTERED_SHORTLIST if is_filtered else SHORTLIST)
-            chosen = Q(digest__in=among(shortlist))
+            best = ranking.best(by_words, BEST_BY_WORDS, in_scope.thread_table)
+            chosen = Q(digest__in=among(shortlist)) | Q(pk__in=among(by_words.passages[best].tolist()))
         digests = dict(Passage.objects.filter(chosen).values_list("pk", "digest"))
         digests |= note_passages.with_vectors(shortlist)
         passages = in_scope(np.array(sorted(digests), dtype=np.int64))
         similarity = store.similarities(vector, [digests[passage] for passage in passages.tolist()])
     cosines = np.array([similarity.get(digests[passage]) or 0.0 for passage in passages.tolist()])
-    highest = np.sort(cosines)[-NEAREST:]
-    cutoff = highest[0] if len(highest) else 0
-    near = np.flatnonzero((cosines > 0) & (cosines >= cutoff))
-    return passages[near], cosines[near]
+    return passages[cosines > 0], cosines[cosines > 0]
 
 
 def progress_notices() -> list[str]:

@@ -15,9 +15,10 @@ from conversations.models.fields import among
 from retrieval.search import by_meaning, highlights, postings, ranking, spelling, times
 from retrieval.search.arrays import Floats, Integers
 from retrieval.search.pruning import CommonTermPruner
-from retrieval.search.query import Query, Term, split_words
+from retrieval.search.query import Query, Term, asks_for_own_words, split_words
 from retrieval.search.ranking import Scored, TermEvidence
 from retrieval.search.scope import Scope
+from retrieval.search.thread_ranking import ThreadRanker
 from retrieval.search.thread_table import ThreadTable
 from retrieval.semantic import settings
 
@@ -59,7 +60,8 @@ class Matcher:
             found, is_cut = postings.scan(threads, lambda text: text.lower().find(lower))
         else:
             found, is_cut = postings.scan(threads, lambda text: 0 if highlight.pattern.match(text) else -1)
-        matches = self._ranked([TermEvidence(self.in_scope(found), len(found))], highlight)
+        evidence = [TermEvidence(self.in_scope(found), len(found))]
+        matches = self._ranked(ranking.score_passages(evidence, self.thread_table), evidence, highlight)
         if is_cut:
             matches.notices.append("Time ran out, so older threads were not searched. Add a filter such as `until`.")
         return matches
@@ -87,17 +89,20 @@ class Matcher:
                 elif not has_parts or term.word:
                     absent.append(term.text)
         text = self._text_for_meaning(query, mended)
-        query = replace(query, terms=list(dict.fromkeys(mended.values())))
+        query = replace(query, terms=list(dict.fromkeys(mended.values()))).with_light_framing()
         self._apply_operators([[mended.get(term, term) for term in terms] for terms in query.required], query.excluded)
         may_prune = self.scope.is_plain and query.is_plain and not named_time
         evidence, is_partial = self._evidence(query, may_prune=may_prune)
         must_hold = [self.lists.whole(term) for terms in query.required for term in terms if term.is_quoted]
-        near = None
+        scored = ranking.score_passages(evidence, self.thread_table)
+        if must_hold:
+            # The hit that is shown should be the one with the phrase in it.
+            scored.scores[~np.isin(scored.passages, np.concatenate(must_hold))] *= 0.3
         if text:
             with _unless_model_fails(notices):
-                near = by_meaning.nearest(text, self.in_scope)
+                scored = self._with_meaning(scored, text)
                 notices += by_meaning.progress_notices()
-        matches = self._ranked(evidence, highlights.Words(query.terms), must_hold, near)
+        matches = self._ranked(scored, evidence, highlights.Words(query.terms))
         if text and settings.current().reranker:
             with _unless_model_fails(notices):
                 by_meaning.rerank(text, matches.scored, matches.threads)
@@ -153,28 +158,20 @@ class Matcher:
         if excluded:
             allowed[self.threads_holding(excluded)] = False
 
-    def _ranked(
-        self,
-        evidence: list[TermEvidence],
-        highlight: highlights.Highlighter,
-        phrases: list[Integers] | None = None,
-        near: tuple[Integers, Floats] | None = None,
-    ) -> Matches:
-        scored = ranking.score_passages(evidence, self.thread_table)
-        if phrases:
-            # The hit that is shown should be the one with the phrase in it.
-            scored.scores[~np.isin(scored.passages, np.concatenate(phrases))] *= 0.3
-        if near:
-            scored = ranking.with_meaning(scored, *near)
-            scored.meaning *= ranking.lookup_weights(scored.passages, self.thread_table)
+    def _with_meaning(self, scored: Scored, text: str) -> Scored:
+        scored = ranking.with_meaning(scored, *by_meaning.compare(text, self.in_scope, scored))
+        scored.meaning *= ranking.lookup_weights(scored.passages, self.thread_table)
+        return scored
+
+    def _ranked(self, scored: Scored, evidence: list[TermEvidence], highlight: highlights.Highlighter) -> Matches:
         scored = self._without_replays(scored)
-        threads = ranking.blend(scored, ranking.score_threads(scored, evidence, self.thread_table))
-        return Matches(scored, threads * ranking.thread_weights(self.thread_table), highlight)
+        ranker = ThreadRanker(scored, evidence, self.thread_table)
+        threads = ranker.scores(wants_own_words=asks_for_own_words(self.scope.request.query))
+        return Matches(ranking.blended(scored), threads, highlight)
 
     def _without_replays(self, scored: Scored) -> Scored:
         """Forks and resumed sessions repeat their history. It is a hit only in the thread that said it first."""
-        best = ranking.leading(scored.scores, MAX_COMPARED)
-        best = best[np.lexsort((self.thread_table.recency[scored[best].threads], -scored.scores[best]))[:MAX_COMPARED]]
+        best = ranking.best(scored, MAX_COMPARED, self.thread_table)
         best = np.concatenate([best, np.flatnonzero(scored.meaning)])
         events = np.unique(addresses.event_of(scored.passages[best])).tolist()
         copies = defaultdict(list)

@@ -3,18 +3,26 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from conversations.index import tokenizing
-from conversations.index.stopwords import STOP_WORDS
+from conversations.index.stopwords import FRAMING_WORDS, STOP_WORDS
 
 TOKEN = re.compile(r'["“”]([^"“”]*)["“”](\*?)|(\|)|([^\s|"“”]+)')
 SEPARATOR_OR_MARK = re.compile(r"[^\w ]|_")
 CONTRACTION = re.compile(r"(?<=\w)['’](?:s|d|ll|re|ve|m)\b", re.IGNORECASE)
+OWN_WORDS = re.compile(
+    r"\b(?:did|have|had) I\b"
+    r"|\bI(?:'ve| have)? (?:ask|said|told|want|prefer|like)"
+    r"|\b(?:my|the user'?s?) (?:rule|instruction|ask|said|want|prefer)"
+    r"|\b(?:preferences?|feedback)\b",
+    re.IGNORECASE,
+)
 MAX_TERMS = 32
+FRAMING_WEIGHT = 0.3
 PART_WEIGHT = 0.4
 NEAR_WORDS = 3
 # A phrase that is longer than passages overlap is looked for in pieces of this many words.
@@ -63,6 +71,14 @@ class Query:
     has_alternatives: bool = False
     is_plain: bool = True  # free of operators and phrases
 
+    def with_light_framing(self) -> "Query":
+        """Lightens words such as "reason", which say what is wanted of a topic and are seldom in the answer."""
+        framing = [term for term in self.terms if term.word in FRAMING_WORDS and term.weight == 1]
+        if not self.is_plain or len(framing) == len(self.terms):
+            return self
+        terms = [replace(term, weight=FRAMING_WEIGHT) if term in framing else term for term in self.terms]
+        return replace(self, terms=terms)
+
     def closeness(self) -> list[tuple[str, float, list[Term]]]:
         """Returns FTS5 expressions for the query's words standing together, each with a weight and its terms."""
         main = [term for term in self.terms if term.weight == 1 and not term.is_quoted]
@@ -78,6 +94,11 @@ def allowed(query: Query, candidates: set[Key], holders: Callable[[Term], Iterab
     for terms in query.required:
         candidates = candidates & {key for term in terms for key in holders(term)}
     return candidates - {key for term in query.excluded for key in holders(term)}
+
+
+def asks_for_own_words(text: str) -> bool:
+    """Whether a query is about what the user said, as in "what did I ask for"."""
+    return bool(OWN_WORDS.search(text))
 
 
 def split_words(text: str) -> tuple[str, ...]:

@@ -1,11 +1,11 @@
-"""Scores passages and threads from the lists of passages that hold each term. docs/search.md explains the recipe.
+"""Scores passages from the lists of passages that hold each term. docs/search.md explains the recipe.
 
 FTS5's own BM25 is not used: it cannot see a passage's neighbours or its thread, it reads a row for every match, and its
 statistics drift when rows are deleted.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,18 +29,15 @@ KIND_WEIGHTS = {
 WEIGHT_OF_KIND = np.array([KIND_WEIGHTS[kind] for kind in addresses.KINDS])
 NAMED_TITLE_WEIGHT = 1.3
 BODY = 0.6  # what a term in a memory's or a workstream's text is worth, beside one in its title
-SUB_AGENT_WEIGHT = 0.85
-NOISE_WEIGHT = 0.5
 LOOKUP_WEIGHT = 0.3  # for a turn that only looked something up in this archive
 TYPICAL_CHARACTERS = 200
 LENGTH_PENALTY = 0.1
 BREVITY = 1 / (1 - LENGTH_PENALTY + LENGTH_PENALTY * np.sqrt(np.array(addresses.LENGTHS) / TYPICAL_CHARACTERS))
 NEIGHBOUR_WEIGHT = 0.6  # what a term in the next event is worth, beside one in the passage itself
 NEIGHBOUR_FALL = 0.5
-WHOLE_THREAD_WEIGHT = 0.6
-SATURATION = 1.2
-THREAD_LENGTH_PENALTY = 0.75
-MEANING = 0.3  # its share of a score
+MEANING = 0.3  # its share of a passage's score
+NEAREST = 100  # passages that may match by meaning alone
+UNKNOWN_SIMILARITY = 0.5  # of a passage with no vector, such as a tool's output
 RELATED = 0.3  # the cosine that a passage needs to be a match without any of the words
 PARAPHRASE = 0.5  # and to be as good as one with all of them
 MAX_IN_CONTEXT = 1000
@@ -63,10 +60,12 @@ class Scored:
     passages: Integers
     scores: Floats
     coverage: Floats  # the share of the query's weight that is in the passage or close to it
-    meaning: Floats  # how near it is to the query, from 0 to 1
+    meaning: Floats  # how it stands among the passages nearest the query, from 0 to 1
+    similarity: Floats  # its cosine with the query, as a share of the highest
 
     def __getitem__(self, chosen: Flags | Integers | slice) -> "Scored":
-        return Scored(self.passages[chosen], self.scores[chosen], self.coverage[chosen], self.meaning[chosen])
+        columns = (self.scores, self.coverage, self.meaning, self.similarity)
+        return Scored(self.passages[chosen], *(column[chosen] for column in columns))
 
     @property
     def threads(self) -> Integers:
@@ -81,6 +80,12 @@ def leading(scores: Floats, count: int) -> Integers:
     """Returns the places of the highest scores, with all that tie for the last of them."""
     lowest = np.partition(scores, -count)[-count] if len(scores) > count else 0
     return np.flatnonzero(scores >= lowest)
+
+
+def best(scored: Scored, count: int, thread_table: ThreadTable) -> Integers:
+    """Returns the places of the best passages, and no more. The newer thread wins a tie."""
+    places = leading(scored.scores, count)
+    return places[np.lexsort((thread_table.recency[scored[places].threads], -scored.scores[places]))[:count]]
 
 
 def kind_weights(passages: Integers, thread_table: ThreadTable) -> Floats:
@@ -114,12 +119,18 @@ def score_passages(evidence: list[TermEvidence], thread_table: ThreadTable) -> S
     scores = (from_terms + from_closeness) * BREVITY[addresses.length_of(passages)] * weights
     near = np.zeros(len(passages))
     if len(terms) > 1:
-        best = leading(scores, MAX_IN_CONTEXT)
+        leaders = leading(scores, MAX_IN_CONTEXT)
         for item, value in terms:
-            near[best] += value * _neighbour_credit(passages[best], item.passages)
+            near[leaders] += value * _neighbour_credit(passages[leaders], item.passages)
     # A term that the archive lacks counts against a match, but for no more than a rare one would.
     whole = sum(min(value, item.weight * rarity(1, total)) for item, value in terms)
-    return Scored(passages, scores + near * weights, (from_terms + near) / whole, np.zeros(len(passages)))
+    return Scored(
+        passages,
+        scores=scores + near * weights,
+        coverage=(from_terms + near) / whole,
+        meaning=np.zeros(len(passages)),
+        similarity=np.zeros(len(passages)),
+    )
 
 
 def _neighbour_credit(passages: Integers, holders: Integers) -> Floats:
@@ -139,52 +150,28 @@ def _neighbour_credit(passages: Integers, holders: Integers) -> Floats:
     return credit
 
 
-def score_threads(scored: Scored, evidence: list[TermEvidence], thread_table: ThreadTable) -> Floats:
-    """Scores each thread key by its best passage, and by BM25 for the thread as one document."""
-    scores = np.zeros(thread_table.size)
-    np.maximum.at(scores, scored.threads, scored.scores)
-    has_passage = scores > 0
-    lengths = thread_table.passages
-    total = int(lengths.sum())
-    relative_length = lengths / max(1.0, total / max(1, int(np.count_nonzero(lengths))))
-    damping = SATURATION * (1 - THREAD_LENGTH_PENALTY + THREAD_LENGTH_PENALTY * relative_length.clip(min=1))
-    for item in evidence:
-        if item.is_term:
-            threads = addresses.thread_of(addresses.event_of(item.passages))
-            counts = np.bincount(threads, kind_weights(item.passages, thread_table) ** 2, thread_table.size)
-            scores += WHOLE_THREAD_WEIGHT * item.weight * rarity(item.frequency, total) * counts / (counts + damping)
-    return np.where(has_passage, scores, 0.0)
-
-
-def with_meaning(scored: Scored, near: Integers, cosines: Floats) -> Scored:
+def with_meaning(scored: Scored, compared: Integers, cosines: Floats) -> Scored:
     """Adds the passages that are nearest the query, with their cosines scaled over that list."""
-    floor = cosines.min() if len(cosines) >= 20 else 0
-    scaled = (cosines - floor) / max(cosines.max(initial=0) - floor, 1e-9)
-    near_threads = addresses.thread_of(addresses.event_of(near))
-    is_kept = (cosines >= RELATED) | np.isin(near_threads, scored.threads)
-    near = near[is_kept]
-    cosines = cosines[is_kept]
-    scaled = scaled[is_kept]
-    passages = np.sort(np.concatenate([scored.passages, near[~np.isin(near, scored.passages)]]), kind="stable")
-    merged = Scored(passages, *np.zeros((3, len(passages))))
+    nearest = leading(cosines, NEAREST)
+    floor = cosines[nearest].min() if len(nearest) >= 20 else 0
+    highest = cosines.max(initial=1e-9)
+    threads = addresses.thread_of(addresses.event_of(compared[nearest]))
+    nearest = nearest[(cosines[nearest] >= RELATED) | np.isin(threads, scored.threads)]
+    passages = postings.union([scored.passages, compared[nearest]])
+    merged = Scored(passages, *np.zeros((4, len(passages))))
     old = np.searchsorted(passages, scored.passages)
-    new = np.searchsorted(passages, near)
+    new = np.searchsorted(passages, compared[nearest])
     merged.scores[old] = scored.scores
     merged.coverage[old] = scored.coverage
-    merged.meaning[new] = scaled
-    merged.coverage[new] = np.maximum(merged.coverage[new], cosines >= PARAPHRASE)
+    merged.meaning[new] = (cosines[nearest] - floor) / max(highest - floor, 1e-9)
+    merged.coverage[new] = np.maximum(merged.coverage[new], cosines[nearest] >= PARAPHRASE)
+    merged.similarity[:] = UNKNOWN_SIMILARITY
+    _, here, there = np.intersect1d(passages, compared, assume_unique=True, return_indices=True)
+    merged.similarity[here] = cosines[there] / highest
     return merged
 
 
-def blend(scored: Scored, threads: Floats) -> Floats:
-    """Mixes meaning into the passages' scores, and returns the threads' scores with it, on a scale of 0 to 1."""
-    nearest = np.zeros(len(threads))
-    np.maximum.at(nearest, scored.threads, scored.meaning)
-    scored.scores = (1 - MEANING) * scored.scores / (scored.scores.max(initial=0) or 1) + MEANING * scored.meaning
-    share = MEANING if nearest.any() else 0
-    return (1 - share) * threads / (threads.max() or 1) + share * nearest
-
-
-def thread_weights(thread_table: ThreadTable) -> Floats:
-    """Sub-agents rank below their equals."""
-    return np.where(thread_table.is_noise, NOISE_WEIGHT, np.where(thread_table.is_agent, SUB_AGENT_WEIGHT, 1.0))
+def blended(scored: Scored) -> Scored:
+    """Mixes meaning into the passages' scores, on a scale of 0 to 1."""
+    by_words = scored.scores / (scored.scores.max(initial=0) or 1)
+    return replace(scored, scores=(1 - MEANING) * by_words + MEANING * scored.meaning)

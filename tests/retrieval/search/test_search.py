@@ -180,6 +180,24 @@ def test_a_neighbouring_message_lends_its_words(machine):
     assert ranked(machine, "queue rabbit", near, far) == ["near", "far"]
 
 
+def test_work_that_was_done_ranks_above_talk_of_it(machine):
+    done = older("done").tool("Bash", {"command": "rotate signing keys"}).reply("rotate the signing keys")
+    talked = Claude("talked").user("hello there").tool("Bash", {"command": "ls"})
+    talked.reply("rotate the signing keys").reply("yes, rotate the signing keys")
+    assert ranked(machine, "rotate signing keys", done, talked) == ["done", "talked"]
+
+
+def test_what_the_user_typed_ranks_above_a_restating(machine):
+    typed = older("typed").user("always squash before merging")
+    restated = Claude("restated").user("hello there").reply("always squash before merging")
+    assert ranked(machine, "what did I say about squash", typed, restated) == ["typed", "restated"]
+
+
+def test_a_word_that_frames_the_question_counts_less_than_its_topic(machine):
+    framing = Claude("framing").chat("hello there", "the rationale")
+    assert ranked(machine, "sharding rationale", older("topic").reply("the sharding"), framing) == ["topic", "framing"]
+
+
 def test_a_title_counts(machine):
     titled = older("titled").reply("billing").raw(type="ai-title", aiTitle="Billing rewrite")
     assert ranked(machine, "billing", titled, Claude("plain").chat("hello there", "billing")) == ["titled", "plain"]
