@@ -70,7 +70,7 @@ def _add_excerpts(
     is_read[choosing.best_passages(scored, matches, room)] = True
     is_narrowed = request.content_type or request.exclude_content_type or request.tool_name or request.until
     read = {source.event.pk: source for source in sources.read(scored[is_read], with_conclusions=not is_narrowed)}
-    ranked = choosing.scored_excerpts(list(read.values()), matches)
+    ranked = choosing.scored_excerpts(list(read.values()), matches, request.query)
     latest = {addresses.event_of(pick.passage) for chosen in picks.values() for pick in chosen if pick.is_later}
     for key, excerpts in choosing.choose(ranked, room).items():
         source = read[key]
@@ -126,6 +126,8 @@ def _add_picks(found: dict[int, ThreadResult], picks: dict[int, list[Pick]]) -> 
         ]
         leads_with_note = picked and picked[0].note and not picked[0].is_later
         result.hits = [*picked, *result.hits] if leads_with_note else [*result.hits, *picked]
+        for hit in result.hits:
+            hit.is_later = hit.is_later and hit.event.pk > result.hits[0].event.pk
         if result.hits and result.hits[0].event.opens_turn and not result.hits[0].is_title:
             first = result.hits[0]
             later = (event for event in events.values() if event.thread_id == key and event.pk > first.event.pk)

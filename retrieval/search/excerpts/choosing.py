@@ -1,6 +1,7 @@
 """Chooses the best excerpts of a whole page, so that its room goes to the threads that are likeliest to answer."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from retrieval.search.ranking import Scored
 CHARACTERS_PER_PASSAGE = 125  # One passage is read for so much room: more of them gained nothing.
 MAX_PASSAGES = 200
 MARGIN = 6.0  # An excerpt that is so many points behind the best is not worth its room.
+SAME_EVENT = 0.3  # points lost for each better excerpt of the same event
 SAME_WORDS = 0.75  # An excerpt repeats another that has this share of its words.
 
 
@@ -24,10 +26,18 @@ def best_passages(scored: Scored, matches: Matches, room: int) -> list[int]:
     return places
 
 
-def scored_excerpts(found: list[sources.Source], matches: Matches) -> list[Excerpt]:
+def scored_excerpts(found: list[sources.Source], matches: Matches, query: str) -> list[Excerpt]:
     """Returns every excerpt of the sources, best first."""
-    scorer = Scorer(matches)
-    excerpts = [excerpt for source in found for excerpt in scorer.excerpts(source)]
+    scorer = Scorer(matches, query)
+    excerpts = []
+    for source in found:
+        for place, excerpt in enumerate(_best_first(scorer.excerpts(source))):
+            excerpt.score -= SAME_EVENT * place
+            excerpts.append(excerpt)
+    return _best_first(excerpts)
+
+
+def _best_first(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
     return sorted(excerpts, key=lambda excerpt: -round(excerpt.score, 6))
 
 

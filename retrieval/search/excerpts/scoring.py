@@ -4,6 +4,7 @@ An answer seldom repeats the question's words. So where an excerpt stands counts
 """
 
 import math
+import re
 from collections.abc import Iterator
 
 from conversations.index import passages
@@ -14,7 +15,7 @@ from retrieval.search.excerpts.sources import MatchedPassage, Source
 from retrieval.search.matching import Matches
 
 # Points for a share, from 0 to 1, of the query's weight:
-OWN_WORDS = 2.5
+OWN_WORDS = 4.0
 WORDS_JUST_BEFORE = 2.0  # A heading or a lead-in names the subject, and what follows it does not.
 PROMPT_WORDS = 1.0
 # Points for a share of the best score that ranking gave:
@@ -24,19 +25,21 @@ MEANING = 1.0
 THREAD = 3.0  # for the logarithm of the share
 # Points for what it is:
 CONCLUSION = 1.5
-KIND_POINTS = {"user": 1.5, "tool": -2.0, "tool_result": -2.0, "system": -2.0}
+KIND_POINTS = {"user": 1.5, "thinking": -1.0, "tool": -2.0, "tool_result": -2.0, "system": -2.0}
 COMMAND = 0.5
-SUBSTANCE = 2.0  # for being long enough to say something
+OWN_PROMPT = 2.0  # more, for a prompt, if the question is about what the user said
+SUBSTANCE = 2.0  # for being long enough to say something. A prompt says it in few words, and always has these.
 SUBSTANTIAL_CHARACTERS = 250
 # People and agents say the main thing first. The loss grows with the logarithm of the thousands of characters before.
 DEPTH = -3.5
 DEEPEST = 4000
 OPENING_CHARACTERS = 1200  # So much of a message's start may be shown, wherever the message matched.
-SHELLS = frozenset({"Bash", "exec_command", "shell"})
+ABOUT_THE_USER = re.compile(r"\b(?:(?:did|do|have) I|I (?:said|told|asked|wanted|decided))\b", re.IGNORECASE)
 
 
 class Scorer:
-    def __init__(self, matches: Matches) -> None:
+    def __init__(self, matches: Matches, query: str) -> None:
+        self.is_about_the_user = bool(ABOUT_THE_USER.search(query))
         self.matches = matches
         self.best_passage = float(matches.scored.scores.max()) or 1.0
         self.best_thread = float(matches.threads.max())
@@ -59,7 +62,7 @@ class Scorer:
                     + OWN_WORDS * coverage
                     + WORDS_JUST_BEFORE * self._coverage(terms_before - terms)
                     + max(map(self._passage_points, around), default=0.0)
-                    + SUBSTANCE * min(1, (end - start) / SUBSTANTIAL_CHARACTERS)
+                    + SUBSTANCE * (1 if event.opens_turn else min(1, (end - start) / SUBSTANTIAL_CHARACTERS))
                     + DEPTH * math.log1p(min(start, DEEPEST) / 1000)
                 )
                 if terms or (event.kind in passages.PROSE_KINDS and event.text[start:end].strip()):
@@ -83,6 +86,8 @@ class Scorer:
         thread_share = float(self.matches.threads[source.event.thread_id]) / self.best_thread
         turn_share = source.best_of_turn.score / self.best_passage
         points = _kind_points(source) + THREAD * math.log(thread_share) + TURN * turn_share
+        if self.is_about_the_user and source.event.kind == "user":
+            points += OWN_PROMPT
         if source.prompt and source.prompt != source.event:
             points += PROMPT_WORDS * self._prompt_coverage(source.prompt)
         return points
@@ -95,12 +100,11 @@ class Scorer:
 
 
 def _kind_points(source: Source) -> float:
-    event = source.event
     if source.is_conclusion:
         return CONCLUSION
-    if event.kind == "tool" and event.tool in SHELLS:
+    if source.is_command:
         return COMMAND
-    return KIND_POINTS.get(event.kind, 0.0)
+    return KIND_POINTS.get(source.event.kind, 0.0)
 
 
 def _stretches(event: Event, matched: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -9,7 +9,7 @@ from conversations.models import Event, addresses
 from conversations.models.fields import among
 from retrieval.search.ranking import Scored
 
-# For each event, the prompt that opened its turn and the turn's last reply.
+# For each event, the prompt that opened its turn, the turn's last reply, and whether it runs a command.
 TURNS = f"""
     SELECT value, (
         SELECT max(id) FROM conversations_event
@@ -19,6 +19,8 @@ TURNS = f"""
             SELECT min(id) FROM conversations_event
             WHERE opens_turn AND thread_id = value >> {addresses.POSITION_BITS} AND id > value
         ), value | {addresses.MAX_POSITION}) ORDER BY id DESC LIMIT 1
+    ), (
+        SELECT is_shell FROM conversations_call WHERE event_id = value
     ) FROM json_each(%s)"""
 
 
@@ -35,6 +37,7 @@ class Source:
     event: Event
     prompt: Event | None  # of its turn
     is_conclusion: bool  # whether it is its turn's last reply
+    is_command: bool
     passages: list[MatchedPassage]  # none if only its turn matched
     best_of_turn: MatchedPassage
 
@@ -52,13 +55,16 @@ def read(scored: Scored, *, with_conclusions: bool) -> list[Source]:
 
     prompt_of = {}
     conclusions = set()
+    commands = set()
     passages_of_turn = defaultdict(list)
-    for key, prompt, conclusion in turns:
+    for key, prompt, conclusion, is_command in turns:
         # What comes before a thread's first prompt is a turn too. It goes by the title's key, which is no event's.
         turn = prompt or addresses.event(addresses.thread_of(key), addresses.TITLE_POSITION)
         prompt_of[key] = turn
         passages_of_turn[turn] += matched[key]
         conclusions.add(conclusion)
+        if is_command:
+            commands.add(key)
         if conclusion and with_conclusions:
             prompt_of[conclusion] = turn
     events = {event.pk: event for event in Event.objects.filter(pk__in=among([*prompt_of, *passages_of_turn]))}
@@ -67,6 +73,7 @@ def read(scored: Scored, *, with_conclusions: bool) -> list[Source]:
             event=events[key],
             prompt=events.get(prompt),
             is_conclusion=key in conclusions,
+            is_command=key in commands,
             passages=matched.get(key, []),
             best_of_turn=max(passages_of_turn[prompt], key=lambda passage: passage.score),
         )
