@@ -37,7 +37,7 @@ class FoundThread(ThreadFacts):
     score: float
     hits: list[HitFacts]
     note: str | None = omitted_if_none()
-    conclusions: list[HitFacts] | None = omitted_if_none()
+    follow_ups: list[HitFacts] | None = omitted_if_none()
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def of(request: SearchRequest, page: ResultPage) -> SearchAnswer:
             score=result.score,
             hits=[_hit_facts(page, result, hit, request.context_lines) for hit in result.hits],
             note=result.note or None,
-            conclusions=[_hit_facts(page, result, hit, 0) for hit in result.conclusions] or None,
+            follow_ups=[_hit_facts(page, result, hit, 0) for hit in result.follow_ups] or None,
         )
         for result in page.results
     ]

@@ -9,7 +9,6 @@ from conversations.models import Event, Thread, addresses
 from conversations.models.fields import among
 from retrieval.search import note_passages
 from retrieval.search.excerpts import choosing, sources
-from retrieval.search.excerpts.excerpt import Excerpt
 from retrieval.search.matching import Matches
 from retrieval.search.ranking import Scored
 from retrieval.search.request import SearchRequest
@@ -44,7 +43,8 @@ def results(keys: list[int], matches: Matches, request: SearchRequest) -> list[T
         found[key] = ThreadResult(threads[key], round(float(matches.threads[key]), 4), matches=count)
         picks[key] = _pick(scored, request.sort)
     if keys and _wants_excerpts(request):
-        _add_excerpts(found, picks, matches, request)
+        for choice in choosing.choose(keys, matches, request):
+            _add_choice(found[choice.source.event.thread_id], choice)
         picks = {key: _still_wanted(picks[key], found[key]) for key in keys}
     _add_picks(found, picks)
     return list(found.values())
@@ -57,51 +57,31 @@ def _wants_excerpts(request: SearchRequest) -> bool:
     return request.sort == "relevance" and request.output in ("text", "json") and not (is_exact or wants_context)
 
 
-def _add_excerpts(
-    found: dict[int, ThreadResult], picks: dict[int, list[Pick]], matches: Matches, request: SearchRequest
-) -> None:
-    scored = matches.scored[np.isin(matches.scored.threads, list(found))]
-    scored = scored[addresses.position_of(addresses.event_of(scored.passages)) != addresses.TITLE_POSITION]
-    if not len(scored.passages):
-        return
-    room = request.budget
-    leading_picks = [pick.passage for pick in next(iter(picks.values()))]
-    is_read = np.isin(scored.passages, leading_picks)
-    is_read[choosing.best_passages(scored, matches, room)] = True
-    is_narrowed = request.content_type or request.exclude_content_type or request.tool_name or request.until
-    read = {source.event.pk: source for source in sources.read(scored[is_read], with_conclusions=not is_narrowed)}
-    ranked = choosing.scored_excerpts(list(read.values()), matches, request.query)
-    latest = {addresses.event_of(pick.passage) for chosen in picks.values() for pick in chosen if pick.is_later}
-    for key, excerpts in choosing.choose(ranked, room).items():
-        source = read[key]
-        hit = Hit(source.event, is_later=key in latest, excerpts=excerpts, turn_coverage=source.best_of_turn.coverage)
-        result = found[source.event.thread_id]
-        if source.passages:
-            hit.piece = max(source.passages, key=lambda passage: passage.score).piece
-            _add_match(hit, ranked)
-            result.hits.append(hit)
-        else:
-            result.conclusions.append(hit)
-
-
-def _add_match(hit: Hit, ranked: list[Excerpt]) -> None:
-    """A hit shows why it is one, though its best excerpts may have none of the query's words."""
-    if not any(excerpt.coverage for excerpt in hit.excerpts):
-        matching = [excerpt for excerpt in ranked if excerpt.event is hit.event and excerpt.coverage]
-        if matching:
-            hit.excerpts.append(max(matching, key=lambda excerpt: excerpt.coverage))
+def _add_choice(result: ThreadResult, choice: choosing.Choice) -> None:
+    source = choice.source
+    hit = Hit(
+        source.event,
+        is_later=choice.is_last_word,
+        excerpts=choice.excerpts,
+        turn_coverage=source.best_of_turn.coverage,
+    )
+    if source.passages:
+        hit.piece = sources.best_of(source.passages).piece
+        result.hits.append(hit)
+    else:
+        result.follow_ups.append(hit)
 
 
 def _still_wanted(picks: list[Pick], result: ThreadResult) -> list[Pick]:
-    """Keeps the picks that add to a thread's excerpts: its notes, its best match and its latest strong one."""
+    """Keeps the picks that add to a thread's excerpts: its best match and its notes."""
     if not result.hits:
         return picks[:PLAIN_HITS_BESIDE_EXCERPTS]
     shown = {hit.event.pk for hit in result.hits}
     return [
-        pick
+        Pick(pick.passage, is_later=False)
         for pick in picks
         if addresses.event_of(pick.passage) not in shown
-        and (pick == picks[0] or pick.is_later or addresses.kind_of(pick.passage) == addresses.KIND_CODES["note"])
+        and (pick == picks[0] or addresses.kind_of(pick.passage) == addresses.KIND_CODES["note"])
     ]
 
 
@@ -124,10 +104,11 @@ def _add_picks(found: dict[int, ThreadResult], picks: dict[int, list[Pick]]) -> 
             for passage, is_later in picks[key]
             if (event := events.get(_event_for(passage)))
         ]
-        leads_with_note = picked and picked[0].note and not picked[0].is_later
+        leads_with_note = picked and picked[0].note
         result.hits = [*picked, *result.hits] if leads_with_note else [*result.hits, *picked]
         for hit in result.hits:
-            hit.is_later = hit.is_later and hit.event.pk > result.hits[0].event.pk
+            if hit.excerpts and hit.event.pk <= result.hits[0].event.pk:
+                hit.is_later = False
         if result.hits and result.hits[0].event.opens_turn and not result.hits[0].is_title:
             first = result.hits[0]
             later = (event for event in events.values() if event.thread_id == key and event.pk > first.event.pk)

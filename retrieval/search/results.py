@@ -37,12 +37,12 @@ class ThreadResult:
     hits: list[Hit] = field(default_factory=list)
     matches: int = 0  # events
     note: str = ""  # why the code index lists the thread
-    conclusions: list[Hit] = field(default_factory=list)  # last replies that are no hits, of turns that have one
+    follow_ups: list[Hit] = field(default_factory=list)  # no hits, but a hit's conclusion or the user's response
 
     @property
     def shown(self) -> list[Hit]:
-        """Its hits and conclusions: the notes, then those with excerpts from the best down, then the rest."""
-        return sorted([*self.hits, *self.conclusions], key=_precedence)
+        """Its hits and follow-ups: the notes, then those with excerpts from the best down, then the rest."""
+        return sorted([*self.hits, *self.follow_ups], key=_precedence)
 
 
 def _precedence(hit: Hit) -> float:

@@ -1,7 +1,8 @@
-"""Reads the events that excerpts are cut from: those that matched best, and the ends of their turns."""
+"""Reads the events that excerpts are cut from: those that matched best, and what followed them."""
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.db import connection
 
@@ -9,19 +10,32 @@ from conversations.models import Event, addresses
 from conversations.models.fields import among
 from retrieval.search.ranking import Scored
 
-# For each event, the prompt that opened its turn, the turn's last reply, and whether it runs a command.
-TURNS = f"""
-    SELECT value, (
-        SELECT max(id) FROM conversations_event
-        WHERE opens_turn AND thread_id = value >> {addresses.POSITION_BITS} AND id <= value
-    ), (
-        SELECT id FROM conversations_event WHERE kind = 'assistant' AND id >= value AND id < coalesce((
+FOLLOWED_TURNS = 4  # So many of the best turns bring their follow-ups.
+# The columns of `Place`, for some events.
+PLACES = f"""
+    WITH placed AS MATERIALIZED (
+        SELECT value AS key, (
+            SELECT max(id) FROM conversations_event
+            WHERE opens_turn AND thread_id = value >> {addresses.POSITION_BITS} AND id <= value
+        ) AS prompt, (
             SELECT min(id) FROM conversations_event
             WHERE opens_turn AND thread_id = value >> {addresses.POSITION_BITS} AND id > value
-        ), value | {addresses.MAX_POSITION}) ORDER BY id DESC LIMIT 1
-    ), (
-        SELECT is_shell FROM conversations_call WHERE event_id = value
-    ) FROM json_each(%s)"""
+        ) AS next_prompt FROM json_each(%s)
+    ) SELECT key, coalesce(prompt, key & ~{addresses.MAX_POSITION}), next_prompt, (
+        SELECT id FROM conversations_event
+        WHERE id >= placed.key AND id < coalesce(next_prompt, placed.key | {addresses.MAX_POSITION})
+        AND kind = 'assistant' ORDER BY id DESC LIMIT 1
+    ), (SELECT is_shell FROM conversations_call WHERE event_id = placed.key) FROM placed"""
+
+
+class Place(NamedTuple):
+    """Where an event stands in its thread."""
+
+    key: int
+    turn: int  # the key of its prompt. Before a thread's first prompt it is the title's, which is no event's.
+    next_prompt: int | None
+    conclusion: int | None  # its turn's last reply, unless that came before it
+    is_command: bool | None
 
 
 @dataclass(frozen=True)
@@ -35,48 +49,58 @@ class MatchedPassage:
 @dataclass
 class Source:
     event: Event
-    prompt: Event | None  # of its turn
-    is_conclusion: bool  # whether it is its turn's last reply
-    is_command: bool
-    passages: list[MatchedPassage]  # none if only its turn matched
+    prompt: Event | None  # of the turn that matched
     best_of_turn: MatchedPassage
+    passages: list[MatchedPassage]  # none for a follow-up
+    is_conclusion: bool = False
+    is_command: bool = False
 
 
-def read(scored: Scored, *, with_conclusions: bool) -> list[Source]:
-    """Returns a source for each event among the passages."""
+def read(scored: Scored, *, with_follow_ups: bool) -> list[Source]:
+    """Returns a source for each event among the passages, which come best first.
+
+    A turn's follow-ups are its last reply, and the prompt in which the user responded to that.
+    """
+    matched = _by_event(scored)
+    with connection.cursor() as cursor:
+        cursor.execute(PLACES, [str(list(matched))])
+        places = [Place(*row) for row in cursor.fetchall()]
+    turns = defaultdict(list)
+    for place in places:
+        turns[place.turn].append(place)
+
+    turn_of = {place.key: place.turn for place in places}
+    if with_follow_ups:
+        for turn in list(turns)[:FOLLOWED_TURNS]:
+            earliest = min(turns[turn])
+            for key in filter(None, (earliest.conclusion, earliest.next_prompt)):
+                turn_of.setdefault(key, turn)
+
+    events = {event.pk: event for event in Event.objects.filter(pk__in=among([*turn_of, *turns]))}
+    conclusions = {place.conclusion for place in places}
+    commands = {place.key for place in places if place.is_command}
+    return [
+        Source(
+            event=events[key],
+            prompt=events.get(turn),
+            best_of_turn=best_of([passage for place in turns[turn] for passage in matched[place.key]]),
+            passages=matched.get(key, []),
+            is_conclusion=key in conclusions,
+            is_command=key in commands,
+        )
+        for key, turn in turn_of.items()
+        if key in events
+    ]
+
+
+def best_of(passages: list[MatchedPassage]) -> MatchedPassage:
+    return max(passages, key=lambda passage: passage.score)
+
+
+def _by_event(scored: Scored) -> dict[int, list[MatchedPassage]]:
     matched: dict[int, list[MatchedPassage]] = {}
     columns = (scored.passages, scored.scores, scored.meaning, scored.coverage)
     for address, score, meaning, coverage in zip(*(column.tolist() for column in columns), strict=True):
         passage = MatchedPassage(addresses.piece_of(address), score, meaning, coverage)
         matched.setdefault(addresses.event_of(address), []).append(passage)
-    with connection.cursor() as cursor:
-        cursor.execute(TURNS, [str(list(matched))])
-        turns = cursor.fetchall()
-
-    prompt_of = {}
-    conclusions = set()
-    commands = set()
-    passages_of_turn = defaultdict(list)
-    for key, prompt, conclusion, is_command in turns:
-        # What comes before a thread's first prompt is a turn too. It goes by the title's key, which is no event's.
-        turn = prompt or addresses.event(addresses.thread_of(key), addresses.TITLE_POSITION)
-        prompt_of[key] = turn
-        passages_of_turn[turn] += matched[key]
-        conclusions.add(conclusion)
-        if is_command:
-            commands.add(key)
-        if conclusion and with_conclusions:
-            prompt_of[conclusion] = turn
-    events = {event.pk: event for event in Event.objects.filter(pk__in=among([*prompt_of, *passages_of_turn]))}
-    return [
-        Source(
-            event=events[key],
-            prompt=events.get(prompt),
-            is_conclusion=key in conclusions,
-            is_command=key in commands,
-            passages=matched.get(key, []),
-            best_of_turn=max(passages_of_turn[prompt], key=lambda passage: passage.score),
-        )
-        for key, prompt in prompt_of.items()
-        if key in events
-    ]
+    return matched
