@@ -16,7 +16,6 @@ from retrieval.search.results import Hit, ThreadResult
 
 STRONG_SHARE = 0.7  # of the score of a thread's best passage
 HITS_PER_THREAD = 3
-PLAIN_HITS_BESIDE_EXCERPTS = 2  # for a thread that has no excerpt, on a page where others have
 # Some events, and the first reply to each of some prompts.
 WITH_REPLIES = f"""
     SELECT value FROM json_each(%s) UNION ALL SELECT (
@@ -74,11 +73,9 @@ def _add_choice(result: ThreadResult, choice: choosing.Choice) -> None:
 
 def _still_wanted(picks: list[Pick], result: ThreadResult) -> list[Pick]:
     """Keeps the picks that add to a thread's excerpts: its best match and its notes."""
-    if not result.hits:
-        return picks[:PLAIN_HITS_BESIDE_EXCERPTS]
     shown = {hit.event.pk for hit in result.hits}
     return [
-        Pick(pick.passage, is_later=False)
+        pick
         for pick in picks
         if addresses.event_of(pick.passage) not in shown
         and (pick == picks[0] or addresses.kind_of(pick.passage) == addresses.KIND_CODES["note"])

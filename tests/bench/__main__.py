@@ -1,17 +1,19 @@
 """Reproduces the tables of docs/benchmarks.md: `python -m tests.bench DATA [BENCHMARK…]`.
 
-DATA holds `samples/` and `labelled/locomo.json`. All of them together take about an hour, and 40 GB of disk.
+DATA holds `samples/`, `histories/` and `labelled/locomo.json`.
+All of them together take about an hour, and 40 GB of disk.
 """
 
 import argparse
 import json
 import os
+import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from tests.bench import drive, history, measures, peers, ranking, tenfold
+from tests.bench import drive, history, measures, peers, ranking, recall, tenfold
 from tests.bench.peers import THREADARK
 from tests.machine import Machine, append
 from tests.server import eventually, serving
@@ -107,7 +109,20 @@ def locomo(data):
         yield name, ranking.score(ranking.threadark(THREADARK, lexical), groups)
 
 
-BENCHMARKS = {run.__name__: run for run in (beside_peers, cold, vectors, scale, long_transcripts, growth, locomo)}
+def answers(data):
+    questions = recall.read_questions(data / "histories/questions.jsonl")
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        shutil.unpack_archive(data / "histories/sessions.tar.xz", home, filter="data")
+        drive.run(THREADARK, home, "ingest", "--embed")
+        for name, semantic in (("default", "on"), ("keywords", "off")):
+            for group, figures in recall.score(THREADARK, home, questions, semantic).items():
+                yield f"{name}, {group}", figures
+
+
+BENCHMARKS = {
+    run.__name__: run for run in (beside_peers, cold, vectors, scale, long_transcripts, growth, locomo, answers)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -16,7 +16,7 @@ from retrieval.search.request import SearchRequest
 
 CHARACTERS_PER_PASSAGE = 125  # One passage is read for so much room: more of them gained nothing.
 MAX_PASSAGES = 200
-MARGIN = 6.0  # An excerpt that is so many points behind the best is not worth its room.
+MARGIN = 8.0  # An excerpt that is so many points behind the best is not worth its room.
 SAME_EVENT = 0.3  # points lost for each better excerpt of the same event
 SAME_WORDS = 0.75  # An excerpt repeats another that has this share of its words.
 LAST_WORD_SHARE = 0.6  # of the score of its thread's best passage

@@ -17,7 +17,7 @@ from retrieval.search.matching import Matches
 # Points for a share, from 0 to 1, of the query's weight:
 OWN_WORDS = 4.0
 WORDS_JUST_BEFORE = 2.0  # A heading or a lead-in names the subject, and what follows it does not.
-PROMPT_WORDS = 1.0
+PROMPT_WORDS = 2.0
 # Points for a share of the best score that ranking gave:
 PASSAGE = 2.0
 TURN = 3.0

@@ -50,7 +50,10 @@ class ExcerptLayout(Layout):
         """Shows the words around a hit's match, if nothing else of it is shown."""
         is_worth_cutting = self.room > SNIPPET_WIDTH or hit is self.page.results[0].shown[0]
         if is_worth_cutting and id(hit) not in self.lines:
-            self._offer(result, hit, snippet_of(self.page, result, hit).line(SNIPPET_WIDTH))
+            text = snippet_of(self.page, result, hit).line(SNIPPET_WIDTH)
+            is_repeat = any(text.strip("…") in line for line in self.lines.values())
+            if not is_repeat:
+                self._offer(result, hit, text)
 
     def _offer(self, result: ThreadResult, hit: Hit, text: str) -> bool:
         """Shows a hit with this text, if there is room."""
