@@ -14,14 +14,18 @@ from retrieval.search.scope import Scope
 
 ASKS_FOR_COMMAND = re.compile(
     r"\b(?:commands?|cmd|run|ran|invoked?|invocation|launch(?:ed)?|execute[d]?|install(?:ed)?|terminal|one-liner|"
-    r"how (?:did|do|can|to))\b",
+    r"how (?:did|do|can|to))\b|^(?:git|gh|go|npm|npx|yarn|pnpm|bun|pip|uv|cargo|docker|kubectl|curl|pytest) ",
     re.IGNORECASE,
 )
+# These carry a message about the work, which matches any question about that work.
+RECORDS_WORK = re.compile(r"\bgit commit\b|\bgh (?:pr|issue) (?:create|edit|comment)\b")
+ASKS_FOR_RECORD = re.compile(r"\b(?:commit|amend|pr\b|pull request|issue)", re.IGNORECASE)
 MAX_CANDIDATES = 300  # passages
 MAX_RUNS = 3
 MIN_COVERAGE = 0.6  # of the query by a run and the events around it, as a share of the most that anything covers
 CLOSE_SHARE = 0.6  # of the best run's score
 OUTPUT_WEIGHT = 0.6  # what a match in a command's output is worth, beside one in the command
+ANNOUNCEMENT_WEIGHT = 0.45  # and one in the reply just before it, which says what it is for
 TYPICAL_CHARACTERS = 300  # A longer command holds many words by chance, in a script or a commit message.
 
 
@@ -37,13 +41,13 @@ def for_query(scope: Scope, matches: Matches) -> list[CommandRun]:
     identical = defaultdict(list)
     scores: dict[object, float] = defaultdict(float)
     for call in calls.filter(continues=None).select_related("event"):
-        if is_filtered or steps.of(call.command):
+        if is_filtered or _is_worth_showing(call, request.query):
             identity = runs.identity(call)
             identical[identity].append(call)
             scores[identity] = max(scores[identity], _score(call, event_scores))
     best = sorted(identical, key=scores.__getitem__, reverse=True)[:MAX_RUNS]
     close = [identity for identity in best if scores[identity] >= CLOSE_SHARE * scores[best[0]]]
-    return [runs.describe(runs.best_of(identical[identity])) for identity in close]
+    return [runs.describe(runs.best_of(identical[identity]), matches.highlight) for identity in close]
 
 
 def latest(scope: Scope) -> list[CommandRun]:
@@ -63,15 +67,24 @@ def latest(scope: Scope) -> list[CommandRun]:
     return [runs.describe(call) for call in list(distinct.values())[start:]]
 
 
+def _is_worth_showing(call: Call, query: str) -> bool:
+    if RECORDS_WORK.search(call.command) and not ASKS_FOR_RECORD.search(query):
+        return False
+    return bool(steps.of(call.command))
+
+
 def _event_scores(matches: Matches, min_coverage: float) -> dict[int, float]:
     """Scores calls and results by their best passage, and by how well their thread matches."""
     scored = matches.scored
-    kinds = [addresses.KIND_CODES["tool"], addresses.KIND_CODES["tool_result"]]
-    is_traffic = np.isin(addresses.kind_of(scored.passages), kinds)
-    scored = scored[is_traffic & (scored.coverage >= min_coverage) & (matches.threads[scored.threads] > 0)]
-    scores = scored.scores * matches.threads[scored.threads]
+    kinds = [addresses.KIND_CODES[kind] for kind in ("tool", "tool_result", "assistant")]
+    is_of_kind = np.isin(addresses.kind_of(scored.passages), kinds)
+    scored = scored[is_of_kind & (scored.coverage >= min_coverage) & (matches.threads[scored.threads] > 0)]
+    is_reply = addresses.kind_of(scored.passages) == addresses.KIND_CODES["assistant"]
+    events = addresses.event_of(scored.passages)
+    events = np.where(is_reply, events + 1, events)
+    scores = scored.scores * matches.threads[scored.threads] * np.where(is_reply, ANNOUNCEMENT_WEIGHT, 1)
     rising = np.argsort(scores, kind="stable")[-MAX_CANDIDATES:]
-    return dict(zip(addresses.event_of(scored.passages[rising]).tolist(), scores[rising].tolist(), strict=True))
+    return dict(zip(events[rising].tolist(), scores[rising].tolist(), strict=True))
 
 
 def _score(call: Call, event_scores: dict[int, float]) -> float:

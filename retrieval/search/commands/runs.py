@@ -7,9 +7,12 @@ from conversations.masking import masked, masked_line
 from conversations.models import Call, Outcome
 from retrieval import threads
 from retrieval.search.commands import signatures, steps
+from retrieval.search.highlights import Highlighter
 
 LINE_WIDTH = 200
 MAX_SCANNED_CHARACTERS = 20_000
+MAX_SCANNED_LINES = 100
+MIN_TERMS = 2  # of the query, in a line of output that is worth showing
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,10 @@ class CommandRun:
     outcome: str
     duration_ms: int | None
     error: str | None  # the first line that complains, if it failed
+    output: str | None  # the line that matches the query best, if it worked and one does
 
 
-def describe(call: Call) -> CommandRun:
+def describe(call: Call, highlight: Highlighter | None = None) -> CommandRun:
     event = call.event
     touch = None if call.is_shell else event.touches.order_by("pk").first()
     return CommandRun(
@@ -40,6 +44,7 @@ def describe(call: Call) -> CommandRun:
         outcome=call.outcome,
         duration_ms=call.duration_ms,
         error=_first_complaint(call) if call.outcome == Outcome.FAILED else None,
+        output=_matching_line(call, highlight) if highlight and call.outcome == Outcome.WORKED else None,
     )
 
 
@@ -62,7 +67,17 @@ def timestamp(call: Call) -> float:
 
 
 def _first_complaint(call: Call) -> str | None:
-    # Masked before it is cut into lines, since a secret may span several.
-    output = "\n".join(masked(event.text, 0, MAX_SCANNED_CHARACTERS) for event in call.outputs())
-    lines = signatures.lines_of(output)
+    lines = signatures.lines_of(_masked_output(call))
     return masked_line(lines[0].text, LINE_WIDTH) if lines else None
+
+
+def _matching_line(call: Call, highlight: Highlighter) -> str | None:
+    lines = [line[:LINE_WIDTH] for line in _masked_output(call).splitlines()[-MAX_SCANNED_LINES:]]
+    terms = {line: len({span.term for span in highlight.spans(line)}) for line in lines}
+    best = max(terms, key=terms.__getitem__, default="")
+    return best.strip() if terms.get(best, 0) >= MIN_TERMS else None
+
+
+def _masked_output(call: Call) -> str:
+    """It is masked before it is cut into lines, since a secret may span several."""
+    return "\n".join(masked(event.text, 0, MAX_SCANNED_CHARACTERS) for event in call.outputs())

@@ -61,8 +61,8 @@ def _block(run: CommandRun, longest: int, error: str = "") -> str:
     facts = [day, f"{seconds:,} s" if seconds else "", f"in {run.directory}" if run.directory else ""]
     lines = [f"{run.thread_id} e{run.event} {run.outcome} ({', '.join(filter(None, facts))})".removesuffix(" ()")]
     lines.append(f"  {_command(run, longest)}")
-    if complaint := error or run.error:
-        lines.append(f"  → {complaint}")
+    if line := error or run.error or run.output:
+        lines.append(f"  → {line}")
     return "\n".join(lines)
 
 
