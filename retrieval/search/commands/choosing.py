@@ -14,12 +14,14 @@ from retrieval.search.scope import Scope
 
 ASKS_FOR_COMMAND = re.compile(
     r"\b(?:commands?|cmd|run|ran|invoked?|invocation|launch(?:ed)?|execute[d]?|install(?:ed)?|terminal|one-liner|"
-    r"how (?:did|do|can|to))\b|^(?:git|gh|go|npm|npx|yarn|pnpm|bun|pip|uv|cargo|docker|kubectl|curl|pytest) ",
+    r"how (?:did|do|can|to)(?! \w+ (?:want|decide)))\b|^(?:git|gh|go|npm|npx|yarn|pnpm|bun|pip|uv|cargo|docker|kubectl|curl|pytest) ",
     re.IGNORECASE,
 )
 # These carry a message about the work, which matches any question about that work.
 RECORDS_WORK = re.compile(r"\bgit commit\b|\bgh (?:pr|issue) (?:create|edit|comment)\b")
 ASKS_FOR_RECORD = re.compile(r"\b(?:commit|amend|pr\b|pull request|issue)", re.IGNORECASE)
+# These match a question by the names of the files that they are given.
+CHORES = {"cp", "mv", "rm", "mkdir", "touch", "chmod", "gofmt", "rustfmt", "prettier", "black"}
 MAX_CANDIDATES = 300  # passages
 MAX_RUNS = 3
 MIN_COVERAGE = 0.6  # of the query by a run and the events around it, as a share of the most that anything covers
@@ -70,7 +72,7 @@ def latest(scope: Scope) -> list[CommandRun]:
 def _is_worth_showing(call: Call, query: str) -> bool:
     if RECORDS_WORK.search(call.command) and not ASKS_FOR_RECORD.search(query):
         return False
-    return bool(steps.of(call.command))
+    return any(step[0] not in CHORES and step[:2] != ("git", "add") for step in steps.of(call.command))
 
 
 def _event_scores(matches: Matches, min_coverage: float) -> dict[int, float]:

@@ -94,7 +94,7 @@ def _outputs_holding(line: Line) -> list[int]:
     if not len(found) and len(words) >= TELLING_WORDS:
         middle = len(words) // 2
         found = postings.matching(f"({' '.join(words[:middle])}) OR ({' '.join(words[middle:])})", [fulltext.TOOL_IO])
-    results = found[addresses.kind_of(found) == addresses.KIND_CODES["tool_result"]]
+    results = found.compress(addresses.kind_of(found) == addresses.KIND_CODES["tool_result"])
     keys: list[int] = np.unique(addresses.event_of(results)).tolist()
     return keys
 

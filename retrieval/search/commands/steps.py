@@ -11,7 +11,30 @@ TRIMMED_OUTPUT = re.compile(r" 2>&1| ?\| ?(?:tail|head) (?:-n ?|-)\d+$")
 MAX_CHARACTERS = 2000  # Beyond this, a command is carrying a script or a file.
 MAX_SUBCOMMANDS = 3
 # These only look around. An agent runs thousands of them, and nobody asks how.
-LOOKING_PROGRAMS = {"cat", "nl", "sed", "head", "tail", "rg", "grep", "find", "ls", "wc", "cd", "pwd", "echo", "awk"}
+LOOKING_PROGRAMS = {
+    "cat",
+    "nl",
+    "sed",
+    "head",
+    "tail",
+    "rg",
+    "grep",
+    "find",
+    "ls",
+    "wc",
+    "cd",
+    "pwd",
+    "echo",
+    "awk",
+    "which",
+    "printf",
+    "sort",
+    "xargs",
+    "true",
+    "for",
+    "do",
+    "done",
+}
 LOOKING_WITH_GIT = {"status", "diff", "log", "show", "blame", "grep"}
 
 Step = tuple[str, ...]  # a program and its subcommands, such as ("npm", "run", "lint")
