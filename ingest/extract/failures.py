@@ -8,7 +8,8 @@ READS = re.compile(r"\b(?:cat|logs?|diff|show|view|journalctl)\b")
 # How common build and test tools say that they have failed, and not merely that something is worth a warning.
 VERDICT = re.compile(
     r"^(?:FAIL\b|--- FAIL|panic: |fatal: |Traceback \(most recent|make(?:\[\d+\])?: \*\*\*|npm (?:ERR!|error) |"
-    r"error(?:\[E\d+\])?: |BUILD FAILED|[= ]*[1-9]\d* fail(?:ed)?\b|.{0,80}(?:ERROR task failed|: error TS\d))",
+    r"error\[E\d+\]|error: (?:script |could not compile|unrecognized |unknown )|"
+    r"BUILD FAILED|[= ]*[1-9]\d* fail(?:ed)?\b|.{0,80}(?:ERROR task failed|: error TS\d))",
     re.MULTILINE,
 )
 MAX_CHARACTERS = 10_000  # from the end of the output

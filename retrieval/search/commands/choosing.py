@@ -14,7 +14,8 @@ from retrieval.search.scope import Scope
 
 ASKS_FOR_COMMAND = re.compile(
     r"\b(?:commands?|cmd|run|ran|invoked?|invocation|launch(?:ed)?|execute[d]?|install(?:ed)?|terminal|one-liner|"
-    r"how (?:did|do|can|to)(?! \w+ (?:want|decide)))\b|^(?:git|gh|go|npm|npx|yarn|pnpm|bun|pip|uv|cargo|docker|kubectl|curl|pytest) ",
+    r"how (?:did|do|can|to)(?! \w+ (?:want|decide)))\b|"
+    r"^(?:git|gh|go|npm|npx|yarn|pnpm|bun|pip|uv|cargo|docker|kubectl|curl|pytest) ",
     re.IGNORECASE,
 )
 # These carry a message about the work, which matches any question about that work.

@@ -17,6 +17,8 @@ TAG = re.compile(r"</?tool_use_error>|\x1b\[[0-9;]*m")
 TOKEN = re.compile(r"""[^\s'"`()\[\]{}<>,;=]+""")
 # A path, a file's name with its line, a number with any unit, or an id. A code such as TS2345 is none of them.
 CHANGEABLE = re.compile(r"[/\\]|\.\w+:\d|^\W*\d|^(?![A-Z]{1,5}\d{3,5}\W*$).*\d.*\d|\w\.[a-z]{1,4}:?$")
+# A package's name may look like a path, but it is what tells one such error from another.
+PACKAGE = re.compile(r"""\b(?:module|package) ['"][@\w][\w@/-]*['"]""")
 MAX_LINE_CHARACTERS = 400
 MAX_TEXT_CHARACTERS = 100_000
 
@@ -37,6 +39,7 @@ def lines_of(output: str) -> list[Line]:
 
 
 def lasting_words(text: str) -> tuple[str, ...]:
+    text = PACKAGE.sub(lambda package: package[0].replace("/", " "), text)
     tokens = [token for token in TOKEN.findall(text) if not CHANGEABLE.search(token)]
     return split_words(" ".join(tokens))
 

@@ -85,3 +85,7 @@ def test_a_retry_may_be_spelt_differently(later, failed, expected):
 
 def test_an_error_keeps_its_code_and_loses_its_place():
     assert signatures.lasting_words("src/a.ts(21,5): error TS7006: took 35ms") == ("error", "ts7006", "took")
+
+
+def test_an_error_keeps_the_name_of_a_missing_package():
+    assert signatures.lasting_words("no module '@acme/ui' in /srv/shop") == ("no", "module", "acme", "ui", "in")
