@@ -55,7 +55,8 @@ def compare(text: str, in_scope: PassageFilter, by_words: Scored) -> tuple[Integ
         passages = in_scope(np.array(sorted(digests), dtype=np.int64))
         similarity = store.similarities(vector, [digests[passage] for passage in passages.tolist()])
     cosines = np.array([similarity.get(digests[passage]) or 0.0 for passage in passages.tolist()])
-    return passages[cosines > 0], cosines[cosines > 0]
+    related = np.flatnonzero(cosines > 0)
+    return passages[related], cosines[related]
 
 
 def progress_notices() -> list[str]:

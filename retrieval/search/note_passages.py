@@ -22,6 +22,8 @@ def matching(expression: str) -> list[int]:
 
 def with_vectors(digests: list[int] | None) -> dict[int, int]:
     """Returns the digests of the passages that are worth a vector, by address: of all, or of those among `digests`."""
+    if not JournalPassage.objects.exists():
+        return {}  # This is far quicker to ask.
     return _digests_by_address(Q(digest__isnull=False) if digests is None else Q(digest__in=among(digests)))
 
 

@@ -4,11 +4,11 @@ A thread that settled a matter shows it in several ways at once, and one that on
 """
 
 import numpy as np
+from django.db import connection
 
-from conversations.models import Event, addresses
-from conversations.models.fields import among
+from conversations.models import addresses
 from retrieval.search import ranking
-from retrieval.search.arrays import Flags, Floats, Integers
+from retrieval.search.arrays import Flags, Floats
 from retrieval.search.ranking import Scored, TermEvidence
 from retrieval.search.thread_table import ThreadTable
 
@@ -31,6 +31,13 @@ SUB_AGENT_WEIGHT = 0.85
 NOISE_WEIGHT = 0.5
 MAX_TYPED_CHARACTERS = 600  # A longer prompt is mostly pasted: a plan, a log or a review.
 TOOL_KINDS = [addresses.KIND_CODES["tool"], addresses.KIND_CODES["tool_result"]]
+# Of some replies, those that follow some work, and after which the agent stopped.
+CONCLUSIONS = """
+    WITH work AS NOT MATERIALIZED (
+        SELECT id FROM conversations_event WHERE kind IN ('assistant', 'thinking', 'tool', 'tool_result'))
+    SELECT value FROM json_each(?) AS reply
+    WHERE EXISTS (SELECT 1 FROM work WHERE work.id = reply.value - 1)
+    AND NOT EXISTS (SELECT 1 FROM work WHERE work.id = reply.value + 1)"""
 
 
 class ThreadRanker:
@@ -48,7 +55,7 @@ class ThreadRanker:
         """Returns scores on a scale of 0 to 1."""
         is_typed = self._is_typed()
         best_typed = self._best(self.shares, is_typed)
-        scores = (
+        scores: Floats = (
             self._words()
             + SAID_AND_DONE * self._said_and_done()
             + TYPED * best_typed
@@ -93,26 +100,18 @@ class ThreadRanker:
         passages = self.scored.passages
         longest = np.searchsorted(addresses.LENGTHS, MAX_TYPED_CHARACTERS)
         is_short = (addresses.piece_of(passages) == 0) & (addresses.length_of(passages) < longest)
-        return np.logical_and(self.kinds == addresses.KIND_CODES["user"], is_short)
+        is_typed: Flags = is_short & (self.kinds == addresses.KIND_CODES["user"])
+        return is_typed
 
     def _is_near_conclusion(self) -> Flags:
         """Marks, of the passages near in meaning, those in a reply that ends a turn of work."""
         events = addresses.event_of(self.scored.passages)
         is_near_reply = (self.scored.meaning > 0) & (self.kinds == addresses.KIND_CODES["assistant"])
-        return np.isin(events, _conclusions(events[is_near_reply]))
+        rows = connection.connection.execute(CONCLUSIONS, [str(events.compress(is_near_reply).tolist())])
+        return np.isin(events, [event for (event,) in rows])
 
     def _weights(self) -> Floats:
         """Sub-agents rank below their equals. So does a long thread, which has more chances to match by accident."""
         table = self.thread_table
         standing = np.where(table.is_noise, NOISE_WEIGHT, np.where(table.is_agent, SUB_AGENT_WEIGHT, 1.0))
         return np.asarray(standing / (table.passages / LONG_THREAD).clip(min=1) ** LONG_THREAD_FALL)
-
-
-def _conclusions(replies: Integers) -> list[int]:
-    """Returns the replies that follow some work, and after which the agent stopped."""
-    if not len(replies):
-        return []
-    beside = np.union1d(replies - 1, replies + 1).tolist()
-    by_agent = Event.objects.filter(pk__in=among(beside), kind__in=("assistant", "thinking", "tool", "tool_result"))
-    work = set(by_agent.values_list("pk", flat=True))
-    return [reply for reply in replies.tolist() if reply - 1 in work and reply + 1 not in work]

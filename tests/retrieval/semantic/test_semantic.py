@@ -41,6 +41,15 @@ def test_a_paraphrase_is_found_and_nonsense_is_not(embedded):
     assert embedded.found("xqzzy plugh") == []
 
 
+def test_a_turns_conclusion_ranks_above_the_same_words_in_passing(archive, model):
+    words = "The kettle leaks because its seal has perished."
+    look = ("Bash", {"command": "ls"})
+    Claude("concluded", "2026-01-10T10:00:00").user("hello there").tool(*look).reply(words).save(archive)
+    Claude("passing").user("hello there").reply(words).tool(*look).save(archive)
+    archive.run("ingest", "--embed")
+    assert archive.found("why does the kettle leak")[:2] == ["concluded", "passing"]
+
+
 def test_vectors_are_made_once_and_outlive_the_index(embedded):
     embedded.run("reindex")
     assert embedded.found(PARAPHRASE) == ["car"]
