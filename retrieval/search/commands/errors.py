@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,12 +49,22 @@ def find_earlier(error: str, within: QuerySet[Event] | None = None) -> EarlierEr
 
     The caller holds `index.reading`. `within` limits the outputs that count, say to a project or to the past.
     """
-    wanted = telling_lines(error)
+    earlier = _most_like(telling_lines(error), signatures.lines_of, within)
+    if earlier or "\n" in error.strip() or not signatures.COMPLAINT.search(error):
+        return earlier
+    stretches = signatures.stretches_of(error)
+    may_be_flattened = len(stretches) > 1
+    return _most_like(_ends(stretches), signatures.as_one_line, within) if may_be_flattened else None
+
+
+def _most_like(
+    wanted: list[Line], read_lines: Callable[[str], list[Line]], within: QuerySet[Event] | None
+) -> EarlierError | None:
     holders = {line: _outputs_holding(line) for line in wanted}
     # A line that many outputs have, such as a test runner's summary, does not tell one error from another.
     weights = {line: min(len(line.words), TELLING_WORDS) / math.log(RARE + len(holders[line])) for line in wanted}
     outputs = _candidates(holders, weights, Event.objects.all() if within is None else within)
-    found = [Occurrence(_confidence(weights, output.text), call, output) for call, output in outputs]
+    found = [Occurrence(_confidence(weights, read_lines(output.text)), call, output) for call, output in outputs]
     best = max((occurrence.confidence for occurrence in found), default=0)
     equals = [occurrence for occurrence in found if occurrence.confidence >= max(MIN_CONFIDENCE, AS_GOOD * best)]
     if not equals:
@@ -66,7 +77,10 @@ def find_earlier(error: str, within: QuerySet[Event] | None = None) -> EarlierEr
 
 
 def telling_lines(error: str) -> list[Line]:
-    lines = signatures.lines_of(error)
+    return _ends(signatures.lines_of(error))
+
+
+def _ends(lines: list[Line]) -> list[Line]:
     return lines if len(lines) <= MAX_LINES else lines[: MAX_LINES // 2] + lines[-MAX_LINES // 2 :]
 
 
@@ -99,9 +113,8 @@ def _outputs_holding(line: Line) -> list[int]:
     return keys
 
 
-def _confidence(weights: dict[Line, float], output: str) -> float:
+def _confidence(weights: dict[Line, float], lines: list[Line]) -> float:
     """The share of the error that the output has, and less if the error says little."""
-    lines = signatures.lines_of(output)
     words = sum(len(line.words) for line in weights)
     shared = sum(weight * signatures.likeness(line, lines) for line, weight in weights.items())
     return shared / sum(weights.values()) * math.sqrt(min(1, words / TELLING_WORDS))

@@ -19,6 +19,7 @@ TOKEN = re.compile(r"""[^\s'"`()\[\]{}<>,;=]+""")
 CHANGEABLE = re.compile(r"[/\\]|\.\w+:\d|^\W*\d|^(?![A-Z]{1,5}\d{3,5}\W*$).*\d.*\d|\w\.[a-z]{1,4}:?$")
 # A package's name may look like a path, but it is what tells one such error from another.
 PACKAGE = re.compile(r"""\b(?:module|package) ['"][@\w][\w@/-]*['"]""")
+STRETCH_WORDS = 8
 MAX_LINE_CHARACTERS = 400
 MAX_TEXT_CHARACTERS = 100_000
 
@@ -36,6 +37,17 @@ def lines_of(output: str) -> list[Line]:
     texts = [text for text in texts if not BOILERPLATE.fullmatch(text)]
     complaints = _distinct([text for text in texts if COMPLAINT.search(text)])
     return complaints or _distinct(texts)
+
+
+def stretches_of(flattened: str) -> list[Line]:
+    """Stands in for the lines of an error whose line ends are lost, as they are in a search box."""
+    words = lasting_words(flattened)
+    starts = range(0, len(words), STRETCH_WORDS)
+    return [Line("", stretch) for stretch in dict.fromkeys(words[at : at + STRETCH_WORDS] for at in starts)]
+
+
+def as_one_line(output: str) -> list[Line]:
+    return [Line("", lasting_words(output[-MAX_TEXT_CHARACTERS:]))]
 
 
 def lasting_words(text: str) -> tuple[str, ...]:

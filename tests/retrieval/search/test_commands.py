@@ -40,9 +40,13 @@ def test_the_text_has_the_command_ready_to_copy(archive):
     assert f"$ {MIGRATE}\n" in archive.run("search", "how did we run migrate?").out
 
 
-@pytest.mark.parametrize("noise", ["", "loading plugin\n" * 1000])
-def test_a_pasted_error_finds_the_failure_and_its_fix(archive, noise):
-    earlier = archive.search(noise + PASTED)["earlier_error"]
+@pytest.mark.parametrize(
+    "pasted",
+    [PASTED, "loading plugin\n" * 1000 + PASTED, PASTED.replace("\n", " ")],
+    ids=["plain", "long", "flattened"],
+)
+def test_a_pasted_error_finds_the_failure_and_its_fix(archive, pasted):
+    earlier = archive.search(pasted)["earlier_error"]
     assert earlier["run"]["command"] == MIGRATE
     assert [edit["path"] for edit in earlier["fix"]["edits"]] == ["/srv/shop/settings.py"]
     assert earlier["fix"]["worked"]["outcome"] == "worked"
