@@ -13,8 +13,10 @@ from conversations.models.fields import among
 from conversations.plugins import registry
 from conversations.projects import in_project
 from retrieval import threads
+from retrieval.code import filters as code_filters
+from retrieval.code.listing import Listing
 from retrieval.notes import annotations
-from retrieval.search import code, times
+from retrieval.search import times
 from retrieval.search.arrays import Flags, Integers
 from retrieval.search.commands import filters
 from retrieval.search.request import SearchRequest
@@ -52,7 +54,7 @@ class Scope:
     request: SearchRequest
     thread_filter: Q = field(default_factory=Q)
     event_filter: Q = field(default_factory=Q)
-    listing: code.Listing | None = None
+    listing: Listing | None = None
 
     def __post_init__(self) -> None:
         request = self.request
@@ -70,7 +72,7 @@ class Scope:
             self.event_filter &= filters.events(request)
         for condition in _thread_conditions(request):
             self.thread_filter &= condition
-        self.listing = code.listing(request)
+        self.listing = code_filters.listing(request)
         if self.listing:
             self.thread_filter &= Q(pk__in=among(list(self.listing.threads)))
 

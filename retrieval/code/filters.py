@@ -1,11 +1,9 @@
-"""The code index: threads by the files that they touched, the commits that they made and their pull requests."""
+"""The filters of search that ask about code: path, commit and pr."""
 
 from conversations.lib.errors import UsageError
-from retrieval.search.code import commits, paths, pulls
-from retrieval.search.code.listing import Listing
+from retrieval.code import commits, paths, pulls
+from retrieval.code.listing import Listing
 from retrieval.search.request import SearchRequest
-
-__all__ = ["Listing", "listing"]
 
 
 def listing(request: SearchRequest) -> Listing | None:

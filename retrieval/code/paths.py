@@ -9,8 +9,8 @@ from django.db.models import BooleanField, F, Func, Q, Value
 from conversations.lib.command import counted
 from conversations.masking import masked_line
 from conversations.models import Touch, addresses
+from retrieval.code.listing import ListedThread, Listing
 from retrieval.reading.files import FileActivity
-from retrieval.search.code.listing import ListedThread, Listing
 
 
 def threads_touching(path: str, operations: Sequence[str]) -> Listing:

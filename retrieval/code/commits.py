@@ -11,9 +11,9 @@ from conversations import access
 from conversations.masking import masked_line
 from conversations.models import CHANGES, Event, Thread, Touch, addresses
 from conversations.projects import absolute
-from retrieval.search.code.git import Commit
-from retrieval.search.code.listing import ListedThread, Listing
-from retrieval.search.code.mentions import mentions
+from retrieval.code.git import Commit
+from retrieval.code.listing import ListedThread, Listing
+from retrieval.code.mentions import mentions
 
 SHA = re.compile(r"[0-9a-f]{4,64}")
 MAX_PROJECTS = 200

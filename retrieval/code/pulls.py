@@ -7,8 +7,8 @@ from enum import IntEnum
 from conversations.lib.errors import UsageError
 from conversations.masking import masked_line
 from conversations.models import Event, Thread
-from retrieval.search.code.listing import ListedThread, Listing
-from retrieval.search.code.mentions import mentions
+from retrieval.code.listing import ListedThread, Listing
+from retrieval.code.mentions import mentions
 
 REFERENCE = re.compile(
     r"(?:https?://[^/]+/)?(?:(?P<repo>[\w./-]+?)(?:#|/pull/|/-/merge_requests/)|#)?(?P<number>\d{1,9})(?:[/?#].*)?"

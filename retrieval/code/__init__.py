@@ -1,0 +1,1 @@
+"""Which conversations are behind a file, a line, a commit or a pull request."""
