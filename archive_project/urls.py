@@ -11,6 +11,7 @@ from django.urls import path
 from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
+from archive_project.openapi import ArchiveApi
 from conversations.admin.site import ArchiveAdmin
 from conversations.index import NoIndexError
 from conversations.lib import operations, routes
@@ -19,7 +20,7 @@ from conversations.lib.errors import ArchiveError, ConflictError, ForbiddenError
 STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, NoIndexError: 503, WriteError: 507}
 
 # ninja's own docs page loads from a CDN.
-api = NinjaAPI(
+api = ArchiveApi(
     title="Threadark",
     version=version("threadark"),
     docs_url=None,
