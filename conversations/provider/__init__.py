@@ -18,6 +18,7 @@ from conversations.provider.items import (
     Usage,
 )
 from conversations.provider.parser import Parser, Record
+from conversations.provider.shell import simple_commands
 from conversations.provider.sources import (
     Bundle,
     Document,
@@ -80,6 +81,7 @@ __all__ = [
     "peek",
     "read_database",
     "shell_touches",
+    "simple_commands",
     "tables_of",
     "tool_call",
     "walk",

@@ -1,12 +1,12 @@
 """What tool calls have in common across harnesses: their text, and the files that they name."""
 
-import posixpath
 import re
-from collections.abc import Iterator
 
 import orjson
 
+from conversations.provider import shell, shell_changes
 from conversations.provider.items import Operation, Touch
+from conversations.provider.shell import SimpleCommand
 
 EDIT_ARGUMENTS = [
     ("old_string", "new_string"),
@@ -14,23 +14,20 @@ EDIT_ARGUMENTS = [
     ("old_str", "new_str"),
     ("oldText", "newText"),
 ]
-PATCH_HEADER = re.compile(r"^\*\*\* (Add File|Update File|Delete File|Move to): *(\S.*?)\s*$", re.MULTILINE)
+PATCH_HEADER = re.compile(r"^\*\*\* (Add File|Update File|Delete File|Move to): *(\S.*)", re.MULTILINE)
 PATCH_OPERATIONS: dict[str, Operation] = {
     "Add File": "write",
     "Update File": "edit",
     "Delete File": "delete",
     "Move to": "write",
 }
-MAX_COMMAND_CHARACTERS = 20_000
-HERE_DOCUMENT = re.compile(r"<<-?[ \t]*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:^\s*\1\s*$|\Z)", re.DOTALL | re.MULTILINE)
-SHELL_WORD = re.compile(r"""&&|\|\||\d?>>?|[;|&\n()]|(?:'[^']*'|"[^"]*"|[^\s;|&()<>'"])+""")
+# Some harnesses give the patch as an argument, which is then shown with no quotes.
+BARE_PATCH = re.compile(r"(?:apply_?patch\s+)?\*\*\* Begin Patch")
 PATH_SHAPED = re.compile(r"[\w@~.+/][\w@~.+/-]*")
 FILE_NAME = re.compile(r"[^/]*\.[A-Za-z][A-Za-z0-9]{0,9}|Makefile|Dockerfile|README|LICENSE")
 PROGRAMS: dict[str, Operation] = {
     **dict.fromkeys(["cat", "head", "tail", "less", "nl", "sed", "wc", "bat"], "read"),
     **dict.fromkeys(["rg", "grep", "find", "fd", "ls", "tree"], "search"),
-    **dict.fromkeys(["touch", "tee"], "write"),
-    "rm": "delete",
 }
 
 
@@ -65,56 +62,58 @@ def patch_touches(patch: str) -> list[Touch]:
     for header, path in PATCH_HEADER.findall(patch):
         if header == "Move to" and touches:
             touches[-1] = Touch(touches[-1].path, "delete")
-        touches.append(Touch(path, PATCH_OPERATIONS[header]))
+        touches.append(Touch(path.rstrip(), PATCH_OPERATIONS[header]))
     return touches
 
 
 def shell_touches(command: str, directory: str = "") -> list[Touch]:
-    """A guess at the files in a shell command that runs in `directory`: its path-shaped arguments."""
-    touches = [Touch(posixpath.join(directory, path), operation) for path, operation in patch_touches(command)]
-    for program, *arguments in _simple_commands(command.partition("*** Begin Patch")[0]):
-        if program == "cd" and arguments:
-            directory = posixpath.join(directory, arguments[0])
-            continue
-        for path, operation in _named_paths(program, arguments):
-            touches.append(Touch(path if path.startswith("~") else posixpath.join(directory, path), operation))
+    """The files that a shell command in `directory` changes, and a guess at those that it reads, searches or runs."""
+    if BARE_PATCH.match(command):
+        return shell_changes.located(SimpleCommand(directory), patch_touches(command))
+    if not shell_changes.might_change(command):
+        guesses = [touch for step in shell.skim(command, directory) for touch in _named_paths(step)]
+        return list(dict.fromkeys(guesses))
+    touches: list[Touch] = []
+    for step in shell.parse(command, directory):
+        touches += _changes(step) or _named_paths(step)
+        touches += shell_changes.redirected(step)
     return list(dict.fromkeys(touches))
 
 
-def _simple_commands(command: str) -> Iterator[list[str]]:
-    words: list[str] = []
-    command = command[:MAX_COMMAND_CHARACTERS]
-    if "<<" in command:
-        command = HERE_DOCUMENT.sub(r"\2\n", command)
-    for word in [*SHELL_WORD.findall(command), ";"]:
-        if word[0] not in ";|&\n()":
-            words.append(word.strip("'\""))
-        elif words:
-            yield words
-            words = []
+def touches_despite_failure(command: str) -> list[Touch]:
+    """What a shell line that ran and failed has probably changed: all but what its last program was to change."""
+    steps = list(shell.parse(command))
+    touches = [touch for step in steps for touch in shell_changes.redirected(step)]
+    return touches + [touch for step in steps[:-1] for touch in _changes(step)]
 
 
-def _named_paths(program: str, arguments: list[str]) -> Iterator[tuple[str, Operation]]:
+def _changes(command: SimpleCommand) -> list[Touch]:
+    if command.program in ("apply_patch", "applypatch"):
+        patch = command.here_document or "\n".join(command.words[1:])
+        return shell_changes.located(command, patch_touches(patch))
+    return shell_changes.changed_by_program(command)
+
+
+def _named_paths(command: SimpleCommand) -> list[Touch]:
+    """Guesses from the shape of the arguments, and so never says that a file was changed."""
+    if not command.words or command.program in ("cd", "pushd", "echo", "printf"):
+        return []
+    program, *arguments = command.words
     operation = PROGRAMS.get(program, "run")
-    if program == "sed" and any(argument.startswith("-i") for argument in arguments):
-        operation = "edit"
+    touches = [Touch(program, "run")] if "/" in program and _is_path(program) else []
     # These programs take a pattern or a script first, and it often looks like a path.
     pattern_pending = program in ("rg", "grep", "sed", "awk") and "--files" not in arguments
-    if "/" in program and _is_path(program):
-        yield program, "run"
-    for before, word in zip([program, *arguments], arguments, strict=False):
-        if not word or word.startswith("-") or word.endswith(">"):
+    for word in arguments:
+        if not word or word.startswith("-"):
             continue
-        if before.endswith(">"):
-            if _is_path(word):
-                yield word, "write"
-        elif pattern_pending:
+        if pattern_pending:
             pattern_pending = word.isdigit()
         elif _is_path(word):
-            yield word, operation
+            touches.append(Touch(word, operation))
+    return shell_changes.located(command, touches) if touches else []
 
 
 def _is_path(word: str) -> bool:
-    if len(word) > 1024 or not PATH_SHAPED.fullmatch(word) or word.startswith("/dev/") or "..." in word:
+    if len(word) > shell.MAX_PATH_CHARACTERS or not PATH_SHAPED.fullmatch(word) or "..." in word:
         return False
     return "/" in word or bool(FILE_NAME.fullmatch(word))

@@ -16,7 +16,7 @@ from conversations import provider as api
 from conversations.index import fulltext, passages, tokenizing
 from conversations.lib import home
 from conversations.models import Anchor, Call, Log, Passage, Spend, Thread, Title, Touch, Usage, Word, addresses
-from ingest.projection import bulk, titles
+from ingest.projection import bulk, failed_changes, titles
 
 MAX_WAITING_CHARACTERS = 2 << 20
 MAX_WAITING_ROWS = 20_000
@@ -49,7 +49,7 @@ class Batch:
         self.replies: dict[tuple[int, int], api.Usage] = {}  # by thread and key
         self.vocabulary_texts: list[str] = []  # whose words go into `Word`
         self.endings: list[bulk.Ending] = []
-        self.failed_calls: list[int] = []
+        self.failed_calls: dict[int, str] = {}  # the start of the output, by the call's event
         self.untitled: set[int] = set()  # threads whose title must be worked out again
         self.characters = 0
         self.row_count = 0
@@ -98,9 +98,8 @@ class Batch:
         self.endings.append(ending)
         self.row_count += 1
 
-    def take_back_changes(self, event: int) -> None:
-        """A failed call still named its files, but it changed none."""
-        self.failed_calls.append(event)
+    def take_back_changes(self, event: int, output: str) -> None:
+        self.failed_calls[event] = output[: failed_changes.MAX_OUTPUT_CHARACTERS]
 
     def is_full(self) -> bool:
         return self.characters > MAX_WAITING_CHARACTERS or self.row_count > MAX_WAITING_ROWS
@@ -125,7 +124,8 @@ class Batch:
             for table, texts in self.passages.items():
                 fulltext.add(table, texts)
             bulk.end_calls(self.endings)
-            Touch.objects.filter(event__in=self.failed_calls).update(operation="run")
+            for event, output in self.failed_calls.items():
+                failed_changes.take_back(event, output)
             bulk.recount_usage(key for _, key in self.replies)
             offered = titles.keys_on_offer(key for _, key in self.rows[Anchor])
             newly_titled = {thread for thread, key in self.rows[Anchor] if key in offered}

@@ -58,9 +58,7 @@ class CallWriter:
         """Also labels a call to this archive."""
         if ARCHIVE_TOOL.search(event.tool) or ("threadark " in event.text and ARCHIVE_COMMAND.search(event.text)):
             event.label = ECHO
-        # A shell command that fails may well have changed files first.
-        changes_files = any(touch.operation in models.CHANGES for touch in event.touches)
-        is_edit = changes_files and not event.text.startswith(("command:", "cmd:"))
+        is_edit = any(touch.operation in models.CHANGES for touch in event.touches)
         hides_exit_code = failures.hides_exit_code(event.command)
         call = OpenCall(address, event.tool, event.label, _timestamp(event), is_edit, event.process, hides_exit_code)
         _remember(self.unanswered, _call_id(event), call)
@@ -87,8 +85,6 @@ class CallWriter:
         event.tool = event.tool or call.tool
         if call.label == ECHO:
             event.label = ECHO
-        if event.failed and call.is_edit:
-            self.batch.take_back_changes(call.address)
         if event.unfinished:
             outcome = Outcome.FAILED if event.failed else Outcome.NO_RESULT
             self.batch.add_ending(bulk.Ending(call.address, address, outcome.value, None))
@@ -100,6 +96,8 @@ class CallWriter:
             self._end(first_call, event, None)
 
     def _end(self, call: OpenCall, result: api.Event, result_address: int | None) -> None:
+        if result.failed and call.is_edit:
+            self.batch.take_back_changes(call.address, result.text)
         has_failed = result.failed or (call.hides_exit_code and failures.reports_failure(result.text))
         outcome = Outcome.FAILED if has_failed else Outcome.WORKED
         self.batch.add_ending(bulk.Ending(call.address, result_address, outcome.value, _duration_ms(call, result)))

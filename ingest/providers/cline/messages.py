@@ -21,6 +21,8 @@ from conversations.provider import (
 
 TYPED = re.compile(r"<(user_input|task|feedback|answer|user_message)(?: [^>]*)?>(.*?)</\1>", re.DOTALL)
 TOOL_RESULT = re.compile(r"\[(\w+)[^\n]*\] Result:")
+DENIED = "The user denied this operation"
+FAILURES = (DENIED, "The tool execution failed", "Skipping tool ")
 REPLIED_TO = ("attempt_completion", "ask_followup_question", "plan_mode_respond")
 DIRECTORY = re.compile(r"^# Current Working Directory \((.+)\) Files", re.MULTILINE)
 XML_TOOLS = (
@@ -76,7 +78,7 @@ def _prompt_items(content: object, *, is_cli: bool) -> Iterator[Item]:
     for event in block_events(content, "user"):
         text = event.text
         if event.kind != "user":
-            yield event
+            yield replace(event, failed=True) if event.kind == "tool_result" and text.startswith(FAILURES) else event
             continue
         if text.startswith("<environment_details>"):
             if directory := DIRECTORY.search(text):
@@ -90,9 +92,13 @@ def _prompt_items(content: object, *, is_cli: bool) -> Iterator[Item]:
         may_be_typed = not answered_tool or answered_tool in REPLIED_TO or text.startswith("The user ")
         if may_be_typed and (typed := TYPED.findall(text)):
             yield from (Event("user", prompt.strip()) for _, prompt in typed)
-            yield Event("system", TYPED.sub("", text).strip(), label="context")
+            rest = TYPED.sub("", text).strip()
+            if answered_tool and rest.startswith(DENIED):
+                yield Event("tool_result", rest, failed=True)
+            else:
+                yield Event("system", rest, label="context")
         elif answered_tool:
-            yield Event("tool_result", text)
+            yield Event("tool_result", text, failed=text.startswith(FAILURES))
         else:
             yield event if is_cli else Event("system", text, label="context")
 

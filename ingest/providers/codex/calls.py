@@ -30,7 +30,13 @@ OUTPUT_HEADER = re.compile(
 EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
 RUNNING = re.compile(r"^Process running with session ID (\S+)", re.MULTILINE)
 # How an output without a header begins, if the harness could not do as it was asked.
-FAILURES = ("apply_patch verification failed", "exec_command failed", "write_stdin failed")
+FAILURES = (
+    "apply_patch verification failed",
+    "exec_command failed",
+    "write_stdin failed",
+    "patch rejected",
+    "exec command rejected",
+)
 # These say nothing of how the command ended.
 INCONCLUSIVE = ("write_stdin failed", "aborted")
 CHANGES: dict[str, Operation] = {"add": "write", "delete": "delete", "update": "edit"}

@@ -170,11 +170,17 @@ def _invocation(piece: dict[str, Any], call: dict[str, Any], results: dict[str, 
     arguments = call.get("arguments") or {name: value for name, value in shown.items() if value}
     output = "".join(_texts(results.get(as_str(call.get("id")))))
     output = output or as_str(as_dict(details.get("terminalCommandOutput")).get("text"))
-    failed = bool(as_dict(piece.get("resultDetails")).get("isError"))
-    return [
-        tool_call(as_str(call.get("name") or piece.get("toolId")), arguments, call_id),
-        Event("tool_result", output, call_id=call_id, failed=failed),
-    ]
+    event = tool_call(as_str(call.get("name") or piece.get("toolId")), arguments, call_id)
+    is_refused = _was_refused(piece.get("isConfirmed"))
+    if is_refused:
+        event.touches = [Touch(touch.path, "run") for touch in event.touches]
+    failed = is_refused or bool(as_dict(piece.get("resultDetails")).get("isError"))
+    return [event, Event("tool_result", output, call_id=call_id, failed=failed)]
+
+
+def _was_refused(confirmation: object) -> bool:
+    """Older versions store a boolean, and newer ones a kind, of which 0 is denied and 5 is skipped."""
+    return confirmation is False or as_dict(confirmation).get("type") in (0, 5)
 
 
 def _texts(node: object) -> Iterator[str]:

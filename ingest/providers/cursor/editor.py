@@ -117,9 +117,13 @@ def _bubble_items(bubble: dict[str, Any], contents: dict[str, str]) -> Iterator[
         call = tool_call(name, _shown(_decoded(tool.get("params")) or _decoded(tool.get("rawArgs"))), call_id)
         if change := _change(as_dict(result), contents):
             call.text += f"\n{change}"
+        is_rejected = tool.get("userDecision") == "rejected"
+        if is_rejected:
+            call.touches = [touch._replace(operation="run") for touch in call.touches]
         yield call
         output = _result_text(result) or _result_text(_decoded(tool.get("error")))
-        yield Event("tool_result", output, call_id=call_id, failed=tool.get("status") == "error")
+        failed = is_rejected or tool.get("status") in ("error", "cancelled")
+        yield Event("tool_result", output, call_id=call_id, failed=failed)
 
 
 def _change(result: dict[str, Any], contents: dict[str, str]) -> str:
