@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -48,8 +49,15 @@ class Registry:
 
 
 def targets() -> list[str]:
-    points = importlib.metadata.entry_points(group="threadark.providers")
-    return [*settings.PROVIDERS, *(point.value for point in points)]
+    folders = [Path(entry) for entry in sys.path]
+    versions = tuple((folder, folder.stat().st_mtime_ns) for folder in folders if folder.exists())
+    return [*settings.PROVIDERS, *_installed_targets(versions)]
+
+
+@lru_cache(maxsize=1)
+def _installed_targets(folder_versions: object) -> list[str]:
+    """Reads every installed package's metadata, so a server does it again only when a package comes or goes."""
+    return [point.value for point in importlib.metadata.entry_points(group="threadark.providers")]
 
 
 def load() -> Registry:
