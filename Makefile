@@ -27,7 +27,7 @@ bench: .venv/ready
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command 'make lock' \
-		--no-annotate --group dev pyproject.toml -o requirements.lock
+		--no-annotate --group dev --extra symbols pyproject.toml -o requirements.lock
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

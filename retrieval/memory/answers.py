@@ -6,6 +6,7 @@ from typing import Any
 
 from conversations import access, projects
 from conversations.lib.answers import Answer
+from conversations.lib.command import counted
 from conversations.masking import masked_line
 from conversations.models.memory import ACTIVE
 from conversations.provider import moment
@@ -41,8 +42,10 @@ class MemoryBrief:
     by: str
     evidence: CitedThread | None
     files: list[str]
-    stale: bool = field(metadata={"description": "Whether a file that it cites has changed since"})
+    stale: bool = field(metadata={"description": "Whether a file or symbol that it cites has changed since"})
     changed_files: list[str]
+    symbols: list[str]
+    changed_symbols: list[str]
 
     def headline(self) -> str:
         facts = [
@@ -156,6 +159,46 @@ class CoreSummary(Answer):
     project: str
     records: list[CoreItem]
     left_out: int
+
+
+@dataclass
+class SymbolDetails:
+    id: str
+    name: str
+    kind: str
+    path: str
+    line: int
+
+    def as_text(self) -> str:
+        return masked_line(f"{self.id} {self.kind} {self.name} ({self.path}:{self.line})", 400)
+
+
+@dataclass
+class SymbolReport(Answer):
+    project: str
+    total: int
+    files: int
+    parsed: int  # of the files, in this run
+    added: int
+    changed: int
+    removed: int
+    passed_over: dict[str, int]  # files, by the reason
+    matching: int
+    symbols: list[SymbolDetails]  # the first of those that match
+
+    def as_text(self) -> str:
+        lines = [
+            f"{counted(self.total, 'symbol')} in {counted(self.files, 'file')} of {self.project}: {self.added:,} new, "
+            f"{self.changed:,} changed, {self.removed:,} gone. Parsed {counted(self.parsed, 'file')}."
+        ]
+        for reason, count in self.passed_over.items():
+            lines.append(f"Passed over {counted(count, 'file')}: {reason}.")
+        lines += [symbol.as_text() for symbol in self.symbols]
+        if left_out := self.matching - len(self.symbols):
+            lines.append(f"[{left_out:,} more: give part of a name or path, or raise --limit.]")
+        if self.total and not self.matching:
+            lines.append("No symbol's name or path holds that.")
+        return "\n".join(lines)
 
 
 @dataclass

@@ -16,12 +16,13 @@ from conversations.lib.errors import ConflictError, UsageError
 from conversations.models import Event, Memory, Thread
 from conversations.models.memory import ACTIVE, KINDS, RELATIONS
 from conversations.truth.writer import now
-from retrieval.memory import cited_files, lookup, projector
+from retrieval.memory import cited_files, cited_symbols, entities, lookup, projector
 
 MAX_TITLE = 200
 MAX_BODY = 20_000
 MAX_REASON = 1000
 MAX_FILES = 20
+MAX_SYMBOLS = 20
 SHORT_CONFLICT_ID = 8  # characters that are shown
 STATE_AFTER = {"deprecate": "deprecated", "invalidate": "invalid", "supersede": "superseded"}
 
@@ -36,8 +37,9 @@ def add(
     thread: Thread | None = None,
     event: Event | None = None,
     files: Sequence[str] = (),
+    symbols: Sequence[str] = (),
 ) -> str:
-    """The new memory cites `files`, and those that the event named."""
+    """The new memory cites `files` and `symbols`, and the files that the event named."""
     access.require_within(project)
     if kind not in KINDS:
         raise UsageError(f"kind must be one of: {', '.join(KINDS)}.")
@@ -54,8 +56,13 @@ def add(
         "citation": citations.cite(thread, event) if thread and event else None,
     }
     paths = _checked_paths(files, project)
+    cited = _checked_symbols(symbols, project)
     if event:
-        paths += event.touches.exclude(operation="search").values_list("path", flat=True)[:MAX_FILES]
+        touched = event.touches.exclude(operation="search").values_list("path", flat=True)[:MAX_FILES]
+        # Whoever cites a symbol does not want a warning whenever the rest of its file changes.
+        endings = tuple(f"/{symbol.path}" for symbol in cited)
+        paths += [path for path in touched if not path.endswith(endings)]
+    fields["symbols"] = cited_symbols.for_journal(cited)
     fields["files"] = cited_files.for_journal(dict.fromkeys(paths))
     journal.append(projector.VERSION, fields | _signature("add"))
     return memory_id
@@ -69,7 +76,7 @@ def edit(name: str, if_version: int, title: str | None, body: str | None) -> str
         memory = lookup.memory(name)
         if if_version == memory.version:
             if changes.get("body", memory.body) != memory.body:
-                changes["files"] = _files_as_they_are(memory)
+                changes |= _cited_as_it_is(memory)
             return _write_version(write, memory, "edit", **changes)
         refused = {"record": memory.id, "base_version": if_version, "changes": changes}
         conflict = write(projector.CONFLICT, refused | _signature("edit"), None)
@@ -86,6 +93,15 @@ def link(source: str, relation: str, target: str) -> str:
         return supersede(target, source)
     with _changing() as write:
         return _write_link(write, source, relation, target)
+
+
+def cite_symbol(name: str, symbol: str) -> str:
+    with _changing() as write:
+        memory = lookup.memory(name)
+        (added,) = _checked_symbols([symbol], memory.project)
+        others = [cited for cited in cited_symbols.of(memory) if str(cited) != str(added)]
+        _check_symbol_count(len(others) + 1)
+        return _write_version(write, memory, "cite", symbols=cited_symbols.for_journal([*others, added]))
 
 
 def unlink(source: str, relation: str, target: str) -> str:
@@ -121,7 +137,7 @@ def confirm(name: str, reason: str = "") -> str:
         memory = lookup.memory(name)
         for superseding in lookup.links().filter(relation="supersedes", target=memory):
             _write_link(write, superseding.source_id, "supersedes", memory.id, remove=True)
-        return _write_version(write, memory, "confirm", reason, state=ACTIVE, files=_files_as_they_are(memory))
+        return _write_version(write, memory, "confirm", reason, state=ACTIVE, **_cited_as_it_is(memory))
 
 
 def resolve(name: str, *, accept: bool) -> str:
@@ -168,8 +184,11 @@ def _write_version(write: journal.Write, memory: Memory, action: str, reason: st
     return memory.id
 
 
-def _files_as_they_are(memory: Memory) -> list[dict[str, str | None]]:
-    return cited_files.for_journal(file["path"] for file in memory.files)
+def _cited_as_it_is(memory: Memory) -> dict[str, Any]:
+    return {
+        "files": cited_files.for_journal(file["path"] for file in memory.files),
+        "symbols": cited_symbols.for_journal(cited_symbols.as_they_are(memory)),
+    }
 
 
 def _signature(action: str) -> dict[str, Any]:
@@ -183,6 +202,18 @@ def _checked_words(title: str | None, body: str | None) -> dict[str, Any]:
     if body is not None:
         words["body"] = validation.text("body", body, MAX_BODY)
     return words
+
+
+def _checked_symbols(names: Sequence[str], project: str) -> list[cited_symbols.CitedSymbol]:
+    """Each is given by its name, or by the id that `memory symbols` gave it."""
+    _check_symbol_count(len(names))
+    written = [entities.by_id(name).full_name if entities.is_id(name) else name for name in names]
+    return [cited_symbols.cite(name, project) for name in written]
+
+
+def _check_symbol_count(count: int) -> None:
+    if count > MAX_SYMBOLS:
+        raise UsageError(f"A memory may cite {MAX_SYMBOLS} symbols. Nothing was stored.")
 
 
 def _checked_paths(files: Sequence[str], project: str) -> list[str]:

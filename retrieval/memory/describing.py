@@ -7,7 +7,7 @@ from conversations.journal import citations, tombstones
 from conversations.masking import masked
 from conversations.models import Memory, MemoryConflict, MemoryLink, MemoryVersion, Thread
 from retrieval import threads
-from retrieval.memory import cited_files, lookup
+from retrieval.memory import cited_files, cited_symbols, lookup
 from retrieval.memory.answers import (
     AuditTrail,
     CitedThread,
@@ -29,6 +29,8 @@ LONG_QUOTE = 4000
 def brief(memory: Memory, quote_width: int = SHORT_QUOTE) -> MemoryBrief:
     files = cited_files.visible(memory)
     changed_files = [file for file in files if cited_files.has_changed(file, memory)]
+    symbols = cited_symbols.of(memory)
+    changed_symbols = [symbol for symbol in symbols if cited_symbols.has_changed(symbol, memory)]
     return MemoryBrief(
         id=memory.id,
         version=memory.version,
@@ -43,8 +45,10 @@ def brief(memory: Memory, quote_width: int = SHORT_QUOTE) -> MemoryBrief:
         by=masked(memory.author),
         evidence=_cited_thread(memory, quote_width),
         files=[masked(file.path) for file in files],
-        stale=bool(changed_files),
+        stale=bool(changed_files or changed_symbols),
         changed_files=[masked(file.path) for file in changed_files],
+        symbols=[masked(str(symbol)) for symbol in symbols],
+        changed_symbols=[masked(str(symbol)) for symbol in changed_symbols],
     )
 
 

@@ -66,6 +66,7 @@ class AddForm(MemoryForm):
     branch = _text_field()
     thread_id = _text_field()
     event = _text_field({"size": 8})
+    symbols = _text_field({"placeholder": "Client.send"})
 
 
 class EditForm(MemoryForm):

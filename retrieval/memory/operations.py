@@ -10,7 +10,7 @@ from conversations.lib.errors import NotFoundError, UsageError
 from conversations.lib.operations import operation
 from conversations.models import Thread
 from retrieval import threads
-from retrieval.memory import changes, describing, lookup, recall, summary, text
+from retrieval.memory import changes, describing, entities, lookup, recall, summary, text
 from retrieval.memory.answers import (
     AddedMemory,
     AuditTrail,
@@ -18,6 +18,7 @@ from retrieval.memory.answers import (
     CoreSummary,
     MemoryDetails,
     RecallResults,
+    SymbolReport,
 )
 from retrieval.memory.request import (
     AddRequest,
@@ -31,12 +32,13 @@ from retrieval.memory.request import (
     ShowRequest,
     StateRequest,
     SupersedeRequest,
+    SymbolsRequest,
     WriteRequest,
 )
 from retrieval.reading.selection import numbered
 
 ARGUMENTS_OF_WRITES = {
-    "add": ("kind", "title", "body", "project", "branch", "thread_id", "event", "files"),
+    "add": ("kind", "title", "body", "project", "branch", "thread_id", "event", "files", "symbols"),
     "edit": ("id", "if_version", "title", "body"),
     "link": ("id", "relation", "target"),
 }
@@ -57,7 +59,8 @@ def search(request: RecallRequest) -> RecallResults:
     with index.reading():
         matches, notices = recall.recall(request)
         results = [describing.recalled(match) for match in matches[: request.limit]]
-    return RecallResults(results, total=len(matches), notices=notices)
+    named = entities.recalled(request)
+    return RecallResults([*results, *named][: request.limit], total=len(matches) + len(named), notices=notices)
 
 
 def _show_as_text(request: ShowRequest) -> str:
@@ -67,6 +70,8 @@ def _show_as_text(request: ShowRequest) -> str:
 @operation(tool="memory_read", route="GET /memory/{id}", text=_show_as_text)
 def show(request: ShowRequest) -> MemoryDetails:
     """One memory, with its evidence, links, history and version."""
+    if entities.is_id(request.id):
+        return entities.details(request.id)
     return _details(request.id)
 
 
@@ -116,6 +121,12 @@ def add(request: AddRequest) -> AddedMemory:
 
 
 @operation(role=WRITER)
+def symbols(request: SymbolsRequest) -> SymbolReport:
+    """Extract a repository's functions, classes and types as entities. Only files that have changed are parsed."""
+    return entities.extract(replace(request, repo=request.repo or git.project_of(Path.cwd())))
+
+
+@operation(role=WRITER)
 def edit(request: EditRequest) -> MemoryDetails:
     """Change a memory's words."""
     return _details(changes.edit(request.id, request.if_version, request.title, request.body))
@@ -123,7 +134,9 @@ def edit(request: EditRequest) -> MemoryDetails:
 
 @operation(role=WRITER)
 def link(request: LinkRequest) -> MemoryDetails:
-    """Relate one memory to another."""
+    """Relate one memory to another, or to a symbol, which it then cites."""
+    if entities.is_id(request.target):
+        return _details(changes.cite_symbol(request.id, request.target))
     return _details(changes.link(request.id, request.relation, request.target))
 
 
@@ -241,6 +254,7 @@ def _add(request: AddRequest, default_project: str = "") -> str:
             thread=thread,
             event=event,
             files=request.files,
+            symbols=request.symbols,
         )
 
 

@@ -69,7 +69,8 @@ def _passages(memory: Memory) -> list[JournalPassage]:
     """The title stands apart, because its words count for more. One vector serves for title and body."""
     whole = f"{memory.title}\n{memory.body}"[: passages.PROSE_CHARACTERS]
     paths = [file["path"].removeprefix(memory.project) for file in memory.files]
-    details = "\n".join([memory.body, *paths])
+    symbols = [as_str(symbol.get("name")) for symbol in dicts(memory.entry["body"].get("symbols"))]
+    details = "\n".join([memory.body, *paths, *symbols])
     return [
         JournalPassage(
             kind=TITLE_PASSAGE, key=memory.id, project=memory.project, text=memory.title, embedded_text=whole

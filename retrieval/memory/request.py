@@ -53,6 +53,16 @@ class AddRequest:
     thread_id: str = option("", str, "the conversation that it came from", flag="--thread", metavar="ID")
     event: int | None = option(None, int, "the event in that conversation")
     files: tuple[str, ...] = option((), str, "a file that it rests on", is_repeated=True, flag="--file", metavar="PATH")
+    symbols: tuple[str, ...] = option(
+        (), str, "a function or class that it rests on", is_repeated=True, flag="--symbol", metavar="NAME"
+    )
+
+
+@dataclass(frozen=True)
+class SymbolsRequest:
+    name: str = option("", str, "list only those whose name or path holds this", positional=True)
+    repo: str = option("", str, "the repository's directory (default: where you are)", other_flags=["--project"])
+    limit: int = option(20, int, "most symbols to list")
 
 
 @dataclass(frozen=True)
@@ -105,6 +115,7 @@ class WriteRequest:
     thread_id: str = option("", str, "for add: the conversation that it came from")
     event: int | None = option(None, int, "for add: the event in that conversation")
     files: tuple[str, ...] = option((), str, "for add: comma list of files that it rests on", is_list=True)
+    symbols: tuple[str, ...] = option((), str, "for add: likewise, functions or classes", is_list=True)
     relation: str = option("relates_to", str, "for link", choices=RELATIONS)
     target: str = option("", str, "for link: the other memory")
 

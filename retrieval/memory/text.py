@@ -33,10 +33,14 @@ def results(found: RecallResults, request: RecallRequest) -> str:
 def details(memory: MemoryDetails, request: ShowRequest) -> str:
     body = [as_quotation(memory.body)] if memory.body else []
     files = [f"- {path} (changed since)" if path in memory.changed_files else f"- {path}" for path in memory.files]
+    symbols = [
+        f"- {name} (changed since)" if name in memory.changed_symbols else f"- {name}" for name in memory.symbols
+    ]
     sections = [
         Section("Body", body, weight=6, more="raise max_chars"),
         Section("Evidence", _evidence(memory.evidence), weight=2),
         Section("Files", files),
+        Section("Symbols", symbols),
         Section("Links", [_link(link, memory.id) for link in memory.links]),
         Section("Conflicts", [conflict.as_text() for conflict in memory.conflicts]),
         Section("History", [version.as_text() for version in reversed(memory.history)]),

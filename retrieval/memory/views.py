@@ -14,7 +14,7 @@ from conversations.lib.errors import ConflictError
 from conversations.masking import masked
 from conversations.models.memory import KINDS, Memory
 from retrieval import markup
-from retrieval.memory import describing, forms, graph, lookup, operations
+from retrieval.memory import describing, entities, forms, graph, lookup, operations
 from retrieval.memory.request import CurateRequest, NoParameters, RecallRequest, WriteRequest
 
 pages = Router()
@@ -65,6 +65,9 @@ def _tab(view: Tab, wanted: RecallRequest) -> tuple[str, dict[str, Any]]:
 
 @pages.get("/memory/{name}", url_name="memory")
 def memory_page(request: HttpRequest, name: str) -> HttpResponse:
+    if entities.is_id(name):
+        symbol = entities.details(name)
+        return render(request, "memory/memory.html", {"memory": symbol, "body": symbol.body})
     with index.reading():
         memory = describing.details(lookup.memory(name))
         others = list(Memory.objects.exclude(pk=memory.id)[:MAX_LISTED])

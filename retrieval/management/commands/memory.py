@@ -10,6 +10,7 @@ class Command(OperationVerb):
         "show": operations.show,
         "search": operations.search,
         "core": operations.core,
+        "symbols": operations.symbols,
         "link": operations.link,
         "unlink": operations.unlink,
         "deprecate": operations.deprecate,
