@@ -14,7 +14,7 @@ from retrieval.search.matching import Matches
 from retrieval.search.ranking import Scored
 from retrieval.search.request import SearchRequest
 
-CHARACTERS_PER_PASSAGE = 125  # One passage is read for so much room: more of them gained nothing.
+CHARACTERS_PER_PASSAGE = 200  # One passage is read for so much room: more of them take time, and gain little.
 MAX_PASSAGES = 200
 MARGIN = 8.0  # An excerpt that is so many points behind the best is not worth its room.
 SAME_EVENT = 0.3  # points lost for each better excerpt of the same event
