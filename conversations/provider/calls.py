@@ -110,7 +110,7 @@ def _named_paths(command: SimpleCommand) -> list[Touch]:
             pattern_pending = word.isdigit()
         elif _is_path(word):
             touches.append(Touch(word, operation))
-    return shell_changes.located(command, touches) if touches else []
+    return shell_changes.located(command, touches)
 
 
 def _is_path(word: str) -> bool:

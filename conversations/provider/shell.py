@@ -4,6 +4,7 @@ import functools
 import itertools
 import posixpath
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 # The grammar takes quadratic time to recover from errors, so only the lines within these limits are read.
 MAX_CHARACTERS = 20_000
 MAX_OPERATORS = 1000
-OPERATOR = re.compile(r"[|&;<>(){}\[\]`]")
+OPERATOR = re.compile(r"[|&;<>(){}\[\]`$]")
 # Its scanner overruns a buffer of 1 KB if the delimiters of the open here-documents fill it.
 MAX_DELIMITER_BYTES = 800
 DELIMITER = re.compile(r"""(?<!<)<<(?!<)-?\s*(?:["'](?:\\.|[^\n])*|(?:\\.|\S)*)""", re.DOTALL | re.ASCII)
@@ -111,29 +112,24 @@ def _split_here_documents(line: str) -> tuple[str, list[str]]:
     """
     if "<<" not in line:
         return line, []
-    rows = line.split("\n")
-    last_row_with = {row.strip(): number for number, row in enumerate(rows)}
+    rows = deque(line.split("\n"))
+    rows_after = {row.strip(): len(rows) - number for number, row in enumerate(rows, 1)}  # a text's last appearance
     documents: list[str] = []
-    code: list[str] = []
-    remaining = enumerate(rows)
 
     def take_document(opening: re.Match[str]) -> str:
-        nonlocal position
         delimiter = opening[2]
-        if last_row_with.get(delimiter, 0) <= position:
+        is_closed = delimiter in rows_after and rows_after[delimiter] < len(rows)
+        if not is_closed:
             return opening[0]
         body = []
-        for number, row in remaining:
-            position = number
-            if row.strip() == delimiter:
-                break
+        while (row := rows.popleft()).strip() != delimiter:
             body.append(row)
         documents.append("\n".join(body))
         return f"<{DOCUMENT_FILE}{len(documents) - 1}"
 
-    for number, row in remaining:
-        position = number
-        code.append(HERE_DOCUMENT.sub(take_document, row))
+    code = []
+    while rows:
+        code.append(HERE_DOCUMENT.sub(take_document, rows.popleft()))
     return "\n".join(code), documents
 
 

@@ -94,3 +94,12 @@ def test_a_cli_session_is_found_by_its_override_with_its_sub_agent(machine):
 def test_a_renamed_file_is_the_same_task(machine):
     machine.ingest(task(machine).rename(machine.home / "saved.json"))
     assert machine.found("eighty") == [TASK]
+
+
+def test_a_denied_edit_changed_nothing(machine):
+    denial = "[write_to_file for 'a.ts'] Result:\nThe user denied this operation.\n<feedback>not there</feedback>"
+    write = {"role": "assistant", "content": "<write_to_file><path>a.ts</path></write_to_file>"}
+    messages = [*SENT[:2], write, {"role": "user", "content": denial}]
+    machine.write(f"{EXTENSION}/tasks/{TASK}/api_conversation_history.json", json.dumps(messages))
+    machine.ingest()
+    assert machine.files(TASK) == {"/srv/sent/a.ts": {"run": 1}}

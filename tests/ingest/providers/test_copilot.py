@@ -93,3 +93,11 @@ def test_copilot_conforms(machine):
     machine.write(".copilot/session-state/s1/events.jsonl", jsonl(cli_session()))
     machine.write(f"{CHATS}/v1.json", json.dumps(chat(request("r1", "knead it"))))
     machine.conforms("copilot", {"s1": {"user": "heat the oven"}, "v1": {"user": "knead it"}})
+
+
+def test_a_skipped_command_changed_nothing(machine):
+    call = {"kind": "toolInvocationSerialized", "toolId": "run_in_terminal", "isConfirmed": {"type": 5}}
+    call["toolSpecificData"] = {"command": "echo rye > /bakery/menu.txt"}
+    machine.write(f"{CHATS}/v1.json", json.dumps(chat(request("r1", "write the menu", call))))
+    machine.ingest()
+    assert machine.files("v1") == {"/bakery/menu.txt": {"run": 1}}

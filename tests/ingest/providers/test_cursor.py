@@ -146,3 +146,11 @@ def test_an_unknown_schema_is_named(machine):
     store(machine, EDITOR, other={})
     machine.run("ingest", expect=0)
     assert "none of the tables" in machine.problems()[0]
+
+
+def test_a_rejected_edit_changed_nothing(machine):
+    edit = {"name": "edit_file_v2", "params": '{"path": "/srv/a.py"}', "userDecision": "rejected"}
+    composer = {"conversation": [bubble(1, 1, "list the ferries"), bubble(2, 2, toolFormerData=edit)]}
+    store(machine, EDITOR, cursorDiskKV={"composerData:c1": composer}, ItemTable={})
+    machine.ingest()
+    assert machine.files("c1") == {"/srv/a.py": {"run": 1}}
