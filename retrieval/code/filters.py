@@ -1,9 +1,10 @@
-"""The filters of search that ask about code: path, commit and pr."""
+"""The filters of search that ask about code: path, commit, symbol and pr."""
 
 from conversations.lib.errors import UsageError
 from retrieval.code import commits, paths, pulls
 from retrieval.code.listing import Listing
 from retrieval.search.request import SearchRequest
+from retrieval.symbols import writers
 
 
 def listing(request: SearchRequest) -> Listing | None:
@@ -11,12 +12,14 @@ def listing(request: SearchRequest) -> Listing | None:
     found = []
     if request.commit:
         found.append(commits.threads_of(request.commit, request.repo))
+    if request.symbol:
+        found.append(writers.threads_of(request.symbol, request.repo))
     if request.pr:
         found.append(pulls.threads_of(request.pr, request.repo))
     if request.path or request.path_ops:
         found.append(paths.threads_touching(request.path or "*", request.path_ops))
-    if request.repo and not (request.commit or request.pr):
-        raise UsageError("repo goes with commit or pr. To search within a repository, use project or path.")
+    if request.repo and not (request.commit or request.symbol or request.pr):
+        raise UsageError("repo goes with commit, symbol or pr. To search within a repository, use project or path.")
     if not found:
         return None
     first, *others = found

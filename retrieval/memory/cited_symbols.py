@@ -28,12 +28,10 @@ def cite(written: str, project: str) -> CitedSymbol:
     if not posixpath.isabs(project):
         raise UsageError("To cite a symbol, give the project's directory. Nothing was stored.")
     checkout = Checkout.at(project)
-    name = Name.parse(written)
-    fitting = checkout.named(name)
+    fitting = checkout.named(Name.parse(written))
     if not fitting:
         raise checkout.unknown(written)
-    exact = [symbol for symbol in fitting if symbol.path == name.file and symbol.name == ".".join(name.parts)]
-    chosen, *others = exact or fitting
+    chosen, *others = fitting
     if others:
         raise UsageError(f"Several symbols are named {masked_line(written, 100)!r}: {listed(fitting)}. Give one.")
     return CitedSymbol(chosen.path, chosen.name, chosen.sha256)

@@ -145,7 +145,7 @@ def _what_would_help(request: SearchRequest) -> list[str]:
         attempts.append(given)
     for names in attempts:
         loosened = replace(request, **{name: getattr(defaults, name) for name in names})
-        if not (loosened.commit or loosened.pr):
+        if not (loosened.commit or loosened.symbol or loosened.pr):
             loosened = replace(loosened, repo="")
         if total := _search(loosened, only_count=True).total:
             return [f"Without the filter {' and '.join(names)}, {counted(total, 'thread')} would match."]

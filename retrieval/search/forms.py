@@ -40,6 +40,8 @@ class SearchFilterForm(forms.Form):
     model = text_field("Model")
     tool_name = text_field("Tool")
     commit = text_field("Commit")
+    symbol = text_field("Symbol", "function or class")
+    repo = text_field("Repository", "of the commit or symbol")
     pr = text_field("Pull request")
 
     def __init__(self, given: dict[str, str], sources: list[str]) -> None:

@@ -9,8 +9,8 @@ from retrieval.search.request import SearchRequest
     tool_help=(
         "Search the user's past conversations with AI agents. Ask a whole question: the answer is often in the text. "
         "Ask how something was run to get the command, or paste an error to get what followed it before. commands and "
-        "failed filter tool calls; path, commit and pr find who worked on that code. Each result starts with its "
-        "thread_id; for more, open a hit such as e1200 with thread_read(thread_id, around_event=1200)."
+        "failed filter tool calls; path, commit, symbol and pr find who worked on that code. Each result starts "
+        "with its thread_id; for more, open a hit such as e1200 with thread_read(thread_id, around_event=1200)."
     ),
     route="GET /search",
     can_reveal=True,

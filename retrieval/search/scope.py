@@ -41,6 +41,7 @@ FILTERS = (
     "path",
     "path_ops",
     "commit",
+    "symbol",
     "pr",
     "starred",
     "commands",

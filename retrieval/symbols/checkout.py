@@ -65,7 +65,10 @@ class Checkout:
         flags = ["-lzIF", "--untracked", "--no-color", "--no-full-name", "--no-recurse-submodules"]
         holding = _source_files(git.ask(self.folder, "grep", *flags, "-e", name.last))
         symbols = [symbol for path in filter(name.fits_file, holding) for symbol in self.symbols_in(path)]
-        return [symbol for symbol in symbols if name.fits(symbol.path, symbol.name)]
+        fitting = [symbol for symbol in symbols if name.fits(symbol.path, symbol.name)]
+        # With its whole path, `run` means the function, though the file may have a `Job.run` as well.
+        exact = [symbol for symbol in fitting if symbol.path == name.file and symbol.name == ".".join(name.parts)]
+        return exact or fitting
 
     def unknown(self, written: str) -> NotFoundError:
         folder = masked_line(str(self.folder), 200)

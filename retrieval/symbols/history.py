@@ -1,0 +1,113 @@
+"""Follows a symbol back through git's history, across renames and moves to other files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from conversations.lib import git
+from retrieval.code import hunks
+from retrieval.symbols import languages, parsing
+from retrieval.symbols.parsing import Symbol, UnreadableError
+
+MAX_COMMITS = 150  # to the files that held one symbol
+MAX_FILES_OF_A_MOVE = 60
+MIN_LIKENESS_OF_RENAMED = 0.7
+MIN_LIKENESS_OF_MOVED = 0.3  # which keeps its name
+
+
+@dataclass(frozen=True)
+class Version:
+    symbol: Symbol
+    source: bytes  # of its whole file
+    committed_at: datetime | None  # None for the file on disk
+
+
+class History:
+    """One repository's past. Symbols often share a file, so each version of a file is read and parsed once."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.is_cut_short = False
+        self._sources: dict[tuple[str, str], bytes] = {}
+        self._symbols: dict[tuple[str, str], list[Symbol]] = {}
+
+    def versions_of(self, symbol: Symbol) -> Iterator[Version]:
+        """Yields the symbol as each commit to its file left it, the latest first."""
+        start = "HEAD"
+        remaining = MAX_COMMITS
+        while remaining:
+            first_commit = None
+            for commit, committed_at in self._commits(start, symbol.path, remaining):
+                remaining -= 1
+                if found := self._find(commit, symbol):
+                    yield Version(found, self._source(commit, found.path), committed_at)
+                    symbol = found
+                    first_commit = commit
+            if not remaining:
+                break
+            if not first_commit or not (earlier := self._predecessor(first_commit, symbol)):
+                return
+            symbol = earlier
+            start = f"{first_commit}^"
+        self.is_cut_short = True
+
+    def _commits(self, start: str, path: str, most: int) -> Iterator[tuple[str, datetime]]:
+        for line in git.ask(self.root, "rev-list", "--timestamp", f"-{most}", start, "--", path).splitlines():
+            seconds, commit = line.split()
+            yield commit, datetime.fromtimestamp(int(seconds), UTC)
+
+    def _find(self, commit: str, symbol: Symbol) -> Symbol | None:
+        if _last_name(symbol).encode() not in self._source(commit, symbol.path):
+            return None
+        return next((found for found in self._symbols_in(commit, symbol.path) if found.name == symbol.name), None)
+
+    def _predecessor(self, commit: str, symbol: Symbol) -> Symbol | None:
+        """Finds the symbol most like this one among those that its first commit took away."""
+        flags = ["-r", "-z", "--no-commit-id", "--name-only", "--no-renames", "--diff-filter=MD"]
+        changed = git.ask(self.root, "diff-tree", *flags, commit).split("\0")
+        paths = [path for path in changed if languages.of(path)]
+        paths.sort(key=lambda path: Path(path).name != Path(symbol.path).name)
+        candidates = []
+        for path in paths[:MAX_FILES_OF_A_MOVE]:
+            if (
+                path != symbol.path
+                and _last_name(symbol).lower().encode() not in self._source(f"{commit}^", path).lower()
+            ):
+                continue
+            kept = {found.name for found in self._symbols_in(commit, path)}
+            candidates += [found for found in self._symbols_in(f"{commit}^", path) if found.name not in kept]
+        alike = [candidate for candidate in candidates if _could_be(candidate, symbol)]
+        return max(alike, key=lambda candidate: _likeness(candidate, symbol), default=None)
+
+    def _source(self, commit: str, path: str) -> bytes:
+        if (commit, path) not in self._sources:
+            text = git.ask(self.root, "cat-file", "blob", f"{commit}:{path}")
+            self._sources[commit, path] = text.encode()[: parsing.MAX_BYTES + 1]
+        return self._sources[commit, path]
+
+    def _symbols_in(self, commit: str, path: str) -> list[Symbol]:
+        if (commit, path) not in self._symbols:
+            try:
+                self._symbols[commit, path] = parsing.symbols_in(path, self._source(commit, path))
+            except UnreadableError:
+                self._symbols[commit, path] = []
+        return self._symbols[commit, path]
+
+
+def _last_name(symbol: Symbol) -> str:
+    return symbol.name.rpartition(".")[2]
+
+
+def _could_be(earlier: Symbol, later: Symbol) -> bool:
+    # Go exports a name by giving it a capital, which often comes with a move.
+    has_same_name = _last_name(earlier).lower() == _last_name(later).lower()
+    return _likeness(earlier, later) >= (MIN_LIKENESS_OF_MOVED if has_same_name else MIN_LIKENESS_OF_RENAMED)
+
+
+def _likeness(earlier: Symbol, later: Symbol) -> float:
+    renamed = earlier.text.replace(_last_name(earlier), _last_name(later))
+    before = list(filter(hunks.is_telling, hunks.line_keys(renamed.split("\n"))))
+    after = list(filter(hunks.is_telling, hunks.line_keys(later.text.split("\n"))))
+    return SequenceMatcher(None, before, after).quick_ratio() if before and after else 0
