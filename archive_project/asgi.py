@@ -8,7 +8,7 @@ from starlette.routing import Router
 from starlette.types import Receive, Scope, Send
 
 from archive_project.access import GRANT, Access, is_mcp
-from ops.auth import oauth
+from ops.auth import endpoints
 from ops.auth.exposure import Exposure
 from ops.mcp import server
 from ops.serving import address
@@ -22,7 +22,7 @@ tools = server.build(lambda context: context.request.scope[GRANT], with_connecto
 # `Access` has checked the host and the origin, and knows the public one.
 unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 mcp = tools.streamable_http_app(stateless_http=True, json_response=True, transport_security=unchecked)
-oauth_routes = oauth.routes() if exposure.oauth else []
+oauth_routes = endpoints.routes() if exposure.oauth else []
 oauth_paths = {route.path for route in oauth_routes}
 authorisation = Router(oauth_routes)
 

@@ -7,21 +7,16 @@ import secrets
 import time
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
 
 from mcp.server.auth import provider as sdk
-from mcp.server.auth.routes import create_auth_routes, create_protected_resource_routes
-from mcp.server.auth.settings import ClientRegistrationOptions, RevocationOptions
 from mcp.shared.auth import OAuthClientInformationFull as Client
 from mcp.shared.auth import OAuthToken
 from pydantic import AnyHttpUrl
-from starlette.routing import Route
 
 from conversations.lib import config
 from conversations.lib.errors import NotFoundError
 from conversations.masking import masked_line
-from ops.auth import tokens
-from ops.auth.exposure import LOCAL_HOSTS
+from ops.auth import redirects, tokens
 from ops.auth.tokens import Token
 from retrieval import threads
 
@@ -55,12 +50,12 @@ class OwnerOAuthProvider(
 
     async def get_client(self, client_id: str) -> Client | None:
         saved = tokens.load().clients.get(client_id)
-        return Client.model_validate(saved) if saved else None
+        return redirects.RegisteredClient.model_validate(saved) if saved else None
 
     async def register_client(self, client_info: Client) -> None:
         for uri in client_info.redirect_uris or ():
-            if not (uri.scheme == "https" or (uri.scheme == "http" and uri.host in (*LOCAL_HOSTS, "[::1]"))):
-                raise sdk.RegistrationError("invalid_redirect_uri", "It must be https, or http on loopback.")
+            if not redirects.is_allowed(uri):
+                raise sdk.RegistrationError("invalid_redirect_uri", "It must be https, http on loopback, or an app's.")
         if len(client_info.model_dump_json()) > MAX_CLIENT_BYTES:
             raise sdk.RegistrationError("invalid_client_metadata", f"It is over {MAX_CLIENT_BYTES} bytes.")
         with tokens.changing() as store:
@@ -75,7 +70,7 @@ class OwnerOAuthProvider(
         self.waiting = dict(list(self.waiting.items())[1 - MAX_WAITING :])
         key = secrets.token_urlsafe(16)
         self.waiting[key] = ConsentRequest(client, params, time.monotonic() + CONSENT_SECONDS)
-        return f"{threads.viewer()}/consent/{key}"
+        return consent_url(key)
 
     def consent_request(self, key: str) -> ConsentRequest:
         if (consent_request := self.waiting.get(key)) is None or consent_request.expires < time.monotonic():
@@ -97,7 +92,7 @@ class OwnerOAuthProvider(
             )
             code = sdk.AuthorizationCode(**asked, client_id=grant.client_id, scopes=grant.scopes)
             self.codes[code.code] = code, grant
-        return sdk.construct_redirect_uri(str(params.redirect_uri), state=params.state, **outcome)
+        return sdk.construct_redirect_uri(str(params.redirect_uri), state=params.state, iss=str(issuer()), **outcome)
 
     async def load_authorization_code(self, client: Client, authorization_code: str) -> sdk.AuthorizationCode | None:
         return self.codes[authorization_code][0] if authorization_code in self.codes else None
@@ -141,19 +136,12 @@ class OwnerOAuthProvider(
 PROVIDER = OwnerOAuthProvider()
 
 
-def routes() -> list[Route]:
-    issuer = AnyHttpUrl(threads.viewer())
-    registration = ClientRegistrationOptions(enabled=True)
-    revocation = RevocationOptions(enabled=True)
-    return [
-        *create_auth_routes(PROVIDER, issuer, None, registration, revocation),
-        *create_protected_resource_routes(AnyHttpUrl(f"{threads.viewer()}/mcp"), [issuer], resource_name="Threadark"),
-    ]
+def issuer() -> AnyHttpUrl:
+    return AnyHttpUrl(threads.viewer())
 
 
-def destination(consent_request: ConsentRequest) -> str:
-    """Where the browser goes afterwards, which is all that shows who is really asking."""
-    return urlsplit(str(consent_request.params.redirect_uri)).netloc.rpartition("@")[2]
+def consent_url(key: str) -> str:
+    return f"{threads.viewer()}/consent/{key}"
 
 
 def _refreshed_by(store: tokens.TokenStore, secret: str) -> Token | None:

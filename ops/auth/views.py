@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from ninja import Form, Router
 
-from ops.auth import oauth, tokens
+from ops.auth import oauth, redirects, tokens
 from ops.auth.forms import ConsentForm
 
 pages = Router()
@@ -28,12 +28,13 @@ def answer(request: HttpRequest, key: str, decision: Form[Literal["allow", "deny
             # A mistyped project is the owner's to correct. A role that the page does not offer is a bad request.
             return _page(request, key, form, status=422 if form.has_error("role") else 200)
         grant = tokens.Token(name, form.cleaned_data["role"], form.cleaned_data["projects"])
-    return HttpResponseRedirect(oauth.PROVIDER.answer(key, grant), status=303)
+    # Django's own redirect would refuse an app's scheme. The address was checked when the client registered.
+    return HttpResponse(status=303, headers={"Location": oauth.PROVIDER.answer(key, grant)})
 
 
 def _page(request: HttpRequest, key: str, form: ConsentForm, status: int = 200) -> HttpResponse:
     asked = oauth.PROVIDER.consent_request(key)
-    context = {"name": asked.name, "destination": oauth.destination(asked), "form": form}
+    context = {"name": asked.name, "destination": redirects.destination(asked.params.redirect_uri), "form": form}
     response = render(request, "auth/consent.html", context, status=status)
     response.form_may_lead_to = f"{asked.params.redirect_uri.scheme}:"  # type: ignore[attr-defined]
     return response

@@ -1,5 +1,6 @@
 """The MCP server. It is built on the SDK's low level, because the high one drops unknown arguments silently."""
 
+import json
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
@@ -7,12 +8,13 @@ from typing import Any
 from asgiref.sync import sync_to_async
 from mcp import stdio_server, types
 from mcp.server import Server, ServerRequestContext
+from pydantic import TypeAdapter
 
 from conversations import access
 from conversations.lib import options
 from conversations.lib.errors import ArchiveError
 from conversations.masking import printable
-from ops.mcp import tools
+from ops.mcp import connectors, tools
 
 Context = ServerRequestContext[Any, Any]
 
@@ -35,7 +37,11 @@ def build(
         except ArchiveError as error:
             message = printable(str(error)).encode(errors="replace").decode()
             return types.CallToolResult(content=[types.TextContent(type="text", text=message)], is_error=True)
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=False)
+        result = types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=False)
+        if params.name in connectors.CONNECTOR_TOOLS:
+            # Other tools give text alone, or an agent would be sent every answer twice.
+            result.structured_content = json.loads(text)
+        return result
 
     return Server(
         "threadark",
@@ -53,7 +59,12 @@ def _described(name: str, tool: tools.Tool) -> types.Tool:
         # A write only ever adds to the journal.
         annotations = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
     schema = options.schema(tool.request_type)
-    return types.Tool(name=name, description=tool.tool_help, input_schema=schema, annotations=annotations)
+    described = types.Tool(name=name, description=tool.tool_help, input_schema=schema, annotations=annotations)
+    if name in connectors.CONNECTOR_TOOLS:
+        # Connectors expect their one parameter to be listed as required. A search without it is still answered.
+        described.input_schema["required"] = list(schema["properties"])
+        described.output_schema = TypeAdapter(tool.answer_type).json_schema()
+    return described
 
 
 async def serve_stdio(server: Server[Any]) -> None:

@@ -4,12 +4,14 @@ from tests.released.contract.facts import public_facts
 from tests.released.contract.shapes import fields_of, object_facts
 
 RELEASES = sorted((Path(__file__).parent / "contract").glob("*.txt"))
+# Connectors need `query` to be listed as required. A call without it is still answered, as test_oauth.py checks.
+CORRECTED = {"tool search requires only []"}
 
 
 def test_everything_that_a_release_made_public_still_holds(machine):
     promised = {fact for release in RELEASES for fact in release.read_text().splitlines()}
     assert promised
-    assert sorted(promised - public_facts(machine)) == []
+    assert sorted(promised - CORRECTED - public_facts(machine)) == []
 
 
 def test_a_new_field_keeps_every_fact():

@@ -96,7 +96,7 @@ def test_the_official_client_is_let_in_refreshes_and_outlives_a_restart(machine,
 
 @pytest.fixture(scope="module")
 def server():
-    with scratch_machine() as machine, serving(machine, "--oauth") as server:
+    with scratch_machine() as machine, serving(machine, "--oauth", "--connector-tools") as server:
         yield server
 
 
@@ -132,7 +132,9 @@ class Assistant:
 
 def test_a_code_needs_consent_its_verifier_and_its_client_and_works_once(server):
     assistant = Assistant(server)
-    assert consent(server, assistant.url(), decision="deny") == {"error": "access_denied", "state": "s"}
+    denial = consent(server, assistant.url(), decision="deny")
+    assert denial.pop("iss") == f"{server.url}/"
+    assert denial == {"error": "access_denied", "state": "s"}
     code = consent(server, assistant.url())["code"]
     assert assistant.exchange(code, "w" * 43)["error"] == Assistant(server).exchange(code)["error"] == "invalid_grant"
     tokens = assistant.exchange(code)
@@ -162,3 +164,52 @@ def test_revoking_ends_both_tokens(server, by):
     else:
         assistant.post("/revoke", token=tokens[by])
     assert (assistant.is_in(tokens), assistant.refresh(tokens)["error"]) == (False, "invalid_grant")
+
+
+@pytest.mark.parametrize("callback", ["cursor://anysphere.cursor-mcp/oauth/callback", "com.example.app:/back"])
+def test_an_app_is_sent_its_code_through_its_own_scheme(server, callback):
+    assistant = Assistant(server, callback)
+    assert assistant.is_in(assistant.granted())
+
+
+@pytest.mark.parametrize("callback", ["data:text/html,x", "file:///tmp/x", "http://example.org/back"])
+def test_no_other_kind_of_address_can_be_registered(server, callback):
+    assert Assistant(server).http.post("/register", json={"redirect_uris": [callback]}).status_code == 400
+
+
+def test_a_loopback_redirect_may_change_its_port_and_nothing_else(server):
+    assistant = Assistant(server)
+    moved = "http://127.0.0.1:2/back"
+    code = consent(server, assistant.url(redirect_uri=moved))["code"]
+    form = {"grant_type": "authorization_code", "code": code, "code_verifier": VERIFIER, "redirect_uri": moved}
+    assert assistant.is_in(assistant.post("/token", **form).json())
+    for other in ("http://127.0.0.1:2/elsewhere", "http://localhost:1/back", "https://127.0.0.1:2/back"):
+        assert assistant.http.get(assistant.url(redirect_uri=other)).status_code == 400
+
+
+def test_an_error_names_the_issuer_that_the_metadata_promises(server):
+    assistant = Assistant(server)
+    metadata = assistant.http.get("/.well-known/oauth-authorization-server").json()
+    refusal = assistant.http.get(assistant.url(response_type="token")).headers["Location"]
+    assert metadata["authorization_response_iss_parameter_supported"]
+    assert dict(parse_qsl(urlsplit(refusal).query))["iss"] == metadata["issuer"]
+
+
+def test_the_connector_tools_answer_in_the_structure_that_they_declare(server):
+    Claude("plans").chat("the walrus plan", "agreed").save(server.machine)
+    server.machine.ingest()
+    headers = {"Authorization": f"Bearer {Assistant(server).granted()['access_token']}"}
+
+    async def converse():
+        async with (
+            httpx2.AsyncClient(headers=headers, trust_env=False) as http,
+            Client(streamable_http_client(f"{server.url}/mcp", http_client=http)) as client,
+        ):
+            # The client refuses an answer that does not fit its tool's output schema.
+            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+            assert "results" in tools["search"].output_schema["properties"]
+            assert not (await client.call_tool("search", {})).is_error
+            (result,) = (await client.call_tool("search", {"query": "walrus"})).structured_content["results"]
+            return (await client.call_tool("fetch", {"id": result["id"]})).structured_content
+
+    assert "the walrus plan" in asyncio.run(converse())["text"]
