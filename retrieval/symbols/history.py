@@ -59,7 +59,7 @@ class History:
             yield commit, datetime.fromtimestamp(int(seconds), UTC)
 
     def _find(self, commit: str, symbol: Symbol) -> Symbol | None:
-        if _last_name(symbol).encode() not in self._source(commit, symbol.path):
+        if symbol.short_name.encode() not in self._source(commit, symbol.path):
             return None
         return next((found for found in self._symbols_in(commit, symbol.path) if found.name == symbol.name), None)
 
@@ -71,10 +71,8 @@ class History:
         paths.sort(key=lambda path: Path(path).name != Path(symbol.path).name)
         candidates = []
         for path in paths[:MAX_FILES_OF_A_MOVE]:
-            if (
-                path != symbol.path
-                and _last_name(symbol).lower().encode() not in self._source(f"{commit}^", path).lower()
-            ):
+            holds_name = symbol.short_name.lower().encode() in self._source(f"{commit}^", path).lower()
+            if path != symbol.path and not holds_name:
                 continue
             kept = {found.name for found in self._symbols_in(commit, path)}
             candidates += [found for found in self._symbols_in(f"{commit}^", path) if found.name not in kept]
@@ -96,18 +94,14 @@ class History:
         return self._symbols[commit, path]
 
 
-def _last_name(symbol: Symbol) -> str:
-    return symbol.name.rpartition(".")[2]
-
-
 def _could_be(earlier: Symbol, later: Symbol) -> bool:
     # Go exports a name by giving it a capital, which often comes with a move.
-    has_same_name = _last_name(earlier).lower() == _last_name(later).lower()
+    has_same_name = earlier.short_name.lower() == later.short_name.lower()
     return _likeness(earlier, later) >= (MIN_LIKENESS_OF_MOVED if has_same_name else MIN_LIKENESS_OF_RENAMED)
 
 
 def _likeness(earlier: Symbol, later: Symbol) -> float:
-    renamed = earlier.text.replace(_last_name(earlier), _last_name(later))
+    renamed = earlier.text.replace(earlier.short_name, later.short_name)
     before = list(filter(hunks.is_telling, hunks.line_keys(renamed.split("\n"))))
     after = list(filter(hunks.is_telling, hunks.line_keys(later.text.split("\n"))))
     return SequenceMatcher(None, before, after).quick_ratio() if before and after else 0

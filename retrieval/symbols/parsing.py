@@ -44,6 +44,10 @@ class Symbol:
     text: str
 
     @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
     def line(self) -> int:
         return self.spans[0].start
 

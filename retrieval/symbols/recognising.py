@@ -7,6 +7,7 @@ from itertools import groupby
 from retrieval.code import hunks
 from retrieval.code.hunks import Hunk
 from retrieval.symbols.history import Version
+from retrieval.symbols.parsing import Symbol
 
 MAX_RUN = 4  # lines
 Run = tuple[str, ...]
@@ -38,31 +39,50 @@ class Fingerprint:
             for is_inside, stretch in groupby(keys, key=numbers.__contains__):
                 runs = inside if is_inside else outside
                 runs.update(run for _, run in _runs([keys[number] for number in stretch]))
+        self.headings = {_heading(version.symbol) for version in versions}
         self.runs = {run for run in inside - outside if hunks.is_telling("".join(run))}
 
-    def change_in(self, hunk: Hunk) -> Change:
+    def change_in(self, hunk: Hunk, *, is_script: bool) -> Change:
         kept = hunks.unchanged_places(hunk.before, hunk.after)
-        return Change(self._changed(hunk.after, set(kept)), self._changed(hunk.before, set(kept.values())))
+        removed = self._changed(hunk.before, set(kept.values()), is_placed=False)
+        # A script's lines stand among its own code, so their neighbours say nothing.
+        added = self._changed(hunk.after, set(kept), is_placed=is_script or bool(removed))
+        return Change(added, removed)
 
     def suits_file(self, hunk: Hunk) -> bool:
         """Another project may have a file of the same name, with a common line or two in it."""
         lines = set(filter(hunks.is_telling, [*hunk.before, *hunk.after]))
         return 3 * len(lines & self.lines_of_file) >= len(lines)
 
-    def _changed(self, lines: list[str], unchanged: set[int]) -> list[str]:
-        recognised = set()
+    def _changed(self, lines: list[str], unchanged: set[int], *, is_placed: bool) -> list[str]:
+        """`is_placed` says that the hunk is known to be in the symbol already, so that any likeness counts."""
+        recognised: set[int] = set()
         for start, run in _runs(lines):
             if run in self.runs:
                 recognised.update(range(start, start + len(run)))
         changed = []
         for is_unchanged, group in groupby(range(len(lines)), key=unchanged.__contains__):
-            places = list(group)
             if is_unchanged:
                 continue
-            # Lines that were never committed are known by standing between lines that were.
-            is_enclosed = places[0] - 1 in recognised and places[-1] + 1 in recognised
-            changed += [lines[place] for place in places if is_enclosed or place in recognised]
+            places = list(group)
+            block = [lines[place] for place in places]
+            known = [lines[place] for place in places if place in recognised]
+            neighbours = {places[0] - 1, places[-1] + 1}
+            if neighbours <= recognised:
+                # Lines that were never committed are known by standing between lines that were.
+                changed += block
+            elif is_placed or neighbours & recognised or self._is_own(known, block):
+                changed += known
         return changed
+
+    def _is_own(self, known: list[str], block: list[str]) -> bool:
+        """A few known lines amid new code, with no heading of the symbol's, are those of a look-alike."""
+        return not self.headings.isdisjoint(known) or 2 * len(known) > len(block)
+
+
+def _heading(symbol: Symbol) -> str:
+    """Finds the line that names a symbol, which decorators may precede."""
+    return next((key for key in hunks.line_keys(symbol.text.split("\n")) if symbol.short_name in key), "")
 
 
 def _runs(lines: list[str]) -> Iterator[tuple[int, Run]]:

@@ -72,7 +72,7 @@ def _contributions(versions: list[Version], all_paths: list[str]) -> Iterator[Co
         added = []
         removed = []
         for hunk in edit.hunks:
-            change = fingerprint.change_in(hunk)
+            change = fingerprint.change_in(hunk, is_script=edit.is_script)
             if edit.is_script or fingerprint.suits_file(hunk) or _holds_most(change.added, bodies):
                 added += change.added
                 removed += change.removed
@@ -84,7 +84,7 @@ def _contributions(versions: list[Version], all_paths: list[str]) -> Iterator[Co
             if added and edit.path and not edit.is_to(standing.symbol.path):
                 yield Contribution(edit, MOVED, added, removed)
         elif added or removed:
-            is_new = not removed and _holds_most(added, bodies)
+            is_new = not removed and not fingerprint.headings.isdisjoint(added)
             yield Contribution(edit, WROTE if is_new else CHANGED, added, removed)
 
 
