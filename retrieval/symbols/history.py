@@ -34,24 +34,21 @@ class History:
         self._symbols: dict[tuple[str, str], list[Symbol]] = {}
 
     def versions_of(self, symbol: Symbol) -> Iterator[Version]:
-        """Yields the symbol as each commit to its file left it, the latest first."""
-        start = "HEAD"
+        """Yields the symbol as each commit to its file left it."""
+        trails = [("HEAD", symbol)]
         remaining = MAX_COMMITS
-        while remaining:
-            first_commit = None
-            for commit, committed_at in self._commits(start, symbol.path, remaining):
+        while trails and remaining:
+            start, followed = trails.pop(0)
+            first = None
+            for commit, committed_at in self._commits(start, followed.path, remaining):
                 remaining -= 1
-                if found := self._find(commit, symbol):
+                if found := self._find(commit, followed):
                     yield Version(found, self._source(commit, found.path), committed_at)
-                    symbol = found
-                    first_commit = commit
-            if not remaining:
-                break
-            if not first_commit or not (earlier := self._predecessor(first_commit, symbol)):
-                return
-            symbol = earlier
-            start = f"{first_commit}^"
-        self.is_cut_short = True
+                    first = (commit, found)
+            if first:
+                commit, found = first
+                trails += [(f"{commit}^", earlier) for earlier in self._predecessors(commit, found)]
+        self.is_cut_short |= not remaining
 
     def _commits(self, start: str, path: str, most: int) -> Iterator[tuple[str, datetime]]:
         for line in git.ask(self.root, "rev-list", "--timestamp", f"-{most}", start, "--", path).splitlines():
@@ -63,8 +60,8 @@ class History:
             return None
         return next((found for found in self._symbols_in(commit, symbol.path) if found.name == symbol.name), None)
 
-    def _predecessor(self, commit: str, symbol: Symbol) -> Symbol | None:
-        """Finds the symbol most like this one among those that its first commit took away."""
+    def _predecessors(self, commit: str, symbol: Symbol) -> list[Symbol]:
+        """Of the symbols that its first commit took away, finds the most alike, and one whose place it took."""
         flags = ["-r", "-z", "--no-commit-id", "--name-only", "--no-renames", "--diff-filter=MD"]
         changed = git.ask(self.root, "diff-tree", *flags, commit).split("\0")
         paths = [path for path in changed if languages.of(path)]
@@ -77,7 +74,10 @@ class History:
             kept = {found.name for found in self._symbols_in(commit, path)}
             candidates += [found for found in self._symbols_in(f"{commit}^", path) if found.name not in kept]
         alike = [candidate for candidate in candidates if _could_be(candidate, symbol)]
-        return max(alike, key=lambda candidate: _likeness(candidate, symbol), default=None)
+        alike.sort(key=lambda candidate: -_likeness(candidate, symbol))
+        place = (symbol.path, symbol.name.lower())
+        replaced = [candidate for candidate in candidates if (candidate.path, candidate.name.lower()) == place]
+        return replaced + [candidate for candidate in alike[:1] if candidate not in replaced]
 
     def _source(self, commit: str, path: str) -> bytes:
         if (commit, path) not in self._sources:

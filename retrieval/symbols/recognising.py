@@ -10,6 +10,7 @@ from retrieval.symbols.history import Version
 from retrieval.symbols.parsing import Symbol
 
 MAX_RUN = 4  # lines
+MIN_CHARACTERS = 6  # of a short line, or of a part of one
 Run = tuple[str, ...]
 
 
@@ -40,19 +41,31 @@ class Fingerprint:
                 runs = inside if is_inside else outside
                 runs.update(run for _, run in _runs([keys[number] for number in stretch]))
         self.headings = {_heading(version.symbol) for version in versions}
-        self.runs = {run for run in inside - outside if hunks.is_telling("".join(run))}
+        own = inside - outside
+        self.runs = {run for run in own if hunks.is_telling("".join(run))}
+        self.own_lines = {run[0] for run in own if len(run) == 1 and len(run[0]) >= MIN_CHARACTERS}
 
     def change_in(self, hunk: Hunk, *, is_script: bool) -> Change:
         kept = hunks.unchanged_places(hunk.before, hunk.after)
-        removed = self._changed(hunk.before, set(kept.values()), is_placed=False)
+        removed = self._changed(self._completed(hunk.before), set(kept.values()), is_placed=False)
         # A script's lines stand among its own code, so their neighbours say nothing.
-        added = self._changed(hunk.after, set(kept), is_placed=is_script or bool(removed))
+        added = self._changed(self._completed(hunk.after), set(kept), is_placed=is_script or bool(removed))
         return Change(added, removed)
 
     def suits_file(self, hunk: Hunk) -> bool:
         """Another project may have a file of the same name, with a common line or two in it."""
-        lines = set(filter(hunks.is_telling, [*hunk.before, *hunk.after]))
+        lines = set(filter(hunks.is_telling, [*self._completed(hunk.before), *self._completed(hunk.after)]))
         return 3 * len(lines & self.lines_of_file) >= len(lines)
+
+    def _completed(self, lines: list[str]) -> list[str]:
+        """A replacement may start or end in the middle of a line, which is then given whole."""
+        completed = list(lines)
+        for place in (0, -1):
+            if lines and len(lines[place]) >= MIN_CHARACTERS and lines[place] not in self.lines_of_file:
+                holding = {line for line in self.lines_of_file if lines[place] in line}
+                if holding and holding <= self.own_lines:
+                    completed[place] = min(holding)
+        return completed
 
     def _changed(self, lines: list[str], unchanged: set[int], *, is_placed: bool) -> list[str]:
         """`is_placed` says that the hunk is known to be in the symbol already, so that any likeness counts."""
@@ -60,6 +73,9 @@ class Fingerprint:
         for start, run in _runs(lines):
             if run in self.runs:
                 recognised.update(range(start, start + len(run)))
+        if len(lines) == 1 and lines[0] in self.own_lines:
+            # However short, it was enough to place the edit in its file.
+            recognised.add(0)
         changed = []
         for is_unchanged, group in groupby(range(len(lines)), key=unchanged.__contains__):
             if is_unchanged:

@@ -105,10 +105,13 @@ def _holds_most(lines: list[str], bodies: list[set[str]]) -> bool:
 
 def _standing_before(edit: Edit, versions: list[Version]) -> Version | None:
     """Finds the last version that was committed before an edit was made."""
-    for version in versions:
-        if edit.at and version.committed_at and version.committed_at < edit.at.replace(microsecond=0):
-            return version
-    return None
+    if not edit.at:
+        return None
+    second = edit.at.replace(microsecond=0)  # git drops fractions
+    # Reversed, so that of two commits in one second the later stands.
+    by_time = {version.committed_at: version for version in reversed(versions) if version.committed_at}
+    earlier = [time for time in by_time if time < second]
+    return by_time[max(earlier)] if earlier else None
 
 
 def _repeats(hunk: Hunk, symbol: Symbol) -> bool:

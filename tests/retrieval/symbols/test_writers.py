@@ -57,12 +57,14 @@ def archive():
         commit(shop, 6, cart=REFUND, sums=RENAMED, report="class Report:\n    def total(self):\n        return 0\n")
 
         write(session("author", 1), FIRST).save(machine)
-        edit(session("changer", 2), "    shipping = flat_shipping_rate()", SECOND.splitlines()[3]).save(machine)
+        edit(session("changer", 2), "flat_shipping_rate()", "shipping_by_weight(items)").save(machine)
         session("reader", 3).tool("Read", {"file_path": "/srv/shop/cart.py"}, SECOND).save(machine)
         edit(session("failer", 3), SECOND, FIRST, failed=True).save(machine)
         edit(session("neighbour", 3), SECOND, SECOND + REFUND).save(machine)
         edit(session("copier", 3), "pass", SECOND, path="/srv/shop/other.py").save(machine)
         write(session("rewriter", 4), f"import os\n{SECOND}").save(machine)
+        look_alike = "def quote(items):\n    ask(1)\n    discount = lookup_discount(items)\n    return discount\n"
+        edit(session("imitator", 3), "import os", f"import os\n{look_alike}").save(machine)
         machine.ingest()
         yield machine
 
