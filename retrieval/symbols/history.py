@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
+from functools import cached_property
 from pathlib import Path
 
 from conversations.lib import git
@@ -22,6 +23,23 @@ class Version:
     symbol: Symbol
     source: bytes  # of its whole file
     committed_at: datetime | None  # None for the file on disk
+
+    @cached_property
+    def keys_of_file(self) -> dict[int, str]:
+        """Every line that is not blank, by its number, as `hunks.line_key` spells it."""
+        lines = self.source.decode(errors="replace").split("\n")
+        return {number: key for number, key in enumerate(map(hunks.line_key, lines), 1) if key}
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The symbol's lines, whole: an edit has the `const` or `type` that stands before a definition."""
+        numbers = [number for span in self.symbol.spans for number in span]
+        return [self.keys_of_file[number] for number in numbers if number in self.keys_of_file]
+
+    @property
+    def heading(self) -> str:
+        """The line that names the symbol, which decorators may precede."""
+        return next((key for key in self.keys if self.symbol.short_name in key), "")
 
 
 class History:

@@ -37,12 +37,12 @@ class Name:
 
     def fits(self, path: str, qualified_name: str) -> bool:
         """A name may also be qualified by its module, which is its file, or by its package, which is its folder."""
-        own = tuple(qualified_name.split("."))
-        if own[-1] != self.last or not self.fits_file(path):
+        defined = tuple(qualified_name.split("."))
+        if defined[-1] != self.last or not self.fits_file(path):
             return False
         file = PurePosixPath(path)
-        in_module = (*file.parent.parts, file.stem, *own)
-        in_package = (*file.parent.parts, *own)
+        in_module = (*file.parent.parts, file.stem, *defined)
+        in_package = (*file.parent.parts, *defined)
         return self.parts in (in_module[-len(self.parts) :], in_package[-len(self.parts) :])
 
 

@@ -7,7 +7,6 @@ from itertools import groupby
 from retrieval.code import hunks
 from retrieval.code.hunks import Hunk
 from retrieval.symbols.history import Version
-from retrieval.symbols.parsing import Symbol
 
 MAX_RUN = 4  # lines
 MIN_CHARACTERS = 6  # of a short line, or of a part of one
@@ -33,17 +32,16 @@ class Fingerprint:
         outside: set[Run] = set()
         self.lines_of_file: set[str] = set()
         for version in versions:
-            lines = version.source.decode(errors="replace").split("\n")
-            keys = {number: key for number, key in enumerate(map(hunks.line_key, lines), 1) if key}
+            keys = version.keys_of_file
             numbers = {number for span in version.symbol.spans for number in span}
             self.lines_of_file.update(keys.values())
             for is_inside, stretch in groupby(keys, key=numbers.__contains__):
                 runs = inside if is_inside else outside
                 runs.update(run for _, run in _runs([keys[number] for number in stretch]))
-        self.headings = {_heading(version.symbol) for version in versions}
-        own = inside - outside
-        self.runs = {run for run in own if hunks.is_telling("".join(run))}
-        self.own_lines = {run[0] for run in own if len(run) == 1 and len(run[0]) >= MIN_CHARACTERS}
+        self.headings = {version.heading for version in versions}
+        distinctive = inside - outside
+        self.runs = {run for run in distinctive if hunks.is_telling("".join(run))}
+        self.own_lines = {run[0] for run in distinctive if len(run) == 1 and len(run[0]) >= MIN_CHARACTERS}
 
     def change_in(self, hunk: Hunk, *, is_script: bool) -> Change:
         kept = hunks.unchanged_places(hunk.before, hunk.after)
@@ -94,11 +92,6 @@ class Fingerprint:
     def _is_own(self, known: list[str], block: list[str]) -> bool:
         """A few known lines amid new code, with no heading of the symbol's, are those of a look-alike."""
         return not self.headings.isdisjoint(known) or 2 * len(known) > len(block)
-
-
-def _heading(symbol: Symbol) -> str:
-    """Finds the line that names a symbol, which decorators may precede."""
-    return next((key for key in hunks.line_keys(symbol.text.split("\n")) if symbol.short_name in key), "")
 
 
 def _runs(lines: list[str]) -> Iterator[tuple[int, Run]]:

@@ -19,7 +19,10 @@ from retrieval.symbols.parsing import Symbol
 from retrieval.symbols.recognising import Fingerprint
 
 MIN_LINES_WITHOUT_FILE = 3  # for a script whose file cannot be told
-WROTE, CHANGED, MOVED = VERBS = ("wrote", "changed", "moved")
+WROTE = "wrote"
+CHANGED = "changed"
+MOVED = "moved"
+VERBS = (WROTE, CHANGED, MOVED)  # Of those that fit a thread, the first describes it.
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def threads_of(written: str, repo: str) -> Listing:
         for contribution in _contributions(versions, all_paths):
             by_thread[contribution.edit.thread].append(contribution)
         for thread, contributions in by_thread.items():
-            described = _described(contributions, symbol, label)
+            described = _described(contributions, versions[0], label)
             listing.threads[thread] = min(described, listing.threads.get(thread, described))
     listing.notices = _notices(symbols, history, checkout.folder)
     if not listing.threads:
@@ -65,7 +68,7 @@ def threads_of(written: str, repo: str) -> Listing:
 def _contributions(versions: list[Version], all_paths: list[str]) -> Iterator[Contribution]:
     fingerprint = Fingerprint(versions)
     paths = {version.symbol.path for version in versions}
-    bodies = [set(_keys(version.symbol)) for version in versions]
+    bodies = [set(version.keys) for version in versions]
     for edit in edits.find(paths, versions[0].symbol.text.split("\n")):
         if edit.path and not _is_to_one_of(edit, paths, all_paths):
             continue
@@ -79,7 +82,7 @@ def _contributions(versions: list[Version], all_paths: list[str]) -> Iterator[Co
         if not edit.path and len(set(filter(hunks.is_telling, added))) < MIN_LINES_WITHOUT_FILE:
             continue
         standing = _standing_before(edit, versions)
-        if standing and any(_repeats(hunk, standing.symbol) for hunk in edit.hunks):
+        if standing and any(_repeats(hunk, standing.keys) for hunk in edit.hunks):
             # It was written out again just as it was, with the rest of its file or in another.
             if added and edit.path and not edit.is_to(standing.symbol.path):
                 yield Contribution(edit, MOVED, added, removed)
@@ -93,10 +96,6 @@ def _is_to_one_of(edit: Edit, paths: set[str], all_paths: list[str]) -> bool:
     if not any(map(edit.is_to, paths)):
         return False
     return max(filter(edit.is_to, [*paths, *all_paths]), key=len) in paths
-
-
-def _keys(symbol: Symbol) -> list[str]:
-    return hunks.line_keys(symbol.text.split("\n"))
 
 
 def _holds_most(lines: list[str], bodies: list[set[str]]) -> bool:
@@ -114,23 +113,22 @@ def _standing_before(edit: Edit, versions: list[Version]) -> Version | None:
     return by_time[max(earlier)] if earlier else None
 
 
-def _repeats(hunk: Hunk, symbol: Symbol) -> bool:
+def _repeats(hunk: Hunk, keys: list[str]) -> bool:
     """Tells whether a hunk brings in a whole symbol, word for word."""
-    keys = _keys(symbol)
-    return keys[0] not in hunk.before and _as_text(keys) in _as_text(hunk.after)
+    return set(keys[:1]).isdisjoint(hunk.before) and _as_text(keys) in _as_text(hunk.after)
 
 
 def _as_text(keys: list[str]) -> str:
     return "\n".join(["", *keys, ""])
 
 
-def _described(contributions: list[Contribution], symbol: Symbol, label: str) -> ListedThread:
+def _described(contributions: list[Contribution], current: Version, label: str) -> ListedThread:
     """Whoever wrote most of the symbol as it stands comes first, and whoever only moved it last."""
     verb = min((contribution.verb for contribution in contributions), key=VERBS.index)
     largest = max(contributions, key=lambda contribution: (contribution.verb == verb, contribution.size))
     added = [line for contribution in contributions for line in contribution.added]
     removed = sum(len(contribution.removed) for contribution in contributions)
-    present = set(filter(hunks.is_telling, _keys(symbol)))
+    present = set(filter(hunks.is_telling, current.keys))
     surviving = len(present.intersection(added))
     note = f"{verb} {masked_line(label, 100)}: +{len(added)} -{removed} in {counted(len(contributions), 'edit')}"
     if present and added and not surviving:

@@ -22,6 +22,7 @@ REFUND = """def refund(order):
     audit_log.record(items)
     return gateway.reverse(order)
 """
+ARROW = "export const tax = (cents) =>\n  cents * RATE;\n"
 
 
 def commit(folder, day, **files):
@@ -54,6 +55,7 @@ def archive():
         commit(shop, 1, cart=FIRST + REFUND)
         commit(shop, 2, cart=SECOND + REFUND)
         commit(shop, 5, cart=RENAMED + REFUND)
+        (shop / "tax.js").write_text(ARROW)
         commit(shop, 6, cart=REFUND, sums=RENAMED, report="class Report:\n    def total(self):\n        return 0\n")
 
         write(session("author", 1), FIRST).save(machine)
@@ -65,6 +67,7 @@ def archive():
         write(session("rewriter", 4), f"import os\n{SECOND}").save(machine)
         look_alike = "def quote(items):\n    ask(1)\n    discount = lookup_discount(items)\n    return discount\n"
         edit(session("imitator", 3), "import os", f"import os\n{look_alike}").save(machine)
+        edit(session("taxer", 5), "}", f"}}\n{ARROW}", path="/srv/shop/tax.js").save(machine)
         machine.ingest()
         yield machine
 
@@ -78,6 +81,10 @@ def test_writers_are_found_through_a_move_and_a_rename_and_nobody_else_is(archiv
     assert archive.found("", *flags) == ["author", "changer"]
     notes = [result["note"] for result in archive.search("", *flags)["results"]]
     assert notes == ["wrote total: +6 -0 in 1 edit", "changed total: +1 -1 in 1 edit"]
+
+
+def test_a_definition_that_starts_within_a_line_is_found(archive):
+    assert "wrote tax: +2 -0" in search(archive, "tax").out
 
 
 def test_several_symbols_of_one_name_are_told_apart(archive):
