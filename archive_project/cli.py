@@ -10,6 +10,7 @@ VERBS = {
     "find": {
         "search": "search every conversation, or list recent ones",
         "read": "read one conversation",
+        "blame": "say which conversation wrote a line of code, and why",
         "stats": "count tokens and estimate their cost",
         "eval": "score search on your own queries",
     },

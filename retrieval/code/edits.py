@@ -9,7 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from django.db.models import Q
@@ -25,6 +25,7 @@ MAX_CALLS_BY_FILE = 1500
 MAX_LINES_LOOKED_UP = 40
 MAX_PASSAGES_OF_A_LINE = 400  # A line that is in more of them identifies nobody.
 PHRASE_WORDS = 8
+CLOCK_DRIFT = timedelta(minutes=2)
 
 WORD = re.compile(r"[^\W_]+")
 HERE_DOCUMENT = re.compile(r"^(.*?<<-?[ \t]*['\"\\]?(\w+).*)\n((?s:.*?))(?:^\s*\2\s*$|\Z)", re.MULTILINE)
@@ -36,7 +37,7 @@ QUOTED = re.compile(r"'([^'\n]+)'|\"([^\"\n]+)\"")
 LINE_NUMBER = re.compile(r"^ *\d+(?:→|\t|\| ?|: )", re.MULTILINE)
 
 
-@dataclass
+@dataclass(eq=False)
 class Edit:
     """What one call did to one file. Its lines are spelled as `hunks.line_key` spells them."""
 
@@ -45,6 +46,7 @@ class Edit:
     path: str  # as the transcript has it; empty if a script wrote to a file that cannot be told
     hunks: list[Hunk]
     is_script: bool = False  # The lines stand in a command that wrote to files, so it probably wrote them.
+    is_whole_file: bool = False  # It may have replaced a file that had some of these lines already.
 
     @property
     def thread(self) -> int:
@@ -57,6 +59,9 @@ class Edit:
     @cached_property
     def removed(self) -> set[str]:
         return {line for hunk in self.hunks for line in hunk.removed()}
+
+    def is_after(self, time: datetime) -> bool:
+        return self.at is not None and self.at - time > CLOCK_DRIFT
 
     def is_to(self, file: str) -> bool:
         """`file` is relative to its repository, which the transcript may have had under any root."""
@@ -119,7 +124,7 @@ def _by_tool(event: Event, paths: list[str]) -> Iterator[Edit]:
     content = hunks.content_of(event.text)
     is_patch = "*** Begin Patch" in event.text and "\n@@\n-" not in event.text.partition("*** Begin Patch")[0]
     if content is not None:
-        yield Edit(event.pk, event.at, path, [Hunk.between(_last_read(event, path), content)])
+        yield Edit(event.pk, event.at, path, [Hunk.between(_last_read(event, path), content)], is_whole_file=True)
     elif is_patch:
         yield from _by_patch(event, event.text, paths)
     else:
@@ -130,7 +135,8 @@ def _by_patch(event: Event, patch: str, paths: list[str]) -> Iterator[Edit]:
     for named, changes in hunks.in_patch(patch):
         ending = _slashed(posixpath.normpath(named))
         path = next((path for path in paths if _slashed(path).endswith(ending)), named)
-        yield Edit(event.pk, event.at, path, changes)
+        is_new = not any(hunk.before for hunk in changes)
+        yield Edit(event.pk, event.at, path, changes, is_whole_file=is_new)
 
 
 def _by_command(call: Call, paths: list[str]) -> Iterator[Edit]:
@@ -145,7 +151,9 @@ def _by_command(call: Call, paths: list[str]) -> Iterator[Edit]:
     for opening, _, body in documents:
         named = [path for path in paths if posixpath.basename(path) in opening]
         if named and COPIES_INPUT.search(opening):
-            yield Edit(event.pk, event.at, named[0], [Hunk.between(_last_read(event, named[0]), body)])
+            yield Edit(
+                event.pk, event.at, named[0], [Hunk.between(_last_read(event, named[0]), body)], is_whole_file=True
+            )
             command = command.replace(body, "", 1)
     if not has_failed and (SCRIPT_WRITES.search(command) or (paths and PRINTS.search(command))):
         for path in paths or [""]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
@@ -39,7 +39,21 @@ def is_telling(key: str) -> bool:
 
 def unchanged_places(before: list[str], after: list[str]) -> dict[int, int]:
     """Gives the place in `before` of each line of `after` that was already there."""
-    if len(before) * len(after) > MAX_ALIGNED_LINES**2:
+    head = _common_start(before, after)
+    tail = _common_start(before[head:][::-1], after[head:][::-1])
+    places = {place: place for place in range(head)}
+    places |= {len(after) - step: len(before) - step for step in range(1, tail + 1)}
+    middle = _aligned(before[head : len(before) - tail], after[head : len(after) - tail])
+    return places | {head + new: head + old for new, old in middle.items()}
+
+
+def _common_start(before: list[str], after: list[str]) -> int:
+    differences = (place for place, (old, new) in enumerate(zip(before, after, strict=False)) if old != new)
+    return next(differences, min(len(before), len(after)))
+
+
+def _aligned(before: list[str], after: list[str]) -> dict[int, int]:
+    if not (before and after) or len(before) * len(after) > MAX_ALIGNED_LINES**2:
         places = {line: place for place, line in enumerate(before)}
         return {place: places[line] for place, line in enumerate(after) if line in places}
     blocks = SequenceMatcher(None, before, after).get_matching_blocks()
@@ -52,6 +66,7 @@ class Hunk:
 
     before: list[str]
     after: list[str]
+    may_cut_lines: bool = False  # A replacement may begin and end in the middle of a line.
 
     @classmethod
     def between(cls, before: str, after: str) -> "Hunk":
@@ -86,7 +101,7 @@ def in_patch(text: str) -> Iterator[tuple[str, list[Hunk]]]:
 def in_replacement(text: str) -> list[Hunk]:
     """Reads replacements, which the index keeps as diffs, and SEARCH/REPLACE blocks."""
     if stretches := HUNK_START.split(text)[1:]:
-        return [_signed(stretch) for stretch in stretches]
+        return [replace(_signed(stretch), may_cut_lines=True) for stretch in stretches]
     return [Hunk.between(before, after) for before, after in SEARCH_AND_REPLACE.findall(text)]
 
 
