@@ -1,6 +1,7 @@
 """The answer to "why is this line here?"."""
 
 from dataclasses import dataclass, field
+from datetime import timedelta
 from itertools import accumulate, groupby
 
 from conversations import access
@@ -11,11 +12,12 @@ from retrieval import threads
 from retrieval.code import authorship, reasons
 from retrieval.code.authorship import Authorship, Claim
 from retrieval.code.reasons import Remark
-from retrieval.code.repository import WorkingFile
+from retrieval.code.repository import Origin, WorkingFile
 from retrieval.threads import ThreadFacts
 
 MAX_LINES_SHOWN = 6
 LINE_WIDTH = 160
+LONG_BEFORE = timedelta(days=7)
 UNKNOWN = "No archived conversation is known to have written this. A person, a tool or a missing session may have."
 
 
@@ -119,7 +121,7 @@ def _with_blanks_joined(lines: list[Authorship]) -> list[tuple[int, Authorship]]
 
 
 def _answer(line: Authorship) -> tuple[object, ...]:
-    return (line.claim.edit.event, _doubt(line.claim), _commit(line)) if line.claim else (_commit(line),)
+    return (line.claim.edit.event, _doubt(line.claim, line.origin), _commit(line)) if line.claim else (_commit(line),)
 
 
 def _commit(line: Authorship) -> str | None:
@@ -130,19 +132,21 @@ def _blamed(line: Authorship, start: int, end: int, texts: list[str]) -> BlamedL
     if line.claim is None:
         note = "A blank line cannot be traced. Give a range around it." if line.is_blank else UNKNOWN
         return BlamedLines(start, end, texts, _commit(line), "unknown", note, None)
-    doubt = _doubt(line.claim)
+    doubt = _doubt(line.claim, line.origin)
     return BlamedLines(start, end, texts, _commit(line), "likely" if doubt else "sure", doubt, _writer(line.claim))
 
 
-def _doubt(claim: Claim) -> str:
+def _doubt(claim: Claim, origin: Origin | None) -> str:
     if claim.is_after_commit:
         return "The edit is dated after the commit, so it may only have repeated what was there."
     if claim.edit.is_script:
         return "The text stands in a shell command that wrote to files."
     if not claim.is_same_file:
         return f"It was written in {masked_line(claim.edit.path, 200)}, and moved or copied since."
-    if claim.is_partial and claim.support < authorship.MIN_SUPPORT:
+    if claim.match.is_partial and not claim.match.is_supported:
         return "The edit wrote only a part of the line."
+    if origin and not origin.is_boundary and claim.edit.at and origin.authored_at - claim.edit.at > LONG_BEFORE:
+        return "The edit is much older than the commit, so someone may have written the line again."
     return ""
 
 

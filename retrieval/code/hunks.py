@@ -16,6 +16,7 @@ HUNK_START = re.compile(r"^@@.*\n", re.MULTILINE)
 SEARCH_AND_REPLACE = re.compile(
     r"[<-]{5,9} SEARCH\n((?:(?! SEARCH\n).)*?)^={5,9}\n(.*?)(?:^[>+]{5,9} REPLACE|\Z)", re.S | re.M
 )
+REPLACES_ALL = re.compile(r"^replace_?all: true$", re.MULTILINE | re.IGNORECASE)
 CONTENT_ARGUMENT = re.compile(
     r"^(?:contents?|(?:file|new|insert)_?(?:text|content|source|str|string)|code(?:_?edit|_?content)?|text): ",
     re.MULTILINE | re.IGNORECASE,
@@ -67,6 +68,7 @@ class Hunk:
     before: list[str]
     after: list[str]
     may_cut_lines: bool = False  # A replacement may begin and end in the middle of a line.
+    is_everywhere: bool = False  # Every occurrence was replaced.
 
     @classmethod
     def between(cls, before: str, after: str) -> "Hunk":
@@ -101,7 +103,8 @@ def in_patch(text: str) -> Iterator[tuple[str, list[Hunk]]]:
 def in_replacement(text: str) -> list[Hunk]:
     """Reads replacements, which the index keeps as diffs, and SEARCH/REPLACE blocks."""
     if stretches := HUNK_START.split(text)[1:]:
-        return [replace(_signed(stretch), may_cut_lines=True) for stretch in stretches]
+        is_everywhere = bool(REPLACES_ALL.search(text))
+        return [replace(_signed(stretch), may_cut_lines=True, is_everywhere=is_everywhere) for stretch in stretches]
     return [Hunk.between(before, after) for before, after in SEARCH_AND_REPLACE.findall(text)]
 
 

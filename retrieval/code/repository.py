@@ -24,7 +24,7 @@ MAX_FILE_BYTES = 5_000_000
 NO_HELPERS = ("--no-ext-diff", "--no-textconv")
 # Git then reports a larger file as binary, without reading it.
 SKIP_LARGE_FILES = ("-c", "core.bigFileThreshold=512k")
-BLAMED_LINE = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+).*\n((?:[^\t].*\n)*)\t", re.MULTILINE)
+BLAMED_LINE = re.compile(r"^([0-9a-f]{40,64}) (\d+) (\d+).*\n((?:[^\t].*\n)*)\t", re.MULTILINE)
 
 
 def require_git() -> None:
@@ -58,8 +58,10 @@ class Origin:
     """The commit that brought a line in."""
 
     sha: str
+    authored_at: datetime
     committed_at: datetime
     file: str  # as it was called then
+    number: int  # of the line, then
     is_boundary: bool  # A shallow clone's history ends here, so the line may be older.
 
 
@@ -109,19 +111,23 @@ class Repository:
         projects = access.current().projects
         return not projects or any(is_below(str(self.root / file), os.path.realpath(project)) for project in projects)
 
-    def committed_text(self, file: str) -> str:
-        """Empty if HEAD has no such file."""
-        return git.ask(self.root, "cat-file", "blob", f"HEAD:{file}")
+    def committed_lines(self, file: str, sha: str = "HEAD") -> list[str]:
+        """Gives one blank line if the commit has no such file."""
+        return git.ask(self.root, "cat-file", "blob", f"{sha}:{file}").removeprefix("\ufeff").split("\n")
 
     def origins(self, file: str, first: int, last: int) -> dict[int, Origin]:
         """Blames lines of the file as HEAD has it, and gives the answers by line number."""
         options = ("--line-porcelain", "--no-textconv", "--ignore-revs-file=", "-w", f"-L{first},{last}")
         listing = git.ask(self.root, "-c", "core.quotePath=false", "blame", *options, "HEAD", "--", file)
         origins = {}
-        for sha, number, header in BLAMED_LINE.findall(listing):
+        for sha, number_then, number, header in BLAMED_LINE.findall(listing):
             facts = dict(line.partition(" ")[::2] for line in header.split("\n"))
             is_boundary = self.is_shallow and "boundary" in facts
-            origins[int(number)] = Origin(sha, _time(facts["committer-time"]), facts["filename"], is_boundary)
+            authored_at = _time(facts["author-time"])
+            committed_at = _time(facts["committer-time"])
+            # Git quotes a name that has odd characters.
+            name = file if facts["filename"].startswith('"') else facts["filename"]
+            origins[int(number)] = Origin(sha, authored_at, committed_at, name, int(number_then), is_boundary)
         return origins
 
 
@@ -205,4 +211,4 @@ def working_file(path: str, repo: str = "") -> WorkingFile:
 
 def _time(seconds: str) -> datetime:
     latest = datetime(9999, 1, 1, tzinfo=UTC).timestamp()  # Git takes any number for a time.
-    return datetime.fromtimestamp(min(int(seconds), latest), UTC)
+    return datetime.fromtimestamp(min(max(int(seconds), 0), latest), UTC)

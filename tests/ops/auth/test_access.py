@@ -126,6 +126,8 @@ TABLE = {
     "GET /api/uploads": ("maintainer everywhere", {}),
     "POST /api/upload": ("maintainer everywhere", {}),
 }
+# These need a real repository, so their scope is tried in tests/retrieval/code/test_blame.py.
+READING_THE_DISK = ("thread_blame", "GET /api/blame")
 
 
 def test_the_table_has_every_tool_and_route():
@@ -136,14 +138,14 @@ def test_the_table_has_every_tool_and_route():
         for operation in view.operations
         for method in operation.methods
     }
-    assert set(TABLE) == {*tools.declared(), *tools.CONNECTOR_TOOLS, *routes, "GET /api/openapi.json"}
+    assert {*TABLE, *READING_THE_DISK} == {*tools.declared(), *tools.CONNECTOR_TOOLS, *routes, "GET /api/openapi.json"}
 
 
 @pytest.mark.parametrize("scope", SCOPES)
 @pytest.mark.parametrize("role", ROLES)
 def test_each_role_and_scope_on_each_tool_and_route(server, role, scope):
     token = server.tokens[role, scope]
-    listed = set()
+    listed = {"thread_blame"}
     for name, (needs, arguments) in TABLE.items():
         least, _, everywhere = needs.partition(" ")
         has_role = ROLES.index(role) >= ROLES.index(least) and (not everywhere or scope == "everywhere")

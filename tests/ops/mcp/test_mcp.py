@@ -47,6 +47,7 @@ def test_the_official_client_searches_and_reads(machine):
             "thread_search",
             "thread_read",
             "thread_handoff",
+            "thread_blame",
             "memory_search",
             "memory_read",
             "work_resume",
