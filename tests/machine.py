@@ -19,7 +19,7 @@ from archive_project import cli
 from ingest import conformance
 
 THREADARK = str(Path(sys.executable).with_name("threadark"))
-HARNESSES = ("AIDER", "CLAUDE", "CLINE", "CODEX", "COPILOT", "GEMINI", "GROK", "OMP", "OPENCODE", "PI")
+HARNESSES = ("AIDER", "CLAUDE", "CLINE", "CODEX", "COPILOT", "CURSOR", "GEMINI", "GROK", "OMP", "OPENCODE", "PI")
 OVERRIDES = (*(f"{name}_" for name in HARNESSES), "THREAD", "XDG_")
 
 

@@ -32,7 +32,10 @@ def cite(thread: Thread, event: Event) -> dict[str, Any]:
 
 def event_of(thread: Thread, citation: dict[str, Any]) -> Event | None:
     """Finds the event whose record has the same content, or else the same key: it may be completed or scrubbed."""
-    places = thread.events.filter(at=moment(citation.get("at"))).order_by("pk").values_list("pk", "number", "offset")
+    at = moment(citation.get("at"))
+    # An event that had no time when it was cited may have one since, from a better parser.
+    events = thread.events.filter(at=at) if at else thread.events.all()
+    places = events.order_by("pk").values_list("pk", "number", "offset")
     candidates = [
         (key, offset) for key, number, offset in places if number % EVENTS_PER_LINE == citation.get("position")
     ]

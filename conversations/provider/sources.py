@@ -11,6 +11,19 @@ from conversations.provider.compression import ZstdReader
 from conversations.provider.values import loads
 
 MAX_PEEK_BYTES = 16 << 20
+EDITORS = ("Code", "Code - Insiders", "Code - OSS", "VSCodium", "Cursor", "Windsurf")
+# Below the home directory: the editors' servers (WSL, Remote SSH, containers), and their Flatpak sandboxes.
+OTHER_EDITOR_FOLDERS = (
+    ".vscode-server/data",
+    ".vscode-server-insiders/data",
+    ".vscode-remote/data",
+    ".vscodium-server/data",
+    ".cursor-server/data",
+    ".windsurf-server/data",
+    ".local/share/code-server",
+    ".var/app/com.visualstudio.code/config/Code",
+    ".var/app/com.vscodium.codium/config/VSCodium",
+)
 
 
 class SourceError(Exception):
@@ -28,6 +41,12 @@ class Machine:
         """Where desktop applications with these names keep their data, on macOS and on Linux."""
         roots = [self.home / "Library/Application Support", self.folder("XDG_CONFIG_HOME", ".config")]
         return [root / name for root in roots for name in names]
+
+    def editor_folders(self) -> list[Path]:
+        """The `User` folders of VS Code and its forks, and those of their profiles. Each has a `globalStorage`."""
+        roots = [*self.app_folders(*EDITORS), *(self.home / folder for folder in OTHER_EDITOR_FOLDERS)]
+        users = [root / "User" for root in roots]
+        return users + [profile for user in users for profile in sorted(user.glob("profiles/*"))]
 
     def folder(self, variable: str, default: str) -> Path:
         """The folder that an environment variable names, or else `default` below the home directory."""

@@ -76,8 +76,9 @@ class AmpParser(Parser):
                     item.model = model
                 yield item
         if usage:
+            # A fork copies its parent's replies with their times, so a time names a reply in any thread.
             yield Usage(
-                f"{self.session_id}/{key}",
+                f"{usage.get('timestamp') or self.session_id}/{key}",
                 at,
                 model,
                 input=as_int(usage.get("inputTokens")),
@@ -133,6 +134,7 @@ def _time_of(data: dict[str, Any]) -> datetime | None:
 
 class Amp(Provider):
     name = "amp"
+    version = 2
     parser = AmpParser
     expected = ("threads/*.json",)
 

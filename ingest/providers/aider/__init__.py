@@ -13,17 +13,26 @@ from conversations.provider import Bundle, LineFile, Machine, Provider, Resumabl
 from ingest.providers.aider.parser import HEADER, PROJECT, AiderParser
 
 HISTORY = ".aider.chat.history.md"
+SETTINGS = ".aider.conf.yml"
+HISTORY_SETTING = re.compile(r"""^chat[-_]history[-_]file: *["']?([^"'#\r\n\0]+)""", re.MULTILINE)
 RUN_START = re.compile(rb"^(?:\xef\xbb\xbf)?" + HEADER.pattern.encode(), re.MULTILINE)
 
 
 class Aider(Provider):
     name = "aider"
+    version = 2
     parser = AiderParser
 
     def stores(self, machine: Machine) -> list[Path]:
-        override = machine.env.get("AIDER_CHAT_HISTORY_FILE") or HISTORY
+        override = machine.env.get("AIDER_CHAT_HISTORY_FILE") or _named_in_settings(machine.home)
         moved = machine.home / override[2:] if override.startswith("~/") else override
-        return [folder / name for folder in (machine.home, *machine.projects()) for name in (HISTORY, moved)]
+        stores = [folder / name for folder in (machine.home, *machine.projects()) for name in (HISTORY, moved)]
+        for project in machine.projects():
+            name = _named_in_settings(project)
+            # A project's settings may be a stranger's, and must not lead out of the project.
+            if name != HISTORY and (project / name).resolve().is_relative_to(project.resolve()):
+                stores.append(project / name)
+        return stores
 
     def scan(self, store: Path) -> list[Bundle]:
         try:
@@ -57,6 +66,16 @@ class Aider(Provider):
                     [place, LineFile("run", bundle.root, file, opener=partial(BytesIO, run))],
                     stamp=str(fingerprint(text)),
                 )
+
+
+def _named_in_settings(folder: Path) -> str:
+    """The history file that a folder's settings name, or else the usual one."""
+    settings = folder / SETTINGS
+    try:
+        named = HISTORY_SETTING.search(settings.read_text(errors="replace")) if settings.is_file() else None
+    except OSError:
+        return HISTORY
+    return named[1].strip() if named else HISTORY
 
 
 def _run_name(run: str, *, is_over: bool) -> str | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from conversations.provider import Event, Facts, Item, Operation, Parser, Record, Touch, Usage, as_str, moment
@@ -21,7 +21,11 @@ FILE_NOTICES: list[tuple[re.Pattern[str], str, Operation]] = [
 OWN_PROMPTS = ("# Fix any errors below", "I ran this command:")
 RELAYED_COMMAND = re.compile(r"/(?:ask|code|architect|context|help)\s+(.+)", re.DOTALL)
 
-Speaker = Literal["user", "system", "assistant"]
+THINKING = re.compile(r"<(thinking-content-\w+)>(.*?)(?:</\1>|\Z)", re.DOTALL)
+LINE_END = "  "  # aider ends what it writes itself with this
+
+# A "report" is one message of aider's that runs over several lines.
+Speaker = Literal["user", "system", "report", "assistant"]
 
 
 class Line(NamedTuple):
@@ -69,8 +73,12 @@ class AiderParser(Parser):
             return
         if speaker == "assistant":
             self.relayed = ""
+            if thinking := THINKING.match(text):
+                # Numbered by its last line, so that the reply keeps the number of the first.
+                yield Event("thinking", thinking[2].strip(), model=self.model, record=lines[-1].record)
+                text = text[thinking.end() :].strip()
             yield Event("assistant", text, model=self.model, record=record)
-        elif text.startswith(OWN_PROMPTS):
+        elif speaker == "report" or text.startswith(OWN_PROMPTS):
             yield Event("system", text, label="report", record=record)
         elif text not in (self.relayed, "<blank>"):
             command = RELAYED_COMMAND.fullmatch(text)
@@ -116,14 +124,41 @@ def _file_call(line: Line) -> Event | None:
 
 
 def _lines(records: list[Record]) -> Iterator[Line]:
-    # aider ends its own lines with two spaces. Where an editor has trimmed them, only code fences are left to go by.
-    is_marked = any(PREFIX.match(record.text) and record.text.endswith("  ") for record in records)
+    texts = [record.text for record in records]
+    # Where an editor has trimmed the ends of aider's own lines, only code fences are left to go by.
+    is_marked = any(map(_is_own_line, texts))
+    in_reports = _lines_of_reports(texts)
     is_fenced = False
-    for record in records:
-        text = record.text
+    for number, (text, record) in enumerate(zip(texts, records, strict=True)):
         prefix = PREFIX.match(text)
-        if prefix and (text.endswith("  ") if is_marked else not is_fenced):
+        if number in in_reports:
+            yield Line("report", text if number - 1 in in_reports else text.removeprefix("> "), record)
+        elif prefix and (text.endswith(LINE_END) if is_marked else not is_fenced):
             yield Line("system" if prefix[1] == ">" else "user", text[prefix.end() :].rstrip(), record)
         else:
             is_fenced ^= text.startswith("```")
             yield Line("assistant", text, record)
+
+
+def _is_own_line(text: str) -> bool:
+    return bool(PREFIX.match(text)) and text.endswith(LINE_END)
+
+
+def _lines_of_reports(texts: list[str]) -> set[int]:
+    """A report has `> ` on its first line only, and aider's line end on its last only.
+
+    A reply may open with a quotation too, but a blank line parts it from what aider wrote before.
+    """
+    opening = next((number for number, text in enumerate(texts) if text.strip()), 0)
+    found: set[int] = set()
+    start = None
+    for number, (text, following) in enumerate(pairwise([*texts, ""])):
+        if _is_own_line(text):
+            start = None
+        elif start is None:
+            may_start = number == opening or number - 1 in found or _is_own_line(texts[number - 1])
+            start = number if may_start and text.startswith("> ") else None
+        elif text.endswith(LINE_END) and (not following or PREFIX.match(following)):
+            found.update(range(start, number + 1))
+            start = None
+    return found

@@ -26,7 +26,7 @@ from conversations.provider import (
 )
 from ingest.providers.cline.parser import API_HISTORY, LISTING, MANIFEST, MESSAGES, UI_MESSAGES, ClineParser
 
-EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor")
+EXTENSION = "globalStorage/saoudrizwan.claude-dev"
 TASK_FILES = ("ui_messages.json", "api_conversation_history.json")
 TASK_HISTORY = "state/taskHistory.json"
 LISTED_FIELDS = ("task", "cwdOnTaskInitialization", "modelId")
@@ -39,6 +39,7 @@ CLI_START = re.compile(rb'\{(?=.*"sessionId"\s*:)(?=.*"messages"\s*:\s*\[).*"<us
 
 class Cline(Provider):
     name = "cline"
+    version = 2
     parser = ClineParser
     expected = (*(f"tasks/*/{name}" for name in TASK_FILES), f"*/*{MESSAGES_SUFFIX}")
 
@@ -47,7 +48,7 @@ class Cline(Provider):
             return machine.folder(variable, "") if machine.env.get(variable) else default
 
         data = overridden("CLINE_DATA_DIR", machine.folder("CLINE_DIR", ".cline") / "data")
-        extensions = machine.app_folders(*(f"{editor}/User/globalStorage/saoudrizwan.claude-dev" for editor in EDITORS))
+        extensions = [folder / EXTENSION for folder in machine.editor_folders()]
         return [*extensions, data, overridden("CLINE_SESSION_DATA_DIR", data / "sessions")]
 
     def scan(self, store: Path) -> Iterator[Bundle]:

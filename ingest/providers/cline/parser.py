@@ -42,7 +42,11 @@ class ClineParser(Parser):
             yield Title(title)
         for item in self._conversation():
             if isinstance(item, Usage):
-                item.id = f"{self.parent or ''}/{self.session_id}/{item.id}"
+                # A fork copies its parent's messages with their ids and times, which then name one reply.
+                can_be_copied = item.at and self.records[MESSAGES] and not self.parent
+                item.id = (
+                    f"{item.at}/{item.id}" if can_be_copied else f"{self.parent or ''}/{self.session_id}/{item.id}"
+                )
                 item.model = item.model or model
             elif isinstance(item, Event) and item.kind == "user" and self.parent:
                 item.kind = "system"

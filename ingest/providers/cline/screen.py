@@ -64,7 +64,7 @@ def screen_items(records: list[Record]) -> Iterator[Item]:
             for event in _events("task" if kind == "text" and position == 0 else kind, text):
                 yield replace(event, at=at, model="" if event.kind == "user" else model, record=record)
         elif kind not in BOOKKEEPING:
-            yield Unknown(kind or "an entry without `say` or `ask`")
+            yield Unknown(kind or "an entry without `say` or `ask`", record)
 
 
 def _usage(key: str, at: datetime | None, model: str, counts: dict[str, Any]) -> Iterator[Usage]:

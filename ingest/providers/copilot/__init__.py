@@ -28,7 +28,6 @@ from conversations.provider import (
 from ingest.providers.copilot import parser as names
 from ingest.providers.copilot.parser import CopilotParser
 
-EDITORS = ("Code", "Code - Insiders", "VSCodium")
 CHAT_FOLDERS = ("workspaceStorage/*/chatSessions", "globalStorage/emptyWindowChatSessions")
 CLI_FOLDERS = ("session-state", "history-session-state")
 DOCUMENT_MARKS = (b'"requests"', b'"responderUsername"', b'"chatMessages"')
@@ -36,6 +35,7 @@ DOCUMENT_MARKS = (b'"requests"', b'"responderUsername"', b'"chatMessages"')
 
 class Copilot(Provider):
     name = "copilot"
+    version = 2
     parser = CopilotParser
     expected = (
         "session-state/*.jsonl",
@@ -45,7 +45,7 @@ class Copilot(Provider):
     )
 
     def stores(self, machine: Machine) -> list[Path]:
-        return [machine.folder("COPILOT_HOME", ".copilot"), *(app / "User" for app in machine.app_folders(*EDITORS))]
+        return [machine.folder("COPILOT_HOME", ".copilot"), *machine.editor_folders()]
 
     def scan(self, store: Path) -> Iterator[Bundle]:
         for pattern in (*CLI_FOLDERS, *CHAT_FOLDERS):

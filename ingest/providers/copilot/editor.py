@@ -174,7 +174,8 @@ def _invocation(piece: dict[str, Any], call: dict[str, Any], results: dict[str, 
     is_refused = _was_refused(piece.get("isConfirmed"))
     if is_refused:
         event.touches = [Touch(touch.path, "run") for touch in event.touches]
-    failed = is_refused or bool(as_dict(piece.get("resultDetails")).get("isError"))
+    exit_code = as_dict(details.get("terminalCommandState")).get("exitCode")
+    failed = is_refused or bool(exit_code or as_dict(piece.get("resultDetails")).get("isError"))
     return [event, Event("tool_result", output, call_id=call_id, failed=failed)]
 
 

@@ -31,11 +31,16 @@ DATABASES = ("globalStorage/state.vscdb", "workspaceStorage/*/state.vscdb", "cha
 
 class Cursor(Provider):
     name = "cursor"
+    version = 2
     parser = CursorParser
     expected = (*DATABASES, f"projects/*/{TRANSCRIPTS}/**/*")
 
     def stores(self, machine: Machine) -> list[Path]:
-        command_line = [machine.home / ".cursor", machine.folder("XDG_CONFIG_HOME", ".config") / "cursor"]
+        command_line = [
+            machine.folder("CURSOR_CONFIG_DIR", ".cursor"),
+            machine.home / ".cursor",  # The editor writes its transcripts here, wherever the CLI does.
+            machine.folder("XDG_CONFIG_HOME", ".config") / "cursor",
+        ]
         return [*machine.app_folders("Cursor/User"), *command_line]
 
     def scan(self, store: Path) -> Iterator[Bundle]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from conversations.provider import (
@@ -27,6 +28,13 @@ WORKSPACE = re.compile(r"<user_info>.*?^Workspace Path: *([^\r\n]+)", re.DOTALL 
 REDACTED = re.compile(r"^\[REDACTED\]$", re.MULTILINE)
 MARKER = re.compile(r"(user|assistant):\s*$|\[(Thinking|Tool call|Tool result)\] ?(.*)")
 TEXT_ARGUMENT = re.compile(r"^ +(\w+): (.*)", re.MULTILINE)
+SUMMARY = "[Previous conversation summary]"
+# As in "Monday, Mar 2, 2026, 10:15 AM (UTC+5:30)".
+TIMESTAMP = re.compile(
+    r"<timestamp>\s*\w+, (?P<month>\w{3})\w* (?P<day>\d+), (?P<year>\d{4}),? (?P<clock>\d+:\d\d)\s(?P<half>[AP]M)"
+    r" \(UTC(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::(?P<minutes>\d\d))?)?\)"
+)
+BAD_EXIT = re.compile(r"Exit code: -?[1-9]")
 BOOKKEEPING = ("turn_ended",)
 UNTITLED = "New Agent"
 
@@ -50,7 +58,7 @@ def transcript_items(records: list[Record]) -> Iterator[Item]:
         if role := as_str(line.get("role")):
             yield from _message_items(role, as_dict(line.get("message")), record)
         elif line.get("type") not in BOOKKEEPING:
-            yield Unknown(as_str(line.get("type")) or "a line without a role")
+            yield Unknown(as_str(line.get("type")) or "a line without a role", record)
 
 
 def text_transcript_items(records: list[Record]) -> Iterator[Item]:
@@ -90,17 +98,35 @@ def _message_items(role: str, message: dict[str, Any], record: Record) -> Iterat
             replace(event, model=_model(block) or _model(message)) for block in blocks for event in _reply(role, block)
         ]
     else:
-        yield Unknown(f"role {role}")
+        yield Unknown(f"role {role}", record)
         return
     yield from (replace(event, record=record) for event in events)
 
 
 def _prompt_events(text: str) -> Iterator[Event]:
-    if query := QUERY.search(text):
-        yield Event("user", query[1].strip())
-        yield Event("system", QUERY.sub("", text).strip(), label="context")
+    if text.startswith(SUMMARY):  # It may quote earlier prompts, tags and all.
+        yield Event("summary", text, label="compaction")
+    elif query := QUERY.search(text):
+        context = QUERY.sub("", text).strip()
+        yield Event("user", query[1].strip(), _stated_time(context))
+        yield Event("system", context, label="context")
+    elif INJECTED.match(text):
+        yield Event("system", text, _stated_time(text), label="context")
     else:
-        yield Event("system", text, label="context") if INJECTED.match(text) else Event("user", text)
+        yield Event("user", text)
+
+
+def _stated_time(context: str) -> datetime | None:
+    stamp = TIMESTAMP.search(context)
+    if not stamp:
+        return None
+    offset = timedelta(hours=int(stamp["hours"] or 0), minutes=int(stamp["minutes"] or 0))
+    written = " ".join(stamp.group("year", "month", "day", "clock", "half"))
+    try:
+        local = datetime.strptime(written, "%Y %b %d %I:%M %p").replace(tzinfo=UTC)
+        return local + offset if stamp["sign"] == "-" else local - offset
+    except (ValueError, OverflowError):
+        return None
 
 
 def _reply(role: str, block: object) -> Iterator[Event]:
@@ -112,9 +138,9 @@ def _reply(role: str, block: object) -> Iterator[Event]:
     elif kind == "tool-call":
         yield tool_call(as_str(fields.get("toolName")), fields.get("args"), call_id)
     elif kind == "tool-result":
-        yield Event(
-            "tool_result", content_text(fields.get("result")), call_id=call_id, failed=bool(fields.get("isError"))
-        )
+        text = content_text(fields.get("result"))
+        failed = bool(fields.get("isError") or BAD_EXIT.match(text))
+        yield Event("tool_result", text, call_id=call_id, failed=failed)
     else:
         for event in block_events(block, "tool_result" if role == "tool" else "assistant"):
             yield replace(event, text=REDACTED.sub("", event.text).strip()) if event.kind == "assistant" else event

@@ -53,7 +53,9 @@ def composer_items(records: list[Record]) -> Iterator[Item]:
         model = _model(bubble.get("modelInfo")) or model
         at = moment(bubble.get("createdAt"))
         for item in _bubble_items(bubble, contents):
-            if isinstance(item, Event):
+            if isinstance(item, Unknown):
+                item.record = record
+            elif isinstance(item, Event):
                 item.at = at
                 item.record = record
                 item.abandoned = is_abandoned
@@ -77,7 +79,7 @@ def chat_tab_items(records: list[Record]) -> Iterator[Item]:
             text = as_str(data.get("text") or data.get("rawText"))
             yield Event(speaker, text, model=as_str(data.get("modelType")), record=record)
         else:
-            yield Unknown(f"bubble {data.get('type')}")
+            yield Unknown(f"bubble {data.get('type')}", record)
 
 
 def _ordered_bubbles(head: Record, records: list[Record]) -> Iterator[tuple[str, Record, dict[str, Any], bool]]:
@@ -117,12 +119,13 @@ def _bubble_items(bubble: dict[str, Any], contents: dict[str, str]) -> Iterator[
         call = tool_call(name, _shown(_decoded(tool.get("params")) or _decoded(tool.get("rawArgs"))), call_id)
         if change := _change(as_dict(result), contents):
             call.text += f"\n{change}"
-        is_rejected = tool.get("userDecision") == "rejected"
+        is_rejected = tool.get("userDecision") == "rejected" or as_dict(result).get("rejected") is True
         if is_rejected:
             call.touches = [touch._replace(operation="run") for touch in call.touches]
         yield call
         output = _result_text(result) or _result_text(_decoded(tool.get("error")))
-        failed = is_rejected or tool.get("status") in ("error", "cancelled")
+        exit_code = as_dict(result).get("exitCodeV2") or as_dict(result).get("exitCode")
+        failed = is_rejected or bool(exit_code) or tool.get("status") in ("error", "cancelled")
         yield Event("tool_result", output, call_id=call_id, failed=failed)
 
 

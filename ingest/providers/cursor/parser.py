@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from conversations.provider import Event, Facts, Item, Parser, Record, Title, as_dict, as_str
@@ -40,6 +41,8 @@ class CursorParser(Parser):
         }
         items = self._best_items()
         events = [item for item in items if isinstance(item, Event)]
+        if not (self.records[parts.EDITOR] or self.records[parts.CHAT_TAB]):
+            _share_times_of_turns(events)
         parent = self.parent or context.get("parent", "")
         if parent:
             for event in events:
@@ -60,6 +63,12 @@ class CursorParser(Parser):
             if any(isinstance(item, Event) for item in items):
                 break
         return items
+
+
+def _share_times_of_turns(events: list[Event]) -> None:
+    """In the agent's messages only a prompt states a time, which is then the best one for its whole turn."""
+    for before, event in pairwise(events):
+        event.at = event.at or before.at
 
 
 def _project_with_slug(slug: str, events: list[Event]) -> str:

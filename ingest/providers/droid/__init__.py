@@ -25,6 +25,7 @@ SETTINGS_SUFFIX = ".settings.json"
 
 class Droid(Provider):
     name = "droid"
+    version = 2
     parser = DroidParser
     expected = ("sessions/**/*.jsonl",)
 

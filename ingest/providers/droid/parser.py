@@ -25,6 +25,7 @@ Json = dict[str, Any]
 SETTINGS = "settings"
 PLACEHOLDER_TITLE = "New Session"
 BOOKKEEPING = {"todo_state", "agent_turn_outcome", "session_end"}
+BAD_EXIT = re.compile(r"\[Process exited with code -?[1-9]\d*\]\s*\Z")
 REMINDER = re.compile(r"(<system-(?:reminder|notification)>.*?</system-(?:reminder|notification)>)", re.DOTALL)
 
 
@@ -81,6 +82,7 @@ class DroidParser(Parser):
         has_prompt = False
         for event in block_events(content, "user"):
             if event.kind != "user":
+                event.failed = event.failed or bool(BAD_EXIT.search(event.text))
                 yield event
             elif is_injected or (has_prompt and event.text.startswith("Contents of ")):
                 yield Event("system", event.text, label="injected")

@@ -15,6 +15,7 @@ from conversations.provider import (
     Title,
     Unknown,
     as_dict,
+    as_int,
     as_list,
     as_str,
     call_text,
@@ -76,6 +77,34 @@ class ChatGptParser(TreeParser):
         yield _event(message, form, _text([content.get(name) for name in fields]))
         for upload in dicts(metadata.get("attachments")):
             yield attachment(as_str(upload.get("name")) or as_str(upload.get("id")))
+        if report := _research_report(metadata):
+            yield Event("assistant", _with_links(_text(as_dict(report.get("content")).get("parts")), report))
+
+
+def _research_report(metadata: dict[str, Any]) -> dict[str, Any]:
+    """Deep Research shows its report in a widget, whose state holds it as a message."""
+    state = as_dict(metadata.get("chatgpt_sdk")).get("widget_state")
+    return as_dict(as_dict(loads(state) if isinstance(state, str) else state).get("report_message"))
+
+
+def _with_links(text: str, message: dict[str, Any]) -> str:
+    """Replaces each citation's marker with links to the pages that it stands for, or with nothing."""
+    metadata = as_dict(message.get("metadata"))
+    links = {}
+    for citation in dicts(metadata.get("citations")):  # the older form
+        marker = text[as_int(citation.get("start_ix")) : as_int(citation.get("end_ix"))]
+        links[marker] = _links([as_dict(citation.get("metadata"))])
+    for reference in dicts(metadata.get("content_references")):
+        pages = _links(dicts(reference.get("items")) or [reference])
+        if shown := pages or as_str(reference.get("alt")):
+            links[as_str(reference.get("matched_text"))] = shown
+    return CITATION.sub(lambda marker: links.get(marker[0], ""), ENTITY.sub(r"\1", text))
+
+
+def _links(pages: list[dict[str, Any]]) -> str:
+    titles = {url: as_str(page.get("title")) or url for page in pages if (url := as_str(page.get("url")))}
+    links = ", ".join(f"[{title}]({url})" for url, title in titles.items())
+    return f"({links})" if links else ""
 
 
 def _event(message: dict[str, Any], form: str, text: str) -> Event | Unknown:
@@ -92,7 +121,7 @@ def _event(message: dict[str, Any], form: str, text: str) -> Event | Unknown:
     if form in ("thoughts", "reasoning_recap"):
         return Event("thinking", text)
     if role == "assistant":
-        return Event("assistant", CITATION.sub("", ENTITY.sub(r"\1", text)))
+        return Event("assistant", _with_links(text, message))
     return Event("user", text) if role == "user" else Unknown(f"role/{role}")
 
 
@@ -119,6 +148,7 @@ def _asset_ids(node: object) -> list[str]:
 
 class ChatGpt(AccountExport):
     name = "chatgpt"
+    version = 2
     parser = ChatGptParser
     url = "https://chatgpt.com/c/"
     messages = "mapping"

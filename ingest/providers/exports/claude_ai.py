@@ -15,13 +15,14 @@ from conversations.provider import (
     SourceError,
     Title,
     Unknown,
+    as_dict,
     as_str,
     block_events,
     dicts,
     moment,
 )
 from ingest.providers.exports.account import AccountExport
-from ingest.providers.exports.tree import Message, TreeParser, attachment
+from ingest.providers.exports.tree import Message, TreeParser, attachment, in_turns
 
 SPEAKERS: dict[str, Kind] = {"human": "user", "assistant": "assistant"}
 SPOKEN_BLOCKS = ("text", "voice_note", "thinking", "redacted_thinking", "tool_use", "tool_result", "image", "document")
@@ -42,6 +43,8 @@ class ClaudeAiParser(TreeParser):
         return Message(key, parent, moment(data.get("created_at")), sender=sender)
 
     def link(self) -> None:
+        if all(message.at and not message.parent for message in self.messages):
+            self.messages = in_turns(self.messages)  # Some list their messages in no order.
         # Older exports have only their order, in which a second message from one sender replaces the first.
         for before, message in pairwise(self.messages):
             message.parent = message.parent or (before.parent if before.sender == message.sender else before.id)
@@ -59,6 +62,9 @@ class ClaudeAiParser(TreeParser):
         yield from items
         for upload in dicts(data.get("attachments")) + dicts(data.get("files")):
             yield attachment(as_str(upload.get("file_name")), as_str(upload.get("extracted_content")))
+        citations = [citation for block in dicts(data.get("content")) for citation in dicts(block.get("citations"))]
+        addresses = dict.fromkeys(as_str(as_dict(cited.get("details", cited)).get("url")) for cited in citations)
+        yield Event("system", "\n".join(filter(None, addresses)), label="sources")
 
 
 def _block(block: dict[str, Any], speaker: Kind) -> Iterator[Event | Unknown]:
@@ -75,6 +81,7 @@ def _block(block: dict[str, Any], speaker: Kind) -> Iterator[Event | Unknown]:
 
 class ClaudeAi(AccountExport):
     name = "claude-ai"
+    version = 2
     parser = ClaudeAiParser
     url = "https://claude.ai/chat/"
     messages = "chat_messages"

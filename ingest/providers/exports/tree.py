@@ -1,6 +1,6 @@
 """A web chat is a tree: editing a prompt or asking again adds a sibling. This lays one out as a thread."""
 
-from collections import OrderedDict, defaultdict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -11,6 +11,7 @@ from ingest.providers import utf8
 
 CONVERSATION = "conversation"
 ATTACHMENTS = "attachments/"
+PERSON = "human"  # as a sender
 NEVER = datetime.min.replace(tzinfo=UTC)
 
 
@@ -31,6 +32,16 @@ def attachment(name: str, text: str = "") -> Event:
 
 def by_time(messages: Iterable[Message]) -> list[Message]:
     return sorted(messages, key=lambda message: message.at or NEVER)
+
+
+def in_turns(messages: Iterable[Message]) -> list[Message]:
+    """Orders by time. A prompt and its reply may share one, so on a tie the senders alternate, the person first."""
+    seen: Counter[tuple[datetime | None, str]] = Counter()
+    ranks = {}
+    for message in messages:
+        seen[message.at, message.sender] += 1
+        ranks[message] = (message.at or NEVER, seen[message.at, message.sender], message.sender != PERSON)
+    return sorted(ranks, key=lambda message: ranks[message])
 
 
 class TreeParser(Parser):

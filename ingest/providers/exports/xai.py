@@ -23,7 +23,7 @@ from conversations.provider import (
 )
 from ingest.providers.exports.account import AccountExport
 from ingest.providers.exports.containers import ExportFile
-from ingest.providers.exports.tree import Message, TreeParser, attachment, by_time
+from ingest.providers.exports.tree import PERSON, Message, TreeParser, attachment, in_turns
 
 ASSET_FOLDER = "prod-mc-asset-server"
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -45,16 +45,17 @@ class XaiParser(TreeParser):
             _time(response.get("create_time")),
             as_str(response.get("model")),
             _asset_ids(response),
+            PERSON if as_str(response.get("sender")).lower() == PERSON else "assistant",
         )
 
     def link(self) -> None:
         if not any(message.parent for message in self.messages):
-            for before, message in pairwise(by_time(self.messages)):
+            for before, message in pairwise(in_turns(self.messages)):
                 message.parent = before.id
 
     def content(self, data: dict[str, Any]) -> Iterator[Event]:
         response = _response(data)
-        is_human = as_str(response.get("sender")).lower() == "human"
+        is_human = as_str(response.get("sender")).lower() == PERSON
         yield Event("thinking", as_str(response.get("thinking_trace")) or call_text(response.get("steps")))
         yield Event("tool_result", call_text(response.get("web_search_results")).strip(), tool="web_search")
         images = ["[image]" for _ in as_list(response.get("generated_image_urls"))]
@@ -81,6 +82,7 @@ def _time(value: object) -> datetime | None:
 
 class Xai(AccountExport):
     name = "xai"
+    version = 2
     parser = XaiParser
     url = "https://grok.com/c/"
     messages = "responses"

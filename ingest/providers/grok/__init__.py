@@ -35,6 +35,7 @@ HISTORY_FIELDS = {"synthetic_reason", "prompt_index", "model_id"}
 
 class Grok(Provider):
     name = "grok"
+    version = 2
     parser = GrokParser
     expected = (f"sessions/*/*/{UPDATES}", f"sessions/*/*/{HISTORY}")
 

@@ -57,6 +57,6 @@ class GrokParser(Parser):
             if isinstance(item, Event):
                 item.id = f"{lineage}/{position}/{item.at}"
             elif isinstance(item, Usage):
-                item.id = f"{lineage}/{position}/{item.id}"
+                item.id = item.id or f"{lineage}/{position}/{item.at}"
                 item.model = item.model or self.state.get("model", "")
             yield item

@@ -145,15 +145,17 @@ def _event(step: _Step) -> Event:
     if step.kind == "tool_result":
         blocks = [as_dict(block).get("content", block) for block in as_list(call.get("content"))]
         text = content_text(blocks or call.get("content") or call.get("rawOutput"))
-        return Event("tool_result", text, call_id=call_id, failed=call.get("status") == "failed")
+        failed = call.get("status") == "failed" or bool(as_dict(call.get("rawOutput")).get("exit_code"))
+        return Event("tool_result", text, call_id=call_id, failed=failed)
     return Event(step.kind, "".join(step.pieces).strip(), label="injected" if step.kind == "system" else "")
 
 
 def _usage(update: Json, at: datetime | None) -> Usage:
     counts = as_dict(update.get("usage"))
     cached = as_int(counts.get("cachedReadTokens"))
+    prompt_id = as_str(update.get("prompt_id"))  # It is the same in a fork, and in a fork of that.
     return Usage(
-        f"{as_str(update.get('prompt_id'))}/{at}",
+        f"{prompt_id}/{at}" if prompt_id else "",
         at,
         "",
         input=max(0, as_int(counts.get("inputTokens")) - cached),

@@ -27,6 +27,7 @@ HEAD_BYTES = 4096
 
 class OpenCode(Provider):
     name = "opencode"
+    version = 2
     parser = OpenCodeParser
     expected = ("opencode*.db", "storage/session/*/*.json", "project/*/storage/session/info/*.json")
 

@@ -27,10 +27,12 @@ SPEAKERS: dict[str, Kind] = {
     "assistant": "assistant",
     "system": "system",
     "synthetic": "system",
+    "skill": "system",
     "compaction": "summary",
 }
-SWITCHES = {"model-switched", "agent-switched", "location-switched"}
+BOOKKEEPING = {"model-switched", "agent-switched", "location-switched", "idle"}
 MARKERS = {"step-start", "step-finish", "snapshot", "compaction", "agent", "retry"}
+STAND_IN_TOOL = "invalid"  # OpenCode runs it in place of a call that it cannot make sense of.
 
 
 @dataclass
@@ -54,21 +56,25 @@ class StoredRow:
         return as_int(times.get("created") or times.get("start") or self.fields.get("time_created"))
 
 
-def message_items(message: StoredRow, parts: list[StoredRow], session_id: str) -> Iterator[Item]:
+def message_items(message: StoredRow, parts: list[StoredRow], identity: str) -> Iterator[Item]:
+    """`identity` is the same for a message and for each fork's copy of it."""
     fields = message.fields
-    if message.role in SWITCHES:
+    if message.role in BOOKKEEPING:
         return
     if message.role not in SPEAKERS and message.role != "shell":
-        yield Unknown(f"message/{message.role}")
+        yield Unknown(f"message/{message.role}", message.record)
         return
     speaker = "summary" if fields.get("summary") is True else SPEAKERS.get(message.role, "system")
     model = as_str(fields.get("modelID") or as_dict(fields.get("model")).get("id")) if speaker != "user" else ""
     parts = parts or [StoredRow(part, message.record) for part in _inline_parts(message)]
     if error := _error_text(fields.get("error")):
         parts = [*parts, StoredRow({"type": "error", "text": error}, message.record)]
-    for part in parts:
+    for position, part in enumerate(parts):
         for item in _part_items(part.fields, speaker):
-            if isinstance(item, Event):
+            if isinstance(item, Unknown):
+                item.record = part.record
+            elif isinstance(item, Event):
+                item.id = f"{identity}/{position}/{item.kind}"
                 item.at = moment(part.created or message.created)
                 item.record = part.record
                 item.model = model
@@ -79,7 +85,7 @@ def message_items(message: StoredRow, parts: list[StoredRow], session_id: str) -
     if counts := steps or dicts([fields.get("tokens")]):
         caches = [as_dict(tokens.get("cache")) for tokens in counts]
         yield Usage(
-            f"{session_id}/{message.id}",
+            identity,
             moment(message.created),
             model,
             input=_total(counts, "input"),
@@ -97,7 +103,13 @@ def _inline_parts(message: StoredRow) -> list[dict[str, Any]]:
     """A 2.x message holds its own content."""
     fields = message.fields
     if message.role == "shell":
-        state = {"input": {"command": fields.get("command")}, "output": fields.get("output")}
+        output = fields.get("output")
+        state = {
+            "status": "error" if fields.get("status") in ("timeout", "killed") else "completed",
+            "input": {"command": fields.get("command")},
+            "output": as_dict(output).get("output", output),
+            "metadata": {"exit": fields.get("exit") or 0},
+        }
         return [{"type": "tool", "tool": "shell", "id": message.id, "state": state}]
     text = {"type": "text", "text": as_str(fields.get("text")) or as_str(fields.get("summary"))}
     return dicts(fields.get("content")) or [text, *(file | {"type": "file"} for file in dicts(fields.get("files")))]
@@ -107,7 +119,7 @@ def _part_items(part: dict[str, Any], speaker: Kind) -> Iterator[Item]:
     kind = as_str(part.get("type"))
     text = as_str(part.get("text"))
     if kind == "text":
-        yield Event("system" if part.get("synthetic") else speaker, text)
+        yield Event("system" if part.get("synthetic") or part.get("ignored") else speaker, text)
     elif kind == "reasoning":
         yield Event("thinking", text)
     elif kind == "tool":
@@ -129,10 +141,17 @@ def _part_items(part: dict[str, Any], speaker: Kind) -> Iterator[Item]:
 
 def _tool(part: dict[str, Any]) -> Iterator[Event]:
     state = as_dict(part.get("state"))
-    call_id = as_str(part.get("callID") or part.get("id"))
-    yield tool_call(as_str(part.get("tool") or part.get("name")), state.get("input"), call_id)
-    failed = state.get("status") == "error" or bool(as_dict(state.get("metadata")).get("exit"))
-    text = _error_text(state.get("error")) or content_text(state.get("output") or state.get("content"))
+    metadata = as_dict(state.get("metadata"))
+    name = as_str(part.get("tool") or part.get("name"))
+    call_id = as_str(part.get("callID") or part.get("id") or part.get("call_id"))
+    yield tool_call(name, state.get("input"), call_id)
+    # A command that was killed, or ran out of time, has null for its exit code.
+    has_bad_exit = state.get("status") == "completed" and metadata.get("exit", 0) != 0
+    failed = state.get("status") == "error" or has_bad_exit or bool(metadata.get("exit")) or name == STAND_IN_TOOL
+    text = content_text(state.get("output") or state.get("content"))
+    if error := _error_text(state.get("error")):
+        text_so_far = text or as_str(metadata.get("output"))
+        text = error if text_so_far in error else f"{error}\n{text_so_far}"
     if text or failed:
         yield Event("tool_result", text, call_id=call_id, failed=failed)
 
