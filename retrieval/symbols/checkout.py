@@ -33,7 +33,7 @@ class Checkout:
         except SourceError as error:
             reason = masked_line(str(error), 200)
             raise ArchiveError(
-                f"Symbols are read from a git repository, which repo names. In {masked_line(folder, 200)}, {reason}"
+                f"Symbols need a git repository: give one as repo. In {masked_line(folder, 200)}, {reason}"
             ) from error
         return cls(Path(folder))
 

@@ -131,7 +131,7 @@ def _described(contributions: list[Contribution], current: Version, label: str) 
     present = set(filter(hunks.is_telling, current.keys))
     surviving = len(present.intersection(added))
     note = f"{verb} {masked_line(label, 100)}: +{len(added)} -{removed} in {counted(len(contributions), 'edit')}"
-    if present and added and not surviving:
+    if added and set(current.keys).isdisjoint(added):
         note += ", of an earlier version"
     is_guess = all(contribution.edit.is_script for contribution in contributions)
     if is_guess:
