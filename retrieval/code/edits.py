@@ -24,16 +24,22 @@ from retrieval.search import postings
 MAX_CALLS_BY_FILE = 1500
 MAX_LINES_LOOKED_UP = 40
 MAX_PASSAGES_OF_A_LINE = 400  # A line that is in more of them identifies nobody.
+MAX_EVENTS_BACK = 20
+MAX_FILES_OF_A_SCRIPT = 20
 PHRASE_WORDS = 8
 CLOCK_DRIFT = timedelta(minutes=2)
 
 WORD = re.compile(r"[^\W_]+")
-HERE_DOCUMENT = re.compile(r"^(.*?<<-?[ \t]*['\"\\]?(\w+).*)\n((?s:.*?))(?:^\s*\2\s*$|\Z)", re.MULTILINE)
+HERE_DOCUMENT = re.compile(r"^(.*?<<-?[ \t]*['\"\\]?(\w+).*)\n((?s:.*?))(?:^[ \t]*\2[ \t]*$|\Z)", re.MULTILINE)
 COPIES_INPUT = re.compile(r"\b(?:cat|tee)\b")
 SCRIPT_WRITES = re.compile(r"\.write(?:_text|lines)?\(|writeFile(?:Sync)?\(|\b(?:sed|perl) +-\w*i")
 PRINTS = re.compile(r"\b(?:echo|printf) ")
 STRING_BREAK = re.compile(r"'''|\"\"\"|\\n")
 QUOTED = re.compile(r"'([^'\n]+)'|\"([^\"\n]+)\"")
+QUOTED_PATH = re.compile(r"['\"]([\w@./-]{1,200}\.[A-Za-z]\w{0,9})['\"]")
+ESCAPE = re.compile(r"\\(.)")
+ESCAPED = {"n": "\n", "t": "\t"}
+APPLIES_PATCH = re.compile(r"\b(?:apply_?patch|git apply|patch -p\d)\b")
 LINE_NUMBER = re.compile(r"^ *\d+(?:→|\t|\| ?|: )", re.MULTILINE)
 
 
@@ -121,14 +127,28 @@ def made_by(events: Iterable[int]) -> list[Edit]:
 
 def _by_tool(event: Event, paths: list[str]) -> Iterator[Edit]:
     path = paths[0]
-    content = hunks.content_of(event.text)
-    is_patch = "*** Begin Patch" in event.text and "\n@@\n-" not in event.text.partition("*** Begin Patch")[0]
-    if content is not None:
+    if (content := hunks.content_of(event.text)) is not None:
         yield Edit(event.pk, event.at, path, [Hunk.between(_last_read(event, path), content)], is_whole_file=True)
-    elif is_patch:
+    elif hunks.is_patch(event.text):
         yield from _by_patch(event, event.text, paths)
+    elif replacements := hunks.in_replacement(event.text):
+        yield Edit(event.pk, event.at, path, replacements)
     else:
-        yield Edit(event.pk, event.at, path, hunks.in_replacement(event.text))
+        yield from _announced_before(event, paths)
+
+
+def _announced_before(event: Event, paths: list[str]) -> Iterator[Edit]:
+    """Some calls only name their files. aider has the text in its reply, and Codex in the script that made the call."""
+    first, _ = addresses.events_of(event.thread_id)
+    earlier = Event.objects.filter(pk__gte=max(first, event.pk - MAX_EVENTS_BACK), pk__lt=event.pk)
+    source = earlier.filter(Q(kind="assistant") | Q(kind="tool", tool="exec")).order_by("pk").last()
+    if source is None:
+        return
+    if source.kind == "assistant":
+        yield Edit(event.pk, event.at, paths[0], hunks.in_replacement(source.text))
+        return
+    script = ESCAPE.sub(lambda escape: ESCAPED.get(escape[1], escape[1]), source.text)
+    yield from (edit for edit in _by_patch(event, script, paths) if edit.path in paths)
 
 
 def _by_patch(event: Event, patch: str, paths: list[str]) -> Iterator[Edit]:
@@ -143,7 +163,7 @@ def _by_command(call: Call, paths: list[str]) -> Iterator[Edit]:
     event = call.event
     command = call.command
     has_failed = call.outcome == Outcome.FAILED
-    if "*** Begin Patch" in command or re.search(r"\b(?:git apply|patch -p\d)\b", command):
+    if APPLIES_PATCH.search(command.partition("<<")[0]):
         if not has_failed:
             yield from _by_patch(event, command, paths)
         return
@@ -156,8 +176,10 @@ def _by_command(call: Call, paths: list[str]) -> Iterator[Edit]:
             )
             command = command.replace(body, "", 1)
     if not has_failed and (SCRIPT_WRITES.search(command) or (paths and PRINTS.search(command))):
-        for path in paths or [""]:
-            yield Edit(event.pk, event.at, path, [_in_script(command)], is_script=True)
+        script = _in_script(command)
+        named = list(dict.fromkeys([*paths, *QUOTED_PATH.findall(command)]))
+        for path in named[:MAX_FILES_OF_A_SCRIPT] or [""]:
+            yield Edit(event.pk, event.at, path, [script], is_script=True)
 
 
 def _in_script(command: str) -> Hunk:

@@ -90,6 +90,10 @@ class Hunk:
         return {line for place, line in enumerate(self.before) if place not in kept}
 
 
+def is_patch(text: str) -> bool:
+    return bool(PATCH_FILE.search(text) or DIFF_FILE.search(text.partition("\n@@")[0]))
+
+
 def in_patch(text: str) -> Iterator[tuple[str, list[Hunk]]]:
     """Yields each file of a `*** Begin Patch` patch or of a unified diff, with its hunks."""
     header = PATCH_FILE if "*** Begin Patch" in text else DIFF_FILE
@@ -111,7 +115,9 @@ def in_replacement(text: str) -> list[Hunk]:
 def content_of(text: str) -> str | None:
     """Finds the new text among a call's arguments. Any arguments after it come along, and match no line of a file."""
     argument = CONTENT_ARGUMENT.search(text)
-    return text[argument.end() :] if argument else None
+    if argument is None or " SEARCH\n" in text[: argument.start()]:
+        return None
+    return text[argument.end() :]
 
 
 def _signed(stretch: str) -> Hunk:

@@ -1,6 +1,6 @@
 """Reproduces the tables of docs/benchmarks.md: `python -m tests.bench DATA [BENCHMARK…]`.
 
-DATA holds `samples/`, `histories/` and `labelled/locomo.json`.
+DATA holds `samples/`, `histories/`, `labelled/locomo.json` and, in `clones/`, the repositories of those histories.
 All of them together take about an hour, and 40 GB of disk.
 """
 
@@ -13,7 +13,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from tests.bench import drive, history, measures, peers, ranking, recall, tenfold
+from tests.bench import commits, drive, history, measures, peers, ranking, recall, tenfold
 from tests.bench.peers import THREADARK
 from tests.machine import Machine, append
 from tests.server import eventually, serving
@@ -120,8 +120,17 @@ def answers(data):
                 yield f"{name}, {group}", figures
 
 
+def commit_sessions(data):
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        shutil.unpack_archive(data / "histories/sessions.tar.xz", home, filter="data")
+        drive.run(THREADARK, home, "ingest")
+        yield from commits.score(THREADARK, home, data / "histories/commits.jsonl", data / "clones").items()
+
+
 BENCHMARKS = {
-    run.__name__: run for run in (beside_peers, cold, vectors, scale, long_transcripts, growth, locomo, answers)
+    run.__name__: run
+    for run in (beside_peers, cold, vectors, scale, long_transcripts, growth, locomo, answers, commit_sessions)
 }
 
 if __name__ == "__main__":
