@@ -5,13 +5,16 @@ DATA ?= ../shared
 SEED ?= 0
 MINUTES ?= 4
 
-.PHONY: run test sequences lint bench lock
+.PHONY: run test harnesses sequences lint bench lock
 
 run: .venv/ready
 	$(BIN)/threadark serve
 
 test: .venv/ready
 	$(BIN)/pytest -q -n auto
+
+harnesses: .venv/ready
+	$(BIN)/python -m tests.harnesses -v $(if $(LATEST),--latest) --only $(ONLY)
 
 sequences: .venv/ready
 	$(BIN)/python -m tests.faults.sequences --seed $(SEED) --minutes $(MINUTES)
