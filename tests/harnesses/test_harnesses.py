@@ -29,15 +29,17 @@ def test_a_conversation_is_read_as_it_happened(harness, machine, mock_model):
         ("assistant", "The wombat cache."),
     ]
     work = [(kind, text) for kind, text in events if kind.startswith("tool")]
-    assert [kind for kind, _ in work] == ["tool", "tool_result", "tool", "tool_error"]
+    assert [kind for kind, _ in work] == ["tool", "tool_result", "tool", "tool_result"]
     expected_words = ["expr 6000 + 42", "6042", "ls no-such-folder", "No such file or directory"]
     for (_, text), words in zip(work, expected_words, strict=True):
         assert words in text
+    outcomes = {run["command"]: run["outcome"] for run in machine.search("", "--commands")["runs"]}
+    assert outcomes == {"expr 6000 + 42": "worked", "ls no-such-folder": "failed"}
 
     status = machine.json("status")
     [source] = status["sources"]
     assert Usage(source["input_tokens"], source["cache_read_tokens"], source["output_tokens"]) == mock_model.spent
-    assert source["unknown_records"] == 0, machine.run("sources", "coverage").out
+    assert source["unknown_records"] == {}
     assert status["problems"] == []
 
 

@@ -16,6 +16,9 @@ class ClaudeCode(Harness):
             "ANTHROPIC_API_KEY": DUMMY_KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
+            # Without these two, a busy machine's first turn starts before the MCP server has.
+            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "120000",
+            "MCP_TIMEOUT": "120000",
         }
         self.write_json(".claude/settings.json", {})
 
