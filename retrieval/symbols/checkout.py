@@ -1,14 +1,13 @@
 """Reads the source files in a folder of a git repository, as they are on disk now."""
 
-import os.path
 from dataclasses import dataclass
 from pathlib import Path
 
-from conversations import access, projects
+from conversations import projects
 from conversations.lib import git
-from conversations.lib.errors import ArchiveError, NotFoundError
+from conversations.lib.errors import NotFoundError
 from conversations.masking import masked_line
-from conversations.provider import SourceError
+from retrieval.code.repository import Repository
 from retrieval.symbols import languages, parsing
 from retrieval.symbols.names import Name
 from retrieval.symbols.parsing import Symbol, UnreadableError
@@ -23,19 +22,9 @@ class Checkout:
 
     @classmethod
     def at(cls, directory: str) -> "Checkout":
-        folder = projects.absolute(directory)
-        access.require_within(folder)
-        if not os.path.isdir(folder):  # noqa: PTH112
-            raise NotFoundError(f"{masked_line(folder, 200)} is not a directory on this machine.")
-        access.require_within(os.path.realpath(folder))
-        try:
-            git.demand(Path(folder), "rev-parse", "--show-toplevel")
-        except SourceError as error:
-            reason = masked_line(str(error), 200)
-            raise ArchiveError(
-                f"Symbols need a git repository: give one as repo. In {masked_line(folder, 200)}, {reason}"
-            ) from error
-        return cls(Path(folder))
+        """Raises an `ArchiveError` if the folder is in no repository, or the token may not see it."""
+        Repository.at(directory)
+        return cls(Path(projects.absolute(directory)))
 
     def paths(self) -> list[str]:
         """Lists the source files that git tracks or does not ignore."""

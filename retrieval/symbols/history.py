@@ -13,6 +13,7 @@ from retrieval.symbols import languages, parsing
 from retrieval.symbols.parsing import Symbol, UnreadableError
 
 MAX_COMMITS = 150  # to the files that held one symbol
+LAST_SECOND = 2**37  # Git takes any number for a time, and Python does not.
 MAX_FILES_OF_A_MOVE = 60
 MIN_LIKENESS_OF_RENAMED = 0.7
 MIN_LIKENESS_OF_MOVED = 0.3  # which keeps its name
@@ -71,7 +72,7 @@ class History:
     def _commits(self, start: str, path: str, most: int) -> Iterator[tuple[str, datetime]]:
         for line in git.ask(self.root, "rev-list", "--timestamp", f"-{most}", start, "--", path).splitlines():
             seconds, commit = line.split()
-            yield commit, datetime.fromtimestamp(int(seconds), UTC)
+            yield commit, datetime.fromtimestamp(min(int(seconds), LAST_SECOND), UTC)
 
     def _find(self, commit: str, symbol: Symbol) -> Symbol | None:
         if symbol.short_name.encode() not in self._source(commit, symbol.path):

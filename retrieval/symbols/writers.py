@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
-from conversations.lib import git
 from conversations.lib.command import counted
+from conversations.lib.errors import ForbiddenError
 from conversations.masking import masked_line
 from retrieval.code import edits, hunks
 from retrieval.code.edits import Edit
 from retrieval.code.hunks import Hunk
 from retrieval.code.listing import ListedThread, Listing
+from retrieval.code.repository import Repository
 from retrieval.symbols.checkout import MAX_LISTED, Checkout, listed
 from retrieval.symbols.history import MAX_COMMITS, History, Version
 from retrieval.symbols.names import Name
@@ -42,8 +42,10 @@ class Contribution:
 def threads_of(written: str, repo: str) -> Listing:
     """The caller holds `index.reading`."""
     name = Name.parse(written)
-    given = Checkout.at(repo or ".")
-    checkout = Checkout.at(git.project_of(given.folder))
+    repository = Repository.at(repo or ".")
+    if not repository.may_show(""):
+        raise ForbiddenError("A symbol is followed through its whole repository, and this token sees only a part.")
+    checkout = Checkout(repository.root)
     symbols = checkout.named(name)
     if not symbols:
         raise checkout.unknown(written)
@@ -59,7 +61,7 @@ def threads_of(written: str, repo: str) -> Listing:
         for thread, contributions in by_thread.items():
             described = _described(contributions, versions[0], label)
             listing.threads[thread] = min(described, listing.threads.get(thread, described))
-    listing.notices = _notices(symbols, history, checkout.folder)
+    listing.notices = _notices(symbols, history, repository)
     if not listing.threads:
         listing.notices.append("No archived session is known to have written or changed it.")
     return listing
@@ -139,7 +141,7 @@ def _described(contributions: list[Contribution], current: Version, label: str) 
     return ListedThread((verb == MOVED, -surviving, is_guess), largest.edit.event, note)
 
 
-def _notices(symbols: list[Symbol], history: History, root: Path) -> list[str]:
+def _notices(symbols: list[Symbol], history: History, repository: Repository) -> list[str]:
     first, *others = symbols
     if others:
         notices = [f"{len(symbols)} symbols have this name: {listed(symbols)}. Give one of these to narrow it."]
@@ -149,6 +151,6 @@ def _notices(symbols: list[Symbol], history: History, root: Path) -> list[str]:
         notices.append(f"Only the first {MAX_LISTED} were looked up.")
     if history.is_cut_short:
         notices.append(f"Only the last {MAX_COMMITS} commits to its file were read.")
-    if git.ask(root, "rev-parse", "--is-shallow-repository").strip() == "true":
+    if repository.is_shallow:
         notices.append("This clone is shallow, so whoever wrote an earlier version may be missing.")
     return notices

@@ -96,7 +96,7 @@ def test_several_symbols_of_one_name_are_told_apart(archive):
 
 def test_what_cannot_be_looked_up_is_explained(archive):
     assert "No function, class or type is named 'nothing'" in search(archive, "nothing", expect=1).err
-    assert "git repository" in archive.run("search", "--symbol", "total", "--repo", archive.home, expect=1).err
+    assert "not in a git work tree" in archive.run("search", "--symbol", "total", "--repo", archive.home, expect=1).err
 
 
 def test_a_limited_token_reads_no_other_repository(archive, tmp_path):
