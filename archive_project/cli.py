@@ -11,6 +11,7 @@ VERBS = {
         "search": "search every conversation, or list recent ones",
         "read": "read one conversation",
         "blame": "say which conversation wrote a line of code, and why",
+        "projects": "list the repositories that you worked in, and join, split or rename them",
         "stats": "count tokens and estimate their cost",
         "eval": "score search on your own queries",
     },

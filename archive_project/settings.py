@@ -39,6 +39,8 @@ JOURNAL_PROJECTORS = [
     "retrieval.notes.projector.PROJECTOR",
     "retrieval.memory.projector.PROJECTOR",
     "retrieval.work.projector.PROJECTOR",
+    "retrieval.projects.projector.SIGHTINGS",
+    "retrieval.projects.projector.CORRECTIONS",
 ]
 
 INSTALLED_APPS = ["conversations", "ingest", "retrieval", "ops"]

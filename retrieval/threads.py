@@ -10,12 +10,13 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from conversations import index, projects
+from conversations import index
 from conversations.lib import home, state_files
 from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.lib.options import REQUIRED, option
 from conversations.masking import masked, masked_line, printable
 from conversations.models import Thread
+from conversations.projects import catalog
 from conversations.truth.store import thread_id
 from retrieval.notes import annotations
 
@@ -127,7 +128,7 @@ def marks(thread: Thread) -> str:
 
 
 def project_name(thread: Thread) -> str:
-    return projects.name_of(thread.project)
+    return catalog.shown_name(thread.project)
 
 
 def parent_id(thread: Thread) -> str | None:

@@ -23,6 +23,7 @@ RULES = {
     "call": f"event_id >> {addresses.POSITION_BITS} IN temp.visible",
     "touch": f"event_id >> {addresses.POSITION_BITS} IN temp.visible",
     "passage": f"id >> {addresses.THREAD_SHIFT} IN temp.visible",
+    "clue": "may_see(project)",
     "log": "+id IN (SELECT log_id FROM temp.conversations_thread)",
     "word": "TRUE",  # A word is never shown or used until a visible passage is found to hold it.
 }

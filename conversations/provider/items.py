@@ -85,6 +85,8 @@ class Facts:
     is_agent: bool = False
     is_noise: bool = False  # the harness talking to itself: kept and readable, but not listed
     agent: str | None = None
+    remote: str = ""  # the URL of the project's `origin`
+    commit: str = ""  # the whole id of a commit that was checked out there
 
 
 @dataclass(slots=True)

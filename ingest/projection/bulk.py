@@ -8,6 +8,7 @@ import orjson
 from django.db import connection, models
 
 from conversations.models import ADDED_EVENT_FIELDS, Call, Event, Stamp, Title, Usage, Word
+from conversations.models.projects import Clue
 
 Row = tuple[Any, ...]
 
@@ -90,6 +91,7 @@ ON_CONFLICT: dict[type[models.Model], str] = {
         cache_write_tokens = excluded.cache_write_tokens
         WHERE excluded.output_tokens >= output_tokens""",
     Word: "ON CONFLICT DO NOTHING",
+    Clue: "ON CONFLICT DO NOTHING",
     Stamp: "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
     Title: """ON CONFLICT (key, log_id, rank) DO UPDATE SET
         position = excluded.position, text = excluded.text, is_pending = excluded.is_pending""",

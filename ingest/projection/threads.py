@@ -19,6 +19,7 @@ from ingest.extract import markers, segments
 from ingest.projection import bulk, history
 from ingest.projection.batch import Batch
 from ingest.projection.calls import CallWriter, OpenCalls
+from ingest.projection.clues import ClueWriter
 from ingest.projection.parsing import NumberedEvent, Parsed
 
 ANSI_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -38,6 +39,7 @@ class WriterState:
     is_rewritten: bool = False
     earlier: list[int] = field(default_factory=list)  # identities of the events that only earlier revisions hold
     dated: list[str] = field(default_factory=list)  # threads whose records have times
+    awaited_clues: dict[str, list[str]] = field(default_factory=dict)
 
 
 class ThreadWriter:
@@ -47,6 +49,7 @@ class ThreadWriter:
         self.layout = layout
         self.state = state
         self.calls = CallWriter(batch, state.open_calls)
+        self.clues = ClueWriter(batch, state.awaited_clues)
         self.known = {thread.uid: thread for thread in known}
         self.threads: dict[str | None, models.Thread] = {}  # by inline sub-agent; None is the log's own
         self.keys: set[tuple[int, int]] = set()  # the thread and key of each event seen
@@ -126,6 +129,7 @@ class ThreadWriter:
     def _write_facts(self, facts: api.Facts) -> None:
         thread = self._thread(facts.agent)
         self._update_thread(thread, facts.at, facts.project, facts.branch, facts.model)
+        self.clues.write_facts(facts, thread)
         thread.parent_session_id = facts.parent or thread.parent_session_id
         thread.is_agent = thread.is_agent or facts.is_agent or bool(facts.parent)
         thread.is_noise = thread.is_noise or facts.is_noise
@@ -178,7 +182,9 @@ class ThreadWriter:
         address = addresses.event(thread.id, thread.event_count + 1)
         if event.kind == "tool":
             self.calls.write_call(event, address, thread.project)
+            self.clues.write_call(event, thread)
         elif event.kind == "tool_result":
+            self.clues.write_result(event, thread)
             has_text = bool(event.text.strip())
             self.calls.write_result(event, address if has_text else None, is_superseded=numbered.is_earlier)
             if not has_text:

@@ -86,7 +86,8 @@ def forget_threads(chosen: ForgetSelection, on_wait: Callable[[], None], *, is_l
     threads = sorted(thread.uid for thread in chosen.threads)
     forks = [thread.uid for thread in chosen.forks]
     report = ForgetReport(threads=len(threads), written=len(chosen.written), forks=forks)
-    body = {"threads": threads, "written": sorted(chosen.written), "parents": chosen.parents, "titles": chosen.titles}
+    written = sorted([*chosen.written, *chosen.evidence])
+    body = {"threads": threads, "written": written, "parents": chosen.parents, "titles": chosen.titles}
     with _sweeping(on_wait, threads):
         if is_local:
             append_local(LOCAL_TOMBSTONE, body)

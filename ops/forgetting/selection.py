@@ -12,6 +12,7 @@ from conversations.lib import home
 from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.models import Event, Thread
 from conversations.models.fields import among
+from conversations.models.projects import ProjectCorrection, Sighting
 from ops.forgetting import titles
 from ops.forgetting.journals import ERASED, NEVER_ERASED
 from retrieval import threads
@@ -26,6 +27,8 @@ class ForgetSelection:
     parents: dict[str, str] = field(default_factory=dict)  # of the sub-agents and plans among them, by thread id
     titles: dict[str, list[Redaction]] = field(default_factory=dict)  # of other logs' records, by thread id
     written: dict[str, str] = field(default_factory=dict)  # what goes from the journal beside their notes, by id
+    evidence: list[str] = field(default_factory=list)  # the entries that say which project its directories were in
+    directories: list[str] = field(default_factory=list)  # that a project's name or path has come to
 
 
 def of_thread(thread: Thread) -> ForgetSelection:
@@ -35,13 +38,21 @@ def of_thread(thread: Thread) -> ForgetSelection:
 
 
 def of_project(project: str, *, has_index: bool) -> ForgetSelection:
+    """Takes the path or the name literally. A directory that is merely joined to it is left alone."""
     found = ForgetSelection()
     if has_index:
         chosen = Thread.objects.filter(projects.in_project(project)).select_related("log")
         # An inline sub-agent that worked there cannot be taken out of a parent that did not.
         with_own_log = [thread.pk for thread in chosen if thread.uid in thread.log.name]
         found = _with_descendants(chosen.filter(pk__in=among(with_own_log)))
-    found.written |= _written(lambda entry: projects.holds(project, entry.body.get("project") or ""))
+    entries = [
+        entry for entry in journal.entries(home.truth()) if projects.holds(project, entry.body.get("project") or "")
+    ]
+    found.evidence = [entry.id for entry in entries if entry.kind in (Sighting.KIND, ProjectCorrection.KIND)]
+    written = {entry.id for entry in entries}.difference(found.evidence)
+    found.written |= _written(lambda entry: entry.id in written)
+    written_in = {entry.body["project"] for entry in entries if entry.id in written}
+    found.directories = sorted({*(thread.project for thread in found.threads), *written_in} - {""})
     if not (found.threads or found.written):
         raise NotFoundError(f"Nothing is in the project {project!r}.")
     return found

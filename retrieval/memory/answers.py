@@ -4,11 +4,12 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from conversations import access, projects
+from conversations import access
 from conversations.lib.answers import Answer
 from conversations.lib.command import counted
 from conversations.masking import masked_line
 from conversations.models.memory import ACTIVE
+from conversations.projects import catalog
 from conversations.provider import moment
 from retrieval import threads
 
@@ -49,7 +50,7 @@ class MemoryBrief:
 
     def headline(self) -> str:
         facts = [
-            projects.name_of(self.project),
+            catalog.shown_name(self.project),
             f"branch {self.branch}" if self.branch else "",
             f"v{self.version}",
             _local_time(self.updated_at),

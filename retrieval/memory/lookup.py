@@ -12,6 +12,7 @@ from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.masking import masked_line
 from conversations.models import Memory, MemoryConflict, MemoryLink
 from conversations.models.memory import ACTIVE
+from conversations.projects import catalog
 from retrieval.memory.request import RecallRequest
 
 EXPIRED = "expired"
@@ -68,7 +69,10 @@ def matching(request: RecallRequest) -> list[Memory]:
         memories = memories.filter(branch__in=("", request.branch))
     found = list(memories)
     if request.project:
-        found = [memory for memory in found if projects.concerns(memory.project, request.project)]
+        joined = catalog.current().directories_concerning(request.project)
+        found = [
+            memory for memory in found if memory.project in joined or projects.concerns(memory.project, request.project)
+        ]
     if not request.retired:
         life = _observation_life()
         found = [memory for memory in found if memory.state == ACTIVE and not _has_expired(memory, life)]

@@ -3,12 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from conversations import access, index, projects
+from conversations import access, index
 from conversations.access import MAINTAINER, WRITER
 from conversations.lib import git
 from conversations.lib.errors import NotFoundError, UsageError
 from conversations.lib.operations import operation
 from conversations.models import Thread
+from conversations.projects import catalog
 from retrieval import threads
 from retrieval.memory import changes, describing, entities, lookup, recall, summary, text
 from retrieval.memory.answers import (
@@ -263,7 +264,7 @@ def _project_for(name: str, thread: Thread | None) -> str:
     granted = access.current().projects
     if name:
         archived = lookup.rows(Thread).values_list("project", flat=True).distinct()
-        return projects.directory_for(name, [*granted, *lookup.projects_with_memory(), *archived])
+        return catalog.directory_for(name, [*granted, *lookup.projects_with_memory(), *archived])
     if thread and thread.project:
         return thread.project
     return granted[0] if len(granted) == 1 else ""

@@ -2,9 +2,9 @@
 
 from itertools import groupby
 
-from conversations import projects
 from conversations.lib.command import counted
 from conversations.masking import masked_line
+from conversations.projects import catalog
 from retrieval.memory.answers import (
     CitedThread,
     CoreSummary,
@@ -52,7 +52,7 @@ def core(summary: CoreSummary, request: CoreRequest) -> str:
     """Returns no text if there is nothing to tell, so that a start-up hook then costs nothing."""
     if not (summary.records or summary.left_out):
         return ""
-    lines = [f"# Project memory: {projects.name_of(summary.project)}"]
+    lines = [f"# Project memory: {catalog.shown_name(summary.project)}"]
     for kind, items in groupby(summary.records, lambda item: item.kind):
         heading = IRREGULAR_HEADINGS.get(kind, f"{kind.title()}s")
         lines += ["", f"## {heading}"]

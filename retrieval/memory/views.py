@@ -13,6 +13,7 @@ from conversations.lib import options
 from conversations.lib.errors import ConflictError
 from conversations.masking import masked
 from conversations.models.memory import KINDS, Memory
+from conversations.projects import catalog
 from retrieval import markup
 from retrieval.memory import describing, entities, forms, graph, lookup, operations
 from retrieval.memory.request import CurateRequest, NoParameters, RecallRequest, WriteRequest
@@ -29,7 +30,7 @@ def overview(request: HttpRequest, view: Tab = "") -> HttpResponse:
     filters = {name: request.GET.get(name) for name in ("project", "kind", "retired")}
     wanted = options.parse(RecallRequest, filters | {"query": request.GET.get("q"), "limit": MAX_LISTED})
     with index.reading():
-        projects = sorted({masked(project) for project in lookup.projects_with_memory()})
+        projects = sorted({masked(catalog.current().main_of(project)) for project in lookup.projects_with_memory()})
         template, context = _tab(view, wanted)
         conflicts = operations.conflicts(NoParameters()).conflicts
     chosen = {"q": wanted.query, "project": wanted.project, "kind": wanted.kind, "retired": wanted.retired}

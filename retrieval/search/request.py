@@ -33,7 +33,9 @@ class SearchRequest:
     source: Names = option((), str, "comma list, such as claude-code,codex", is_list=True)
     content_type: Names = _kinds("comma list")
     exclude_content_type: Names = _kinds("comma list to leave out")
-    project: str = option("", str, "a directory with all below it, or its name", other_flags=["--cwd"])
+    project: str = option(
+        "", str, "a project, by its name or a directory. Its worktrees and clones count too", other_flags=["--cwd"]
+    )
     branch: str = option("", str, "a git branch")
     model: str = option("", str, "a model's name, or part of it")
     tag: str = option("", str, "a tag on the thread")

@@ -11,7 +11,7 @@ from conversations.lib.errors import UsageError
 from conversations.models import Event, Log, Thread, addresses
 from conversations.models.fields import among
 from conversations.plugins import registry
-from conversations.projects import in_project
+from conversations.projects import catalog
 from retrieval import threads
 from retrieval.code import filters as code_filters
 from retrieval.code.listing import Listing
@@ -173,7 +173,7 @@ def _thread_conditions(request: SearchRequest) -> list[Q]:
             raise UsageError(f"source cannot be {min(unknown)!r}. The valid values are: {', '.join(sorted(known))}.")
         conditions.append(Q(source__in=request.source))
     if request.project:
-        conditions.append(in_project(request.project))
+        conditions.append(catalog.thread_filter(request.project))
     if request.branch:
         holding = "SELECT thread.id FROM conversations_thread AS thread, json_each(branches) WHERE value = %s"
         conditions.append(Q(pk__in=RawSQL(holding, [request.branch])))

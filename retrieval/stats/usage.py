@@ -12,6 +12,7 @@ from django.db.models.functions import Substr
 
 from conversations.index.totals import TOKENS
 from conversations.masking import masked
+from conversations.projects import catalog
 from retrieval.stats import prices
 from retrieval.stats.selection import LOCAL_DAY, UsageSelection, model_label
 
@@ -55,7 +56,7 @@ class UsageReport:
         self.totals = TokenUsage()
         self._usage_by: dict[str, dict[str, TokenUsage]] = defaultdict(lambda: defaultdict(TokenUsage))
         label_of_model = cache(model_label)
-        label_of_project = cache(masked)
+        label_of_project = cache(_project_label)
         for group in _sums_at_one_price(selection) if selection else ():
             usage = _priced(group)
             self.totals.add(usage)
@@ -75,6 +76,10 @@ class UsageReport:
     @property
     def unpriced_models(self) -> list[str]:
         return [model for model, usage in self.rows("model") if usage.unpriced_tokens]
+
+
+def _project_label(directory: str) -> str:
+    return masked(catalog.current().main_of(directory))
 
 
 def _sums_at_one_price(selection: UsageSelection) -> Any:

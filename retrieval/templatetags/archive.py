@@ -6,8 +6,9 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from conversations import projects
 from conversations.masking import masked, masked_line
+from conversations.models import Thread
+from conversations.projects import catalog
 from conversations.provider import moment
 from retrieval import threads
 
@@ -16,8 +17,13 @@ register.filter("masked", masked)
 register.filter("line", masked_line)
 register.filter("thread_title", threads.title)
 register.filter("marks", threads.marks)
-register.filter("folder_name", projects.name_of)
+register.filter("folder_name", catalog.shown_name)
 register.filter("project_name", threads.project_name)
+
+
+@register.filter
+def main_directory(thread: Thread) -> str:
+    return masked(catalog.current().main_of(thread.project))
 
 
 @register.filter

@@ -61,11 +61,10 @@ class Activity:
     def order(self) -> tuple[object, ...]:
         return self.start, self.by_sub_agent, self.kind, self.thread, self.text, self.event or 0
 
-    def within(self, top: str) -> "Activity":
-        """Returns this activity as part of the project `top`, in which its project lies."""
-        if self.project == top:
-            return self
-        folder = self.project.removeprefix(f"{top}/")
+    def within(self, top: str, folder: str) -> "Activity":
+        """Returns this activity as part of the project `top`. It was done in that `folder` of one of its checkouts."""
+        if not folder:
+            return replace(self, project=top)
         changed = frozenset(f"{folder}/{file}" for file in self.changed)
         read = frozenset(f"{folder}/{file}" for file in self.read)
         return replace(self, project=top, changed=changed, read=read)

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from conversations import projects
 from conversations.lib.answers import Answer, omitted_if_none
 from conversations.lib.command import counted
 from conversations.masking import masked_line
+from conversations.projects import catalog
 from conversations.provider import moment
 from retrieval import threads
 from retrieval.text_budget import Section
@@ -63,7 +63,7 @@ class CommitmentFacts(Answer):
         elif self.state != OPEN:
             facts.append(self.state)
         facts.append(f"{self.origin} of {_local(self.said_at, DAY)}")
-        facts.append(projects.name_of(self.project or ""))
+        facts.append(catalog.shown_name(self.project or ""))
         facts.append(_citation(self.thread_id, self.event))
         return f"{self.id} {masked_line(self.text, 240)} ({', '.join(filter(None, facts))})"
 

@@ -11,8 +11,10 @@ from conversations import projects
 from conversations.lib.english import deadlines, promises
 from conversations.masking import masked
 from conversations.models import Event, Thread
+from conversations.models.fields import among
 from conversations.models.markers import WHOLE_LIST_TOOLS
 from conversations.models.work import CommitmentChange, ImportedCommitment, WrittenActivity
+from conversations.projects import catalog
 from retrieval.reading import todos
 from retrieval.work import gathering
 from retrieval.work.activity import CHECKPOINT, COMMIT, Activity
@@ -48,13 +50,16 @@ class Commitment:
 def current(project: str = "", *, only_dated: bool = False) -> list[Commitment]:
     """Returns the commitments with a date, the earliest first, and then the others, the newest first."""
     threads = Thread.objects.filter(is_noise=False, is_agent=False)
+    wanted = catalog.current().directories(project) if project else set()
     if project:
-        threads = threads.filter(projects.in_project(project))
+        threads = threads.filter(project__in=among(sorted(wanted)))
     found = _from_prompts(threads)
     if not only_dated:
         found += _from_todo_lists(threads)
     found += [
-        commitment for commitment in _from_journal() if not project or projects.holds(project, commitment.project)
+        commitment
+        for commitment in _from_journal()
+        if not project or commitment.project in wanted or projects.holds(project, commitment.project)
     ]
     # Of the copies in forks and imports, the first counts.
     by_id = {commitment.id: commitment for commitment in reversed(found) if commitment.due or not only_dated}
@@ -82,7 +87,8 @@ def in_checkpoint(checkpoint: WrittenActivity) -> list[Commitment]:
 def commits_since(project: str, start: datetime) -> list[Activity]:
     """Returns a project's commits, oldest first. Imported ones are all there, even those from before `start`."""
     commits = gathering.commits_in(project, start)
-    commits += gathering.written(WrittenActivity.objects.filter(project=project, kind=COMMIT))
+    directories = among(catalog.current().beside(project))
+    commits += gathering.written(WrittenActivity.objects.filter(project__in=directories, kind=COMMIT))
     return sorted(commits, key=lambda commit: commit.order)
 
 

@@ -1,6 +1,5 @@
 """Reads activity out of the index. The caller holds `index.reading`."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -19,6 +18,7 @@ from conversations.models.fields import among
 from conversations.models.markers import COMMIT_OUTPUT
 from conversations.models.segments import Segment
 from conversations.models.work import WrittenActivity
+from conversations.projects import catalog
 from retrieval.work import cache
 from retrieval.work.activity import COMMIT, CONVERSATION, FILE, PLAN, VISIT, Activity, urls_in
 
@@ -28,7 +28,6 @@ READ_CHARACTERS = 600  # of each prompt. The rest is usually pasted.
 MAX_URLS = 10  # of a segment
 MIN_TOPIC_WORDS = 2  # A prompt with fewer, such as "go on", does not say what the work is about.
 SHORT_HASH = 7  # characters, with which a commit's text starts
-HOME = re.compile(r"/(?:root|(?:home|Users)/[^/]+)?")
 THREADS_AT_ONCE = 200
 TOUCHES = f"""
     SELECT touch.id FROM json_each(%s) CROSS JOIN conversations_touch AS touch
@@ -53,12 +52,6 @@ def working_threads() -> QuerySet[Thread]:
     parents = Thread.objects.filter(session_id=OuterRef("parent_session_id")).exclude(project=OuterRef("project"))
     conversations = Thread.objects.filter(~Exists(parents), is_noise=False).exclude(project="")
     return (conversations | Thread.objects.filter(source__in=COLLECTED)).filter(event_count__gt=0)
-
-
-def repositories() -> set[str]:
-    """Returns the projects that are known to be in git, but no home directory that is there for its dot files."""
-    in_git = working_threads().filter(Q(source="git-commits") | ~Q(branch__in=("", "HEAD")))
-    return {project for project in in_git.values_list("project", flat=True).distinct() if not HOME.fullmatch(project)}
 
 
 def version_of(projects: list[str]) -> object:
@@ -112,7 +105,8 @@ def commits_in(project: str, since: datetime) -> list[Activity]:
     """Returns a project's commits, with those of a watched repository that it lies in."""
     folders_above = [str(folder) for folder in PurePosixPath(project).parents]
     watched_above = Q(source="git-commits", project__in=folders_above)
-    threads = working_threads().filter(Q(project=project) | watched_above, updated_at__gte=since)
+    in_project = Q(project__in=among(catalog.current().beside(project)))
+    threads = working_threads().filter(in_project | watched_above, updated_at__gte=since)
     collected = list(threads.filter(source="git-commits"))
     rows = _Rows(collected)
     commits = [commit for thread in collected for commit in _collected(thread, rows)]

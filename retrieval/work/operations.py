@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from conversations import access, index, projects
+from conversations import access, index
 from conversations.lib import git
 from conversations.lib.errors import UsageError
 from conversations.lib.operations import operation
 from conversations.lib.options import REQUIRED, option
 from conversations.masking import masked, masked_line
 from conversations.plugins import collectors
+from conversations.projects import catalog
 from retrieval.export import originals
 from retrieval.handoff.answer import DEFAULT_CHARACTERS
 from retrieval.text_budget import Section, fitted
@@ -21,7 +22,9 @@ OTHER_STREAMS = 3  # named below a card
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectRequest:
-    project: str = option("", str, "a directory with all below it, or its name", metavar="DIR")
+    project: str = option(
+        "", str, "a project, by its name or a directory. Its worktrees and clones count too", metavar="DIR"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,7 +212,7 @@ def _directory_for(project: str) -> str:
     if not project:
         return ""
     with streams.reading() as work:
-        return projects.directory_for(project, work.projects())
+        return catalog.directory_for(project, work.projects())
 
 
 @dataclass(frozen=True, kw_only=True)

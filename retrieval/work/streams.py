@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import PurePosixPath
 
 from django.db.models import Max
 
@@ -15,6 +14,7 @@ from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.masking import masked_line
 from conversations.models.fields import among
 from conversations.models.work import StreamCorrection, WrittenActivity
+from conversations.projects import catalog
 from retrieval.work import cache, commitments, gathering, grouping
 from retrieval.work.activity import Activity, episodes_of, in_order
 from retrieval.work.commitments import Commitment
@@ -26,6 +26,7 @@ class Workstreams:
 
     def __init__(self, *, has_archive: bool) -> None:
         self.has_archive = has_archive
+        self.catalog = catalog.current()
 
     @cached_property
     def last_active(self) -> dict[str, datetime]:
@@ -43,20 +44,20 @@ class Workstreams:
 
     @cached_property
     def directories(self) -> dict[str, list[str]]:
-        """Holds each project's directories, the latest first. One inside a repository belongs to that project."""
-        repositories = gathering.repositories() if self.has_archive else set()
+        """Holds each project's directories, the latest first, by its main directory."""
         by_project = defaultdict(list)
         for directory in self.last_active:
-            outermost_first = map(str, reversed(PurePosixPath(directory).parents))
-            project = next((folder for folder in outermost_first if folder in repositories), directory)
-            by_project[project].append(directory)
+            by_project[self.catalog.main_of(directory)].append(directory)
         return dict(by_project)
 
     def projects(self, wanted: str = "") -> list[str]:
+        if not wanted:
+            return list(self.directories)
+        joined = self.catalog.directories(wanted)
         return [
             project
             for project, directories in self.directories.items()
-            if not wanted or any(projects.holds(wanted, directory) for directory in directories)
+            if any(directory in joined or projects.holds(wanted, directory) for directory in directories)
         ]
 
     def streams_in(self, project: str) -> list[Stream]:
@@ -88,8 +89,8 @@ class Workstreams:
         """Returns the stream whose id is, or starts with, `name`."""
         likely = [
             project
-            for project, directories in self.directories.items()
-            if any(name.startswith(grouping.id_prefix(directory)) for directory in directories)
+            for project in self.directories
+            if any(name.startswith(grouping.id_prefix(directory)) for directory in self.catalog.beside(project))
         ]
         fitting = [stream for project in likely for stream in self.streams_in(project) if stream.id.startswith(name)]
         if not fitting:
@@ -126,9 +127,11 @@ class Workstreams:
         for directory in directories:
             activities += gathering.activities_in(directory)
             activities += gathering.written(WrittenActivity.objects.filter(project=directory))
-        distinct = gathering.distinct(activity.within(project) for activity in activities)
+        distinct = gathering.distinct(
+            activity.within(project, self.catalog.folder_of(activity.project)) for activity in activities
+        )
         episodes = episodes_of(distinct, self._without_project)
-        corrections = StreamCorrection.objects.filter(project__in=among(directories))
+        corrections = StreamCorrection.objects.filter(project__in=among(self.catalog.beside(project)))
         return list(reversed(grouping.streams_of(episodes, corrections)))
 
 

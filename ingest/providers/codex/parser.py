@@ -152,9 +152,12 @@ class _Rollout:
         self.state |= {"cwd": as_str(header.get("cwd")), "is_agent": bool(subagent or parent)}
         if own_from := as_int(header.get("subagent_history_start_ordinal")):
             self.state["own_from"] = own_from
+        git = as_dict(header.get("git"))
         yield Facts(
             project=self.state["cwd"],
-            branch=as_str(as_dict(header.get("git")).get("branch")),
+            branch=as_str(git.get("branch")),
+            remote=as_str(git.get("repository_url")),
+            commit=as_str(git.get("commit_hash")),
             at=moment(header.get("timestamp")),
             parent=parent,
             is_agent=self.state["is_agent"],

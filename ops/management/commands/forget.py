@@ -7,6 +7,7 @@ from conversations import index
 from conversations.lib.command import Verb, counted
 from conversations.lib.errors import ArchiveError, NotFoundError, UsageError
 from conversations.masking import masked_line
+from conversations.projects import catalog
 from ops.forgetting import forget, selection
 from ops.forgetting.grace import describe_counts
 from ops.forgetting.undo import undo
@@ -99,12 +100,20 @@ class Command(Verb):
                 chosen = selection.of_source(flags["source"])
             else:
                 chosen = selection.of_thread(threads.resolve(flags["thread_id"] or ""))
+        self._list_directories(chosen.directories)
         if not flags["yes"]:
             for thread in chosen.threads[:MAX_LISTED]:
                 self.tell(f"  {thread.uid}  {threads.project_name(thread)}  {threads.title(thread, 60)}")
             for name, gist in list(chosen.written.items())[:MAX_LISTED]:
                 self.tell(f"  {name[:13]:<13}  {masked_line(gist, 80)}")
         return chosen
+
+    def _list_directories(self, directories: list[str]) -> None:
+        for directory in directories:
+            self.tell(f"Forgetting in {masked_line(directory, 300)}")
+        joined = {other for directory in directories for other in catalog.current().beside(directory)}
+        for directory in sorted(joined.difference(directories)):
+            self.tell(f"Leaving {masked_line(directory, 300)}, though it is of the same project")
 
     def _confirm(self, question: str, flags: dict[str, Any]) -> None:
         if flags["yes"]:

@@ -51,6 +51,7 @@ def test_the_official_client_searches_and_reads(machine):
             "memory_search",
             "memory_read",
             "work_resume",
+            "project_list",
         ]
         assert all(tool.annotations.read_only_hint for tool in tools.values())
         assert tools["thread_read"].input_schema["properties"]["mode"]["enum"] == [

@@ -1,4 +1,4 @@
-"""What a person means by a project: a directory with all below it, or its name."""
+"""What a path or a name means when it is taken literally: a directory with all below it, and nothing that is joined."""
 
 import os
 from collections.abc import Iterable

@@ -1,0 +1,54 @@
+"""Reads out of the index all that bears on which directories are one project. The caller holds `index.reading`."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from django.db.models import Count, Q
+
+from conversations.models import Memory, Thread
+from conversations.models.projects import Clue, ProjectCorrection, Sighting
+from conversations.models.work import WrittenActivity
+
+
+@dataclass
+class Evidence:
+    threads: dict[str, int] = field(default_factory=dict)  # how many each recorded directory has
+    on_a_branch: set[str] = field(default_factory=set)  # the directories in which a thread was
+    sightings: list[Sighting] = field(default_factory=list)
+    # These three hold the directories in which each was seen.
+    remotes: dict[str, list[str]] = field(default_factory=dict)
+    commits: dict[str, list[str]] = field(default_factory=dict)
+    addresses: dict[str, list[str]] = field(default_factory=dict)
+    corrections: list[ProjectCorrection] = field(default_factory=list)
+
+
+def gather() -> Evidence:
+    found = Evidence(threads=dict.fromkeys(written_directories(), 0))
+    counts = Thread.objects.exclude(project="").values_list("project")
+    on_a_branch = Count("pk", filter=Q(source="git-commits") | ~Q(branch__in=("", "HEAD")))
+    for directory, threads, threads_on_a_branch in counts.annotate(threads=Count("pk"), on_a_branch=on_a_branch):
+        found.threads[directory] = threads
+        if threads_on_a_branch:
+            found.on_a_branch.add(directory)
+    found.sightings = [sighting for sighting in Sighting.objects.order_by("pk") if sighting.project in found.threads]
+    found.remotes = _directories_by_value(Q(kind=Clue.Kind.REMOTE))
+    found.addresses = _directories_by_value(Q(kind=Clue.Kind.ADDRESS))
+    commits = Clue.objects.filter(kind=Clue.Kind.COMMIT).values("value")
+    shared = commits.annotate(directories=Count("project")).filter(directories__gt=1).values("value")
+    found.commits = _directories_by_value(Q(kind=Clue.Kind.COMMIT, value__in=shared))
+    found.corrections = list(ProjectCorrection.objects.order_by("number"))
+    return found
+
+
+def written_directories() -> set[str]:
+    """Returns the directories that have memory or checkpoints. They need not have threads."""
+    with_memory = Memory.objects.order_by().values_list("project", flat=True)
+    with_checkpoints = WrittenActivity.objects.order_by().values_list("project", flat=True)
+    return {directory for directory in with_memory.union(with_checkpoints) if directory.startswith("/")}
+
+
+def _directories_by_value(condition: Q) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for value, directory in Clue.objects.filter(condition).order_by("value", "project").values_list("value", "project"):
+        found[value].append(directory)
+    return dict(found)
