@@ -21,6 +21,7 @@ def server():
         shop = Claude("shop", cwd=f"/srv/{SECRET}", gitBranch=SECRET).user(f"Fix the walrus <b>checkout</b> {SECRET}")
         shop.tool(SECRET, {"password": "hunter2-hunter2"}, "padding " * 60 + "narwhal", failed=True)
         shop.tool("Edit", {"file_path": f"/srv/{SECRET}", "old_string": "a", "new_string": "b"})
+        shop.tool("Bash", {"command": "git log --oneline"}, "ab12cd3 Start")
         shop.reply("The checkout is mended, and the cart now adds up as it should. " * 3, model=SECRET)
         shop.user('Use password="correcthorse" correctly')
         shop.raw(type="summary", summary=f"Mending {SECRET}", leafUuid="shop-0").raw(type=SECRET).save(machine)
@@ -36,6 +37,8 @@ def server():
         with machine.active():
             work = {"project": f"/srv/{SECRET}", "text": SECRET}
             journal.append("activity", work | {"kind": "checkpoint", "start": time})
+            journal.append("repository", {"project": work["project"], "top": work["project"], "remote": SECRET})
+            journal.append("project", {"project": work["project"], "action": "rename", "name": SECRET})
             journal.append("stream", work | {"stream": "w1", "title": SECRET})
             journal.append("commitment", work | {"commitment": "c1", "state": "open", "start": time})
             journal.append("commitment", {"project": work["project"], "commitment": "c1", "state": "done"})

@@ -50,8 +50,8 @@ def test_the_official_client_searches_and_reads(machine):
             "thread_blame",
             "memory_search",
             "memory_read",
-            "work_resume",
             "project_list",
+            "work_resume",
         ]
         assert all(tool.annotations.read_only_hint for tool in tools.values())
         assert tools["thread_read"].input_schema["properties"]["mode"]["enum"] == [
