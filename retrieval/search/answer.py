@@ -80,7 +80,7 @@ def _hit_facts(page: ResultPage, result: ThreadResult, hit: Hit, context_lines: 
     if context_lines:
         text = snippet_of(page, result, hit).lines(context_lines, CHARACTERS_PER_CONTEXT_LINE * context_lines)
     else:
-        text = line_of(page, result, hit, SNIPPET_WIDTH)
+        text = " ".join(text_of(page, result, hit, SNIPPET_WIDTH).split())
     return HitFacts(
         event=hit.event.number,
         kind=hit.outside or hit.event.kind,
@@ -96,7 +96,7 @@ def _shortened(event: Event) -> EventFacts:
     return EventFacts.of(event, masked_line(event.text, SNIPPET_WIDTH))
 
 
-def line_of(page: ResultPage, result: ThreadResult, hit: Hit, width: int) -> str:
+def text_of(page: ResultPage, result: ThreadResult, hit: Hit, width: int) -> str:
     """Returns a hit's excerpts or, if it has none, about `width` characters around its match."""
     return joined(hit.excerpts) if hit.excerpts else snippet_of(page, result, hit).line(width)
 

@@ -72,13 +72,15 @@ def _add_choice(result: ThreadResult, choice: choosing.Choice) -> None:
 
 
 def _still_wanted(picks: list[Pick], result: ThreadResult) -> list[Pick]:
-    """Keeps the picks that add to a thread's excerpts: its best match and its notes."""
+    """Keeps the picks that add to a thread's excerpts: its best match, its notes, and enough to make three hits."""
     shown = {hit.event.pk for hit in result.hits}
+    unshown = [pick for pick in picks if addresses.event_of(pick.passage) not in shown]
     return [
         pick
-        for pick in picks
-        if addresses.event_of(pick.passage) not in shown
-        and (pick == picks[0] or addresses.kind_of(pick.passage) == addresses.KIND_CODES["note"])
+        for place, pick in enumerate(unshown, len(shown))
+        if place < HITS_PER_THREAD
+        or pick == picks[0]
+        or addresses.kind_of(pick.passage) == addresses.KIND_CODES["note"]
     ]
 
 

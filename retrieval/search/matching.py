@@ -35,6 +35,7 @@ class Matches:
     highlight: highlights.Highlighter
     notices: list[str] = field(default_factory=list)
     term_worth: list[float] = field(default_factory=lambda: [1.0])  # of each term, as `highlight` numbers them
+    term_words: list[str] = field(default_factory=list)  # likewise, unless the query is a substring
     absent: list[str] = field(default_factory=list)  # terms that the archive does not hold
     wants_all_terms: bool = True  # False if the query offers alternatives
     is_by_id: bool = False
@@ -111,6 +112,7 @@ class Matcher:
         matches.notices = notices
         matches.absent = absent
         matches.term_worth = self._worth_of_terms(evidence)
+        matches.term_words = [term.text.lower() for term in query.terms]
         matches.wants_all_terms = not query.has_alternatives
         matches.is_partial = is_partial
         return matches

@@ -1,6 +1,7 @@
 """A page of results as text, within its budget of characters."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from retrieval.search.request import SearchRequest
 from retrieval.search.results import ResultPage
 
 PREVIEW_WIDTH = 160
+HIT_HEAD = re.compile(r" +e\d+ .*?: | {3,}")  # or the indent of a hit's further lines
 
 
 def search(request: SearchRequest, mark: Callable[[str], str] | None = None) -> str:
@@ -47,7 +49,8 @@ def _links(page: ResultPage) -> str:
 
 
 def _marked(line: str, page: ResultPage, mark: Callable[[str], str]) -> str:
-    head, colon, snippet = line.partition(": ")
-    is_hit = head.startswith("  ")
-    pieces = highlights.cut(snippet, page.highlight if is_hit else None)
-    return head + colon + "".join(mark(piece) if is_match else piece for piece, is_match in pieces)
+    head = HIT_HEAD.match(line)
+    if not head:
+        return line
+    pieces = highlights.cut(line[head.end() :], page.highlight)
+    return head[0] + "".join(mark(piece) if is_match else piece for piece, is_match in pieces)

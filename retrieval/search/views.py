@@ -70,8 +70,8 @@ def _hits(page: ResultPage, result: ThreadResult) -> list[DisplayedHit]:
     shown = []
     with_excerpts = [hit for hit in result.shown if hit.excerpts or hit.note]
     for hit in with_excerpts or result.hits[:HITS_PER_RESULT]:
-        line = answer.line_of(page, result, hit, SNIPPET_WIDTH)
-        snippet = markup.marked(line, page.highlight)
+        text = answer.text_of(page, result, hit, SNIPPET_WIDTH)
+        snippet = markup.marked(text, page.highlight)
         shown.append(DisplayedHit(hit.event.number, hit.outside or speaker(hit.event), snippet))
     return shown
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from conversations.models import Call, Event, addresses
 from conversations.models.fields import among
-from retrieval.search.commands import filters, runs, steps
+from retrieval.search.commands import filters, fitting, runs, steps
 from retrieval.search.commands.runs import CommandRun
 from retrieval.search.matching import Matches
 from retrieval.search.scope import Scope
@@ -24,7 +24,10 @@ ASKS_FOR_RECORD = re.compile(r"\b(?:commit|amend|pr\b|pull request|issue)", re.I
 # These match a question by the names of the files that they are given.
 CHORES = {"cp", "mv", "rm", "mkdir", "touch", "chmod", "gofmt", "rustfmt", "prettier", "black"}
 MAX_CANDIDATES = 300  # passages
+MAX_JUDGED = 30  # distinct commands
 MAX_RUNS = 3
+MIN_FIT = 0.7
+FIT_POWER = 3  # Fit counts for more than rank does.
 MIN_COVERAGE = 0.6  # of the query by a run and the events around it, as a share of the most that anything covers
 CLOSE_SHARE = 0.6  # of the best run's score
 OUTPUT_WEIGHT = 0.6  # what a match in a command's output is worth, beside one in the command
@@ -48,9 +51,18 @@ def for_query(scope: Scope, matches: Matches) -> list[CommandRun]:
             identity = runs.identity(call)
             identical[identity].append(call)
             scores[identity] = max(scores[identity], _score(call, event_scores))
-    best = sorted(identical, key=scores.__getitem__, reverse=True)[:MAX_RUNS]
-    close = [identity for identity in best if scores[identity] >= CLOSE_SHARE * scores[best[0]]]
-    return [runs.describe(runs.best_of(identical[identity]), matches.highlight) for identity in close]
+    leading = sorted(identical, key=scores.__getitem__, reverse=True)[:MAX_JUDGED]
+    candidates = {runs.best_of(identical[identity]): scores[identity] for identity in leading}
+    if not is_filtered:
+        candidates = _that_fit(candidates, matches)
+    best = sorted(candidates, key=candidates.__getitem__, reverse=True)[:MAX_RUNS]
+    close = [call for call in best if candidates[call] >= CLOSE_SHARE * candidates[best[0]]]
+    return [runs.describe(call, matches.highlight) for call in close]
+
+
+def _that_fit(scores: dict[Call, float], matches: Matches) -> dict[Call, float]:
+    fits = zip(scores, fitting.fits(list(scores), matches), strict=True)
+    return {call: scores[call] * fit**FIT_POWER for call, fit in fits if fit >= MIN_FIT}
 
 
 def latest(scope: Scope) -> list[CommandRun]:

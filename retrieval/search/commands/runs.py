@@ -68,7 +68,11 @@ def timestamp(call: Call) -> float:
 
 def _first_complaint(call: Call) -> str | None:
     lines = signatures.lines_of(_masked_output(call))
-    return masked_line(lines[0].text, LINE_WIDTH) if lines else None
+    if not lines:
+        return None
+    # If no line complains, the last is the nearest to where the command stopped.
+    line = lines[0] if signatures.COMPLAINT.search(lines[0].text) else lines[-1]
+    return masked_line(line.text, LINE_WIDTH)
 
 
 def _matching_line(call: Call, highlight: Highlighter) -> str | None:

@@ -3,9 +3,11 @@
 import re
 from itertools import takewhile
 
-QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
+QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\$\([^()]*\)""")
+SHELL_SYNTAX = re.compile(r"[\s&|;]")
 SEPARATOR = re.compile(r"&&|\|\||[;\n]")
-PREAMBLE = re.compile(r"(?:\s*(?:\w+=\S*|env|time|sudo|timeout \d+\w?)\s)*")
+PREAMBLE = re.compile(r"(?:\s*(?:\w+=\S*|env|time|sudo|rtk|timeout \d+\w?)(?:\s|$))*")
+GIT_DIRECTORY = re.compile(r"^\s*git -C \S+")
 SUBCOMMAND = re.compile(r"[a-z][a-z:_-]*")
 TRIMMED_OUTPUT = re.compile(r" 2>&1| ?\| ?(?:tail|head) (?:-n ?|-)\d+$")
 MAX_CHARACTERS = 2000  # Beyond this, a command is carrying a script or a file.
@@ -42,14 +44,28 @@ Step = tuple[str, ...]  # a program and its subcommands, such as ("npm", "run", 
 
 def of(command: str) -> list[Step]:
     """The steps that do something. Of a pipeline, only the start counts, unless that merely feeds the rest."""
+    return [step for step, _ in _steps_with_text(command)]
+
+
+def working_text(command: str) -> list[str]:
+    """The text of each step that does something, with its variables and arguments."""
+    return [text for _, text in _steps_with_text(command)]
+
+
+def _steps_with_text(command: str) -> list[tuple[Step, str]]:
     before_document = command[:MAX_CHARACTERS].partition("<<")[0].replace("\\\n", " ")
     found = []
-    for pipeline in SEPARATOR.split(QUOTED.sub("''", before_document)):
-        stages = [_step(stage) for stage in pipeline.split("|")]
-        is_fed = stages[0][:1] in [("echo",), ("cat",)]
-        working = [step for step in (stages if is_fed else stages[:1]) if step and not _only_looks(step)]
+    for pipeline in SEPARATOR.split(QUOTED.sub(_as_one_argument, before_document)):
+        stages = [(_step(stage), stage) for stage in pipeline.split("|")]
+        is_fed = _step(pipeline)[:1] in [("echo",), ("cat",)]
+        working = [(step, text) for step, text in (stages if is_fed else stages[:1]) if step and not _only_looks(step)]
         found += working[:1]
     return found
+
+
+def _as_one_argument(quoted: re.Match[str]) -> str:
+    """Keeps the words of a quotation, but nothing that would split it."""
+    return f"'{SHELL_SYNTAX.sub(',', quoted[0])}'"
 
 
 def is_retry(later: str, failed: str) -> bool:
@@ -67,7 +83,7 @@ def essence(command: str) -> str:
 
 
 def _step(stage: str) -> Step:
-    words = PREAMBLE.sub("", stage, count=1).split()
+    words = GIT_DIRECTORY.sub("git", PREAMBLE.sub("", stage, count=1)).split()
     if not words:
         return ()
     subcommands = takewhile(SUBCOMMAND.fullmatch, words[1 : 1 + MAX_SUBCOMMANDS])

@@ -44,7 +44,8 @@ def choose(keys: list[int], matches: Matches, request: SearchRequest) -> list[Ch
         last_event = addresses.event_of(int(scored.passages[last_word]))
         places.append(last_word)
     # A follow-up could be of a kind, or from a time, that the filters leave out.
-    is_narrowed = request.content_type or request.exclude_content_type or request.tool_name or request.until
+    wants_calls = request.tool_name or request.commands or request.failed
+    is_narrowed = wants_calls or request.content_type or request.exclude_content_type or request.until
     found = sources.read(scored[np.array(places)], with_follow_ups=not is_narrowed)
 
     scorer = Scorer(matches, request.query)

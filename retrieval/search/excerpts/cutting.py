@@ -4,10 +4,11 @@ import re
 
 LONGEST = 380
 SHORTEST = 120
-# From the best place to cut to the worst. A colon at the end of a line introduces what follows.
+# From the best place to cut to the worst. A colon at the end of a line introduces what follows,
+# and a backslash continues a command.
 BREAKS = (
     re.compile(r"(?<![:\n])\n\n+"),
-    re.compile(r"(?<![:\n])\n+"),
+    re.compile(r"(?<![:\n\\])\n+"),
     re.compile(r"(?<=\D[.!?]) +|(?<=[。！？])"),
     re.compile(r"\n+|[;,] "),
     re.compile(" "),

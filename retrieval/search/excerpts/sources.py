@@ -89,8 +89,13 @@ def read(scored: Scored, *, with_follow_ups: bool) -> list[Source]:
             is_command=key in commands,
         )
         for key, turn in turn_of.items()
-        if key in events
+        if key in events and (key in matched or _is_response(events[key]))
     ]
+
+
+def _is_response(event: Event) -> bool:
+    """A command to the harness, such as `/exit`, says nothing about the turn before it."""
+    return event.label != "command"
 
 
 def best_of(passages: list[MatchedPassage]) -> MatchedPassage:

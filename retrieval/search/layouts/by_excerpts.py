@@ -51,7 +51,7 @@ class ExcerptLayout(Layout):
         is_worth_cutting = self.room > SNIPPET_WIDTH or hit is self.page.results[0].shown[0]
         if is_worth_cutting and id(hit) not in self.lines:
             text = snippet_of(self.page, result, hit).line(SNIPPET_WIDTH)
-            is_repeat = any(text.strip("…") in line for line in self.lines.values())
+            is_repeat = any(text.strip("…") in " ".join(line.split()) for line in self.lines.values())
             if not is_repeat:
                 self._offer(result, hit, text)
 

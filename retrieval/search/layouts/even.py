@@ -57,7 +57,7 @@ class EvenLayout(Layout):
         context_lines = self.request.context_lines
         width = detail.snippet_width if is_first else detail.snippet_width * 2 // 3
         if context_lines and detail.has_extras:
-            text = snippet.lines(context_lines, 200 * (2 * context_lines + 1)).replace("\n", "\n    ")
+            text = snippet.lines(context_lines, 200 * (2 * context_lines + 1))
         else:
             text = snippet.line(width)
         lines = [(hit.event.pk, hit_line(result, hit, text))]

@@ -11,6 +11,7 @@ from retrieval.search.request import SearchRequest
 from retrieval.search.results import Hit, ResultPage, ThreadResult
 
 NESTING = "    "
+CONTINUATION = "   "
 SHORT_TITLE_WIDTH = 40
 
 
@@ -130,4 +131,5 @@ def hit_line(result: ThreadResult, hit: Hit, text: str) -> str:
         day if day != day_of(result) else "",
         "(latest)" if hit.is_later else "",
     ]
-    return f"  {' '.join(filter(None, head))}: {text}"
+    # Further lines are indented, so that none of them can pass for a thread or a hit.
+    return f"  {' '.join(filter(None, head))}: {text}".replace("\n", f"\n{CONTINUATION}")

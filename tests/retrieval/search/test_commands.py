@@ -36,6 +36,10 @@ def test_a_question_gets_the_run_that_worked_once(archive):
     assert [(run["command"], run["directory"], run["outcome"]) for run in runs] == [(MIGRATE, "/srv/shop", "worked")]
 
 
+def test_no_run_is_shown_if_none_fits_the_question(archive):
+    assert "runs" not in archive.search("how did we run migrate on kubernetes?")
+
+
 def test_the_text_has_the_command_ready_to_copy(archive):
     assert f"$ {MIGRATE}\n" in archive.run("search", "how did we run migrate?").out
 
@@ -79,6 +83,7 @@ def test_filters_narrow_a_search(archive):
     [
         ("cd web && CI=1 npm run lint 2>&1 | tail -5", "npm run lint", True),
         ("go test ./...", "gofmt -w a.go && go test ./cart", True),
+        ("ROOT=$(go env GOPATH) && git -C web push", "git push", True),
         ("npm run test", "npm run lint", False),
         ("cat b.txt", "cat a.txt", False),
     ],

@@ -6,6 +6,7 @@ from tests.transcripts import Claude
 
 CONCLUSION = "We chose RabbitMQ. It is already deployed, and nobody here has ever operated Kafka in production."
 PLAN = "The ledger migration copies each account in batches, checks its balance, and only then drops the old table."
+RECIPE = "Deploy the gazette so:\n\n- build it\n  - with cache\n\n```sh\nmake image\nmake push\n```"
 
 
 def filler(sentences):
@@ -18,6 +19,9 @@ def archive():
         queue = Claude("queue").user("which message broker suits the billing worker?").reply("Let me look.")
         queue.tool("Bash", {"command": "ls"}, "compose.yml").reply(CONCLUSION).user("agreed, and pin it to 3.13")
         queue.save(machine)
+        Claude("recipe").chat("how is the gazette deployed?", RECIPE, "<command-name>/exit</command-name>").save(
+            machine
+        )
         for session in ("plan", "pasted"):
             Claude(session).chat(f"start {session}", PLAN).save(machine)
         deep = f"{filler(200)} The quokka flag is off. Its password=hunter2hunter2 stays. {filler(200)}"
@@ -36,6 +40,20 @@ def test_a_matching_prompt_brings_its_conclusion_and_the_response(archive):
     assert CONCLUSION in text
     assert "pin it to 3.13" in text
     assert "Let me look" not in text
+
+
+def test_lists_and_code_keep_their_lines(archive):
+    text = archive.run("search", "gazette").out
+    assert "so:\n   - build it\n     - with cache\n   ```sh\n   make image\n   make push\n   ```" in text
+
+
+def test_a_command_to_the_harness_is_no_follow_up(archive):
+    assert "/exit" not in archive.run("search", "gazette").out
+
+
+def test_json_has_further_hits_though_they_have_no_excerpts(archive):
+    results = archive.search("start ledger migration")["results"]
+    assert [len(result["hits"]) for result in results] == [2, 2]
 
 
 def test_json_keeps_what_did_not_match_apart_from_the_hits(archive):
