@@ -6,7 +6,8 @@ from typing import NamedTuple
 from retrieval.search.query import split_words
 
 COMPLAINT = re.compile(
-    r"(?<!--)(?:error|exception)s?\b|\b(?:fail(?:s|ed|ure)?|fatal|panic|cannot|can't|could not|couldn't|unable|undefined|"
+    r"(?<!--)(?:error|exception)s?\b|"  # but not a flag such as --error-on-warnings
+    r"\b(?:fail(?:s|ed|ure)?|fatal|panic|cannot|can't|could not|couldn't|unable|undefined|"
     r"denied|refused|invalid|illegal|missing|unexpected|unknown|unrecognized|not (?:found|permitted|used)|no such|"
     r"timed out|conflict|rejected|expected|err)\b|[×✗✘]|^\S+\.\w+[:(]\d+",
     re.IGNORECASE,
