@@ -51,12 +51,7 @@ def _stamp_key(directory: str) -> int:
 
 
 def _describe(checkout: Checkout) -> dict[str, str]:
-    return {
-        "top": plain(str(checkout.top)),
-        "main": plain(str(checkout.main)),
-        "root_commit": checkout.root_commit(),
-        "remote": checkout.remote(),
-    }
+    return {name: plain(value) for name, value in checkout.description().items()}
 
 
 def _append_new(bodies: list[dict[str, str]]) -> None:

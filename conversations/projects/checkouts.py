@@ -26,6 +26,15 @@ class Checkout:
         is_hidden = self.common_folder.name.startswith(".")
         return self.common_folder.parent if is_hidden else self.common_folder
 
+    def description(self) -> dict[str, str]:
+        """Asks git, and returns the fields of a `Sighting`."""
+        return {
+            "top": str(self.top),
+            "main": str(self.main),
+            "root_commit": self.root_commit(),
+            "remote": self.remote(),
+        }
+
     def state(self) -> str:
         """Returns text that changes if the remote or the root commit may have. It does not run git."""
         config = (self.common_folder / "config").stat()

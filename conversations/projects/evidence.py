@@ -1,6 +1,7 @@
 """Reads out of the index all that bears on which directories are one project. The caller holds `index.reading`."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from django.db.models import Count, Q
@@ -8,6 +9,7 @@ from django.db.models import Count, Q
 from conversations.models import Memory, Thread
 from conversations.models.projects import Clue, ProjectCorrection, Sighting
 from conversations.models.work import WrittenActivity
+from conversations.projects import checkouts
 
 
 @dataclass
@@ -31,6 +33,7 @@ def gather() -> Evidence:
         if threads_on_a_branch:
             found.on_a_branch.add(directory)
     found.sightings = [sighting for sighting in Sighting.objects.order_by("pk") if sighting.project in found.threads]
+    found.sightings += _not_yet_recorded(found)
     found.remotes = _directories_by_value(Q(kind=Clue.Kind.REMOTE))
     found.addresses = _directories_by_value(Q(kind=Clue.Kind.ADDRESS))
     commits = Clue.objects.filter(kind=Clue.Kind.COMMIT).values("value")
@@ -45,6 +48,14 @@ def written_directories() -> set[str]:
     with_memory = Memory.objects.order_by().values_list("project", flat=True)
     with_checkpoints = WrittenActivity.objects.order_by().values_list("project", flat=True)
     return {directory for directory in with_memory.union(with_checkpoints) if directory.startswith("/")}
+
+
+def _not_yet_recorded(found: Evidence) -> Iterator[Sighting]:
+    """Looks at the directories that have only memory or checkpoints, if no ingest has done so yet."""
+    sighted = {sighting.project for sighting in found.sightings}
+    for directory, threads in sorted(found.threads.items()):
+        if not threads and directory not in sighted and (checkout := checkouts.around(directory)):
+            yield Sighting(project=directory, **checkout.description())
 
 
 def _directories_by_value(condition: Q) -> dict[str, list[str]]:

@@ -162,15 +162,15 @@ class Joiner:
         """An address may be made up, so it counts only towards a repository that has a remote of that name."""
         for address, directories in self.evidence.addresses.items():
             places = self._known(directories)
-            published = self.places_by_remote.get(address)
-            published = published or [place for place in places if self._is_published_as(place, address)]
+            candidates = self.places_by_remote.get(address) or places
+            published = [place for place in candidates if self._is_published_as(place, address)]
             if len({self.groups.of(place) for place in published}) == 1:
                 for place in places:
                     reason = f"its README or manifest gives the repository's address, {address}"
                     self._join_unless_contradicted(place, published[0], reason)
 
     def _is_published_as(self, place: str, address: str) -> bool:
-        return spellings.bare_name(address) in self.groups.of(place).remote_names
+        return self.groups.of(place).remote_names == {spellings.bare_name(address)}
 
     def _join_subdirectories(self) -> None:
         for place in sorted(self.spelling.keys() - self.seen_on_disk - self.tops.keys()):

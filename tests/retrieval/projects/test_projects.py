@@ -74,6 +74,8 @@ def test_a_new_worktree_or_clone_is_recognised_before_any_ingest(machine, shop):
         assert catalog.directories_of(str(machine.home / "owl/web"))[0] == str(shop.path)
         assert catalog.directories_of(str(machine.home / "fresh"))[0] == str(shop.path)
         assert catalog.directories_of(str(stranger.path)) == []
+    machine.run("memory", "add", "rule", "Round once", "--project", machine.home / "fresh")
+    assert "Round once" in machine.run("memory", "core", "--project", machine.home / "owl").out
 
 
 def test_an_ingest_with_nothing_new_runs_no_git_and_writes_nothing(machine, shop, monkeypatch):
