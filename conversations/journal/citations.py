@@ -1,6 +1,5 @@
 """Points at an event in a way that holds in any archive. Event numbers do not: a merge may renumber them."""
 
-import hashlib
 from typing import Any, NamedTuple
 
 from conversations.lib import home
@@ -66,5 +65,5 @@ def _record(log: LogReader, offset: int) -> _CitedRecord | None:
     return _CitedRecord(
         fields["part"],
         fields.get("key") or fields["slot"],
-        content.blob or hashlib.sha256(content.inline).hexdigest(),
+        content.sha256,
     )

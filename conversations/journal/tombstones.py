@@ -7,7 +7,7 @@ arrived is erased until a local tombstone says so, so losing a line of the journ
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, replace, replace
 from typing import Any
 
 from conversations import journal
@@ -150,9 +150,11 @@ class Forgotten:
         """Returns the record as the archive may hold it. The original's blob, if any, is left to the caller."""
         if content.size not in self.redactions:
             return content
-        original = b"".join(truth.read_blob(content.blob)) if content.blob else content.inline
+        original = content.read(truth)
         if (data := self.blanked(original)) == original:
             return content
+        if content.images:
+            return Content(data, content.end, content.key).stored(truth)
         return replace(content, blob=truth.store_blob([data])[0]) if content.blob else replace(content, inline=data)
 
     def blanked(self, data: bytes) -> bytes:

@@ -34,8 +34,7 @@ def check_log(log: LogReader) -> LogCheck:
             last = fields["n"]
             if is_stand_in(fields):
                 checked.stand_ins += 1
-            if "blob" in fields:
-                checked.blobs.add(fields["blob"])
+            checked.blobs.update(lines.blobs_in(fields))
         offset += len(line)
     return checked
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from conversations.truth.lines import Fields
+from conversations.truth.lines import Fields, blobs_in
 
 LOST = -1  # as the line or the offset of a record that is damaged or missing
 NO_PART = 0  # as the part of a salvaged record whose slot is not known
@@ -104,8 +104,7 @@ class Layout:
         part = self.parts.get(fields.get("part", 0))
         if line != self.lines + 1:
             self.needs_repair = True
-        if "blob" in fields:
-            self.blobs.add(fields["blob"])
+        self.blobs.update(blobs_in(fields))
         if kind == "lost" or "salvaged" in fields:
             self.last_loss = line
         if kind is None and part:

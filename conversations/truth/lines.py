@@ -4,12 +4,14 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from zlib import crc32
 
 import orjson
 
+from conversations.truth import images
+from conversations.truth.images import Image
 from conversations.truth.store import Truth
 
 Fields = dict[str, Any]
@@ -25,9 +27,12 @@ NOT_A_RECORD = re.compile(rb'{"crc":"\w{8}","n":\d+,"type":')
 USUAL_RECORD = re.compile(rb'{"crc":"\w{8}","n":\d+,"part":\d+,"slot":\d+,"data":')
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Content:
-    """A record's exact bytes: in hand, or in a blob. `end` is its line end, if it is a line."""
+    """A record's exact bytes: in hand, in a blob, or in hand but for their images. `end` is its line end, if any.
+
+    Two with the same bytes are equal, however each is held.
+    """
 
     inline: bytes = b""
     end: bytes = b""
@@ -35,10 +40,31 @@ class Content:
     blob: str | None = None
     blob_size: int = 0
     salvaged: bool = False  # The record is lost, and these bytes are the events that the index had from it.
+    images: tuple[Image, ...] = ()  # that were cut out of `inline`
+    uncut_sha256: str = ""  # of the record with those images in it
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Content):
+            return NotImplemented
+        if (self.end, self.key, self.salvaged) != (other.end, other.key, other.salvaged):
+            return False
+        return self.sha256 == other.sha256 if self.blobs or other.blobs else self.inline == other.inline
+
+    def __hash__(self) -> int:
+        return hash(self.digest())
+
+    @property
+    def sha256(self) -> str:
+        return self.blob or self.uncut_sha256 or hashlib.sha256(self.inline).hexdigest()
+
+    @property
+    def blobs(self) -> list[str]:
+        """The blobs that it cannot be read without."""
+        return [self.blob] if self.blob else [image.blob for image in self.images]
 
     @property
     def size(self) -> int:
-        return len(self.inline) + self.blob_size
+        return len(self.inline) + self.blob_size + sum(image.size for image in self.images)
 
     @property
     def hides_secret(self) -> bool:
@@ -46,11 +72,31 @@ class Content:
         return self.salvaged and SCRUBBED in self.inline
 
     def chunks(self, truth: Truth) -> Iterator[bytes]:
-        yield from truth.read_blob(self.blob) if self.blob else [self.inline]
+        yield from self._body(truth)
         yield self.end
 
+    def read(self, truth: Truth) -> bytes:
+        """The whole record, without its line end. A blob that is missing or damaged raises `ArchiveError`."""
+        return b"".join(self._body(truth)) if self.blobs else self.inline
+
+    def _body(self, truth: Truth) -> Iterator[bytes]:
+        return truth.read_blob(self.blob) if self.blob else images.put_back(self.inline, self.images, truth)
+
+    def stored(self, truth: Truth) -> "Content":
+        """The record as a line can hold it, once its images, or all of it, have been put in blobs."""
+        if self.blobs or self.salvaged:
+            return self
+        image_bytes = sum(end - start for start, end in images.spans(self.inline))
+        if len(self.inline) - image_bytes > MAX_INLINE_BYTES:
+            blob, size = truth.store_blob([self.inline])
+            return replace(self, inline=b"", blob=blob, blob_size=size)
+        if not image_bytes:
+            return self
+        rest, cut = images.cut_out(self.inline, truth)
+        return replace(self, inline=rest, images=cut, uncut_sha256=self.sha256)
+
     def digest(self) -> bytes:
-        return hashlib.blake2b(repr((self.end, self.key, self.blob)).encode() + self.inline, digest_size=16).digest()
+        return hashlib.blake2b(repr((self.end, self.key, self.sha256)).encode(), digest_size=16).digest()
 
     def starts_with(self, other: "Content", truth: Truth) -> bool:
         length = other.size + len(other.end)
@@ -70,7 +116,7 @@ def encode(fields: Fields) -> bytes:
 
 def encode_record(line: int, part: int, slot: int, content: Content) -> bytes:
     is_json = _is_strict_json(content.inline)
-    if is_json and content.key is None and content.end == b"\n" and not content.salvaged:
+    if is_json and content.key is None and content.end == b"\n" and not (content.salvaged or content.images):
         return _sealed(b'"n":%d,"part":%d,"slot":%d,"data":%b}' % (line, part, slot, content.inline))
     fields: Fields = {"n": line, "part": part, "slot": slot}
     if content.salvaged:
@@ -79,6 +125,8 @@ def encode_record(line: int, part: int, slot: int, content: Content) -> bytes:
         fields["key"] = content.key
     if content.end != b"\n":
         fields["end"] = content.end.decode()
+    if content.images:
+        fields |= {"images": [image._asdict() for image in content.images], "sha256": content.uncut_sha256}
     if is_json:
         return _sealed(b"".join([orjson.dumps(fields)[1:-1], DATA, content.inline, b"}"]))
     if content.blob:
@@ -125,11 +173,19 @@ def decode_fields(line: bytes) -> Fields:
     return fields
 
 
+def blobs_in(fields: Fields) -> list[str]:
+    """The blobs that a line names."""
+    return [fields["blob"]] if "blob" in fields else [image["blob"] for image in fields.get("images", ())]
+
+
 def decode_content(line: bytes) -> Content:
     if usual := USUAL_RECORD.match(line):
         return Content(line[usual.end() : -2], b"\n")
     fields = decode_fields(line)
     content = Content(end=fields.get("end", "\n").encode(), key=fields.get("key"), salvaged="salvaged" in fields)
+    if "images" in fields:
+        content.images = tuple(Image(image["at"], image["blob"], image["size"]) for image in fields["images"])
+        content.uncut_sha256 = fields["sha256"]
     if "blob" in fields:
         content.blob = fields["blob"]
         content.blob_size = fields["size"]

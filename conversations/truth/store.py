@@ -7,13 +7,15 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 
-FORMAT_VERSION = 1
+FIRST_VERSION = 1
+FORMAT_VERSION = 2  # which added images that are cut out of their records
 CHUNK_BYTES = 1 << 20
 REPAIR = "Run `threadark verify --repair`."
 
@@ -61,18 +63,34 @@ class Truth:
 
     def create(self) -> None:
         if not self.manifest.exists():
-            manifest = {"format": "threadark", "version": FORMAT_VERSION}
-            disk.write_atomically(self.manifest, json.dumps(manifest).encode() + b"\n")
+            # If the manifest was lost, any blob may be an image.
+            self._write_manifest(FORMAT_VERSION if any(self.folder.glob("blobs/*/*")) else FIRST_VERSION)
         self.check_version()
 
-    def check_version(self) -> None:
+    def _write_manifest(self, version: int) -> None:
+        manifest = {"format": "threadark", "version": version}
+        disk.write_atomically(self.manifest, json.dumps(manifest).encode() + b"\n")
+
+    def _version(self) -> int | None:
         try:
-            version = int(json.loads(self.manifest.read_bytes())["version"])
+            return int(json.loads(self.manifest.read_bytes())["version"])
         except FileNotFoundError:
-            return
+            return None
         except (ValueError, KeyError, TypeError, OverflowError) as error:
             raise DamagedManifestError(f"{self.manifest} is damaged. It holds no conversation. {REPAIR}") from error
-        if version > FORMAT_VERSION:
+
+    def allow_images(self) -> None:
+        """Raises the version, because a reader of the first would export records without their images."""
+        with suppress(DamagedManifestError):  # Its repair sees the blobs.
+            if self._version() == FIRST_VERSION:
+                made = self.manifest.stat()
+                self._write_manifest(FORMAT_VERSION)
+                # Its time is the archive's age, and tells the archive's backups from another's.
+                os.utime(self.manifest, ns=(made.st_atime_ns, made.st_mtime_ns))
+
+    def check_version(self) -> None:
+        version = self._version()
+        if version and version > FORMAT_VERSION:
             raise ArchiveError(
                 f"This archive is in truth format {version}, and this Threadark reads up to format "
                 f"{FORMAT_VERSION}. Upgrade Threadark; nothing was changed."
@@ -106,6 +124,14 @@ class Truth:
             if not target.exists():
                 draft.publish(target)
         return digest.hexdigest(), size
+
+    def store_image(self, text: bytes) -> str:
+        """Returns the digest of the image's blob, which is written only if the archive lacks it."""
+        self.allow_images()
+        digest = hashlib.sha256(text).hexdigest()
+        if not self.blob_path(digest).exists():
+            self.store_blob([text])
+        return digest
 
     def read_blob(self, digest: str) -> Iterator[bytes]:
         path = self.blob_path(digest)

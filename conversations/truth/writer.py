@@ -73,7 +73,7 @@ class LogWriter:
     def record(self, part: Part, slot: int, content: Content) -> None:
         layout = self.layout
         self._end_damaged_line()
-        line = lines.encode_record(layout.lines + 1, part.id, slot, content)
+        line = lines.encode_record(layout.lines + 1, part.id, slot, content.stored(self.truth))
         layout.add_record(part, slot, layout.lines + 1, len(line))
         self._write(line)
 

@@ -1,5 +1,6 @@
 """Cuts a provider's parts into records, a piece at a time."""
 
+import io
 import json
 from collections import deque
 from collections.abc import Iterator
@@ -9,10 +10,12 @@ from typing import Any, BinaryIO
 import orjson
 
 from conversations.provider import Document, LineFile, Part, Rows, WholeFile
+from conversations.truth import images
 from conversations.truth.lines import MAX_INLINE_BYTES, Content
 from conversations.truth.store import CHUNK_BYTES, Truth
 
 EDGE_BYTES = 4096
+MAX_HELD_BYTES = 128 << 20  # A longer record goes straight to a blob, images and all.
 FORMS = {LineFile: "lines", WholeFile: "file", Rows: "rows", Document: "document"}
 
 
@@ -30,8 +33,7 @@ class LineReader:
         while line := self._read(MAX_INLINE_BYTES + 2):
             content = Content(*_split_end(line))
             if len(content.inline) > MAX_INLINE_BYTES:
-                content.inline = b""
-                content.blob, content.blob_size = self.truth.store_blob(self._rest_of(line, content))
+                _fill(content, self._rest_of(line, content), self.truth)
             yield content
             if not content.end:
                 # The file may be growing, and the rest of this line must not pass for the next one.
@@ -85,8 +87,29 @@ def records(part: Part, truth: Truth) -> Iterator[Content]:
 def _content(data: bytes, truth: Truth, key: str | None = None, rest: Iterator[bytes] | None = None) -> Content:
     if len(data) <= MAX_INLINE_BYTES:
         return Content(data, key=key)
-    blob, size = truth.store_blob(chain([data], rest or ()))
-    return Content(key=key, blob=blob, blob_size=size)
+    content = Content(key=key)
+    _fill(content, chain([data], rest or ()), truth)
+    return content
+
+
+def _fill(content: Content, chunks: Iterator[bytes], truth: Truth) -> None:
+    """Puts a long record in a blob, unless it has images: the writer stores each of those apart."""
+    head = _first(MAX_INLINE_BYTES, chunks)
+    if images.spans(head):
+        head += _first(MAX_HELD_BYTES - len(head), chunks)
+        if len(head) <= MAX_HELD_BYTES:
+            content.inline = head
+            return
+    content.inline = b""
+    content.blob, content.blob_size = truth.store_blob(chain([head], chunks))
+
+
+def _first(size: int, chunks: Iterator[bytes]) -> bytes:
+    """Takes chunks until they hold more than `size` bytes, or run out."""
+    taken = io.BytesIO()
+    while taken.tell() <= size and (chunk := next(chunks, None)) is not None:
+        taken.write(chunk)
+    return taken.getvalue()
 
 
 def _members(document: Document) -> Iterator[tuple[str, Any]]:

@@ -93,7 +93,7 @@ class RevisionParser:
         """For a completed record: whether it had already been parsed, and has gained only its line end since."""
         old = self.log.content(old_place)
         new = self.log.content(new_place)
-        if old is None or new is None or old.blob or part.form != "lines":
+        if old is None or new is None or old.blobs or part.form != "lines":
             raise NotAnAppendError
         if self.parser.expects_json(part.name) and not isinstance(api.loads(old.inline), dict):
             return False
@@ -135,18 +135,16 @@ class RevisionParser:
         if self.parser.ignored and content.end and self.parser.ignored.match(content.inline):
             return None
         key = str(slot) if content.key is None else content.key
-        raw = content.inline
         if content.blob and part.form == "file" and self._is_binary(content.blob):
             return None  # A film, say: kept, but not worth loading.
-        if (content.blob_size or len(raw)) > MAX_RECORD_BYTES:
+        if content.size > MAX_RECORD_BYTES:
             self._report(part, f"record {key} is larger than {MAX_RECORD_BYTES >> 20} MB")
             return None
-        if content.blob:
-            try:
-                raw = b"".join(self.log.truth.read_blob(content.blob))
-            except ArchiveError:
-                self._report(part, f"the blob of record {key} is missing or damaged")
-                return None
+        try:
+            raw = content.read(self.log.truth)
+        except ArchiveError:
+            self._report(part, f"the blob of record {key} is missing or damaged")
+            return None
         if not self.parser.expects_json(part.name):
             return api.Record(part.name, key, raw, None, place.first_line, place.offset)
         data = api.loads(raw)

@@ -10,7 +10,7 @@ from conversations.truth.store import Truth, source_of, thread_id
 
 MAX_STRUCTURE_BYTES = 1024
 STRUCTURE = ("thread", "shared", "part", "keep", "move", "commit")
-RECORD = re.compile(rb',"part":\d+,"slot":\d+,"(data|text|base64|blob|key|end)"|,"type":"entry","id"')
+RECORD = re.compile(rb',"part":\d+,"slot":\d+,"(data|text|base64|blob|images|key|end)"|,"type":"entry","id"')
 LINE_START = re.compile(rb'{"crc":"\w{8}","n":')
 NAME = re.compile(rb"[\w-]{1,200}")
 

@@ -57,7 +57,7 @@ class LogRebuilder:
             is_committed = fields.get("type") == "commit"
             self.last = max(self.last, fields["n"])
             self.reach = max(self.reach, offset + len(line))
-            if fields["n"] not in self.offsets and ("blob" not in fields or self.has_blob(fields["blob"])):
+            if fields["n"] not in self.offsets and all(map(self.has_blob, lines.blobs_in(fields))):
                 self._put(fields["n"], line)
                 self.parts_in_use.add(fields.get("part", 0))
         return len(self.offsets) > count

@@ -1,6 +1,5 @@
 """Finds what an earlier copy of the truth holds and a later one has lost."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,5 +76,5 @@ def _records(truth: Truth, name: str) -> Iterator[_RecordDigest]:
             offset += len(line)
             if lines.is_intact(line) and "type" not in (fields := lines.decode_fields(line)):
                 content = lines.decode_content(line)
-                digest = hashlib.sha256(content.blob.encode() if content.blob else content.inline).digest()
+                digest = bytes.fromhex(content.sha256)
                 yield _RecordDigest(fields["n"], content.size, digest, content.salvaged)

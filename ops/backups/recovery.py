@@ -104,6 +104,8 @@ class GenerationRecovery:
             return
         self.truth.manifest.unlink(missing_ok=True)
         self.truth.create()
+        if any(name.startswith("truth/blobs/") for name in self.sizes):
+            self.truth.allow_images()
         self._note(MANIFEST, "was written afresh")
 
     def _recover_setting(self, name: str) -> None:

@@ -85,6 +85,6 @@ def records(truth: Truth, name: str) -> Iterator[bytes]:
             if lines.is_intact(line) and "type" not in lines.decode_fields(line):
                 content = lines.decode_content(line)
                 try:
-                    yield b"".join(truth.read_blob(content.blob)) if content.blob else content.inline
+                    yield content.read(truth)
                 except ArchiveError:
                     continue  # A damaged blob is named among the places that still hold the text.

@@ -24,7 +24,10 @@ class MergeStore(Truth):
         return self.forgotten.scrubbed(content, self)
 
     def fetched(self, content: Content) -> Content:
-        """Copies a scrubbed record's blob into this archive, if it is not here yet, and returns the record."""
-        if content.blob and not self.blob_path(content.blob).exists():
-            self.store_blob(self.other.read_blob(content.blob))
+        """Copies a scrubbed record's blobs into this archive, if they are not here yet, and returns the record."""
+        if content.images:
+            self.allow_images()
+        for blob in content.blobs:
+            if not self.blob_path(blob).exists():
+                self.store_blob(self.other.read_blob(blob))
         return content

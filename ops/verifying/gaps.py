@@ -65,7 +65,7 @@ def from_harness(gap: Gap, spool: LineSpool, truth: Truth, forgotten: Forgotten)
         for slot, found in islice(enumerate(LineReader(file, truth), 1), max(0, gap.slots.start - 2), gap.slots.stop):
             content = forgotten.scrubbed(found, truth)
             if slot in numbers:
-                spool[numbers[slot]] = lines.encode_record(numbers[slot], part.id, slot, content)
+                spool[numbers[slot]] = lines.encode_record(numbers[slot], part.id, slot, content.stored(truth))
                 filled.append(numbers[slot])
             elif neighbours.get(slot) == content:
                 del neighbours[slot]

@@ -265,7 +265,7 @@ class _LogRepair:
         return content.size in self.forgotten.redactions and BLANK in b"".join(content.chunks(self.truth))
 
     def _has_content(self, fields: lines.Fields) -> bool:
-        return "blob" not in fields or self.copies.fetch_blob(fields["blob"])
+        return all(map(self.copies.fetch_blob, lines.blobs_in(fields)))
 
     def _lines_of(self, backup: LogReader) -> Iterator[tuple[lines.Fields, bytes]]:
         """Its good, committed lines, as the archive may hold them."""

@@ -1,0 +1,56 @@
+"""Keeps a record's images in blobs of their own, so that one that a harness repeats is stored once."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from conversations.truth.store import Truth
+
+MIN_IMAGE_BYTES = 16 << 10  # A smaller one is not worth a file.
+# How a PNG, a JPEG, a GIF and a WebP begin in base64. Looking for each apart is far quicker than one pattern for all.
+SIGNATURES = (b"iVBORw0KGg", b"/9j/", b"R0lGOD", b"UklGR")
+BASE64 = re.compile(rb"[A-Za-z0-9+/]*={0,2}")
+
+
+class Image(NamedTuple):
+    """An image that was cut out of a record. Its blob holds the base64 text, just as the source wrote it."""
+
+    at: int  # its offset in what is left of the record
+    blob: str
+    size: int
+
+
+def spans(record: bytes) -> list[tuple[int, int]]:
+    """Finds the images that begin a string, or follow the comma of a `data:` URL."""
+    if len(record) < MIN_IMAGE_BYTES:
+        return []
+    return sorted(span for signature in SIGNATURES for span in _spans_that_start_with(signature, record))
+
+
+def _spans_that_start_with(signature: bytes, record: bytes) -> Iterator[tuple[int, int]]:
+    end = 0
+    while (start := record.find(signature, end)) >= 0 and (text := BASE64.match(record, start)):
+        end = text.end()
+        if end - start >= MIN_IMAGE_BYTES and record.endswith((b'"', b";base64,"), 0, start):
+            yield start, end
+
+
+def cut_out(record: bytes, truth: Truth) -> tuple[bytes, tuple[Image, ...]]:
+    """Stores the record's images, and returns what is left of it with the places where they belong."""
+    rest = bytearray()
+    images = []
+    taken = 0
+    for start, end in spans(record):
+        rest += record[taken:start]
+        images.append(Image(len(rest), truth.store_image(record[start:end]), end - start))
+        taken = end
+    return bytes(rest + record[taken:]), tuple(images)
+
+
+def put_back(rest: bytes, images: Sequence[Image], truth: Truth) -> Iterator[bytes]:
+    taken = 0
+    for image in images:
+        yield rest[taken : image.at]
+        yield from truth.read_blob(image.blob)
+        taken = image.at
+    yield rest[taken:]
