@@ -7,7 +7,7 @@ arrived is erased until a local tombstone says so, so losing a line of the journ
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from conversations import journal
