@@ -77,7 +77,9 @@ def test_uninstall_restores_every_byte_mode_and_link_and_keeps_the_archive(machi
     (machine.home / ".claude.json").symlink_to("dotfiles/claude.json")
     codex = machine.write(".codex/config.toml", '# mine\n[mcp_servers.a]\ncommand = "a" # why')
     machine.write(".config/Code/User/mcp.json", "{ }")
-    (machine.home / ".cursor").mkdir()
+    opencode = machine.write(".config/opencode/opencode.json", '{"model": "a/b"}')
+    for folder in (".cursor", ".gemini", ".copilot", ".pi/agent", ".cline/data"):
+        (machine.home / folder).mkdir(parents=True)
     before = outside(machine)
     done = outcomes(machine.json("setup", "--yes"))
     assert set(done.values()) == {"done"}
@@ -88,8 +90,13 @@ def test_uninstall_restores_every_byte_mode_and_link_and_keeps_the_archive(machi
         ".claude": "mcpServers",
         ".cursor/mcp": "mcpServers",
         ".config/Code/User/mcp": "servers",
+        ".gemini/settings": "mcpServers",
+        ".copilot/mcp-config": "mcpServers",
+        ".pi/agent/mcp": "mcpServers",
+        ".cline/data/settings/cline_mcp_settings": "mcpServers",
     }.items():
         assert json.loads((machine.home / f"{name}.json").read_text())[table]["threadark"].items() >= entry.items()
+    assert json.loads(opencode.read_text())["mcp"]["threadark"]["command"] == [THREADARK, "mcp"]
     assert "thread_search" in (machine.home / ".claude/skills/threadark/SKILL.md").read_text()
     wired = outside(machine)
     truth = machine.truth()
