@@ -1,6 +1,6 @@
 """The public provider API. docs/providers.md is the guide; only the names listed here are public."""
 
-from conversations.provider.base import Provider, RestoreTarget, Resumable, Returning
+from conversations.provider.base import HarnessImport, Provider, RestoreTarget, Resumable, Returning
 from conversations.provider.blocks import block_events, content_text, tool_call
 from conversations.provider.calls import call_text, patch_touches, shell_touches
 from conversations.provider.databases import database_bundle, is_database, read_database, tables_of
@@ -42,6 +42,7 @@ __all__ = [
     "Event",
     "Facts",
     "File",
+    "HarnessImport",
     "Item",
     "Kind",
     "LineFile",

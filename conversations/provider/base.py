@@ -1,7 +1,7 @@
 """The class that every provider extends."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePosixPath
@@ -43,6 +43,14 @@ class RestoreTarget:
 Returning = RestoreTarget  # an earlier name, which plugins may still use
 
 
+@dataclass(frozen=True)
+class HarnessImport:
+    """How a harness takes a session back into its database."""
+
+    command: Sequence[str]  # It is run in the project, with the path of a file that holds `content` added.
+    content: bytes
+
+
 class Provider:
     """Knows one source: where it is, how to cut it into records, and how to parse them."""
 
@@ -50,6 +58,7 @@ class Provider:
     version: int = 1  # Raise it when the parser changes, and the source is projected again.
     parser: type[Parser]
     imports: ClassVar[bool] = False  # It files threads under other sources; see `Session.source`.
+    restores_by_import: ClassVar[bool] = False  # Its threads go back through `harness_import`.
     # Globs, below a store, where conversations are expected. A file there that `scan` passes over is reported.
     expected: ClassVar[Sequence[str]] = ()
 
@@ -79,6 +88,10 @@ class Provider:
 
     def restored_path(self, file: RestoreTarget) -> PurePosixPath | None:
         """Where, below a store, the harness looks for a file. None if it cannot be given back. Rows never are."""
+        return None
+
+    def harness_import(self, parts: Mapping[str, bytes]) -> HarnessImport | None:
+        """Prepares a session for the harness's own import, from each part's name and its content as exported."""
         return None
 
     def caveat(self, store: Path) -> str | None:

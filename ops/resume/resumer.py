@@ -10,13 +10,14 @@ from pathlib import Path
 from conversations import provider as api
 from conversations.lib.errors import ArchiveError, UsageError
 from conversations.masking import masked_line, printable
-from conversations.models import Thread
+from conversations.models import Log, Thread
 from conversations.plugins import registry
 from conversations.truth import disk
 from conversations.truth.layout import Layout, Part
 from conversations.truth.originals import original_bytes
 from conversations.truth.store import CHUNK_BYTES
 from ingest import discovery
+from ops.resume import imports
 from ops.resume.moves import move_note_path, moved_to
 from ops.resume.selection import family_logs, fullest_revision, top_level_thread
 from retrieval.export import originals as export
@@ -28,6 +29,7 @@ class Resumption:
     command: str = ""
     in_harness: bool | None = None  # None for a thread that lives on a web site
     restored: list[str] = field(default_factory=list)
+    imported: list[str] = field(default_factory=list)  # the sessions that the harness's own import took
     set_aside: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
@@ -54,12 +56,17 @@ class Resumer:
             self.resumption.notices.append(f"That is a sub-agent, so this continues its parent, {self.thread.uid}.")
 
     def restore(self, revision: int | None) -> None:
-        if not any(self._target(part) for part in self.parts if part.form != "file"):
+        if not self._can_restore():
             where = " there" if self._has_moved else ""
             raise ArchiveError(
                 f"This {self.thread.source} thread cannot be written back{where}. "
                 f"`threadark handoff {self.thread.uid}` carries it into any agent, and `export` gives its files."
             )
+        wants_change = revision is not None or self._has_moved
+        if self.provider.restores_by_import and not wants_change and self._is_in_harness():
+            # An import would bring back whatever the user has undone there.
+            self.resumption.notices.append(f"{self.thread.source} still has this session, so it was left.")
+            return
         for log in family_logs(self.thread):
             chosen = revision if revision is not None and log == self.thread.log else fullest_revision(log)
             with export.originals(log, chosen) as originals:
@@ -67,11 +74,10 @@ class Resumer:
                     raise ArchiveError(f"truth/{log.name} is damaged. Run `threadark verify --repair` first.")
                 if chosen != originals.revisions:
                     self.resumption.notices.append(f"Revision {chosen} of {originals.revisions} was restored.")
-                # A side file that came later belongs to the thread all the same.
-                sides = {name: part for name, part in originals.layout.current.items() if part.form == "file"}
-                for part in (sides | {part.name: part for part in originals.parts}).values():
-                    if target := self._target(part):
-                        self._put(original_bytes(originals.log, part), target, may_be_ahead=revision is None)
+                if self.provider.restores_by_import:
+                    self._import(log, chosen)
+                else:
+                    self._put_files(originals, may_be_ahead=revision is None)
         if self._has_moved or move_note_path(self.thread).exists():
             disk.write_atomically(move_note_path(self.thread), os.fsencode(self.project))
 
@@ -84,9 +90,9 @@ class Resumer:
         resumption.command = printable(self.provider.resume(wanted) or "")  # Masked, it might not run.
         if resumption.command.startswith("https://"):
             return resumption
-        resumption.in_harness = bool(resumption.restored) or self._is_in_harness()
+        resumption.in_harness = bool(resumption.restored or resumption.imported) or self._is_in_harness()
         if not resumption.in_harness:
-            if self._target(main):
+            if self._can_restore():
                 remedy = f"`threadark resume {self.thread.uid} --restore` puts it back"
             else:
                 remedy = f"`threadark handoff {self.thread.uid}` carries it into any agent"
@@ -104,6 +110,23 @@ class Resumer:
     @property
     def _session_id(self) -> str:
         return self.thread.parent_session_id or self.thread.session_id
+
+    def _can_restore(self) -> bool:
+        if self.provider.restores_by_import:
+            return imports.prepare(self.provider, self.thread.log) is not None
+        return any(self._target(part) for part in self.parts if part.form != "file")
+
+    def _import(self, log: Log, revision: int) -> None:
+        if harness_import := imports.prepare(self.provider, log, revision):
+            imports.run(harness_import, self.project)
+            self.resumption.imported += Thread.objects.filter(log=log).values_list("session_id", flat=True)
+
+    def _put_files(self, originals: export.Originals, *, may_be_ahead: bool) -> None:
+        # A side file that came later belongs to the thread all the same.
+        sides = {name: part for name, part in originals.layout.current.items() if part.form == "file"}
+        for part in (sides | {part.name: part for part in originals.parts}).values():
+            if target := self._target(part):
+                self._put(original_bytes(originals.log, part), target, may_be_ahead=may_be_ahead)
 
     def _target(self, part: Part) -> Path | None:
         """Always inside a store of this machine, whatever path the archive recorded."""

@@ -1,6 +1,6 @@
 """OpenCode: where its databases and its older tree of JSON files are."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from conversations.provider import (
     Bundle,
     Document,
+    HarnessImport,
     Machine,
     Provider,
     Resumable,
@@ -19,7 +20,7 @@ from conversations.provider import (
     loads,
     moment,
 )
-from ingest.providers.opencode import database, tree
+from ingest.providers.opencode import database, importing, tree
 from ingest.providers.opencode.parser import EXPORT, OpenCodeParser
 
 HEAD_BYTES = 4096
@@ -29,6 +30,7 @@ class OpenCode(Provider):
     name = "opencode"
     version = 2
     parser = OpenCodeParser
+    restores_by_import = True
     expected = ("opencode*.db", "storage/session/*/*.json", "project/*/storage/session/info/*.json")
 
     def stores(self, machine: Machine) -> list[Path]:
@@ -74,6 +76,10 @@ class OpenCode(Provider):
 
     def resume(self, thread: Resumable) -> str:
         return thread.command("opencode", "--session", thread.session_id)
+
+    def harness_import(self, parts: Mapping[str, bytes]) -> HarnessImport | None:
+        document = importing.export_document(parts)
+        return HarnessImport(["opencode", "import"], document) if document else None
 
     def time_of(self, data: dict[str, Any]) -> datetime | None:
         times = as_dict(as_dict(data.get("info", data)).get("time"))

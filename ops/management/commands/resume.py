@@ -28,6 +28,8 @@ class Command(Verb):
         if not flags["json"]:
             if resumption.restored:
                 self.tell(f"Restored {counted(len(resumption.restored), 'file')}: {resumption.restored[0]}")
+            if resumption.imported:
+                self.tell(f"Restored {counted(len(resumption.imported), 'session')} through the harness's import.")
             for notice in resumption.notices:
                 self.tell(notice)
         self.answer(flags, vars(resumption), resumption.command)

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from tests.harnesses.installs import NODE, Package
 
 DUMMY_KEY = "not-a-real-key"
-TURN_SECONDS = 180
+TURN_SECONDS = 300
 
 
 class Harness(ABC):
