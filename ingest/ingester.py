@@ -17,6 +17,7 @@ from ingest.capture.session import DamagedLogError, SavedProgress, capture, log_
 from ingest.discovery import FoundBundle
 from ingest.projection.batch import Batch
 from ingest.projection.log import UNFINISHED, Projection
+from ingest.sources import unread
 from ingest.sources.policy import Policy
 
 
@@ -44,11 +45,17 @@ class Ingester:
     def take(self, found: FoundBundle) -> bool:
         """Captures and projects a bundle. Returns False if another worker has one of its threads, and it must wait."""
         problems_before_bundle = len(self.problems)
+        # Counted first, so that a row which arrives meanwhile cannot seem to have been passed over.
+        table_sizes = unread.table_sizes(found.path)
+        has_sessions = False
+        has_news = False
         for session in problems.guarded(found.sessions, found.provider.name, found.path, self.problems):
+            has_sessions = True
             key = api.fingerprint(f"{found.key}/{session.id}")
             stamp = api.fingerprint(session.stamp or "") ^ self.policy.stamp
             if session.stamp is not None and self.stamps.get(key) == stamp:
                 continue
+            has_news = True
             if not self.policy.admits(found.provider, session, self.providers):
                 continue
             name = log_of(session.source or found.provider.name, session, self.truth)
@@ -59,9 +66,22 @@ class Ingester:
             if session.stamp is not None and len(self.problems) == problems_before_session:
                 self.batch.add(Stamp, (key, stamp))
             self.batch.flush_if_due()
+        if not has_news and len(self.problems) == problems_before_bundle:
+            self._report_unread(found, table_sizes, has_sessions)
+        # A bundle with a problem gets no stamp, so the next pass looks again.
         if len(self.problems) == problems_before_bundle:
             self.batch.add(Stamp, (found.key, found.stamp ^ self.policy.stamp))
+            for table, size in (unread.table_sizes(found.path) if table_sizes else {}).items():
+                self.batch.add(Stamp, (_table_key(found, table), size))
         return True
+
+    def _report_unread(self, found: FoundBundle, table_sizes: dict[str, int], has_sessions: bool) -> None:
+        """Looks for conversation in a bundle that has changed and has given nothing."""
+        for table, size in table_sizes.items():
+            if size > self.stamps.get(_table_key(found, table), 0) and unread.ends_in_prose(found.path, table, size):
+                self.problems.append(problems.unread(found.provider.name, found.path, f"has new rows in {table}"))
+        if not (table_sizes or has_sessions) and unread.holds_conversation(found.path):
+            self.problems.append(problems.unread(found.provider.name, found.path, "holds messages"))
 
     def catch_up(self, name: str, *, tidy: bool) -> None:
         """Projects a log that is ahead of the index."""
@@ -136,3 +156,8 @@ class Ingester:
         if has_text and row.source in self.providers and not self.policy.forgotten.conceals(log.name):
             Projection(self.providers, log, row, self.batch).run(layout)
             self.indexed_logs.add(row.name)
+
+
+def _table_key(found: FoundBundle, table: str) -> int:
+    """The key of the `Stamp` that holds a table's number of rows."""
+    return api.fingerprint(f"{found.key}\0{table}")

@@ -26,7 +26,7 @@ from ingest.forgotten import index_shows_forgotten
 from ingest.ingester import Ingester
 from ingest.projection import titles
 from ingest.projection.batch import Batch, first_free_thread_key
-from ingest.sources import choices, drift, repair
+from ingest.sources import choices, drift, repair, unread
 from ingest.sources.policy import Policy
 from ingest.workers import WorkerPool
 
@@ -73,6 +73,7 @@ def ingest(
         projects = discovery.known_projects()
         noted = [
             *found.problems,
+            *unread.file_problems([] if paths else admitted, bundles),
             *_capture_changed(loaded.providers, bundles, policy, progress),
             *collectors.collect([] if paths else [provider.name for provider in admitted], policy),
             *_catch_up(loaded.providers, progress),

@@ -37,6 +37,16 @@ def unreadable(source: str, path: Path, error: Exception) -> Problem:
     return Problem(source=source, path=plain(path), what=what, remedy=remedy)
 
 
+def unread(source: str, path: Path, sign: str) -> Problem:
+    return Problem(
+        source=source,
+        path=plain(path),
+        what=masked(plain(f"{source} may have changed its format: {path} {sign}, and none of that was archived.")),
+        remedy="Upgrade Threadark. Until then, do not let the harness delete those conversations.",
+        degrades=source,
+    )
+
+
 def shrunken(name: str) -> Problem:
     return Problem(
         path=name,

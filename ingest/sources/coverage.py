@@ -16,6 +16,7 @@ from conversations.truth.layout import Layout
 from ingest import discovery
 from ingest.capture.records import plain
 from ingest.problems import guarded
+from ingest.sources import unread
 from ingest.sources.policy import Policy
 
 
@@ -64,6 +65,9 @@ def survey(*, in_detail: bool) -> list[tuple[Coverage, CoverageDetails]]:
             if strays or any(file.is_relative_to(store) for file in files):
                 row.stores.append(plain(store))
                 row.caveats += filter(None, guarded(lambda: [provider.caveat(store)], name, store, []))  # noqa: B023
+        if in_detail:
+            newer = map(plain, unread.files_passed_over(provider, machine, discovered.bundles))
+            details.unrecognised_files = list(dict.fromkeys([*details.unrecognised_files, *newer]))
         row.found = len(files)
         row.problems = [problem.what for problem in discovered.problems]
         with index.reading() as has_archive:

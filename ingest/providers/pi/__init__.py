@@ -15,7 +15,9 @@ from conversations.provider import (
     Resumable,
     Returning,
     Session,
+    as_dict,
     as_str,
+    loads,
     moment,
     peek,
     walk,
@@ -27,11 +29,16 @@ OPENING_LINES = 8
 
 
 class _PiFamily(Provider):
+    version = 2
     parser = PiParser
     expected = ("sessions/**/*.jsonl",)
 
     def scan(self, store: Path) -> Iterator[Bundle]:
-        return (Bundle(store, [file]) for file in walk(store / "sessions") if file.suffix == ".jsonl" or file.is_dir())
+        files = [file for file in walk(store / "sessions") if file.suffix == ".jsonl" or file.is_dir()]
+        # A folder that the user chose holds the sessions itself, perhaps among other things.
+        loose = sorted([*store.glob("*.jsonl"), *store.glob("--*--/*.jsonl")])
+        files += [file for file in loose if SESSION_NAME.fullmatch(file.stem) and not file.is_symlink()]
+        return (Bundle(store, [file]) for file in files)
 
     def restored_path(self, file: Returning) -> PurePosixPath | None:
         return file.if_below("sessions") or "sessions" / file.path
@@ -58,7 +65,15 @@ class Pi(_PiFamily):
     name = "pi"
 
     def stores(self, machine: Machine) -> list[Path]:
-        return [machine.folder("PI_CODING_AGENT_DIR", ".pi/agent")]
+        agent = machine.folder("PI_CODING_AGENT_DIR", ".pi/agent")
+        for_all = [machine.env.get("PI_CODING_AGENT_SESSION_DIR", ""), _session_dir(agent)]
+        stores = [agent]
+        # A relative folder is below wherever Pi was started.
+        for start in (machine.home, *machine.projects()):
+            for folder in filter(None, [*for_all, _session_dir(start / ".pi")]):
+                stores.append(machine.home / folder[2:] if folder.startswith("~/") else start / folder)
+        # The usual folder may be named outright, and is read already.
+        return [store for store in dict.fromkeys(stores) if not store.is_relative_to(agent / "sessions")]
 
     def resume(self, thread: Resumable) -> str:
         return thread.command("pi", "--session", thread.path)
@@ -77,6 +92,15 @@ class Omp(_PiFamily):
         """A sub-agent's header does not name its parent, but its folder is named after the parent's file."""
         beside = Path(f"{file.parent}.jsonl")
         return (as_str(_header(beside).get("id")) if beside.is_file() else "") or _id_in_name(file.parent.name)
+
+
+def _session_dir(settings_folder: Path) -> str:
+    settings = settings_folder / "settings.json"
+    try:
+        folder = as_str(as_dict(loads(settings.read_bytes())).get("sessionDir")) if settings.is_file() else ""
+    except OSError:  # A project that cannot be entered says nothing about Pi.
+        return ""
+    return folder if folder.isprintable() else ""
 
 
 def _id_in_name(name: str) -> str | None:

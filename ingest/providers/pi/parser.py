@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from conversations.provider import (
@@ -24,36 +25,58 @@ from conversations.provider import (
     moment,
     tool_call,
 )
+from ingest.providers.pi.tree import Tree
 
 Json = dict[str, Any]
 
 OMP_BOOKKEEPING = {"mode_change", "service_tier_change", "reset_boundary", "ttsr_injection", "credential_pin"}
 OMP_ENTRIES = {"title", "title_change", "model_usage", "session_init", *OMP_BOOKKEEPING}
-BOOKKEEPING = {"thinking_level_change", "custom", "label", "session_init", *OMP_BOOKKEEPING}
+BOOKKEEPING = {"thinking_level_change", "custom", "label", "context_edit", "session_init", *OMP_BOOKKEEPING}
 # The `title` record has a fixed width, and may hold a shortened title.
 TITLE_RANKS = {"session": 1, "title": 2, "title_change": 3, "session_info": 3}
 SUMMARIES = {"compaction": "compaction", "branch_summary": "branch"}
 INJECTED_ROLES = {"custom", "hookMessage", "developer"}
 # Calling a skill puts its whole text before what was typed.
 SKILL = re.compile(r"<skill name=.*?</skill>\s*", re.DOTALL)
-MAX_TIP_ENTRIES = 200
+BRANCH_NOTICE = "The conversation goes on from an earlier point."
 
 
 class PiParser(Parser):
-    resumable = True
+    """Not resumable: any later entry may leave a branch, or return to one that was left."""
 
-    def feed(self, record: Record) -> Iterator[Item]:
-        entry = record.data
-        at = moment(entry.get("timestamp"))
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree()
+
+    def feed(self, record: Record) -> list[Item]:
+        at = moment(record.data.get("timestamp"))
         began = moment(self.state.get("forked_at"))
         identity = self._identity(record)
-        yield from self._follow_tree(entry)
-        for position, item in enumerate(self._items(entry)):
+        entry, starts_branch = self.tree.add(record.data)
+        if starts_branch:
+            entry.items.append(Event("system", BRANCH_NOTICE, at, label="branch", record=record))
+        for position, item in enumerate(self._items(record.data)):
             if isinstance(item, (Event, Usage)):
                 item.id = f"{identity}/{position}"
                 item.at = at
                 item.inherited = bool(at and began and at < began)
-            yield item
+            if isinstance(item, (Event, Unknown)):
+                item.record = record
+            entry.items.append(item)
+        return []
+
+    def finish(self) -> Iterator[Item]:
+        current = self.tree.current_branch()
+        model = ""
+        for entry in self.tree.entries:
+            for item in entry.items:
+                if isinstance(item, Event):
+                    item.abandoned = entry not in current
+                if isinstance(item, Usage):
+                    item.model = item.model or model  # A summary does not name the model that wrote it.
+                elif isinstance(item, (Event, Facts)):
+                    model = item.model or model
+                yield item
 
     def _identity(self, record: Record) -> str:
         """Entry ids are local to a file and new after a migration, whereas the times survive that, and forks too."""
@@ -63,20 +86,6 @@ class PiParser(Parser):
             return f"{self.session_id}/{record.key}"
         marks = [message.get(name) for name in ("timestamp", "role", "toolCallId")]
         return f"{entry['timestamp']}/{marks}/{as_dict(message.get('usage') or entry.get('usage')).get('totalTokens')}"
-
-    def _follow_tree(self, entry: Json) -> Iterator[Event]:
-        """Notes where a message continues from anything but the message before it."""
-        if "parentId" not in entry:
-            return
-        tip = self.state.get("tip", [])  # the last message, and the other entries that descend from it
-        continues = entry["parentId"] in tip
-        if entry.get("type") == "message":
-            if tip and not continues:
-                at = moment(entry.get("timestamp"))
-                yield Event("system", "The conversation goes on from an earlier point.", at, label="branch")
-            self.state["tip"] = [entry.get("id")]
-        elif continues:
-            self.state["tip"] = [tip[0], *tip[1:][-MAX_TIP_ENTRIES:], entry.get("id")]
 
     def _items(self, entry: Json) -> Iterator[Item]:
         kind = as_str(entry.get("type"))
@@ -91,10 +100,11 @@ class PiParser(Parser):
         elif kind == "model_change":
             if entry.get("role") in (None, "default"):  # Other roles choose the models of side calls.
                 yield Facts(model=_model(entry))
-        elif kind == "model_usage":
+        elif kind in ("usage", "model_usage"):
             yield _usage(entry)
         elif kind in SUMMARIES:
             yield Event("summary", as_str(entry.get("summary")), label=SUMMARIES[kind])
+            yield _usage(entry)
         elif kind == "custom_message":
             yield Event("system", content_text(entry.get("content")), label="injected")
         elif kind not in BOOKKEEPING:
@@ -105,6 +115,8 @@ class PiParser(Parser):
         content = message.get("content")
         if role in INJECTED_ROLES or (role == "user" and message.get("synthetic")):
             yield Event("system", content_text(content), label="injected")
+        elif role == "system":
+            yield Event("system", content_text(content), label="instructions")
         elif role == "user":
             yield from self._prompt(content_text(content))
         elif role == "assistant":
@@ -113,6 +125,7 @@ class PiParser(Parser):
             call_id = as_str(message.get("toolCallId"))
             failed = bool(message.get("isError"))
             yield Event("tool_result", content_text(content), call_id=call_id, failed=failed)
+            yield _usage(message)  # A tool may call a model itself.
         elif role in ("bashExecution", "pythonExecution"):
             yield from _execution(message)
         elif role == "fileMention":
@@ -172,6 +185,5 @@ def _execution(message: Json) -> Iterator[Event]:
     else:
         call = tool_call("python", {"code": as_str(message.get("code"))}, "typed")
     yield call
-    yield Event(
-        "tool_result", as_str(message.get("output")), call_id=call.call_id, failed=bool(message.get("exitCode"))
-    )
+    failed = bool(message.get("exitCode") or message.get("cancelled"))
+    yield Event("tool_result", as_str(message.get("output")), call_id=call.call_id, failed=failed)

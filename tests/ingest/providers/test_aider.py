@@ -64,3 +64,21 @@ def test_aider_conforms(machine):
     machine.conforms(
         "aider", {"2026-03-01T14-05-09-7bae3b62": {"user": "widen the gate", "assistant": "Here it is"}}, file
     )
+
+
+def test_thoughts_and_a_report_of_several_lines_are_not_the_reply(machine):
+    reply = "> a quotation  of mine\nis wide"
+    report = "> The edit failed:\n\nno such line  \n"
+    turn = (
+        f"\n#### widen it  \n\n<thinking-content-a1>\nhmm\n</thinking-content-a1>\n\n{reply}\n\n> Tokens: 9 sent.  \n"
+    )
+    machine.write(".aider.conf.yml", "chat-history-file: ~/chats.md  # moved\n")
+    machine.write("chats.md", f"{OPENING}{turn}{report}\nSorry.\n")
+    machine.ingest()
+    assert machine.said(runs(machine)[0])[2:] == [
+        ("thinking", "hmm"),
+        ("assistant", reply),
+        ("system", "Tokens: 9 sent."),
+        ("system", "The edit failed:\n\nno such line"),
+        ("assistant", "Sorry."),
+    ]

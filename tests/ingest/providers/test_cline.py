@@ -103,3 +103,21 @@ def test_a_denied_edit_changed_nothing(machine):
     machine.write(f"{EXTENSION}/tasks/{TASK}/api_conversation_history.json", json.dumps(messages))
     machine.ingest()
     assert machine.files(TASK) == {"/srv/sent/a.ts": {"run": 1}}
+
+
+def test_the_cli_and_its_fork_give_commands_failures_and_tokens_without_the_cache(machine):
+    call = {"type": "tool_use", "id": "c1", "name": "run_commands", "input": {"commands": ["make lint"]}}
+    result = {"type": "tool_result", "tool_use_id": "c1", "content": [{"query": "make lint", "success": False}]}
+    metrics = {"inputTokens": 90, "cacheReadTokens": 50, "cacheWriteTokens": 10, "outputTokens": 1}
+    messages = [
+        {"id": "m1", "role": "assistant", "content": [call], "metrics": metrics, "ts": int(TASK)},
+        {"id": "m2", "role": "user", "content": [result]},
+        {"id": "m3", "role": "user", "content": "Carry on.", "metadata": {"userRunSpan": 0}},
+    ]
+    for session in ("s1", "fork"):
+        saved = {"sessionId": session, "messages": messages}
+        machine.write(f".cline/data/sessions/{session}/{session}.messages.json", json.dumps(saved))
+    machine.ingest()
+    assert [kind for kind, _ in machine.said("s1")] == ["tool", "tool_result", "system"]
+    assert {run["command"] for run in machine.search("", "--failed")["runs"]} == {"make lint"}
+    assert machine.tokens("cline", "input_tokens") == 30

@@ -101,3 +101,45 @@ def test_a_skipped_command_changed_nothing(machine):
     machine.write(f"{CHATS}/v1.json", json.dumps(chat(request("r1", "write the menu", call))))
     machine.ingest()
     assert machine.files("v1") == {"/bakery/menu.txt": {"run": 1}}
+
+
+def test_a_resumed_and_forked_session_counts_each_call_once(machine):
+    def shutdown(sent, received):
+        totals = {"m1": {"usage": {"inputTokens": sent, "outputTokens": received}}}
+        return line("session.shutdown", modelMetrics=totals, sessionStartTime=1)
+
+    call = {"model": "m1", "inputTokens": 50, "cacheReadTokens": 20, "outputTokens": 4}
+    lines = [line("user.message", content="bake"), shutdown(100, 1), line("session.resume"), shutdown(300, 3)]
+    lines += [line("session.resume"), line("assistant.message", content="baked", outputTokens=4)]
+    lines += [line("session.usage_record", usage=call), shutdown(350, 7)]
+    lines = [entry | {"id": f"e{number}"} for number, entry in enumerate(lines)]
+    for session in ("s1", "fork"):
+        start = line("session.start", sessionId=session)
+        machine.write(f".copilot/session-state/{session}/events.jsonl", jsonl([start, *lines]))
+    machine.ingest()
+    assert machine.tokens("copilot") == 7
+    assert machine.tokens("copilot", "input_tokens") == 330
+
+
+def test_a_shell_escape_is_the_users_and_a_bad_exit_is_a_failure(machine):
+    output = "<shellId: 0 completed with exit code 3>"
+    lines = [
+        line("session.start", sessionId="s1"),
+        line("tool.user_requested", toolCallId="t1", arguments={"command": "date"}),
+        line("tool.execution_complete", toolCallId="t1", success=True, result={"content": output}),
+        line("session.something_new", note="this is no conversation"),
+        line("session.something_new", note="and neither is this"),
+    ]
+    machine.write(".copilot/session-state/s1/events.jsonl", jsonl(lines))
+    machine.ingest()
+    assert machine.said("s1") == [("user", "!date"), ("tool_result", output)]
+    assert "failed" in machine.run("read", "s1", "--mode", "full").out
+    assert machine.problems() == []
+
+
+def test_chats_are_found_in_a_remote_server_and_in_a_profile(machine):
+    for session, user in {"v1": ".vscode-server/data/User", "v2": ".config/Code/User/profiles/p1"}.items():
+        saved = chat(request("r1", "knead it")) | {"sessionId": session}
+        machine.write(f"{user}/globalStorage/emptyWindowChatSessions/{session}.json", json.dumps(saved))
+    machine.ingest()
+    assert sorted(machine.found("")) == ["v1", "v2"]

@@ -154,3 +154,15 @@ def test_a_rejected_edit_changed_nothing(machine):
     store(machine, EDITOR, cursorDiskKV={"composerData:c1": composer}, ItemTable={})
     machine.ingest()
     assert machine.files("c1") == {"/srv/a.py": {"run": 1}}
+
+
+def test_a_turn_has_the_time_that_its_prompt_states(machine):
+    prompt = "<timestamp>Sunday, Feb 1, 2026, 12:05 AM (UTC+5:30)</timestamp>\n<user_query>oil the hinge</user_query>"
+    lines = [
+        {"role": role, "message": {"content": [{"type": "text", "text": text}]}}
+        for role, text in (("user", prompt), ("assistant", "Oiled."))
+    ]
+    machine.env["CURSOR_CONFIG_DIR"] = "~/moved"
+    machine.write("moved/projects/srv/agent-transcripts/t1.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
+    machine.ingest()
+    assert {event["at"] for event in machine.events("t1")} == {"2026-01-31T18:35:00Z"}

@@ -217,3 +217,25 @@ def test_an_export_that_is_not_utf8_is_imported_and_said_to_be_so(machine):
     run = machine.run("ingest", machine.write("e.json", BREAD.replace(b"flat", b"pl\xe2t")))
     assert "e.json is not UTF-8" in run.err
     assert machine.found("proofed") == ["c1"]
+
+
+def test_a_research_report_is_a_reply_with_links_to_what_it_cites(machine):
+    marker = "\ue200cite\ue202turn1view0\ue201"
+    references = [{"matched_text": marker, "items": [{"title": "Tides", "url": "https://example.com/t"}]}]
+    report = {"content": {"parts": [f"Twice a day. {marker}"]}, "metadata": {"content_references": references}}
+    widget = {"chatgpt_sdk": {"widget_state": json.dumps({"report_message": report})}}
+    message = {"author": {"role": "tool"}, "content": {"content_type": "text", "parts": [""]}, "metadata": widget}
+    chat = {"id": "c1", "mapping": {"n1": {"message": message}}}
+    machine.ingest(machine.write("conversations.json", json.dumps([chat])))
+    assert machine.said("c1") == [("assistant", "Twice a day. ([Tides](https://example.com/t))")]
+
+
+def test_messages_without_parents_go_by_time_and_take_turns_on_a_tie(machine):
+    listed = [("assistant", 2, "f"), ("assistant", 1, "b"), ("human", 1, "a"), ("human", 1, "c")]
+    listed += [("human", 2, "e"), ("assistant", 1, "d")]
+    messages = [
+        {"uuid": text, "sender": sender, "text": text, "created_at": f"2024-06-0{day}T00:00:00Z"}
+        for sender, day, text in listed
+    ]
+    machine.ingest(machine.write("conversations.json", json.dumps([{"uuid": "c1", "chat_messages": messages}])))
+    assert [event["text"] for event in machine.events("c1") if not event["standing"]] == list("abcdef")

@@ -81,3 +81,63 @@ def test_opencode_conforms(machine):
     save_tree(machine)
     save_v1(machine)
     machine.conforms("opencode", {"ses_1": {"user": "tidy the code"}})
+
+
+def put_v2(machine, session, *messages):
+    put(machine, "session_v2", **SESSION | {"id": session})
+    for seq, (kind, data) in enumerate(messages, 1):
+        row = {"id": f"msg_{session}_{seq}", "session_id": session, "type": kind, "seq": seq, "data": data}
+        put(machine, "session_message", **row, time_created=START + seq)
+
+
+def run_sql(machine, script):
+    with closing(sqlite3.connect(machine.home / STORE / "opencode.db")) as database:
+        database.executescript(script)
+
+
+def test_a_fork_counts_only_its_own_replies_and_a_stranger_of_the_same_moment_counts_too(machine):
+    reply = ("assistant", {"content": [{"type": "text", "text": "swept"}], "tokens": TOKENS})
+    put_v2(machine, "ses_1", ("user", {"text": "sweep"}), reply)
+    put_v2(machine, "ses_fork", ("user", {"text": "sweep"}), reply, reply)
+    put_v2(machine, "ses_other", ("user", {"text": "mop"}), reply)
+    machine.ingest()
+    assert machine.tokens("opencode") == 30
+
+
+def test_parts_and_pictures_in_their_own_tables_are_kept_and_a_failed_shell_escape_is_failed(machine):
+    shell = {"command": "make", "status": "exited", "exit": 2, "output": {"output": "no rule"}}
+    put_v2(machine, "ses_1", ("assistant", {"content": []}), ("shell", shell), ("idle", {}))
+    run_sql(
+        machine,
+        """CREATE TABLE session_part (message_id, session_id, ordinal, type, time_updated, data);
+        INSERT INTO session_part VALUES ('msg_ses_1_1', 'ses_1', 10, 'text', 1, '{"text": "last"}'),
+            ('msg_ses_1_1', 'ses_1', 2, 'text', 1, '{"text": "first"}');
+        CREATE TABLE blob (hash, data); INSERT INTO blob VALUES ('ab12', CAST('a picture' AS BLOB));
+        CREATE TABLE blob_ref (session_id, hash); INSERT INTO blob_ref VALUES ('ses_1', 'ab12');""",
+    )
+    machine.ingest()
+    assert [text for _, text in machine.said("ses_1")] == ["first", "last", "command: make", "no rule"]
+    assert [run["command"] for run in machine.search("", "--failed")["runs"]] == ["make"]
+    assert any(b"a picture" in log for log in machine.truth().values())
+    assert machine.json("status")["sources"][0]["unknown_records"] == {}
+
+
+def test_a_flat_export_keeps_its_order_and_its_project(machine):
+    messages = [{"id": "b", "type": "user", "text": "hello"}, {"id": "a", "type": "assistant", "text": "hi"}]
+    info = {"id": "ses_1", "location": {"directory": "/app"}}
+    machine.ingest(machine.write("saved.json", json.dumps({"info": info, "messages": messages})))
+    assert machine.said("ses_1") == [("user", "hello"), ("assistant", "hi")]
+    assert machine.thread("ses_1")["project"] == "/app"
+
+
+def test_new_rows_that_give_nothing_are_a_problem_only_if_they_look_like_conversation(machine):
+    save_v1(machine)
+    machine.ingest()
+    put(machine, "session_counter", id="c", data={"opened": 1, "closed": 2})
+    put(machine, "release_note", id="r", data="what is new today")
+    machine.ingest()
+    assert machine.problems() == []
+    put(machine, "chat_next", id="n", data={"words": "where has it gone"})
+    machine.ingest()
+    machine.ingest()
+    assert "has new rows in chat_next" in machine.problems()[0]

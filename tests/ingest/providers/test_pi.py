@@ -1,4 +1,6 @@
 import json
+import os
+import time
 
 from tests.machine import append
 from tests.transcripts import jsonl
@@ -56,13 +58,49 @@ def test_a_migration_and_a_fork_repeat_nothing(machine):
     assert machine.tokens("pi") == 7
 
 
-def test_going_back_to_an_earlier_entry_is_noted(machine):
-    file = machine.write(f"{PI}{NAME}.jsonl", jsonl([header(), *linked(talk())]))
+def test_a_branch_is_abandoned_until_the_user_returns_to_it(machine):
+    def abandoned():
+        return [event["text"] for event in machine.events("p1") if event["standing"] and not event["label"]]
+
+    file = machine.write(f"{PI}{NAME}.jsonl", jsonl([header(), *linked(talk()[:1])]))
+    append(file, jsonl([message(8, "assistant", "cooled") | {"id": "e8", "parentId": "e0"}]))
+    append(file, jsonl([message(9, "user", "heat it instead") | {"id": "e9", "parentId": None}]))
     machine.ingest()
-    append(file, jsonl([message(9, "user", "heat it instead") | {"id": "e9", "parentId": "e0"}]))
+    assert abandoned() == ["cool the kiln", "cooled"]
+    append(file, jsonl([{"type": "compaction", "summary": "It is cool.", "id": "e10", "parentId": "e8"}]))
     machine.ingest()
-    assert [event["label"] for event in machine.events("p1")].count("branch") == 1
-    assert machine.said("p1")[-1] == ("user", "heat it instead")
+    assert abandoned() == ["heat it instead"]
+
+
+def test_sessions_are_found_where_the_settings_or_the_variable_say(machine):
+    machine.env["PI_CODING_AGENT_SESSION_DIR"] = "~/first"
+    machine.write(".pi/agent/settings.json", json.dumps({"sessionDir": "~/second"}))
+    warming = {"type": "usage", "model": "m-1", "usage": {"cacheRead": 40}}
+    machine.write(f"first/{NAME}.jsonl", jsonl([header(), *talk()]))
+    machine.write(f"second/{NAME}2.jsonl", jsonl([header("p2"), message(9, "user", "glaze it"), warming]))
+    machine.ingest()
+    assert sorted(machine.found("")) == ["p1", "p2"]
+    assert machine.tokens("pi", "cache_read_tokens") == 51
+
+
+def test_messages_that_no_scan_finds_are_listed_at_once_and_later_become_a_problem(machine):
+    known = machine.write(f"{PI}{NAME}.jsonl", jsonl([header(), *talk()]))
+    moved = machine.write(".pi/agent/sessions-next/p2.json", json.dumps(talk()))
+    machine.write(".pi/agent/sessions-next/sizes.json", "{}")
+    os.utime(known, (time.time() - 60,) * 2)
+    machine.ingest()
+    coverage = next(row for row in machine.json("sources", "coverage")["sources"] if row["name"] == "pi")
+    assert coverage["unrecognised_files"] == [str(moved)]
+    assert machine.problems() == []
+    os.utime(known, (time.time() - 86400,) * 2)
+    machine.ingest()
+    assert f"{moved} holds messages" in machine.problems()[0]
+
+
+def test_a_file_that_names_no_session_is_a_problem(machine):
+    machine.write(f"{PI}unnamed.jsonl", jsonl(talk()))
+    machine.ingest()
+    assert "unnamed.jsonl holds messages" in machine.problems()[0]
 
 
 def test_renamed_files_with_a_bom_and_crlf_go_to_the_harness_that_wrote_them(machine):
