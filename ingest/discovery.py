@@ -9,6 +9,7 @@ from pathlib import Path
 
 from conversations import index
 from conversations import provider as api
+from conversations.lib import config
 from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.models import Problem, Thread
 from ingest.capture.cursors import stamp
@@ -64,8 +65,7 @@ class Discovered:
             )
 
     def scan(self, provider: api.Provider, machine: api.Machine) -> None:
-        stores = guarded(partial(provider.stores, machine), provider.name, Path(provider.name), self.problems)
-        for store in dict.fromkeys(stores):
+        for store in stores_of(provider, machine, self.problems):
             for bundle in guarded(partial(provider.scan, store), provider.name, store, self.problems):
                 self.add(provider, bundle)
 
@@ -79,6 +79,14 @@ class Discovered:
             if bundle:
                 self.add(provider, bundle)
                 taken.update([file, *bundle.files])
+
+
+def stores_of(provider: api.Provider, machine: api.Machine, problems: list[Problem]) -> list[Path]:
+    """Returns the places where a provider looks by itself, and then those that config.toml adds."""
+    stores = list(guarded(partial(provider.stores, machine), provider.name, Path(provider.name), problems))
+    if machine.is_live:
+        stores += [machine.home / folder.removeprefix("~/") for folder in config.strings("stores", provider.name)]
+    return list(dict.fromkeys(stores))
 
 
 def this_machine() -> api.Machine:

@@ -12,7 +12,6 @@ from watchdog.observers.api import ObservedWatch
 from conversations import provider as api
 from conversations.plugins import registry
 from ingest import discovery
-from ingest.problems import guarded
 
 # Not opening or closing, which ingest itself does.
 CHANGES = [
@@ -103,7 +102,7 @@ def _folders_to_watch(provider: api.Provider, machine: api.Machine) -> set[Watch
     folders: set[WatchedFolder] = set()
     discovered = discovery.Discovered()
     discovered.scan(provider, machine)
-    for store in guarded(lambda: provider.stores(machine), provider.name, Path(), []):
+    for store in discovery.stores_of(provider, machine, []):
         files = [found.path.relative_to(store) for found in discovered.bundles if found.path.is_relative_to(store)]
         tops = {path.parts[0] for path in [*files, *map(Path, provider.expected)] if len(path.parts) > 1}
         folders |= {WatchedFolder(provider.name, store / top, is_deep=True) for top in tops}

@@ -17,6 +17,7 @@ class Usage(models.Model):
     output_tokens = models.BigIntegerField()
     cache_read_tokens = models.BigIntegerField()
     cache_write_tokens = models.BigIntegerField()
+    cache_write_1h_tokens = models.BigIntegerField(help_text="The part of those that was kept for an hour")
     inherited = models.BooleanField()
     counted = models.BooleanField()
 
@@ -36,3 +37,4 @@ class Spend(models.Model):
     output_tokens = models.BigIntegerField()
     cache_read_tokens = models.BigIntegerField()
     cache_write_tokens = models.BigIntegerField()
+    cache_write_1h_tokens = models.BigIntegerField(help_text="The part of those that was kept for an hour")

@@ -5,6 +5,7 @@ from conversations.provider.blocks import block_events, content_text, tool_call
 from conversations.provider.calls import call_text, patch_touches, shell_touches
 from conversations.provider.databases import database_bundle, is_database, read_database, tables_of
 from conversations.provider.items import (
+    Abandon,
     Anchor,
     Event,
     Facts,
@@ -36,6 +37,7 @@ from conversations.provider.sources import (
 from conversations.provider.values import as_dict, as_int, as_list, as_str, dicts, file_path, fingerprint, loads, moment
 
 __all__ = [
+    "Abandon",
     "Anchor",
     "Bundle",
     "Document",

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:
     from conversations.provider.parser import Record
 
+EVENTS_PER_LINE = 100
+
 Kind = Literal["user", "assistant", "thinking", "tool", "tool_result", "summary", "system"]
 Operation = Literal["edit", "write", "delete", "read", "search", "run"]
 
@@ -69,6 +71,7 @@ class Usage:
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+    cache_write_1h: int = 0  # the part of `cache_write` that is kept for an hour, which costs more
     inherited: bool = False
     agent: str | None = None
 
@@ -121,6 +124,20 @@ class Reclassify:
 
 
 @dataclass(slots=True)
+class Abandon:
+    """A later record shows that the user went back: an earlier event, and all since, are on a branch that was left.
+
+    `first` is from `Record.event_number`. If that event was dropped, the record's next one stands in for it.
+    """
+
+    first: int
+
+    @property
+    def candidates(self) -> range:
+        return range(self.first, (self.first // EVENTS_PER_LINE + 1) * EVENTS_PER_LINE)
+
+
+@dataclass(slots=True)
 class Unknown:
     """A type of record that the parser does not know. It is kept anyway, and counted."""
 
@@ -128,4 +145,4 @@ class Unknown:
     record: "Record | None" = None  # as for an event; it lets drift be noticed, and sampled
 
 
-Item = Event | Usage | Facts | Title | Anchor | Reclassify | Unknown
+Item = Event | Usage | Facts | Title | Anchor | Reclassify | Abandon | Unknown

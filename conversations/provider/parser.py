@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from conversations.provider.items import EVENTS_PER_LINE as EVENTS_PER_LINE
 from conversations.provider.items import Item
 
-EVENTS_PER_LINE = 100
 OVERFLOW = 10**12  # added to an event's number for each hundred events before it in its record
 
 
@@ -40,6 +40,7 @@ class Parser:
 
     # A resumable parser keeps all that it remembers in `self.state`, as JSON, and emits everything from `feed`. When
     # a file grows, it is fed only the new records. Any other parser is fed the whole thread again, and then finished.
+    # So is a resumable one, for as long as its `finish` emits something: that is how it shows what may yet change.
     resumable: ClassVar[bool] = False
     # Records that start like this are passed over unparsed. It is only a short cut: `feed` must ignore them as well.
     ignored: ClassVar[re.Pattern[bytes] | None] = None

@@ -164,6 +164,7 @@ def _usage_row(thread: int, key: int, usage: api.Usage) -> bulk.UsageRow:
         output_tokens=usage.output,
         cache_read_tokens=usage.cache_read,
         cache_write_tokens=usage.cache_write,
+        cache_write_1h_tokens=min(usage.cache_write_1h, usage.cache_write),
         inherited=int(usage.inherited),
         counted=1,
     )

@@ -63,6 +63,7 @@ class UsageRow(NamedTuple):
     output_tokens: int
     cache_read_tokens: int
     cache_write_tokens: int
+    cache_write_1h_tokens: int
     inherited: int
     counted: int
 
@@ -88,7 +89,7 @@ ON_CONFLICT: dict[type[models.Model], str] = {
     Usage: """ON CONFLICT (key, thread_id) DO UPDATE SET
         at = excluded.at, model = excluded.model, input_tokens = excluded.input_tokens,
         output_tokens = excluded.output_tokens, cache_read_tokens = excluded.cache_read_tokens,
-        cache_write_tokens = excluded.cache_write_tokens
+        cache_write_tokens = excluded.cache_write_tokens, cache_write_1h_tokens = excluded.cache_write_1h_tokens
         WHERE excluded.output_tokens >= output_tokens""",
     Word: "ON CONFLICT DO NOTHING",
     Clue: "ON CONFLICT DO NOTHING",

@@ -41,6 +41,17 @@ class _TrackedEvent:
     identity: int
     stored_at: int = 0  # its offset in the spool
     revised: api.Reclassify | None = None
+    is_abandoned: bool = False
+
+
+def _abandon(found: dict[int, _TrackedEvent], change: api.Abandon) -> None:
+    first = next((found[number] for number in change.candidates if number in found), None)
+    if first is None:
+        return
+    for tracked in reversed(found.values()):
+        tracked.is_abandoned = True
+        if tracked is first:
+            break
 
 
 @dataclass
@@ -57,6 +68,8 @@ class History:
                     if isinstance(output, NumberedEvent):
                         found[output.number] = _TrackedEvent(output.number, identity(output.event), spool.tell())
                         pickle.dump(output, spool)
+                    elif isinstance(output, api.Abandon):
+                        _abandon(found, output)
                     elif not isinstance(output, api.Reclassify):
                         yield output
                     elif output.event in found:
@@ -67,6 +80,7 @@ class History:
                 numbered: NumberedEvent = pickle.load(spool)
                 numbered.number = tracked.number
                 numbered.is_earlier = tracked not in self.current
+                numbered.event.abandoned |= tracked.is_abandoned
                 if tracked.revised:
                     numbered.event.kind = tracked.revised.kind
                     numbered.event.label = tracked.revised.label
@@ -86,6 +100,7 @@ class History:
             tracked.identity = new.identity
             tracked.stored_at = new.stored_at
             tracked.revised = new.revised
+            tracked.is_abandoned = new.is_abandoned
             # An older copy is folded in first even if it arrived last, and must not renumber what was there.
             tracked.number = min(tracked.number, new.number)
             kept[tracked] = None

@@ -110,7 +110,8 @@ class Projection:
         row.unknown = state.unknown
         row.unindexed = state.unindexed
         row.first_unindexed = state.first_unindexed
-        if self.provider.parser.resumable and not all(map(self._is_imported, layout.current)):
+        can_resume = self.provider.parser.resumable and not state.is_provisional
+        if can_resume and not all(map(self._is_imported, layout.current)):
             row.checkpoint = Checkpoint(state, writer.state).as_json()
 
     def _resume_command(self, thread: models.Thread, layout: Layout) -> str:

@@ -28,7 +28,7 @@ class NumberedEvent:
     is_earlier: bool = False  # only an earlier revision holds it
 
 
-Parsed = NumberedEvent | api.Usage | api.Facts | api.Title | api.Anchor | api.Reclassify
+Parsed = NumberedEvent | api.Usage | api.Facts | api.Title | api.Anchor | api.Reclassify | api.Abandon
 
 
 @dataclass
@@ -42,6 +42,7 @@ class ParserState:
     unindexed: int = 0
     first_unindexed: str = ""
     events: int = 0
+    is_provisional: bool = False  # `Parser.finish` gave something, which the next record may contradict
     missed: int = 0  # records of unknown types that hold prose
     # The offsets of a few records that look like messages, noted while there is no event at all.
     silent: list[int] = field(default_factory=list)
@@ -73,10 +74,7 @@ class RevisionParser:
     def everything(self) -> Iterator[Parsed]:
         for part, slot, place in self._in_log_order():
             yield from self._feed(part, slot, place)
-        try:
-            yield from self._outputs(list(self.parser.finish()), None)
-        except Exception as error:  # A provider's fault must not stop other threads from being indexed.
-            self._report(next(iter(self.parts.values())), f"the parser failed ({error!r})")
+        yield from self._finish()
 
     def appended(self, before: Layout) -> Iterator[Parsed]:
         """The outputs of the records that are new since `before`."""
@@ -88,6 +86,16 @@ class RevisionParser:
             if earlier and slot <= earlier.slots and self._was_fed(part, earlier.place(slot), place):
                 continue
             yield from self._feed(part, slot, place)
+        yield from self._finish()
+
+    def _finish(self) -> list[Parsed]:
+        try:
+            outputs = self._outputs(list(self.parser.finish()), None)
+        except Exception as error:  # A provider's fault must not stop other threads from being indexed.
+            self._report(next(iter(self.parts.values())), f"the parser failed ({error!r})")
+            return []
+        self.state.is_provisional = bool(outputs)
+        return outputs
 
     def _was_fed(self, part: Part, old_place: Place, new_place: Place) -> bool:
         """For a completed record: whether it had already been parsed, and has gained only its line end since."""

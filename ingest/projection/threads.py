@@ -71,6 +71,8 @@ class ThreadWriter:
             self._write_usage(output)
         elif isinstance(output, api.Facts):
             self._write_facts(output)
+        elif isinstance(output, api.Abandon):
+            self._abandon(output)
         else:
             self._reclassify(output)
 
@@ -227,6 +229,16 @@ class ThreadWriter:
             self.stored.update(thread.id for thread in self.threads.values())
         self.keys.add((thread.id, key))
         return thread.id in self.stored and bulk.has_event(thread.id, key)
+
+    def _abandon(self, change: api.Abandon) -> None:
+        if self.state.is_rewritten:
+            raise NotAnAppendError  # The event may go by the number that an earlier revision gave it.
+        self.batch.flush()
+        thread = self.threads[None]
+        candidates = models.Event.objects.filter(thread=thread, number__in=change.candidates)
+        if keys := list(candidates.values_list("pk", flat=True)):
+            with home.index_lock():
+                thread.events.filter(pk__gte=min(keys), standing="").update(standing=ABANDONED)
 
     def _reclassify(self, change: api.Reclassify) -> None:
         if self.state.is_rewritten:

@@ -59,7 +59,7 @@ def survey(*, in_detail: bool) -> list[tuple[Coverage, CoverageDetails]]:
         details = CoverageDetails()
         discovered.scan(provider, machine)
         files = {file for found in discovered.bundles for file in found.bundle.files}
-        for store in dict.fromkeys(guarded(lambda: provider.stores(machine), name, Path(name), [])):  # noqa: B023
+        for store in discovery.stores_of(provider, machine, []):
             strays = _unrecognised(provider, store, files) if in_detail else []
             details.unrecognised_files += strays
             if strays or any(file.is_relative_to(store) for file in files):

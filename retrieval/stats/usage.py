@@ -10,7 +10,7 @@ from typing import Any
 from django.db.models import Aggregate, BigIntegerField, Case, Max, TextField, When
 from django.db.models.functions import Substr
 
-from conversations.index.totals import TOKENS
+from conversations.index.totals import SUMMED, TOKENS
 from conversations.masking import masked
 from conversations.projects import catalog
 from retrieval.stats import prices
@@ -57,8 +57,9 @@ class UsageReport:
         self._usage_by: dict[str, dict[str, TokenUsage]] = defaultdict(lambda: defaultdict(TokenUsage))
         label_of_model = cache(model_label)
         label_of_project = cache(_project_label)
+        user_prices = prices.configured()
         for group in _sums_at_one_price(selection) if selection else ():
-            usage = _priced(group)
+            usage = _priced(group, user_prices)
             self.totals.add(usage)
             day = group["day"] or ""
             self._usage_by["day"][day].add(usage)
@@ -96,7 +97,7 @@ def _sums_at_one_price(selection: UsageSelection) -> Any:
         default=len("2026-01-31"),
     )
     # TOTAL, because SUM fails if absurd counts overflow it.
-    sums = {f"all_{kind}": Aggregate(kind, function="TOTAL", output_field=BigIntegerField()) for kind in TOKENS}
+    sums = {f"all_{kind}": Aggregate(kind, function="TOTAL", output_field=BigIntegerField()) for kind in SUMMED}
     return (
         selection.replies()
         .annotate(day=LOCAL_DAY, least_prompt=tier, utc_period=Substr("moment", 1, precision, output_field=TextField()))
@@ -105,11 +106,19 @@ def _sums_at_one_price(selection: UsageSelection) -> Any:
     )
 
 
-def _priced(group: dict[str, Any]) -> TokenUsage:
-    counts = [group[f"all_{kind}"] for kind in TOKENS]  # in the order of `Rates`
-    usage = TokenUsage(*counts)
-    if rates := prices.rates(group["model"], group["latest"] or datetime.now(UTC), group["least_prompt"]):
-        usage.dollars = sum((rate * count for rate, count in zip(rates, counts, strict=True)), Decimal(0)) / 1_000_000
-    else:
+def _priced(group: dict[str, Any], user_prices: dict[str, prices.Rates]) -> TokenUsage:
+    usage = TokenUsage(**{kind: group[f"all_{kind}"] for kind in TOKENS})
+    model = group["model"]
+    rates = user_prices.get(model) or prices.rates(model, group["latest"] or datetime.now(UTC), group["least_prompt"])
+    if rates is None:
         usage.unpriced_tokens = usage.tokens
+        return usage
+    kept_an_hour = group["all_cache_write_1h_tokens"]
+    usage.dollars = (
+        rates.input * usage.input_tokens
+        + rates.output * usage.output_tokens
+        + rates.cache_read * usage.cache_read_tokens
+        + rates.cache_write * (usage.cache_write_tokens - kept_an_hour)
+        + rates.cache_write_1h * kept_an_hour
+    ) / 1_000_000
     return usage
