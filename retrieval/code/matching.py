@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 from retrieval.code import hunks
 from retrieval.code.edits import Edit
@@ -35,6 +37,14 @@ class _Text:
         for place, key in enumerate(self.keys):
             self.places[key].append(place)
 
+    @cached_property
+    def pairs(self) -> dict[tuple[str, ...], list[int]]:
+        """The places at which each two lines follow one another."""
+        pairs: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for place, pair in enumerate(pairwise(self.keys)):
+            pairs[pair].append(place)
+        return pairs
+
     def holding(self, key: str) -> list[int]:
         """Finds the lines that read so, or failing that, those of which it is a piece."""
         return self.places.get(key) or [place for place, line in enumerate(self.keys) if key in line]
@@ -53,7 +63,12 @@ class _Text:
         return characters
 
     def best_support(self, hunk: Hunk, hunk_place: int) -> int:
-        alike = self.holding(hunk.after[hunk_place])[:MAX_REPEATS_COMPARED]
+        alike = self.holding(hunk.after[hunk_place])
+        if len(alike) > MAX_REPEATS_COMPARED:
+            # Only those that share the line above or the line below can have any support.
+            above = self.pairs.get(tuple(hunk.after[max(hunk_place - 1, 0) : hunk_place + 1]), [])
+            below = self.pairs.get(tuple(hunk.after[hunk_place : hunk_place + 2]), [])
+            alike = [place + 1 for place in above[:MAX_REPEATS_COMPARED]] + below[:MAX_REPEATS_COMPARED]
         return max((self.support(place, hunk, hunk_place) for place in alike), default=0)
 
 
@@ -100,7 +115,7 @@ class Version:
                 return bool(hunk.before) or support + len(key) >= MIN_SUPPORT
             if hunk.is_everywhere and any(map(self.previous.holding, hunk.removed())):
                 return True
-        if support < max(MIN_SUPPORT, self.text.best_support(hunk, hunk_place)):
+        if support < MIN_SUPPORT or support < self.text.best_support(hunk, hunk_place):
             return False
         # If the file fitted the hunk as well before the change, the hunk wrote an older line, and this is its copy.
         return support > self.previous.best_support(hunk, hunk_place)
