@@ -57,7 +57,7 @@ class Discovered:
                 statuses[path] = status
         if statuses:
             key = api.fingerprint(f"{provider.name}\0{plain(next(iter(statuses)))}")
-            state = api.fingerprint(repr([provider.version, *map(stamp, statuses.values())]))
+            state = api.fingerprint(repr([provider.version, bundle.stamp, *map(stamp, statuses.values())]))
             size = sum(status.st_size for status in statuses.values())
             modified = max(status.st_mtime for status in statuses.values())
             self.bundles.append(

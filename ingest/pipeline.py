@@ -80,10 +80,10 @@ def ingest(
         ]
         if not paths and discovery.known_projects() != projects:
             # Some sources live in the projects, which are known only from the other sources.
-            tried = {bundle.key for bundle in bundles}
+            tried = {(bundle.key, bundle.stamp) for bundle in bundles}
             more = discovery.on_this_machine(admitted)
             noted += _capture_changed(
-                loaded.providers, [new for new in more.bundles if new.key not in tried], policy, progress
+                loaded.providers, [new for new in more.bundles if (new.key, new.stamp) not in tried], policy, progress
             )
         titles.settle_pending()
         if index_shows_forgotten():

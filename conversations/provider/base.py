@@ -34,6 +34,7 @@ class RestoreTarget:
     path: PurePosixPath  # below the store or the folder that it was captured from
     project: str  # where the thread will be carried on
     has_moved: bool  # whether that is another directory than it was
+    store: Path | None = None  # the one that it will be written to
 
     def if_below(self, *folders: str) -> PurePosixPath | None:
         """Returns the path if it lies in one of these folders."""
@@ -61,6 +62,7 @@ class Provider:
     restores_by_import: ClassVar[bool] = False  # Its threads go back through `harness_import`.
     # Globs, below a store, where conversations are expected. A file there that `scan` passes over is reported.
     expected: ClassVar[Sequence[str]] = ()
+    restore_notice: ClassVar[str] = ""  # what the user should know once a thread has been written back
 
     def stores(self, machine: Machine) -> Iterable[Path]:
         """Where the source may keep its files. They need not exist."""
@@ -93,6 +95,10 @@ class Provider:
     def harness_import(self, parts: Mapping[str, bytes]) -> HarnessImport | None:
         """Prepares a session for the harness's own import, from each part's name and its content as exported."""
         return None
+
+    def needed_sessions(self, first_record: dict[str, Any]) -> Iterable[str]:
+        """The sessions without which the harness cannot open a file that begins with this record."""
+        return ()
 
     def caveat(self, store: Path) -> str | None:
         """What the user should know about a store that does not hold all of their conversations."""

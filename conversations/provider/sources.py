@@ -60,6 +60,7 @@ class Bundle:
 
     root: Path
     files: Sequence[Path]
+    stamp: str = ""  # whatever else its sessions depend on. They are also read again when this changes
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from conversations.truth.store import CHUNK_BYTES
 from ingest import discovery
 from ops.resume import imports
 from ops.resume.moves import move_note_path, moved_to
-from ops.resume.selection import family_logs, fullest_revision, top_level_thread
+from ops.resume.selection import family_logs, fullest_revision, needed_logs, top_level_thread
 from retrieval.export import originals as export
 
 
@@ -67,7 +67,8 @@ class Resumer:
             # An import would bring back whatever the user has undone there.
             self.resumption.notices.append(f"{self.thread.source} still has this session, so it was left.")
             return
-        for log in family_logs(self.thread):
+        needed = needed_logs(self.thread, self.provider)
+        for log in dict.fromkeys([*family_logs(self.thread), *needed]):
             chosen = revision if revision is not None and log == self.thread.log else fullest_revision(log)
             with export.originals(log, chosen) as originals:
                 if any(part.id < originals.layout.last_loss for part in originals.parts):
@@ -77,7 +78,9 @@ class Resumer:
                 if self.provider.restores_by_import:
                     self._import(log, chosen)
                 else:
-                    self._put_files(originals, may_be_ahead=revision is None)
+                    self._put_files(originals, may_be_ahead=revision is None or log in needed)
+        if self.provider.restore_notice:
+            self.resumption.notices.append(self.provider.restore_notice)
         if self._has_moved or move_note_path(self.thread).exists():
             disk.write_atomically(move_note_path(self.thread), os.fsencode(self.project))
 
@@ -130,12 +133,13 @@ class Resumer:
 
     def _target(self, part: Part) -> Path | None:
         """Always inside a store of this machine, whatever path the archive recorded."""
-        file = api.RestoreTarget(export.inside(part.fields["path"]), self.project, self._has_moved)
-        if part.form == "rows" or not self.stores or not (path := self.provider.restored_path(file)):
+        if part.form == "rows" or not self.stores:
             return None
         root = Path(part.fields["root"])
         store = min(self.stores, key=lambda store: (store != root, store.name != root.name, not store.is_dir()))
-        return store / export.inside(str(path))
+        file = api.RestoreTarget(export.inside(part.fields["path"]), self.project, self._has_moved, store)
+        path = self.provider.restored_path(file)
+        return store / export.inside(str(path)) if path else None
 
     def _is_in_harness(self) -> bool:
         targets = list(filter(None, map(self._target, self.parts[:1])))

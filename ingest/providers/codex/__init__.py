@@ -1,6 +1,7 @@
 """Codex: where its rollouts are, and whose each file is."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
@@ -23,15 +24,17 @@ from conversations.provider import (
     peek,
     walk,
 )
-from ingest.providers.codex.parser import TITLE_INDEX, CodexParser
+from ingest.providers.codex.parser import FIRST_ROLLOUT, TITLE_INDEX, CodexParser
 
 # A reverted thread has further files, named <thread id>_<rollout id>.
 ROLLOUT = re.compile(r"rollout-\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-([^_.]+)[^.]*\.(?:jsonl|jsonl\.zst|json)")
-FOLDERS = ("sessions", "archived_sessions")
+ARCHIVED = "archived_sessions"
+FOLDERS = ("sessions", ARCHIVED)
 
 
 class Codex(Provider):
     name = "codex"
+    version = 2
     parser = CodexParser
     expected = ("sessions/**/rollout-*", "sessions/**/*.jsonl", "archived_sessions/*")
 
@@ -57,11 +60,22 @@ class Codex(Provider):
         )
 
     def resume(self, thread: Resumable) -> str:
-        return thread.command("codex", "resume", thread.session_id)
+        resume = ["codex", "resume", thread.session_id]
+        if PurePosixPath(thread.path).parent.name == ARCHIVED:  # Codex refuses to resume such a session.
+            return f"{thread.command('codex', 'unarchive', thread.session_id)} && {shlex.join(resume)}"
+        return thread.command(*resume)
+
+    def needed_sessions(self, first_record: dict[str, Any]) -> list[str]:
+        """A paginated fork only points at its parent's file."""
+        header = as_dict(first_record.get("payload"))
+        base = as_dict(header.get("history_base"))
+        return [as_str(header.get("forked_from_id")), as_str(base.get("thread_id"))] if base else []
 
     def restored_path(self, file: Returning) -> PurePosixPath | None:
-        """An archived or compressed rollout goes back as a live one."""
+        """An archived or compressed rollout goes back as a live one, unless Codex still has it as archived."""
         name = file.path.name.removesuffix(".zst")
+        if file.store and any((file.store / ARCHIVED / held).exists() for held in (name, f"{name}.zst")):
+            return PurePosixPath(ARCHIVED, name)
         if file.if_below("sessions"):
             return file.path.with_name(name)
         return PurePosixPath("sessions", *name.split("T")[0].split("-")[1:4], name) if ROLLOUT.fullmatch(name) else None
@@ -76,7 +90,7 @@ class Codex(Provider):
                 continue  # Codex is compressing it, and the plain file sorts first.
             done.add(str(file))
             # Named by what follows the thread id, so that a renamed copy is still the same part.
-            name = "rollout" + "".join(re.findall(r"_[^.]+", file.name)[:1] if ROLLOUT.fullmatch(file.name) else [])
+            name = FIRST_ROLLOUT + "".join(re.findall(r"_[^.]+", file.name)[:1] if ROLLOUT.fullmatch(file.name) else [])
             part: Part = LineFile(name, bundle.root, file)
             if file.suffix == ".json" and (document := _earliest_generation(file)):
                 part = Document("document", bundle.root, file, document, "items")

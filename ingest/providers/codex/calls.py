@@ -30,15 +30,14 @@ OUTPUT_HEADER = re.compile(
 EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
 RUNNING = re.compile(r"^Process running with session ID (\S+)", re.MULTILINE)
 # How an output without a header begins, if the harness could not do as it was asked.
-FAILURES = (
-    "apply_patch verification failed",
-    "exec_command failed",
-    "write_stdin failed",
-    "patch rejected",
-    "exec command rejected",
+FAILURE = re.compile(
+    r"[\w/-]+(?: \w+)? (?:failed(?::| for |\n|$)|rejected\b|error: |is unavailable\b)"
+    r"|failed (?:to|in sandbox)\b|unable to |unsupported (?:call|custom tool call)|invalid agent id|err: "
+    r"|rejected by user|approval policy is |command timed out"
 )
 # These say nothing of how the command ended.
 INCONCLUSIVE = ("write_stdin failed", "aborted")
+NOT_DONE = ("failed", "declined")
 CHANGES: dict[str, Operation] = {"add": "write", "delete": "delete", "update": "edit"}
 # Arguments that only tune how the harness waits for a command.
 UNINTERESTING = {"yield_time_ms", "max_output_tokens", "timeout_ms"}
@@ -96,7 +95,7 @@ def output(item: Json) -> Event:
     call_id = as_str(item.get("call_id"))
     value = item.get("output")
     text = content_text(value.get("content") if isinstance(value, dict) else value)
-    failed = text.startswith(FAILURES)
+    failed = bool(FAILURE.match(text)) or as_dict(value).get("success") is False
     unfinished = text.startswith(INCONCLUSIVE)
     process = ""
     if text.startswith('{"output"') and (wrapped := as_dict(loads(text))):
@@ -120,6 +119,16 @@ def output(item: Json) -> Event:
     )
 
 
+def failed_call(event: Json) -> str:
+    """Returns the id of the call that the interface showed as failed or declined. Its output may not say so."""
+    if event.get("type") == "mcp_tool_call_end":
+        result = as_dict(event.get("result"))
+        has_failed = "Err" in result or as_dict(result.get("Ok")).get("isError")
+        return as_str(event.get("call_id")) if has_failed else ""
+    item = as_dict(event.get("item"))
+    return as_str(item.get("id")) if item.get("status") in NOT_DONE else ""
+
+
 def inside_script(item: Json) -> Iterator[Event]:
     """The commands and changes of an `exec` call, whose own input is JavaScript."""
     if item.get("type") == "CommandExecution":
@@ -130,10 +139,11 @@ def inside_script(item: Json) -> Iterator[Event]:
         event.directory = directory
         event.touches = shell_touches(command, directory)
         yield event
-        if item.get("exit_code") is not None:
+        failed = bool(item.get("exit_code")) or item.get("status") in NOT_DONE
+        if failed or item.get("exit_code") is not None:
             # The script's own result has the text.
-            yield Event("tool_result", "", call_id=call_id, failed=bool(item["exit_code"]))
-    elif item.get("status") not in ("failed", "declined"):
+            yield Event("tool_result", "", call_id=call_id, failed=failed)
+    elif item.get("status") not in NOT_DONE:
         touches = []
         for path, change in as_dict(item.get("changes")).items():
             change = as_dict(change)

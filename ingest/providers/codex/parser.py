@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from conversations.provider import (
+    Abandon,
     Event,
     Facts,
     Item,
@@ -26,24 +27,12 @@ from conversations.provider import (
     fingerprint,
     moment,
 )
-from ingest.providers.codex import calls
+from ingest.providers.codex import calls, prompts
 
 Json = dict[str, Any]
 
 TITLE_INDEX = "session_index.jsonl"
-INJECTED = (
-    "<environment_context>",
-    "<user_instructions>",
-    "# AGENTS.md instructions",
-    "<subagent_notification>",
-    "<turn_aborted>",
-    "<user_shell_command>",
-    "<recommended_plugins>",
-    "<skill>",
-    "<user_action>",
-)
-IMAGE_FRAME = ("<image", "</image>")
-REQUEST_HEADING = "## My request for Codex:"
+FIRST_ROLLOUT = "rollout"  # the name of a thread's first file. Each revert adds another
 CALLS = {
     "function_call",
     "custom_tool_call",
@@ -53,7 +42,7 @@ CALLS = {
     "image_generation_call",
 }
 OUTPUTS = {"function_call_output", "custom_tool_call_output", "local_shell_call_output"}
-OPAQUE_ITEMS = {"tool_search_output", "compaction", "context_compaction", "ghost_snapshot"}
+OPAQUE_ITEMS = {"tool_search_output", "compaction", "context_compaction", "ghost_snapshot", "additional_tools"}
 BOOKKEEPING = {
     "token_usage_record",
     "world_state",
@@ -62,9 +51,15 @@ BOOKKEEPING = {
     "retained_context",
     "security_risk_score",
     "realtime_item",
+    "additional_tools",
 }
 TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 MAX_PENDING = 500
+MAX_UNDOABLE = 2000
+MAX_FAILED_CALLS = 20  # that wait for their outputs
+# Sub-agents that Codex starts for its own ends, such as the one that reviews requests for approval.
+HOUSEKEEPERS = ("guardian", "compact", "memory_consolidation")
+PROPOSED_PLAN = re.compile(r"<proposed_plan>(.*)</proposed_plan>", re.DOTALL)
 
 
 class CodexParser(Parser):
@@ -80,7 +75,8 @@ class CodexParser(Parser):
             yield Title(as_str(line.get("thread_name")), 2, session=as_str(line.get("id")))
             return
         # One thread may own several files, and each has its own context.
-        rollout = _Rollout(self.state.setdefault(record.part, {}), self.session_id, record)
+        standing = _StandingPrompts(self.state.setdefault("standing prompts", []))
+        rollout = _Rollout(self.state.setdefault(record.part, {}), standing, self.session_id, record)
         at = moment(line.get("timestamp"))
         for item in rollout.items(line):
             if isinstance(item, Event):
@@ -91,9 +87,36 @@ class CodexParser(Parser):
             yield item
 
 
+class _StandingPrompts:
+    """The prompts that the user could still undo, in all of a thread's files."""
+
+    def __init__(self, saved: list[list[int]]) -> None:
+        self.prompts = saved  # each one's event number and ordinal
+
+    def add(self, record: Record) -> None:
+        self.prompts.append([record.event_number(), as_int(record.data.get("ordinal"))])
+        del self.prompts[:-MAX_UNDOABLE]
+
+    def disown(self, pending: list[list[int]]) -> Iterator[Item]:
+        """Takes back prompts that the interface never showed."""
+        for _, injected in pending:
+            self.prompts[:] = [[number, ordinal] for number, ordinal in self.prompts if number != injected]
+            yield Reclassify(injected, "system", "injected")
+
+    def undo_last(self, count: int) -> Iterator[Item]:
+        if count and self.prompts:
+            number, _ = self.prompts[-count:][0]
+            del self.prompts[-count:]
+            yield Abandon(number)
+
+    def undo_from(self, first_ordinal: int) -> Iterator[Item]:
+        return self.undo_last(sum(ordinal >= first_ordinal for _, ordinal in self.prompts))
+
+
 class _Rollout:
-    def __init__(self, state: Json, session_id: str, record: Record) -> None:
+    def __init__(self, state: Json, standing: _StandingPrompts, session_id: str, record: Record) -> None:
         self.state = state
+        self.standing = standing
         self.session_id = session_id
         self.record = record
 
@@ -152,6 +175,10 @@ class _Rollout:
         self.state |= {"cwd": as_str(header.get("cwd")), "is_agent": bool(subagent or parent)}
         if own_from := as_int(header.get("subagent_history_start_ordinal")):
             self.state["own_from"] = own_from
+        self.state["is_fork"] = bool(header.get("forked_from_id"))
+        kept_ordinals = as_int(as_dict(header.get("history_base")).get("end_ordinal_exclusive"))
+        if kept_ordinals and self.record.part != FIRST_ROLLOUT:
+            yield from self.standing.undo_from(kept_ordinals)
         git = as_dict(header.get("git"))
         yield Facts(
             project=self.state["cwd"],
@@ -161,6 +188,7 @@ class _Rollout:
             at=moment(header.get("timestamp")),
             parent=parent,
             is_agent=self.state["is_agent"],
+            is_noise=(as_dict(subagent).get("other") or subagent) in HOUSEKEEPERS,
         )
 
     def _start_turn(self, turn: str) -> None:
@@ -169,17 +197,19 @@ class _Rollout:
             # These ids start with the time, so a turn that was replayed sorts before the fork itself.
             if turn >= self.session_id:
                 self.state["replaying"] = False
+            elif self.state.get("is_fork") and TIME_ORDERED_ID.match(turn) and TIME_ORDERED_ID.match(self.session_id):
+                self.state["replaying"] = True
 
     def _response_item(self, item: Json) -> Iterator[Item]:
         kind = as_str(item.get("type"))
         role = item.get("role")
         if role not in ("user", "developer") and self.state.get("marks_prompts"):
-            yield from _unmarked(self.state.pop("pending", []))
+            yield from self.standing.disown(self.state.pop("pending", []))
         if kind == "message" and role == "user":
             yield from self._user_item(item.get("content"))
         elif kind == "message" and role == "assistant":
             self.state["shown"] = []
-            yield Event("assistant", calls.content_text(item.get("content")))
+            yield from self._reply(calls.content_text(item.get("content")))
         elif kind == "message":
             yield Event("system", calls.content_text(item.get("content")), label="instructions")
         elif kind == "reasoning":
@@ -188,11 +218,27 @@ class _Rollout:
             self.state["script"] = kind == "custom_tool_call" and item.get("name") == "exec"
             yield calls.call(item)
         elif kind in OUTPUTS:
-            yield calls.output(item)
+            result = calls.output(item)
+            result.failed = result.failed or result.call_id in self.state.get("failed_calls", ())
+            yield result
         elif kind == "agent_message":
             yield Event("system", calls.content_text(item.get("content")), label="agent message")
         elif kind not in OPAQUE_ITEMS:
             yield Unknown(f"response_item {kind}")
+
+    def _reply(self, text: str) -> Iterator[Event]:
+        """A reply that proposes a plan repeats it, after the interface has shown it."""
+        proposed = PROPOSED_PLAN.search(text)
+        if proposed is None:
+            yield Event("assistant", text)
+            return
+        if rest := PROPOSED_PLAN.sub("", text).strip():
+            yield Event("assistant", rest)
+        yield self._plan(proposed[1])
+
+    def _plan(self, text: str) -> Event:
+        turn = self.state.get("turn") or f"{self.session_id}/{self.state.get('prompts', 0)}"
+        return Event("assistant", text.strip(), id=f"{turn}/plan", label="plan")
 
     def _prompt_kind(self) -> tuple[Kind, str]:
         """A sub-agent's prompts come from its parent, but the history that it inherited was typed by a person."""
@@ -202,6 +248,7 @@ class _Rollout:
     def _prompt(self, text: str) -> Event:
         if not self.state.get("turn"):
             self.state |= {"said": {}, "prompts": self.state.get("prompts", 0) + 1}
+        self.standing.add(self.record)
         kind, label = self._prompt_kind()
         return Event(kind, text, label=label)
 
@@ -209,14 +256,14 @@ class _Rollout:
         typed = []
         injected = []
         for text in [content] if isinstance(content, str) else map(calls.block_text, dicts(content)):
-            if text.lstrip().startswith(INJECTED):
+            if text.lstrip().startswith(prompts.INJECTED):
                 injected.append(text)
-            elif not text.startswith(IMAGE_FRAME):
-                context, request = _split_request(text)
+            elif not text.startswith(prompts.IMAGE_FRAME):
+                context, request = prompts.split_request(text)
                 typed.append(request)
                 injected += filter(None, [context])
         if text := "\n".join(typed).strip():
-            words = _words(text)
+            words = prompts.words_of(text)
             if words in self.state.get("shown", ()):
                 self.state["shown"].remove(words)
             else:
@@ -226,19 +273,23 @@ class _Rollout:
                     pending = [*self.state.get("pending", []), [words, self.record.event_number()]]
                     self.state["pending"] = pending[-MAX_PENDING:]
         for text in injected:
+            if escape := prompts.SHELL_ESCAPE.match(text):
+                yield Event("user", f"!{escape[1].strip()}", label="command")
+                yield Event("system", escape[2].strip(), label="command output")
+                continue
             if not self.state.get("cwd") and (cwd := re.search(r"<cwd>([^<]+)</cwd>", text)):
                 self.state["cwd"] = cwd[1]
             yield Event("system", text, label="injected")
 
     def _shown_prompt(self, text: str) -> Iterator[Item]:
-        text = _split_request(text)[1].strip()
-        words = _words(text)
+        text = prompts.split_request(text)[1].strip()
+        words = prompts.words_of(text)
         pending = self.state.get("pending", [])
         self.state["marks_prompts"] = True
         match = next((at for at, (item, _) in enumerate(pending) if item == words), None)
         if match is not None:
             self.state["pending"] = pending[match + 1 :]
-            yield from _unmarked(pending[:match])
+            yield from self.standing.disown(pending[:match])
         elif text:
             self.state.setdefault("shown", []).append(words)
             yield self._prompt(text)
@@ -246,6 +297,8 @@ class _Rollout:
     def _shown(self, event: Json) -> Iterator[Item]:
         kind = event.get("type")
         item = as_dict(event.get("item"))
+        if failed_call := calls.failed_call(event):
+            self.state["failed_calls"] = [*self.state.get("failed_calls", []), failed_call][-MAX_FAILED_CALLS:]
         if kind == "token_count":
             yield from self._usage(as_dict(event.get("info")))
         elif kind == "task_started":
@@ -255,13 +308,14 @@ class _Rollout:
         elif kind == "item_completed" and item.get("type") == "UserMessage":
             yield from self._shown_prompt(calls.content_text(item.get("content")))
         elif kind == "item_completed" and item.get("type") == "Plan":
-            yield Event("assistant", as_str(item.get("text")), label="plan")
+            yield self._plan(as_str(item.get("text")))
         elif kind == "item_completed" and item.get("type") in ("CommandExecution", "FileChange"):
             if self.state.get("script"):
                 yield from calls.inside_script(item)
         elif kind == "thread_name_updated" and event.get("thread_id", self.session_id) == self.session_id:
             yield Title(as_str(event.get("thread_name")))
         elif kind == "thread_rolled_back":
+            yield from self.standing.undo_last(as_int(event.get("num_turns")))
             yield Event("system", f"The last {as_int(event.get('num_turns'))} turn(s) were undone.", label="rollback")
         elif kind == "error":
             yield Event("system", as_str(event.get("message")), label="error")
@@ -284,18 +338,3 @@ class _Rollout:
             cache_read=cached,
             cache_write=written,
         )
-
-
-def _unmarked(pending: list[list[int]]) -> Iterator[Item]:
-    return (Reclassify(number, "system", "injected") for _, number in pending)
-
-
-def _split_request(text: str) -> tuple[str, str]:
-    """The editor's context, and the typed part that follows it."""
-    context, heading, request = text.partition(REQUEST_HEADING)
-    return (context.strip(), request) if heading else ("", text)
-
-
-def _words(text: str) -> int:
-    """What the two records of a prompt have in common."""
-    return fingerprint("".join(text.replace("[image]", "").split()))

@@ -31,6 +31,7 @@ from ingest.providers.gemini_cli.parser import PROJECT, PROMPTS, GeminiParser
 from ingest.providers.gemini_cli.projects import MARKER, project_hash, recorded_project
 
 PROMPT_LOG = "logs.json"
+SANDBOX_STORE = ".cache/.gemini"  # The macOS sandbox may not write to the usual one.
 HEAD_BYTES = 4096
 HASH = re.compile(r"[0-9a-f]{64}")
 SLASH_COMMAND = re.compile(r"/[\w:-]+(\s|$)")
@@ -38,27 +39,34 @@ SLASH_COMMAND = re.compile(r"/[\w:-]+(\s|$)")
 
 class GeminiCli(Provider):
     name = "gemini-cli"
+    version = 2
     parser = GeminiParser
     expected = ("tmp/*/chats/**/*.json", "tmp/*/chats/**/*.jsonl")
+    restore_notice = (
+        "Whenever Gemini CLI starts, it deletes the other sessions whose last message is over 30 days old. "
+        "So resume this one first, and say something in it."
+    )
 
     def __init__(self) -> None:
         self.projects_by_hash: dict[str, str] = {}
 
     def stores(self, machine: Machine) -> list[Path]:
-        store = machine.folder("GEMINI_CLI_HOME", "") / ".gemini"
+        home = machine.folder("GEMINI_CLI_HOME", "")
+        stores = [home / ".gemini", home / SANDBOX_STORE]
         # Only this method is shown the machine, and `sessions` needs its projects to tell what a hash stands for.
-        has_hashes = any(HASH.fullmatch(folder.name) for folder in store.glob("tmp/*"))
+        has_hashes = any(HASH.fullmatch(folder.name) for store in stores for folder in store.glob("tmp/*"))
         self.projects_by_hash = (
             {project_hash(str(path)): str(path) for path in machine.projects()} if has_hashes else {}
         )
-        return [store]
+        return stores
 
     def scan(self, store: Path) -> Iterator[Bundle]:
         for folder in sorted(store.glob("tmp/*/")):
             files = [file for file in walk(folder / "chats") if file.suffix in (".json", ".jsonl") or file.is_dir()]
             if (folder / PROMPT_LOG).is_file():
                 files.append(folder / PROMPT_LOG)
-            yield from (Bundle(store, [file, folder / MARKER]) for file in files)
+            project = self.projects_by_hash.get(folder.name, "")
+            yield from (Bundle(store, [file, folder / MARKER], stamp=project) for file in files)
 
     def claim(self, path: Path) -> Bundle | None:
         with path.open("rb") as file:
@@ -91,7 +99,8 @@ class GeminiCli(Provider):
 
     def resume(self, thread: Resumable) -> str | None:
         has_transcript = set(thread.parts) - {PROJECT, PROMPTS}
-        return thread.command("gemini", "--resume", thread.session_id) if has_transcript else None
+        sandbox = ["--sandbox"] if f"/{SANDBOX_STORE}/" in thread.path else []
+        return thread.command("gemini", *sandbox, "--resume", thread.session_id) if has_transcript else None
 
     def restored_path(self, file: Returning) -> PurePosixPath | None:
         return None if file.has_moved else file.if_below("tmp")  # Only the harness can name a project's folder.

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 from conversations.provider import (
@@ -16,51 +15,14 @@ from conversations.provider import (
     as_dict,
     as_list,
     as_str,
-    dicts,
     moment,
 )
-from ingest.providers.gemini_cli.messages import message_items, shown_text
+from ingest.providers.gemini_cli.messages import message_items
 from ingest.providers.gemini_cli.projects import project_among
+from ingest.providers.gemini_cli.transcript import StoredMessage, Transcript
 
 PROJECT = "project"
 PROMPTS = "prompts"
-
-
-@dataclass
-class StoredMessage:
-    data: dict[str, Any]
-    record: Record  # where it first appeared, so that its events keep their numbers when it is updated
-    abandoned: bool = False
-
-
-@dataclass
-class Transcript:
-    header: dict[str, Any] = field(default_factory=dict)
-    messages: dict[str, StoredMessage] = field(default_factory=dict)
-
-    def put(self, data: dict[str, Any], record: Record) -> None:
-        key = _key(data, record)
-        old = self.messages.get(key)
-        if old and not shown_text(data).startswith(shown_text(old.data)):
-            replaced = {name: old.data.get(name) for name in ("type", "timestamp", "content", "displayContent")}
-            self.messages[f"{key}@{record.line}"] = StoredMessage(replaced, record, abandoned=True)
-        self.messages[key] = StoredMessage(data, old.record if old else record)
-
-    def update(self, fields: dict[str, Any], record: Record) -> None:
-        self.header |= fields
-        if isinstance(fields.get("messages"), list):
-            self.rewind("")
-            for data in dicts(fields["messages"]):
-                self.put(data, record)
-
-    def rewind(self, key: str) -> None:
-        keys = list(self.messages)
-        for removed in keys[keys.index(key) if key in self.messages else 0 :]:
-            self.messages[removed].abandoned = True
-
-
-def _key(message: dict[str, Any], record: Record) -> str:
-    return as_str(message.get("id")) or f"{record.part}/{record.key}"
 
 
 class GeminiParser(Parser):
@@ -80,6 +42,8 @@ class GeminiParser(Parser):
             )
         elif "$rewindTo" in data:
             self.transcripts[record.part].rewind(as_str(data["$rewindTo"]))
+        elif "$patch" in data:
+            self.transcripts[record.part].patch(as_dict(data["$patch"]))
         elif "id" in data or "content" in data:
             self.transcripts[record.part].put(data, record)
         elif "$set" in data or "sessionId" in data:
@@ -106,20 +70,38 @@ class GeminiParser(Parser):
 
     def _items(self, messages: dict[str, StoredMessage], is_agent: bool) -> Iterator[Item]:
         answered: set[str] = set()  # A result may be both in its call and in the next user message.
+        said: dict[str, str] = {}  # the texts of prompts and replies, by their ids
         for key, message in messages.items():
-            for item in message_items(message.data, f"{self.session_id}/{key}"):
-                if isinstance(item, Event):
-                    if item.kind == "tool":
-                        answered.discard(item.call_id)
-                    elif item.call_id in answered:
-                        continue
-                    elif item.call_id:
-                        answered.add(item.call_id)
-                    if is_agent and item.kind == "user":
-                        item.kind = "system"
-                        item.label = "task"
-                    item.record = message.record
-                    item.abandoned = message.abandoned
-                    item.at = item.at or moment(message.data.get("timestamp"))
-                    item.model = as_str(message.data.get("model"))
-                yield item
+            name = f"{self.session_id}/{message.original or key}"
+            for item in message_items(message.data, name):
+                if not isinstance(item, Event):
+                    yield item
+                    continue
+                if item.kind == "tool":
+                    answered.discard(item.call_id)
+                elif item.call_id in answered:
+                    continue
+                elif item.call_id:
+                    answered.add(item.call_id)
+                if item.kind in ("user", "assistant"):
+                    # With the id and the text of its original, a repeat is shown only once.
+                    item.id = f"{name}/{item.kind}"
+                    item.text = said.setdefault(item.id, item.text)
+                elif message.original:
+                    yield Event("system", "", record=message.record)  # The events after it keep their numbers.
+                    continue
+                yield _placed(item, message, is_agent)
+
+
+def _placed(event: Event, message: StoredMessage, is_agent: bool) -> Event:
+    if event.kind == "user" and message.is_snapshot:
+        event.kind = "summary"
+        event.label = "compaction"
+    elif event.kind == "user" and is_agent:
+        event.kind = "system"
+        event.label = "task"
+    event.record = message.record
+    event.abandoned = message.abandoned
+    event.at = event.at or moment(message.data.get("timestamp"))
+    event.model = as_str(message.data.get("model"))
+    return event

@@ -1,7 +1,9 @@
 import json
 
+import pytest
 import zstandard
 
+from ingest.providers.codex import calls
 from tests.transcripts import Codex, jsonl
 
 PARENT, CHILD = "019d0000-0000-7000-8000-000000000001", "019d0002-0000-7000-8000-000000000002"
@@ -153,3 +155,87 @@ def test_it_conforms(machine):
     Codex().user("rename it").reply("renamed").save(machine)
     machine.conforms("codex", {"c1": {"user": "rename it", "assistant": "renamed"}})
     assert machine.thread("c1")["resume"] == "cd /srv/api && codex resume c1"
+
+
+def abandoned(machine):
+    return [event["text"] for event in machine.events("c1") if event["standing"]]
+
+
+def test_a_rollback_abandons_the_turns_that_it_undid(machine):
+    rollout = Codex().user("one").reply("first").user("two").user_item("a hint that nobody typed").reply("second")
+    rollout.save(machine)
+    machine.ingest()
+    rollout.event("thread_rolled_back", num_turns=1).user("three").reply("third").save(machine)
+    machine.ingest()
+    assert abandoned(machine) == ["two", "a hint that nobody typed", "second"]
+    rollout.event("thread_rolled_back", num_turns=2).user("four").save(machine)
+    machine.ingest()
+    assert [event["text"] for event in machine.events("c1", "--mode", "chat") if not event["standing"]] == ["four"]
+
+
+def test_a_revert_abandons_what_lies_past_its_base(machine):
+    first = Codex().user("one").reply("first")
+    kept = len(first.records)
+    first.user("two").reply("second")
+    first.records = [record | {"ordinal": ordinal} for ordinal, record in enumerate(first.records)]
+    first.save(machine)
+    revert = Codex(history_base={"thread_id": "c1", "end_ordinal_exclusive": kept}).turn("t3").user("three")
+    revert.save(machine, first.path.replace("00-c1.jsonl", "30-c1_r2.jsonl"))
+    machine.ingest()
+    assert abandoned(machine) == ["two", "second"]
+
+
+def test_wrappers_are_taken_off_and_a_plan_shows_once(machine):
+    rollout = Codex().user("\n# Files mentioned by the user:\n\n## a.png: /tmp/a.png\n\n## My request:\nwhat is this?")
+    rollout.user_item(
+        "<user_shell_command>\n<command>\npwd\n</command>\n<result>\n/srv\n</result>\n</user_shell_command>"
+    )
+    rollout.user("Background\n## My request:\nplan it").event(
+        "item_completed", item={"type": "Plan", "text": "1. go\n"}
+    )
+    rollout.reply("<proposed_plan>\n1. go\n</proposed_plan>").save(machine)
+    source = {"subagent": {"other": "guardian"}}
+    Codex("guard", source=source, parent_thread_id="c1").user("may it?").reply("allow").save(machine)
+    machine.ingest()
+    assert machine.said("c1", "--mode", "chat") == [
+        ("user", "what is this?"),
+        ("user", "!pwd"),
+        ("user", "Background\n## My request:\nplan it"),
+        ("assistant", "1. go"),
+    ]
+    assert machine.found("") == ["c1"]
+
+
+@pytest.mark.parametrize(
+    ("output", "failed"),
+    [
+        ("Script failed\nWall time 0.1 seconds\nOutput:\n", True),
+        ("collab spawn failed: too many agents", True),
+        ("failed to parse function arguments: missing field", True),
+        ("unsupported call: teleport", True),
+        ("exec command rejected by user", True),
+        ("Plan updated", False),
+        ("Wall time: 1 seconds\nProcess exited with code 0\nOutput:\nlogin failed: as expected", False),
+    ],
+)
+def test_a_call_that_codex_refused_is_a_failure(output, failed):
+    assert calls.output({"call_id": "a", "output": output}).failed is failed
+
+
+def test_a_fork_is_restored_with_the_files_that_it_points_at(machine):
+    paths = [Codex("root").user("one").save(machine)]
+    for parent, child in (("root", "fork"), ("fork", "twig")):
+        paths.append(Codex(child, forked_from_id=parent, history_base={"thread_id": parent}).user(child).save(machine))
+    machine.ingest()
+    for path in paths:
+        path.unlink()
+    assert sorted(machine.json("resume", "twig", "--restore")["restored"]) == sorted(map(str, paths))
+
+
+def test_an_archived_session_is_unarchived_and_not_copied(machine):
+    rollout = Codex().user("one")
+    rollout.save(machine, f".codex/archived_sessions/{rollout.path.rpartition('/')[2]}")
+    machine.ingest()
+    command = machine.json("resume", "c1", "--restore")["command"]
+    assert command == "cd /srv/api && codex unarchive c1 && codex resume c1"
+    assert not (machine.home / ".codex/sessions").exists()
