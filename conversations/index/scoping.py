@@ -18,6 +18,7 @@ from conversations.models.journal import JournalRow
 RULES = {
     "thread": "+id IN temp.visible",
     "event": "+thread_id IN temp.visible",
+    "repeat": "+thread_id IN temp.visible",
     "usage": "+thread_id IN temp.visible",
     "spend": "+thread_id IN temp.visible",
     "call": f"event_id >> {addresses.POSITION_BITS} IN temp.visible",

@@ -2,9 +2,11 @@
 
 from typing import Any, NamedTuple
 
+from django.db.models import OuterRef, Subquery
+
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError
-from conversations.models import Event, Thread
+from conversations.models import Event, Repeat, Thread
 from conversations.provider import moment
 from conversations.provider.parser import EVENTS_PER_LINE
 from conversations.truth import lines
@@ -34,7 +36,10 @@ def event_of(thread: Thread, citation: dict[str, Any]) -> Event | None:
     at = moment(citation.get("at"))
     # An event that had no time when it was cited may have one since, from a better parser.
     events = thread.events.filter(at=at) if at else thread.events.all()
-    places = events.order_by("pk").values_list("pk", "number", "offset")
+    places = list(events.order_by("pk").values_list("pk", "number", "offset"))
+    original = Event.objects.filter(thread=thread, key=OuterRef("key")).values("pk")[:1]
+    repeats = Repeat.objects.filter(thread=thread, at=at).annotate(original=Subquery(original))
+    places += repeats.values_list("original", "number", "offset")
     candidates = [
         (key, offset) for key, number, offset in places if number % EVENTS_PER_LINE == citation.get("position")
     ]

@@ -12,6 +12,7 @@ from conversations.models.calls import Call, Outcome
 from conversations.models.fields import ROW_OF
 from conversations.models.logs import HAS_FAULTS, Log, Problem, Stamp
 from conversations.models.memory import Memory, MemoryConflict, MemoryLink, MemoryVersion
+from conversations.models.repeats import Repeat
 from conversations.models.search import Passage, Word
 from conversations.models.threads import ADDED_EVENT_FIELDS, CHANGES, OPENS_TURN, Event, Thread, Touch
 from conversations.models.titles import Anchor, Title
@@ -34,6 +35,7 @@ __all__ = [
     "Outcome",
     "Passage",
     "Problem",
+    "Repeat",
     "Spend",
     "Stamp",
     "Thread",

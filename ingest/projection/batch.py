@@ -15,7 +15,7 @@ from django.db import models, transaction
 from conversations import provider as api
 from conversations.index import fulltext, passages, tokenizing
 from conversations.lib import home
-from conversations.models import Anchor, Call, Log, Passage, Spend, Thread, Title, Touch, Usage, Word, addresses
+from conversations.models import Anchor, Call, Log, Passage, Repeat, Spend, Thread, Title, Touch, Usage, Word, addresses
 from ingest.projection import bulk, failed_changes, titles
 
 MAX_WAITING_CHARACTERS = 2 << 20
@@ -143,7 +143,7 @@ class Batch:
             for thread in threads:
                 first, last = addresses.events_of(thread.pk)
                 usage_keys = list(thread.usage.values_list("key", flat=True))
-                for model in (Usage, Spend, Anchor):
+                for model in (Usage, Spend, Anchor, Repeat):
                     model.objects.filter(thread=thread).delete()
                 Touch.objects.filter(event__gte=first, event__lte=last).delete()
                 Call.objects.in_thread(thread).delete()

@@ -177,6 +177,9 @@ class ThreadWriter:
             raise NotAnAppendError
         key = None if event.id is None else self._key(event.id, event.text)
         if key is not None and self._is_replay(thread, key):
+            if event.kind in ("user", "assistant"):
+                at = bulk.stored_time(event.at)
+                self.batch.add(models.Repeat, (thread.id, numbered.number, at, numbered.offset, key))
             return
         if thread.event_count == addresses.MAX_POSITION:
             return

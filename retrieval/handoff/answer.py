@@ -7,6 +7,7 @@ from retrieval import threads
 from retrieval.notes import annotations
 from retrieval.reading import todos
 from retrieval.reading.files import files_of
+from retrieval.reading.selection import own_start
 from retrieval.text_budget import Section, as_quotation, fitted
 
 DEFAULT_CHARACTERS = 6000
@@ -33,6 +34,7 @@ def packet(thread: Thread, budget: int = DEFAULT_CHARACTERS) -> str:
 
 def sections(thread: Thread, budget: int) -> list[Section]:
     prompts = Event.objects.filter(OPENS_TURN, thread=thread, standing="").exclude(label="command").order_by("pk")
+    prompts = prompts.filter(pk__gte=own_start(thread))
     goal = _first_of_length(list(prompts[:RECENT_PROMPTS]), MIN_GOAL)
     requests = [prompt for prompt in prompts.reverse()[:RECENT_PROMPTS] if prompt != goal]
     newest_first = thread.events.filter(standing="").order_by("-pk")

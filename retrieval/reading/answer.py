@@ -27,6 +27,7 @@ class EventFacts:
     tool: str | None
     label: str | None
     standing: str | None
+    inherited: bool
 
     @classmethod
     def of(cls, event: Event, masked_text: str) -> Self:

@@ -67,6 +67,15 @@ def numbered(thread: Thread, number: int) -> Event:
     return event
 
 
+def own_start(thread: Thread) -> int:
+    """Returns the key of a sub-agent's task, if its parent's history comes before that, and otherwise 0."""
+    if not thread.is_agent:
+        return 0
+    prompts = Event.objects.filter(OPENS_TURN, thread=thread).order_by("pk").values_list("pk", flat=True)
+    task = prompts.filter(inherited=False).first()
+    return task if task and task != prompts.first() else 0
+
+
 def select(thread: Thread, request: ReadRequest) -> EventSelection:
     request = replace(request, thread_id=thread.uid)
     turns = Turns(thread)
@@ -87,9 +96,13 @@ def select(thread: Thread, request: ReadRequest) -> EventSelection:
         within = Q(pk=replies.filter(standing="").first() or replies.first())
     elif request.view == "ends":
         reach = max(1, request.context_turns)
-        within = turns.span(0, reach) | turns.span(max(0, len(turns) - reach), len(turns))
+        first = turns.containing(own_start(thread) or turns.starts[0])
+        within = turns.span(first, first + reach) | turns.span(max(0, len(turns) - reach), len(turns))
     else:
-        first, stop = turns.window(request, turns.containing(after + 1) if after else 0)
+        start = after + 1 if after else 0
+        if not (after or request.offset or request.summary or request.view == "full"):
+            start = own_start(thread)
+        first, stop = turns.window(request, turns.containing(start) if start else 0)
         within = turns.span(first, stop)
         selection.next_turn = stop if stop < len(turns) else None
     selection.events = Event.objects.filter(within, shown, pk__gt=after).order_by("pk")

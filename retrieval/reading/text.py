@@ -12,7 +12,7 @@ from retrieval.notes.answer import notes_text
 from retrieval.reading.around import Excerpt, Surroundings
 from retrieval.reading.files import files_of
 from retrieval.reading.request import ReadRequest
-from retrieval.reading.selection import CHAT, EventSelection, Turns, select
+from retrieval.reading.selection import CHAT, EventSelection, Turns, own_start, select
 
 DAY_AND_TIME = "%Y-%m-%d %H:%M"
 SMALL_BUDGET = 1000  # Below this, the heading and the footer say as little as they can.
@@ -37,7 +37,8 @@ def read(request: ReadRequest) -> str:
 def speaker(event: Event) -> str:
     words = [event.kind, event.tool, event.label, "failed" if event.failed else ""]
     name = masked_line(" ".join(filter(None, words)), 80)
-    return f"{name} ({event.standing})" if event.standing else name
+    marks = ", ".join(filter(None, ["inherited" if event.inherited else "", event.standing]))
+    return f"{name} ({marks})" if marks else name
 
 
 def _heading(thread: Thread, turns: Turns, budget: int) -> str:
@@ -47,6 +48,7 @@ def _heading(thread: Thread, turns: Turns, budget: int) -> str:
     updated = threads.local(thread.updated_at, DAY_AND_TIME)
     parent = threads.parent_id(thread)
     notes = annotations.of(thread).notes
+    task = own_start(thread)
     facts = [
         thread.uid,
         thread.source,
@@ -55,6 +57,7 @@ def _heading(thread: Thread, turns: Turns, budget: int) -> str:
         f"{started} to {updated}" if started else "",
         counted(len(turns), "turn"),
         f"sub-agent of {parent}" if parent else "",
+        f"{counted(turns.containing(task), 'turn')} inherited from its parent (mode=full)" if task else "",
         counted(thread.log.revisions, "revision") if thread.log.revisions > 1 else "",
         threads.marks(thread),
         f"{counted(len(notes), 'note')} (summary=notes)" if notes else "",

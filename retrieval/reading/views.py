@@ -16,7 +16,7 @@ from retrieval.notes import annotations
 from retrieval.reading.display import DisplayedEvent, EventGroup, grouped
 from retrieval.reading.files import files_of
 from retrieval.reading.images import images_of
-from retrieval.reading.selection import numbered
+from retrieval.reading.selection import numbered, own_start
 from retrieval.search import engine
 from retrieval.search.request import SearchRequest
 from retrieval.search.snippets import Snippet
@@ -142,7 +142,7 @@ def thread_page(request: HttpRequest, thread_id: str, event: int = 0, end: bool 
         if end:
             shown = _last_of(thread.events.all())
         else:
-            start = numbered(thread, event).pk - EVENTS_BEFORE_TARGET if event else 0
+            start = numbered(thread, event).pk - EVENTS_BEFORE_TARGET if event else own_start(thread)
             shown = _first_of(thread.events.filter(pk__gte=start))
         relatives = Thread.objects.filter(source=thread.source, event_count__gt=0)
         parent = relatives.filter(session_id=thread.parent_session_id).first() if thread.parent_session_id else None

@@ -42,6 +42,7 @@ def _section(event: Event) -> str:
     facts = [
         shown.name,
         "failed" if event.failed else "",
+        "inherited" if event.inherited else "",
         event.standing,
         threads.local(event.at, MINUTE) if shown.is_message else "",
     ]

@@ -107,6 +107,8 @@ def test_tokens_are_comparable_and_a_forks_replay_is_not_counted(machine):
     assert machine.found("walrus") == [PARENT]
     assert machine.found("walrus", "--thread-id", CHILD) == [CHILD]
     assert machine.thread(CHILD)["title"] == "review it"
+    assert machine.said(CHILD, "--mode", "chat") == [("system", "review it"), ("assistant", "reviewed")]
+    assert [event["inherited"] for event in machine.events(CHILD)] == [True, True, False, False]
     assert machine.thread(CHILD)["parent_id"] == machine.thread(PARENT)["thread_id"]
     assert machine.found("review", "--content-type", "user") == []
 
