@@ -24,6 +24,7 @@ def server():
         shop.tool("Bash", {"command": "git log --oneline"}, "ab12cd3 Start")
         shop.reply("The checkout is mended, and the cart now adds up as it should. " * 3, model=SECRET)
         shop.user('Use password="correcthorse" correctly')
+        shop.raw(**shop.records[0])
         shop.raw(type="summary", summary=f"Mending {SECRET}", leafUuid="shop-0").raw(type=SECRET).save(machine)
         Claude("long").chat(*(f"message {number}" for number in range(60))).save(machine)
         machine.ingest()

@@ -4,6 +4,7 @@ from hashlib import sha256
 import pytest
 
 from ingest.providers.gemini_cli.messages import message_items
+from ingest.providers.gemini_cli.transcript import Transcript
 from tests.machine import append
 from tests.transcripts import Codex, jsonl
 
@@ -102,6 +103,18 @@ def test_compaction_repeats_and_abandons_nothing_but_a_rewind_past_it_does(machi
     append(log, jsonl([{"$rewindTo": "g"}]))
     machine.ingest()
     assert [event["text"] for event in machine.events("g1") if event["standing"]][:2] == ["and a fish", "perch"]
+
+
+def test_a_memory_that_cites_a_repeat_leads_to_the_original(machine, monkeypatch):
+    save_log(machine, *EARLY, *LATE, {"$set": {"messages": COMPACTED}})
+    with monkeypatch.context() as earlier_parser:
+        earlier_parser.setattr(Transcript, "_match_repeats", lambda *_: None)
+        machine.ingest()
+    repeat = machine.events("g1")[-1]["event"]
+    memory = machine.json("memory", "add", "decision", "Stock perch", "--thread", "g1", "--event", repeat)
+    machine.run("reindex")
+    cited = machine.json("memory", "show", memory["id"])["evidence"]
+    assert (cited["event"], cited["quote"]) == (machine.events("g1")[3]["event"], "perch")
 
 
 def test_only_what_was_typed_is_the_users(machine):
