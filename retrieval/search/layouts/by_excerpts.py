@@ -1,5 +1,7 @@
 """Spends the budget on the best excerpts of the whole page. A thread that has none may get only its title."""
 
+import re
+
 from retrieval.search.answer import snippet_of
 from retrieval.search.excerpts.excerpt import Excerpt, joined
 from retrieval.search.layouts.frame import Layout, header, hit_line, short_header
@@ -8,6 +10,8 @@ from retrieval.search.results import Hit, ResultPage, ThreadResult
 
 TITLE_WIDTH = 60
 SNIPPET_WIDTH = 130
+# Some agents link each file that they name to its absolute path, which takes the room of a sentence.
+FILE_LINK = re.compile(r"\[([^\[\]\n]+)\]\(/[^\s():]+/[^\s():]+(:\d+)?\)")
 
 
 class ExcerptLayout(Layout):
@@ -43,7 +47,7 @@ class ExcerptLayout(Layout):
 
     def _offer_excerpt(self, result: ThreadResult, hit: Hit, excerpt: Excerpt) -> None:
         taken = self.excerpts.get(id(hit), [])
-        if excerpt not in taken and self._offer(result, hit, joined([*taken, excerpt])):
+        if excerpt not in taken and self._offer(result, hit, _without_file_links(joined([*taken, excerpt]))):
             self.excerpts[id(hit)] = [*taken, excerpt]
 
     def _offer_match(self, result: ThreadResult, hit: Hit) -> None:
@@ -66,3 +70,13 @@ class ExcerptLayout(Layout):
         if has_room:
             self.lines[id(hit)] = line
         return has_room
+
+
+def _without_file_links(text: str) -> str:
+    """Keeps each link's words and line number."""
+
+    def shortened(link: re.Match[str]) -> str:
+        words, line = link.groups("")
+        return words.removesuffix(line) + line
+
+    return FILE_LINK.sub(shortened, text)

@@ -6,7 +6,9 @@ from tests.transcripts import Claude
 
 CONCLUSION = "We chose RabbitMQ. It is already deployed, and nobody here has ever operated Kafka in production."
 PLAN = "The ledger migration copies each account in batches, checks its balance, and only then drops the old table."
-RECIPE = "Deploy the gazette so:\n\n- build it\n  - with cache\n\n```sh\nmake image\nmake push\n```"
+RECIPE = (
+    "Deploy the gazette so:\n\n- build [it](/srv/shop/Makefile:3)\n  - with cache\n\n```sh\nmake image\nmake push\n```"
+)
 
 
 def filler(sentences):
@@ -44,7 +46,7 @@ def test_a_matching_prompt_brings_its_conclusion_and_the_response(archive):
 
 def test_lists_and_code_keep_their_lines(archive):
     text = archive.run("search", "gazette").out
-    assert "so:\n   - build it\n     - with cache\n   ```sh\n   make image\n   make push\n   ```" in text
+    assert "so:\n   - build it:3\n     - with cache\n   ```sh\n   make image\n   make push\n   ```" in text
 
 
 def test_a_command_to_the_harness_is_no_follow_up(archive):
