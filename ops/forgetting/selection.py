@@ -53,7 +53,7 @@ def of_project(project: str, *, has_index: bool) -> ForgetSelection:
     found.written |= _written(lambda entry: entry.id in written)
     written_in = {entry.body["project"] for entry in entries if entry.id in written}
     found.directories = sorted({*(thread.project for thread in found.threads), *written_in} - {""})
-    if not (found.threads or found.written):
+    if not (found.threads or found.written or found.evidence):
         raise NotFoundError(f"Nothing is in the project {project!r}.")
     return found
 

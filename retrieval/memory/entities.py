@@ -7,6 +7,7 @@ from conversations import projects
 from conversations.lib.errors import NotFoundError
 from conversations.masking import masked, masked_line
 from conversations.models.memory import ACTIVE
+from conversations.projects import catalog
 from retrieval.memory.answers import MemoryBrief, MemoryDetails, RecalledMemory, SymbolDetails, SymbolReport
 from retrieval.memory.request import RecallRequest, SymbolsRequest
 from retrieval.symbols import catalogue, names
@@ -77,10 +78,11 @@ def recalled(request: RecallRequest) -> list[RecalledMemory]:
     if not words:
         return []
     wanted = [names.Name.parse(word) for word in words]
+    joined = catalog.current().directories_concerning(request.project) if request.project else set()
     fitting = [
         Extracted(found, entity)
         for found in catalogue.visible()
-        if not request.project or projects.concerns(found.project, request.project)
+        if not request.project or found.project in joined or projects.concerns(found.project, request.project)
         for entity in found.entities()
         if any(name.fits(entity.path, entity.name) for name in wanted)
     ]
