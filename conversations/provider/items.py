@@ -143,6 +143,7 @@ class Unknown:
 
     type: str
     record: "Record | None" = None  # as for an event; it lets drift be noticed, and sampled
+    is_bookkeeping: bool = False  # It is plainly no part of the conversation, so its prose is no sign of drift.
 
 
 Item = Event | Usage | Facts | Title | Anchor | Reclassify | Abandon | Unknown

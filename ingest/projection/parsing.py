@@ -198,7 +198,8 @@ class RevisionParser:
                 if has_text or item.kind == "tool" or item.call_id:
                     outputs.append(numbered)
             elif isinstance(item, api.Unknown):
-                self._count_unknown(item.type[:MAX_TYPE_CHARACTERS], item.record or fed)
+                record = None if item.is_bookkeeping else item.record or fed
+                self._count_unknown(item.type[:MAX_TYPE_CHARACTERS], record)
             else:
                 outputs.append(item)
         return outputs

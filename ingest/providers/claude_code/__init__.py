@@ -1,6 +1,5 @@
 """Claude Code: where its transcripts are, and whose each file is."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
@@ -20,22 +19,31 @@ from conversations.provider import (
     peek,
     walk,
 )
+from ingest.providers.claude_code.folders import project_folder
 from ingest.providers.claude_code.parser import ClaudeCodeParser
 
 SIDE_FOLDERS = ("subagents", "tool-results")
+COWORK = "local-agent-mode-sessions"
+# Below that, by account and organisation, each of Cowork's tasks has a Claude Code folder of its own.
+COWORK_TASKS = ("*/*/local_*/.claude", "*/*/agent/local_*/.claude")
 
 
 class ClaudeCode(Provider):
     name = "claude-code"
+    version = 2
     parser = ClaudeCodeParser
     expected = ("projects/*/*.jsonl*", "projects/*/*.db", "projects/*/*/*.jsonl*")
 
     def stores(self, machine: Machine) -> list[Path]:
+        cowork = [folder / COWORK for folder in machine.app_folders("Claude", "Claude-3p")]
         if machine.env.get("CLAUDE_CONFIG_DIR"):
-            return [machine.folder("CLAUDE_CONFIG_DIR", ".claude")]
-        return [machine.home / ".claude", machine.home / ".config/claude"]
+            return [machine.folder("CLAUDE_CONFIG_DIR", ".claude"), *cowork]
+        return [machine.home / ".claude", machine.home / ".config/claude", *cowork]
 
     def scan(self, store: Path) -> Iterator[Bundle]:
+        if store.name == COWORK:
+            for task in sorted(task for pattern in COWORK_TASKS for task in store.glob(pattern)):
+                yield from self.scan(task)
         projects = store / "projects"
         for project in sorted(projects.iterdir()) if projects.is_dir() else ():
             yield from _bundles(store, project, walk(project))
@@ -48,13 +56,18 @@ class ClaudeCode(Provider):
         return Bundle(root, [path, *sides, path.with_suffix(".meta.json")])
 
     def resume(self, thread: Resumable) -> str:
-        return thread.command("claude", "--resume", thread.session_id)
+        command = ["claude", "--resume", thread.session_id]
+        for folder in PurePosixPath(thread.path).parents:
+            if folder.name == "projects" and folder.parent.name.startswith((".claude-", ".claude_")):
+                # A second profile, where Claude Code does not look unless it is told to.
+                return thread.command("env", f"CLAUDE_CONFIG_DIR={folder.parent}", *command)
+        return thread.command(*command)
 
     def restored_path(self, file: Returning) -> PurePosixPath | None:
         in_store = file.if_below("projects")
         if in_store and not file.has_moved:
             return in_store
-        folder = re.sub("[^A-Za-z0-9]", "-", file.project)
+        folder = project_folder(file.project)
         return PurePosixPath("projects", folder, *file.path.parts[2 if in_store else 0 :]) if folder else None
 
     def sessions(self, bundle: Bundle) -> Iterator[Session]:
