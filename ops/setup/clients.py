@@ -82,7 +82,8 @@ def known() -> list[McpClient]:
         ),
         # Pi would otherwise offer the tools only to scripts.
         McpClient("pi", "Pi", pi, pi / "mcp.json", options={"exposure": "direct"}),
-        McpClient("cline", "Cline CLI", cline, cline / "settings/cline_mcp_settings.json"),
+        # Without a timeout of its own, a server gets only a few seconds to start.
+        McpClient("cline", "Cline CLI", cline, cline / "settings/cline_mcp_settings.json", options={"timeout": 60}),
     ]
 
 

@@ -24,4 +24,6 @@ for name in flags.only or HARNESSES:
 pytest = [sys.executable, "-m", "pytest", "tests/harnesses", *selection, *pytest_flags]
 # Threadark itself may start a harness, so no key or setting of the user's is left for it to pass on.
 environment = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "HARNESS_CACHE": str(installs.CACHE)}
-os.execvpe("unshare", ["unshare", "--map-root-user", "--net", *pytest], environment)
+# The process namespace ends any daemon that a harness leaves behind.
+isolated = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
+os.execvpe("unshare", [*isolated, *pytest], environment)

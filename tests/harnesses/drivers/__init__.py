@@ -1,10 +1,11 @@
 """One driver for each harness: its pinned release, how to point it at the mock, and what its tools are called."""
 
 from tests.harnesses.drivers.claude_code import ClaudeCode
+from tests.harnesses.drivers.cline import Cline
 from tests.harnesses.drivers.codex import Codex
 from tests.harnesses.drivers.copilot import Copilot
 from tests.harnesses.drivers.gemini_cli import GeminiCli
 from tests.harnesses.drivers.opencode import OpenCode
 from tests.harnesses.drivers.pi import Pi
 
-HARNESSES = {driver.name: driver for driver in (ClaudeCode, Codex, GeminiCli, OpenCode, Copilot, Pi)}
+HARNESSES = {driver.name: driver for driver in (ClaudeCode, Codex, GeminiCli, OpenCode, Copilot, Pi, Cline)}

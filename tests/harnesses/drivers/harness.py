@@ -62,10 +62,13 @@ class Harness(ABC):
             directory, resuming = self._parse_resume(resume)
         earlier = len(self.model.requests)
         self.model.script.extend(replies)
-        output = self.run(*self.turn_arguments(prompt, resuming), directory=directory)
+        output = self.run_turn(prompt, resuming, directory)
         requests = self.model.requests[earlier:]
         assert len(requests) == len(replies), output
         return requests
+
+    def run_turn(self, prompt, resuming, directory):
+        return self.run(*self.turn_arguments(prompt, resuming), directory=directory)
 
     def run(self, *arguments, directory=None):
         finished = subprocess.run(

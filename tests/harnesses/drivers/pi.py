@@ -19,6 +19,7 @@ class Pi(Harness):
             "models": [{"id": "gpt-4.1"}],
         }
         self.write_json(".pi/agent/models.json", {"providers": {"mock": provider}})
+        self.write_json(".pi/agent/settings.json", {"defaultTools": ["+tool_search"]})
 
     def turn_arguments(self, prompt, resuming):
         return [*resuming, "--model", "mock/gpt-4.1", "--print", prompt]
@@ -27,4 +28,5 @@ class Pi(Harness):
         return Call("bash", {"command": command})
 
     def threadark_calls(self, tool, **arguments):
-        return [Call(f"mcp__threadark__{tool}", arguments)]
+        # A first prompt waits only ten seconds for a server, which is too few on a busy machine. A search waits longer.
+        return [Call("tool_search", {"query": tool}), Call(f"mcp__threadark__{tool}", arguments)]
