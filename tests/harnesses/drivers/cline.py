@@ -4,6 +4,8 @@ from tests.harnesses.drivers.harness import DUMMY_KEY, TURN_SECONDS, Harness
 from tests.harnesses.installs import Package
 from tests.harnesses.mock.script import Call
 
+TITLE_OF_A_LOADED_SESSION = "\x1b]0;> "
+
 
 class Cline(Harness):
     name = "cline"
@@ -32,19 +34,18 @@ class Cline(Harness):
         last_word = self.model.script[-1].text.split()[-1]
         program = str(self.package.programs / self.program)
         environment = self.env | {"TERM": "xterm-256color"}
-        with pexpect.spawn(
-            program, resuming, cwd=directory, env=environment, timeout=70, dimensions=(60, 160)
-        ) as terminal:
-            terminal.logfile_read = open("/tmp/hrun/cline.tty", "wb")
-            terminal.expect_exact("Which")
+        with pexpect.spawn(program, resuming, cwd=directory, env=environment, timeout=TURN_SECONDS) as terminal:
+            terminal.expect_exact(TITLE_OF_A_LOADED_SESSION)
             terminal.send(prompt)
             terminal.expect_exact(prompt.split()[-1])
             terminal.send("\r")
             terminal.expect_exact(last_word)
-            terminal.expect([pexpect.TIMEOUT], timeout=5)
-            terminal.sendcontrol("d")
-            terminal.expect(pexpect.EOF)
-            return terminal.before
+            # The turn may not have ended yet, so the key that quits is pressed until it works.
+            for _ in range(TURN_SECONDS):
+                if terminal.expect([pexpect.EOF, pexpect.TIMEOUT], timeout=1) == 0:
+                    return terminal.before
+                terminal.sendcontrol("d")
+        raise AssertionError("Cline did not quit")
 
     def shell(self, command):
         return Call("run_commands", {"commands": [command]})
