@@ -19,7 +19,21 @@ from archive_project import cli
 from ingest import conformance
 
 THREADARK = str(Path(sys.executable).with_name("threadark"))
-HARNESSES = ("AIDER", "CLAUDE", "CLINE", "CODEX", "COPILOT", "CURSOR", "GEMINI", "GROK", "OMP", "OPENCODE", "PI")
+HARNESSES = (
+    "AIDER",
+    "CLAUDE",
+    "CLINE",
+    "CODEX",
+    "COPILOT",
+    "CURSOR",
+    "GEMINI",
+    "GROK",
+    "KIRO",
+    "OMP",
+    "OPENCODE",
+    "PI",
+    "VIBE",
+)
 OVERRIDES = (*(f"{name}_" for name in HARNESSES), "THREAD", "XDG_")
 
 

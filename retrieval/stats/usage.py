@@ -17,7 +17,7 @@ from retrieval.stats import prices
 from retrieval.stats.selection import LOCAL_DAY, UsageSelection, model_label
 
 # These report a whole turn or session at once, which says nothing of any one prompt's size.
-SUMMING_SOURCES = ("copilot", "droid", "grok")
+SUMMING_SOURCES = ("copilot", "droid", "grok", "kiro", "vibe")
 
 
 @dataclass
