@@ -15,7 +15,8 @@ from conversations.models import Problem
 from ingest import discovery, problems
 from ingest.projection.unparsed import SPEAKER, has_prose
 
-CONVERSATION_NAME = re.compile(r"session|message|conversation|chat|thread|transcript|turn|task|^parts?(?:_|$)", re.I)
+CONVERSATION_FOLDER = re.compile(r"session|conversation|chat|thread", re.I)
+CONVERSATION_TABLE = re.compile(r"session|message|conversation|chat|thread|transcript|turn|task|^parts?(?:_|$)", re.I)
 # Tables that hold credentials, which are never read, or that are worked out from the others.
 OTHER_TABLE = re.compile(r"share|account|auth|token|secret|credential|search|fts|index", re.I)
 OTHER_SUFFIXES = (".md", ".txt", ".log", ".tmp", ".bak", ".set-aside", "-wal", "-shm", "-journal")
@@ -30,7 +31,7 @@ def table_sizes(path: Path) -> dict[str, int]:
     with suppress(OSError, api.SourceError):  # Capture reports those.
         if api.is_database(path):
             with api.read_database(path) as database:
-                names = filter(CONVERSATION_NAME.search, api.tables_of(database))
+                names = filter(CONVERSATION_TABLE.search, api.tables_of(database))
                 return {name: _count(database, name) for name in sorted(names) if not OTHER_TABLE.search(name)}
     return {}
 
@@ -45,13 +46,12 @@ def ends_in_prose(path: Path, table: str, size: int) -> bool:
 
 def holds_conversation(path: Path) -> bool:
     try:
+        if api.is_database(path):
+            return any(ends_in_prose(path, table, size) for table, size in table_sizes(path).items())
         with path.open("rb") as file:
-            head = file.read(SAMPLED_BYTES)
+            return bool(SPEAKER.search(file.read(SAMPLED_BYTES)))
     except OSError:
         return False
-    if sizes := table_sizes(path):
-        return any(ends_in_prose(path, table, size) for table, size in sizes.items())
-    return bool(SPEAKER.search(head))
 
 
 def file_problems(providers: Iterable[api.Provider], bundles: list[discovery.FoundBundle]) -> Iterator[Problem]:
@@ -69,7 +69,7 @@ def files_passed_over(
     """Files of conversation in a provider's stores that are newer than all of `bundles`."""
     since = max((found.modified for found in bundles), default=0) + seconds_later
     scanned = {file for found in bundles for file in found.bundle.files}
-    for store in problems.guarded(lambda: provider.stores(machine), provider.name, Path(), []):
+    for store in discovery.stores_of(provider, machine, []):
         yield from _newer_files(provider, store, scanned, since)
 
 
@@ -81,7 +81,7 @@ def _newer_files(provider: api.Provider, store: Path, scanned: set[Path], since:
         entry.path
         for entry in _entries(store)
         if entry.is_dir(follow_symlinks=False)
-        and (entry.name in usual or CONVERSATION_NAME.search(entry.name))
+        and (entry.name in usual or CONVERSATION_FOLDER.search(entry.name))
         and not entry.name.endswith("Storage")
     ]
     while folders:

@@ -18,6 +18,7 @@ FILE_NOTICES: list[tuple[re.Pattern[str], str, Operation]] = [
     (re.compile(r"Applied edit to (.+)"), "edit", "edit"),
     (re.compile(r"Added (.+) to (?:the chat|read-only files)\.?"), "add", "read"),
 ]
+ADDED_OUTPUT = re.compile(r"Added \d+ lines? of output to the chat")  # It reads like the notice for a file.
 OWN_PROMPTS = ("# Fix any errors below", "I ran this command:")
 RELAYED_COMMAND = re.compile(r"/(?:ask|code|architect|context|help)\s+(.+)", re.DOTALL)
 
@@ -86,10 +87,10 @@ class AiderParser(Parser):
             yield Event("user", text, record=record)
 
     def _output(self, lines: list[Line]) -> Iterator[Item]:
-        for is_call, group in groupby(lines, key=lambda line: _file_call(line) is not None):
+        for is_notice, group in groupby(lines, key=lambda line: _notice(line) is not None):
             block = list(group)
-            if is_call:
-                yield from filter(None, map(_file_call, block))
+            if is_notice:
+                yield from filter(None, map(_notice, block))
                 continue
             yield Event("system", "\n".join(line.text for line in block), label="output", record=block[0].record)
             for line in block:
@@ -116,7 +117,9 @@ class AiderParser(Parser):
         )
 
 
-def _file_call(line: Line) -> Event | None:
+def _notice(line: Line) -> Event | None:
+    if ADDED_OUTPUT.match(line.text):
+        return Event("system", line.text, label="output", record=line.record)
     for notice, tool, operation in FILE_NOTICES:
         if match := notice.fullmatch(line.text):
             return Event("tool", line.text, tool=tool, touches=[Touch(match[1], operation)], record=line.record)

@@ -160,6 +160,7 @@ def _usage(holder: Json) -> Usage:
         output=as_int(counts.get("output")),
         cache_read=as_int(counts.get("cacheRead")),
         cache_write=as_int(counts.get("cacheWrite")),
+        cache_write_1h=as_int(counts.get("cacheWrite1h")),
     )
 
 

@@ -15,7 +15,8 @@ def runs(machine):
 
 
 def test_a_run_has_its_speakers_files_and_tokens(machine):
-    extra = "\n#### # Fix any errors below  \n\nFixed.\n\n#### /ask why  \n\n#### why  \n"
+    extra = "> Added 2 lines of output to the chat.  \n"
+    extra += "\n#### # Fix any errors below  \n\nFixed.\n\n#### /ask why  \n\n#### why  \n"
     machine.ingest(machine.write(f"yard/{HISTORY}", OPENING + TURN + extra))
     (run,) = runs(machine)
     assert [said for said in machine.said(run) if said[0] in ("user", "assistant")] == [
