@@ -9,6 +9,7 @@ from conversations.truth.store import Truth
 MIN_IMAGE_BYTES = 16 << 10  # A smaller one is not worth a file.
 # How a PNG, a JPEG, a GIF and a WebP begin in base64. Looking for each apart is far quicker than one pattern for all.
 SIGNATURES = (b"iVBORw0KGg", b"/9j/", b"R0lGOD", b"UklGR")
+OPENINGS = (b";base64,", b'"data":"', b'"data": "', b'"base64":"', b'"base64": "')
 BASE64 = re.compile(rb"[A-Za-z0-9+/]*={0,2}")
 
 
@@ -21,18 +22,19 @@ class Image(NamedTuple):
 
 
 def spans(record: bytes) -> list[tuple[int, int]]:
-    """Finds the images that begin a string, or follow the comma of a `data:` URL."""
+    """Finds the long runs of base64 that begin as an image does, or stand where harnesses put an attachment."""
     if len(record) < MIN_IMAGE_BYTES:
         return []
-    return sorted(span for signature in SIGNATURES for span in _spans_that_start_with(signature, record))
+    starts = {at + 1 for signature in SIGNATURES for at in _places_of(b'"' + signature, record)}
+    starts |= {at + len(opening) for opening in OPENINGS for at in _places_of(opening, record)}
+    runs = (BASE64.match(record, start) for start in sorted(starts))
+    return [run.span() for run in runs if run and run.end() - run.start() >= MIN_IMAGE_BYTES]
 
 
-def _spans_that_start_with(signature: bytes, record: bytes) -> Iterator[tuple[int, int]]:
-    end = 0
-    while (start := record.find(signature, end)) >= 0 and (text := BASE64.match(record, start)):
-        end = text.end()
-        if end - start >= MIN_IMAGE_BYTES and record.endswith((b'"', b";base64,"), 0, start):
-            yield start, end
+def _places_of(text: bytes, record: bytes) -> Iterator[int]:
+    at = -1
+    while (at := record.find(text, at + 1)) >= 0:
+        yield at
 
 
 def cut_out(record: bytes, truth: Truth) -> tuple[bytes, tuple[Image, ...]]:

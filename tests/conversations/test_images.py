@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from conversations.truth import images
 from tests.machine import Machine, append
 from tests.transcripts import Claude
 
@@ -41,10 +42,20 @@ def test_a_repeated_image_is_stored_once_and_comes_back_exactly(machine, size):
     assert [text for _, text in machine.said("s1")] == ["hello", "the fruit is tangerine-77", "look again"]
 
 
+@pytest.mark.parametrize(
+    ("template", "is_image"),
+    [(b'{"url":"data:image/avif;base64,%b"}', True), (b'{"data": "%b"}', True), (b'{"signature":"%b"}', False)],
+)
+def test_an_image_of_any_type_is_known_by_its_place(template, is_image):
+    text = b"QUJD" * 5000
+    record = template % text
+    assert [record[start:end] for start, end in images.spans(record)] == ([text] if is_image else [])
+
+
 def test_a_record_that_was_stored_whole_is_the_same_record(machine, monkeypatch):
     path = save_repeated(machine, picture(2 << 20))  # One line is below the size of a blob, and one above.
     with monkeypatch.context() as first_format:
-        first_format.setattr("conversations.truth.images.SIGNATURES", ())
+        first_format.setattr("conversations.truth.images.MIN_IMAGE_BYTES", 1 << 40)
         machine.ingest()
     before = machine.truth()
     machine.drop_index()

@@ -9,13 +9,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from conversations.provider import (
-    Abandon,
     Event,
     Facts,
     Item,
     Kind,
     Parser,
-    Reclassify,
     Record,
     Title,
     Unknown,
@@ -55,7 +53,6 @@ BOOKKEEPING = {
 }
 TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 MAX_PENDING = 500
-MAX_UNDOABLE = 2000
 MAX_FAILED_CALLS = 20  # that wait for their outputs
 # Sub-agents that Codex starts for its own ends, such as the one that reviews requests for approval.
 HOUSEKEEPERS = ("guardian", "compact", "memory_consolidation")
@@ -75,7 +72,7 @@ class CodexParser(Parser):
             yield Title(as_str(line.get("thread_name")), 2, session=as_str(line.get("id")))
             return
         # One thread may own several files, and each has its own context.
-        standing = _StandingPrompts(self.state.setdefault("standing prompts", []))
+        standing = prompts.StandingPrompts(self.state.setdefault("standing prompts", []))
         rollout = _Rollout(self.state.setdefault(record.part, {}), standing, self.session_id, record)
         at = moment(line.get("timestamp"))
         for item in rollout.items(line):
@@ -87,34 +84,8 @@ class CodexParser(Parser):
             yield item
 
 
-class _StandingPrompts:
-    """The prompts that the user could still undo, in all of a thread's files."""
-
-    def __init__(self, saved: list[list[int]]) -> None:
-        self.prompts = saved  # each one's event number and ordinal
-
-    def add(self, record: Record) -> None:
-        self.prompts.append([record.event_number(), as_int(record.data.get("ordinal"))])
-        del self.prompts[:-MAX_UNDOABLE]
-
-    def disown(self, pending: list[list[int]]) -> Iterator[Item]:
-        """Takes back prompts that the interface never showed."""
-        for _, injected in pending:
-            self.prompts[:] = [[number, ordinal] for number, ordinal in self.prompts if number != injected]
-            yield Reclassify(injected, "system", "injected")
-
-    def undo_last(self, count: int) -> Iterator[Item]:
-        if count and self.prompts:
-            number, _ = self.prompts[-count:][0]
-            del self.prompts[-count:]
-            yield Abandon(number)
-
-    def undo_from(self, first_ordinal: int) -> Iterator[Item]:
-        return self.undo_last(sum(ordinal >= first_ordinal for _, ordinal in self.prompts))
-
-
 class _Rollout:
-    def __init__(self, state: Json, standing: _StandingPrompts, session_id: str, record: Record) -> None:
+    def __init__(self, state: Json, standing: prompts.StandingPrompts, session_id: str, record: Record) -> None:
         self.state = state
         self.standing = standing
         self.session_id = session_id

@@ -48,6 +48,10 @@ class Transcript:
         self.new_snapshot = key
 
     def update(self, fields: dict[str, Any], record: Record) -> None:
+        if "projectHash" in fields and fields.get("sessionId") != self.header.get("sessionId"):
+            # Another session's file was joined to this one, and what it does says nothing of these messages.
+            for message in self.messages.values():
+                message.is_held = False
         self.header |= fields
         if isinstance(fields.get("messages"), list):
             history = dicts(fields["messages"])
