@@ -248,7 +248,7 @@ class ClaudeCodeParser(Parser):
     def _prompt(self, texts: list[str], envelope: Json, is_agent: bool, form: str) -> Iterator[Item]:
         pieces = [piece for text in texts for piece in prompts.pieces(text)]
         typed = prompts.typed(pieces)
-        sender = prompts.sender(typed, envelope)
+        sender = prompts.sender("\n".join(texts), envelope) or prompts.sender(typed, envelope)
         if typed and is_agent:
             yield Event("system", typed, label="task")
             if typed == "Warmup":

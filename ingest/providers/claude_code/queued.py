@@ -44,7 +44,7 @@ class Queue:
         content = content_text(record.data.get("content") or "")
         typed = prompts.typed(prompts.pieces(content))
         if operation == "enqueue":
-            if typed and not NOT_A_PROMPT.match(typed) and not prompts.sender(typed, {}):
+            if typed and not NOT_A_PROMPT.match(typed) and not prompts.sender(content, {}):
                 self.saved.append(vars(_Waiting(typed, at, record.key, record.line, record.offset)))
             return self.release_all() if len(self.saved) > MAX_WAITING else []
         queued = [waiting for waiting in self._waiting() if not waiting.removed_at]
