@@ -28,7 +28,7 @@ SHORT = "transcript"
 FULL = "full-transcript"
 CONTEXT = "context"
 INJECTED = ("EPHEMERAL_MESSAGE", "CONVERSATION_HISTORY", "KNOWLEDGE_ARTIFACTS", "KNOWLEDGE_GENERATION")
-OBJECTIVE = re.compile(r"^# USER Objective:\n(.+)", re.MULTILINE)
+OBJECTIVE = re.compile(r"^# USER Objective:\n[# ]*(.+)", re.MULTILINE)
 FIRST_CHECKPOINT = "{{ CHECKPOINT 0 }}"
 OWN_FOLDER = "/.gemini/antigravity"
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
 from conversations.provider import (
@@ -63,8 +63,9 @@ class Kiro(Provider):
     def resume(self, thread: Resumable) -> str:
         return thread.command("kiro-cli", "chat", "--resume-id", thread.session_id)
 
-    def restored_path(self, file: RestoreTarget) -> PurePosixPath:
-        return PurePosixPath(SESSIONS, file.path.name)
+    def restored_path(self, file: RestoreTarget) -> PurePosixPath | None:
+        """Kiro finds a session by its files' names, so a renamed one would be of no use to it."""
+        return PurePosixPath(SESSIONS, file.path.name) if _is_named_by_id(file.path) else None
 
     def time_of(self, data: dict[str, Any]) -> datetime | None:
         meta = as_dict(as_dict(data.get("data")).get("meta"))
@@ -76,9 +77,13 @@ def _bundle(root: Path, transcript: Path) -> Bundle:
     return Bundle(root, [transcript] if details.is_symlink() else [transcript, details])
 
 
+def _is_named_by_id(file: PurePath) -> bool:
+    return file.parent.match(SESSIONS) or bool(UUID.fullmatch(file.stem))
+
+
 def _session_id(transcript: Path, side_files: list[Path]) -> str:
     """No line names the session, so a renamed file is known by its details, or else by its first message."""
-    if transcript.parent.match(SESSIONS) or UUID.fullmatch(transcript.stem):
+    if _is_named_by_id(transcript):
         return transcript.stem
     details = as_dict(loads(side_files[0].read_bytes())) if side_files else {}
     first_message = as_dict(next(peek(transcript), {}).get("data"))

@@ -194,6 +194,6 @@ def _output_text(block: Json) -> str:
     if "exit_status" not in output:
         return call_text(block.get("data"))
     lines = [as_str(output.get("stdout")).rstrip(), as_str(output.get("stderr")).rstrip()]
-    if _is_bad_exit(output):
+    if _is_bad_exit(output) or not any(lines):
         lines.append(str(output["exit_status"]))
     return "\n".join(filter(None, lines))
