@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 MAX_RATE = 100_000
 BEDROCK_NAME = re.compile(r"(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mistral|deepseek|openai|qwen|cohere)\.")
 CONTEXT_SUFFIX = re.compile(r"\[\d+[km]\]$")  # Claude Code's way of asking for a long context: [1m]
+# Models that are newer than the table. By the cost that Claude Code records, this one has its predecessor's rates.
+PRICED_AS = {"claude-opus-5-6": "claude-opus-5-5"}
 
 
 class Rates(NamedTuple):
@@ -122,4 +124,6 @@ def _spellings(model: str) -> Iterator[tuple[str, str | None]]:
         yield name, "google"
         name = name.partition("@")[0]
     yield name, None
+    if name in PRICED_AS:
+        yield PRICED_AS[name], None
     yield model.removeprefix("openrouter/"), "openrouter"

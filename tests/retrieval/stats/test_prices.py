@@ -14,6 +14,7 @@ from tests.transcripts import Claude
         ("arn:aws:bedrock:eu-west-1:1:inference-profile/global.anthropic.claude-sonnet-4-5-20250929-v1:0", "3"),
         ("claude-sonnet-4-5@20250929", "3"),
         ("claude-opus-4-7[1m]", "5"),
+        ("claude-opus-5-6", "4"),
         ("deepseek/deepseek-r1:free", "0"),
     ],
 )
