@@ -6,6 +6,8 @@ import os
 import sys
 from collections.abc import Sequence
 
+from archive_project import handover
+
 VERBS = {
     "find": {
         "search": "search every conversation, or list recent ones",
@@ -74,6 +76,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    # A program that calls this function gets the verb run in its own process.
+    if argv is None and (code := handover.try_server(verb, arguments)) is not None:
+        return code
     # Not setdefault: the shell may belong to someone's own Django project.
     os.environ["DJANGO_SETTINGS_MODULE"] = (
         "archive_project.web_settings" if verb == "serve" else "archive_project.settings"

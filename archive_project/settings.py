@@ -46,6 +46,8 @@ JOURNAL_PROJECTORS = [
     "retrieval.projects.projector.CORRECTIONS",
 ]
 
+HANDOVER = "archive_project.handover"  # the end of the server's socket that commands hold
+
 INSTALLED_APPS = ["conversations", "ingest", "retrieval", "ops"]
 
 _PACKAGE = Path(__file__).parent

@@ -1,4 +1,4 @@
-"""Turns file events and the passing of time into tasks, and keeps the consumers alive."""
+"""Turns file events and the passing of time into tasks, and keeps the server's children alive."""
 
 import logging
 import threading
@@ -8,6 +8,7 @@ from conversations.lib import jobs
 from ingest.uploads import dumps
 from ingest.watcher import Watcher
 from ops.serving import tasks
+from ops.serving.ask_socket import AskSocket
 from ops.serving.consumers import Consumer
 
 SWEEP_SECONDS = 60  # for what events miss: a harness installed later, or no more watches to be had
@@ -25,11 +26,13 @@ class Supervisor(threading.Thread):
         for name in tasks.QUEUES:
             jobs.forget(name)
         self.consumers = [Consumer(name) for name in tasks.QUEUES]
+        self.ask_socket = AskSocket()
         self.last_sweep = 0.0
 
     def run(self) -> None:
         while not self.stopping.is_set():
             try:
+                self.ask_socket.attend()
                 self._schedule_tasks()
             except Exception:  # A full disk, say. The viewer is still of use, and the disk may be freed.
                 logger.exception("Background work could not be scheduled")
@@ -59,6 +62,7 @@ class Supervisor(threading.Thread):
         self.watcher.woken.set()
         self.join()
         self.watcher.stop()
+        self.ask_socket.close()
         for consumer in self.consumers:
             consumer.stop()
         for name in tasks.QUEUES:

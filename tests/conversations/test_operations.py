@@ -110,7 +110,7 @@ def test_no_two_operations_share_a_name(kind):
 def test_the_usage_lists_every_verb():
     commands = {name for name, app in get_commands().items() if not app.startswith("django")}
     listed = {verb for group in VERBS.values() for verb in group}
-    assert commands - listed == {"consume"}  # Only `serve` runs it.
+    assert commands - listed == {"consume", "answer"}  # Only `serve` runs them.
 
 
 def test_a_command_loads_no_server_library(machine):
