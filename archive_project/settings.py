@@ -9,9 +9,11 @@ ARCHIVE_HOME = Path(os.environ.get("THREADARK_HOME") or "~/.threadark").expandus
 
 # A file that the user names is offered to each in turn.
 PROVIDERS = [
+    "ingest.providers.qwen.Qwen",  # Its files resemble those of Claude Code and of Gemini CLI.
     "ingest.providers.claude_code.ClaudeCode",
     "ingest.providers.codex.Codex",
     "ingest.providers.cursor.Cursor",
+    "ingest.providers.kilo.Kilo",  # Its files resemble those of OpenCode and of Roo Code.
     "ingest.providers.opencode.OpenCode",
     "ingest.providers.gemini_cli.GeminiCli",
     "ingest.providers.antigravity.Antigravity",
@@ -23,7 +25,9 @@ PROVIDERS = [
     "ingest.providers.amp.Amp",
     "ingest.providers.droid.Droid",
     "ingest.providers.copilot.Copilot",
+    "ingest.providers.roo.Roo",  # Its files resemble those of Cline.
     "ingest.providers.cline.Cline",
+    "ingest.providers.goose.Goose",
     "ingest.providers.aider.Aider",
     "ingest.providers.thread_archive.ThreadArchive",
     "ingest.providers.exports.ChatGpt",

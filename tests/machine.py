@@ -27,11 +27,14 @@ HARNESSES = (
     "COPILOT",
     "CURSOR",
     "GEMINI",
+    "GOOSE",
     "GROK",
+    "KILO",
     "KIRO",
     "OMP",
     "OPENCODE",
     "PI",
+    "QWEN",
     "VIBE",
 )
 OVERRIDES = (*(f"{name}_" for name in HARNESSES), "THREAD", "XDG_")
