@@ -44,6 +44,7 @@ VERBS = {
         "serve": "keep the archive current, and serve the viewer, the API and MCP",
         "web": "open the running viewer",
         "mcp": "serve the archive to an agent over standard input and output",
+        "hook": "add what the archive knows to an agent's context; `hook log` shows what and why",
         "status": "show what is archived and what needs attention",
         "setup": "import, and set up the service, backups and MCP clients",
         "service": "run `serve` all the time, under systemd or launchd",

@@ -3,7 +3,7 @@
 from conversations.index.building import prepare, rebuilding, throwaway
 from conversations.index.errors import NoIndexError, damage, translate_errors
 from conversations.index.file import identity, path
-from conversations.index.reader import once_per_view, reading
+from conversations.index.reader import once_per_view, reading, reading_at_once
 from conversations.index.renewal import renew_if_released
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "path",
     "prepare",
     "reading",
+    "reading_at_once",
     "rebuilding",
     "renew_if_released",
     "throwaway",

@@ -15,6 +15,7 @@ from conversations.index.renewal import renew_if_released
 from conversations.lib import home
 
 Answer = TypeVar("Answer")
+BRIEF_WAIT_SECONDS = 0.2
 
 
 @contextmanager
@@ -37,6 +38,39 @@ def reading() -> Iterator[bool]:
                 yield True
             finally:
                 connection.open_view = None  # type: ignore[attr-defined]
+
+
+@contextmanager
+def reading_at_once() -> Iterator[bool]:
+    """Gives a view as `reading` does, but fails rather than rebuild the index, catch it up or wait for a lock."""
+    connection.view_answers = {}  # type: ignore[attr-defined]
+    home.truth().check_version()
+    file.drop_stale_connection()
+    if not file.path().exists():
+        yield False
+        return
+    with _hardly_waiting():
+        if file.version() != file.SCHEMA_VERSION:
+            raise NoIndexError("The index is empty or another version's. Run `threadark ingest` to renew it.")
+        if projecting.is_behind():
+            raise NoIndexError("The index is behind the journal. Any other command that reads it catches it up.")
+        scoping.apply()
+        with transaction.atomic():
+            yield True
+
+
+@contextmanager
+def _hardly_waiting() -> Iterator[None]:
+    """No signal ends SQLite's wait for a lock. A connection is told how long to wait when it opens."""
+    options = connection.settings_dict["OPTIONS"]
+    usual_seconds = options["timeout"]
+    connection.close()
+    options["timeout"] = BRIEF_WAIT_SECONDS
+    try:
+        yield
+    finally:
+        options["timeout"] = usual_seconds
+        connection.close()
 
 
 def once_per_view(read: Callable[[], Answer]) -> Callable[[], Answer]:

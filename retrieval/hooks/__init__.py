@@ -1,0 +1,1 @@
+"""Memory that a harness adds to its agent's context, unasked."""
