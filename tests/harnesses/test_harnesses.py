@@ -69,7 +69,7 @@ def test_setup_lets_the_harness_search_the_archive(harness, machine):
     Claude("earlier").user("We chose the quokka queue, since it survives a power cut.").save(machine)
     report = machine.json("setup", "--yes", "--no-service")
     outcomes = {step["name"]: step["outcome"] for step in report["steps"]}
-    assert outcomes[f"mcp:{harness.name}"] == "done"
+    assert outcomes[f"mcp:{harness.source}"] == "done"
 
     calls = harness.threadark_calls("thread_search", query="quokka queue")
     requests = harness.ask("Which queue did we choose?", *calls, Say("The quokka queue."))

@@ -78,8 +78,7 @@ class OpenCode(Provider):
         return thread.command("opencode", "--session", thread.session_id)
 
     def harness_import(self, parts: Mapping[str, bytes]) -> HarnessImport | None:
-        document = importing.export_document(parts)
-        return HarnessImport(["opencode", "import"], document) if document else None
+        return importing.prepare(parts)
 
     def time_of(self, data: dict[str, Any]) -> datetime | None:
         times = as_dict(as_dict(data.get("info", data)).get("time"))

@@ -1,42 +1,74 @@
-"""Puts an archived 1.x session in the form that `opencode export` prints and `opencode import` reads."""
+"""Puts an archived session in the form that OpenCode's export prints and its import reads."""
 
 import json
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from conversations.provider import as_dict, loads
-from ingest.providers.opencode.parser import EXPORT, TREE, V1
+from conversations.provider import HarnessImport, as_dict, loads
+from ingest.providers.opencode.parser import ATTACHMENTS, EXPORT, TREE, V1, V2
 
 Fields = dict[str, Any]
+IMPORT_V1 = ("opencode", "import")
+# Without the flag, it would start OpenCode's background service and leave it running.
+IMPORT_V2 = ("opencode", "session", "import", "--standalone")
 
 
-def export_document(parts: Mapping[str, bytes]) -> bytes | None:
-    """The newest generation is used. A session that only 2.x held has no such form."""
-    if V1 in parts:
-        return _from_rows(parts[V1])
+def prepare(parts: Mapping[str, bytes]) -> HarnessImport | None:
+    """The newest generation that holds the session is used."""
+    if any(name.startswith(ATTACHMENTS) for name in parts):
+        return None  # Its messages would refer to blobs that the import does not take.
+    v2_rows = _rows_by_kind(parts.get(V2, b""))
+    if v2_rows["session"]:
+        return HarnessImport(IMPORT_V2, _from_v2_rows(v2_rows))
+    v1_rows = _rows_by_kind(parts.get(V1, b""))
+    if v1_rows["session"]:
+        return HarnessImport(IMPORT_V1, _from_v1_rows(v1_rows))
     if EXPORT in parts:
-        return parts[EXPORT]
+        is_v2 = "location" in loads(parts[EXPORT])["info"]
+        return HarnessImport(IMPORT_V2 if is_v2 else IMPORT_V1, parts[EXPORT])
     if f"{TREE}/session" in parts:
-        return _from_tree(parts)
+        return HarnessImport(IMPORT_V1, _from_tree(parts))
     return None
 
 
-def _from_rows(lines: bytes) -> bytes | None:
-    session = None
-    messages = []
-    message_parts = []
+def _rows_by_kind(lines: bytes) -> dict[str, list[Fields]]:
+    rows = defaultdict(list)
     for line in lines.splitlines():
         record = loads(line)
-        row = record["value"]
-        fields = as_dict(row.get("data")) | {"id": row["id"], "sessionID": row.get("session_id")}
-        if record["key"].startswith("session/"):
-            session = _session_info(row)
-        elif record["key"].startswith("message/"):
-            messages.append(fields)
-        else:
-            message_parts.append(fields | {"messageID": row["message_id"]})
-    return _document(session, messages, message_parts) if session else None
+        kind, _, _ = record["key"].partition("/")
+        rows[kind].append(record["value"])
+    return rows
+
+
+def _from_v2_rows(rows: dict[str, list[Fields]]) -> bytes:
+    row = rows["session"][0]
+    tokens = {
+        "input": row.get("tokens_input", 0),
+        "output": row.get("tokens_output", 0),
+        "reasoning": row.get("tokens_reasoning", 0),
+        "cache": {"read": row.get("tokens_cache_read", 0), "write": row.get("tokens_cache_write", 0)},
+    }
+    session = _session_info(row) | {
+        "projectID": row.get("project_id"),
+        "location": {"directory": row.get("directory")},
+        "cost": row.get("cost", 0),
+        "tokens": tokens,
+    }
+    in_order = sorted(rows["message"], key=lambda message: message.get("seq", 0))
+    messages = [_fields(message) | {"type": message.get("type")} for message in in_order]
+    return json.dumps({"info": session, "messages": messages}).encode()
+
+
+def _from_v1_rows(rows: dict[str, list[Fields]]) -> bytes:
+    row = rows["session"][0]
+    session = _session_info(row) | {"slug": row.get("slug"), "version": row.get("version")}
+    if permission := row.get("permission"):
+        session["permission"] = loads(permission)
+    owner = {"sessionID": row["id"]}
+    messages = [_fields(message) | owner for message in rows["message"]]
+    message_parts = [_fields(part) | owner | {"messageID": part.get("message_id")} for part in rows["part"]]
+    return _v1_document(session, messages, message_parts)
 
 
 def _from_tree(files: Mapping[str, bytes]) -> bytes:
@@ -44,28 +76,29 @@ def _from_tree(files: Mapping[str, bytes]) -> bytes:
         return [as_dict(loads(content)) for name, content in files.items() if name.startswith(f"{TREE}/{folder}/")]
 
     session = as_dict(loads(files[f"{TREE}/session"]))
-    session.setdefault("slug", session.get("id"))  # Early sessions had none, and the import insists on one.
-    return _document(session, values_below("message"), values_below("part"))
+    session.setdefault("slug", session.get("id"))  # Early sessions had none.
+    return _v1_document(session, values_below("message"), values_below("part"))
+
+
+def _fields(row: Fields) -> Fields:
+    return as_dict(row.get("data")) | {"id": row["id"]}
 
 
 def _session_info(row: Fields) -> Fields:
-    """The import fills in the project and the directory. A session that was put away comes back as a live one."""
+    """What both generations have. A session that was put away comes back as a live one."""
     info = {
         "id": row["id"],
-        "slug": row.get("slug"),
         "parentID": row.get("parent_id"),
         "title": row.get("title"),
-        "version": row.get("version"),
         "agent": row.get("agent"),
         "model": loads(row.get("model") or "null"),
-        "permission": loads(row.get("permission") or "null"),
         "revert": row.get("revert"),
         "time": {"created": row.get("time_created"), "updated": row.get("time_updated")},
     }
     return {name: value for name, value in info.items() if value is not None}
 
 
-def _document(session: Fields, messages: list[Fields], message_parts: list[Fields]) -> bytes:
+def _v1_document(session: Fields, messages: list[Fields], message_parts: list[Fields]) -> bytes:
     parts_by_message = defaultdict(list)
     for part in message_parts:
         parts_by_message[part.get("messageID")].append(part)

@@ -5,7 +5,8 @@ from tests.harnesses.drivers.cline import Cline
 from tests.harnesses.drivers.codex import Codex
 from tests.harnesses.drivers.copilot import Copilot
 from tests.harnesses.drivers.gemini_cli import GeminiCli
-from tests.harnesses.drivers.opencode import OpenCode
+from tests.harnesses.drivers.opencode import OpenCode, OpenCode2
 from tests.harnesses.drivers.pi import Pi
 
-HARNESSES = {driver.name: driver for driver in (ClaudeCode, Codex, GeminiCli, OpenCode, Copilot, Pi, Cline)}
+DRIVERS = (ClaudeCode, Codex, GeminiCli, OpenCode, OpenCode2, Copilot, Pi, Cline)
+HARNESSES = {driver.name: driver for driver in DRIVERS}

@@ -13,8 +13,8 @@ TURN_SECONDS = 300
 
 
 class Harness(ABC):
-    name: str  # As `setup` knows it.
-    source: str
+    name: str
+    source: str  # Its name in `sources`, and in `setup`.
     program: str
     package: Package
     session_paths: tuple[str, ...]  # Globs below the home, for everything that holds a session.

@@ -1,3 +1,5 @@
+import json
+
 from tests.harnesses.drivers.harness import DUMMY_KEY, Harness
 from tests.harnesses.installs import Package
 from tests.harnesses.mock.script import Call
@@ -28,3 +30,20 @@ class OpenCode(Harness):
 
     def threadark_calls(self, tool, **arguments):
         return [Call(f"threadark_{tool}", arguments)]
+
+
+class OpenCode2(OpenCode):
+    name = "opencode-2"
+    package = Package("@opencode/cli", "2.2.5")
+
+    def turn_arguments(self, prompt, resuming):
+        # Its background service would outlive the test.
+        return [*super().turn_arguments(prompt, resuming), "--standalone", "--auto"]
+
+    def shell(self, command):
+        return Call("shell", {"command": command})
+
+    def threadark_calls(self, tool, **arguments):
+        # It offers MCP tools to scripts, and does not wait for a server that is still starting.
+        script = f"return await tools.threadark.{tool}({json.dumps(arguments)})"
+        return [self.shell("sleep 30"), Call("execute", {"code": script})]
