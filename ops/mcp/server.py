@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from asgiref.sync import sync_to_async
-from mcp import stdio_server, types
+from mcp import types
 from mcp.server import Server, ServerRequestContext
 from pydantic import TypeAdapter
 
@@ -65,9 +65,3 @@ def _described(name: str, tool: tools.Tool) -> types.Tool:
         described.input_schema["required"] = list(schema["properties"])
         described.output_schema = TypeAdapter(tool.answer_type).json_schema()
     return described
-
-
-async def serve_stdio(server: Server[Any]) -> None:
-    """Returns when the input closes."""
-    async with stdio_server() as (requests, replies):
-        await server.run(requests, replies, server.create_initialization_options())

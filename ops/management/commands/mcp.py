@@ -23,11 +23,11 @@ class Command(Verb):
             ingest.nudge()
             ingest.start()
             embed.start()
-        from ops.mcp import server  # Takes a second, which the first ingest can use.
+        from ops.mcp import server, stdio  # Takes a second, which the first ingest can use.
 
         grant = access.Grant("agent", access.MAINTAINER if flags["write"] else access.READER)
         try:
-            asyncio.run(server.serve_stdio(server.build(lambda context: grant, on_call=ingest.nudge)))
+            asyncio.run(stdio.serve(server.build(lambda context: grant, on_call=ingest.nudge)))
         finally:
             embed.stop()
             ingest.stop()

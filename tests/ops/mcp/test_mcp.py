@@ -138,3 +138,24 @@ def test_an_agent_writes_only_when_it_is_allowed_to(machine):
 
     with_client(machine, writing, "--write")
     with_client(machine, reading)
+
+
+def test_a_client_that_gave_up_on_discovery_can_still_shake_hands(machine):
+    client = {"name": "impatient", "version": "1"}
+    envelope = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": client,
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    handshake = {"protocolVersion": "2025-11-25", "clientInfo": client, "capabilities": {}}
+    requests = [
+        {"jsonrpc": "2.0", "id": 1, "method": "server/discover", "params": {"_meta": envelope}},
+        {"jsonrpc": "2.0", "id": 2, "method": "initialize", "params": handshake},
+    ]
+    with machine.start("mcp", stdin=subprocess.PIPE, text=True) as process:
+        process.stdin.writelines(f"{json.dumps(request)}\n" for request in requests)
+        process.stdin.flush()
+        reply = next(reply for reply in map(json.loads, process.stdout) if reply["id"] == 2)
+        process.stdin.close()
+        assert process.wait(timeout=60) == 0
+    assert reply["result"]["protocolVersion"] == "2025-11-25"

@@ -1,0 +1,39 @@
+"""Serves MCP on standard input and output."""
+
+from typing import Any
+
+import anyio
+from anyio.streams.memory import MemoryObjectSendStream
+from mcp import stdio_server, types
+from mcp.server import Server
+from mcp.shared.message import SessionMessage
+
+Incoming = SessionMessage | Exception
+
+
+async def serve(server: Server[Any]) -> None:
+    """Returns when the input closes.
+
+    A client whose `server/discover` is not answered in time falls back on `initialize`. After a slow start both are
+    waiting, and the SDK would hold the client to the first. So each `initialize` is given a connection of its own.
+    """
+    async with stdio_server() as (requests, replies), replies, anyio.create_task_group() as connections:
+
+        def connect() -> MemoryObjectSendStream[Incoming]:
+            sender, receiver = anyio.create_memory_object_stream[Incoming]()
+            connections.start_soon(server.run, receiver, replies.clone(), server.create_initialization_options())
+            return sender
+
+        connection = connect()
+        async for incoming in requests:
+            if _is_initialize(incoming):
+                connection.close()
+                connection = connect()
+            await connection.send(incoming)
+        connection.close()
+
+
+def _is_initialize(incoming: Incoming) -> bool:
+    if isinstance(incoming, Exception):
+        return False
+    return isinstance(incoming.message, types.JSONRPCRequest) and incoming.message.method == "initialize"
