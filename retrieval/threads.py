@@ -101,9 +101,9 @@ def viewer() -> str:
         return DEFAULT_ADDRESS
 
 
-def url(thread: Thread) -> str:
+def url(thread: Thread, address: str = "") -> str:
     """Spelled out, because commands do not load the URL configuration."""
-    return f"{viewer()}/archive/{thread.uid}"
+    return f"{address or viewer()}/archive/{thread.uid}"
 
 
 @cache
@@ -149,20 +149,32 @@ def local(time: datetime | None, pattern: str = "%Y-%m-%d") -> str:
 
 
 def facts(thread: Thread) -> ThreadFacts:
-    written = annotations.of(thread)
-    return ThreadFacts(
-        thread_id=thread.uid,
-        source=thread.source,
-        session_id=thread.session_id,
-        parent_id=parent_id(thread),
-        title=title(thread),
-        project=masked(thread.project) or None,
-        branch=masked(thread.branch) or None,
-        model=masked(thread.model) or None,
-        started_at=iso(thread.started_at),
-        updated_at=iso(thread.updated_at),
-        resume=masked(thread.resume) or None,
-        tags=[masked(tag) for tag in written.tags],
-        starred=written.is_starred,
-        url=url(thread),
-    )
+    return facts_of_each([thread])[0]
+
+
+def facts_of_each(threads: list[Thread]) -> list[ThreadFacts]:
+    """Describes several threads, and works out only once what they share."""
+    masked_once = cache(masked)
+    address = viewer()
+    described = []
+    for thread in threads:
+        written = annotations.of(thread)
+        described.append(
+            ThreadFacts(
+                thread_id=thread.uid,
+                source=thread.source,
+                session_id=thread.session_id,
+                parent_id=parent_id(thread),
+                title=title(thread),
+                project=masked_once(thread.project) or None,
+                branch=masked_once(thread.branch) or None,
+                model=masked_once(thread.model) or None,
+                started_at=iso(thread.started_at),
+                updated_at=iso(thread.updated_at),
+                resume=masked(thread.resume) or None,
+                tags=[masked(tag) for tag in written.tags],
+                starred=written.is_starred,
+                url=url(thread, address),
+            )
+        )
+    return described

@@ -20,6 +20,7 @@ TABLES = (PROSE, TOOL_IO)
 JOURNAL = "journal"  # Its row ids are the keys of `JournalPassage`, since such text has no place in a thread.
 # Combining marks (Mn and Mc) are part of a word, since in Hindi and its kin they are the vowels.
 TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co Mn Mc'" """
+CACHE_KIB = 16_000
 Row = tuple[int, str, str]
 
 
@@ -81,6 +82,11 @@ def journal_keys(expression: str) -> list[int]:
 def journal_matches(expression: str) -> RawSQL:
     """Returns a subquery for `JournalPassage.objects.filter(pk__in=...)`, which applies the scope."""
     return RawSQL(f"SELECT rowid FROM {JOURNAL} WHERE {JOURNAL} MATCH %s", [expression])
+
+
+def widen_cache() -> None:
+    """Readies this connection for searching, which reads the same pages often and more of them than SQLite keeps."""
+    connection.connection.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
 
 
 def matches(expression: str, tables: Iterable[str] = TABLES, most: int | None = None) -> bytes:

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from django.db.models import BooleanField, F, Func, Q, Value
 
 from conversations.lib.command import counted
-from conversations.masking import masked_line
+from conversations.masking import masked
 from conversations.models import Touch, addresses
 from retrieval.code.listing import ListedThread, Listing
 from retrieval.reading.files import FileActivity
+
+PATH_WIDTH = 60
 
 
 def threads_touching(path: str, operations: Sequence[str]) -> Listing:
@@ -24,11 +26,17 @@ def threads_touching(path: str, operations: Sequence[str]) -> Listing:
     listing = Listing()
     for thread, activity in activities.items():
         paths = files[thread]
-        what = masked_line(min(paths)[-60:], 60) if len(paths) == 1 else counted(len(paths), "file")
+        what = _end_of(min(paths)) if len(paths) == 1 else counted(len(paths), "file")
         # Threads that changed it come first, and then those that read it.
         rank = (not activity.changes, not (activity.changes or activity.operations["read"]))
         listing.threads[thread] = ListedThread(rank, activity.event, f"{activity} in {what}")
     return listing
+
+
+def _end_of(path: str) -> str:
+    """Returns a path, masked. A long one loses its start, since the end says most."""
+    line = " ".join(masked(path).split())
+    return line if len(line) <= PATH_WIDTH else f"…{line[1 - PATH_WIDTH :]}"
 
 
 def _glob(pattern: str) -> Q:

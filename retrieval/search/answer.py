@@ -62,15 +62,16 @@ def find(request: SearchRequest) -> ResultPage:
 
 
 def of(request: SearchRequest, page: ResultPage) -> SearchAnswer:
+    described = threads.facts_of_each([result.thread for result in page.results])
     results = [
         FoundThread(
-            **vars(threads.facts(result.thread)),
+            **vars(facts),
             score=result.score,
             hits=[_hit_facts(page, result, hit, request.context_lines) for hit in result.hits],
             note=result.note or None,
             follow_ups=[_hit_facts(page, result, hit, 0) for hit in result.follow_ups] or None,
         )
-        for result in page.results
+        for result, facts in zip(page.results, described, strict=True)
     ]
     more = page.total > request.page * request.limit
     return SearchAnswer(results, request.page, more, page.total, page.notices, page.runs or None, page.earlier_error)

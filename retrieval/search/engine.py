@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from conversations.index import fulltext
 from conversations.lib.command import counted
 from conversations.masking import masked_line
 from conversations.models import Event, Thread, addresses
@@ -25,6 +26,7 @@ ID_SHAPED = re.compile(r"\b[a-z2-7]{13}\b|(?=[\w-]*\d)[\w-]{8,}")
 
 def search(request: SearchRequest) -> ResultPage:
     """Runs a search. The caller holds `index.reading`."""
+    fulltext.widen_cache()
     neighbours = Neighbours.parse(request.context_events)
     request, earlier_error = pasted.recognise(request)
     page = _search(request)

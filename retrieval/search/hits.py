@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models.expressions import RawSQL
+from django.db import connection
 
-from conversations.models import Event, Thread, addresses
-from conversations.models.fields import among
-from retrieval.search import note_passages
+from conversations.models import addresses
+from retrieval.search import loading, note_passages
 from retrieval.search.excerpts import choosing, sources
 from retrieval.search.matching import Matches
 from retrieval.search.ranking import Scored
@@ -16,12 +15,12 @@ from retrieval.search.results import Hit, ThreadResult
 
 STRONG_SHARE = 0.7  # of the score of a thread's best passage
 HITS_PER_THREAD = 3
-# Some events, and the first reply to each of some prompts.
-WITH_REPLIES = f"""
-    SELECT value FROM json_each(%s) UNION ALL SELECT (
+# Of some events, the prompts, each with the first reply to it.
+REPLIES = f"""
+    SELECT id, (
         SELECT min(id) FROM conversations_event
         WHERE id > prompt.id AND id <= prompt.id | {addresses.MAX_POSITION} AND kind = 'assistant'
-    ) FROM conversations_event AS prompt WHERE opens_turn AND id IN (SELECT value FROM json_each(%s))"""
+    ) FROM conversations_event AS prompt WHERE opens_turn AND id IN (SELECT value FROM json_each(?))"""
 
 
 class Pick(NamedTuple):
@@ -30,7 +29,7 @@ class Pick(NamedTuple):
 
 
 def results(keys: list[int], matches: Matches, request: SearchRequest) -> list[ThreadResult]:
-    threads = {thread.pk: thread for thread in Thread.objects.filter(pk__in=among(keys))}
+    threads = loading.threads(keys)
     thread_keys = matches.scored.threads
     found = {}
     picks = {}
@@ -89,8 +88,8 @@ def _add_picks(found: dict[int, ThreadResult], picks: dict[int, list[Pick]]) -> 
     wanted = [_event_for(pick.passage) for chosen in picks.values() for pick in chosen]
     firsts = [_event_for(chosen[0].passage) for chosen in picks.values() if chosen]
     firsts += [result.hits[0].event.pk for result in found.values() if result.hits]
-    rows = Event.objects.filter(pk__in=RawSQL(WITH_REPLIES, [str(wanted), str(firsts)]))
-    events = {event.pk: event for event in rows.order_by("pk")}
+    replies = dict(connection.connection.execute(REPLIES, [str(firsts)]).fetchall())
+    events = loading.events([*wanted, *filter(None, replies.values())])
     for key, result in found.items():
         picked = [
             Hit(
@@ -108,10 +107,9 @@ def _add_picks(found: dict[int, ThreadResult], picks: dict[int, list[Pick]]) -> 
         for hit in result.hits:
             if hit.excerpts and hit.event.pk <= result.hits[0].event.pk:
                 hit.is_later = False
-        if result.hits and result.hits[0].event.opens_turn and not result.hits[0].is_title:
+        if result.hits and not result.hits[0].is_title:
             first = result.hits[0]
-            later = (event for event in events.values() if event.thread_id == key and event.pk > first.event.pk)
-            first.reply = next((event for event in later if event.kind == "assistant"), None)
+            first.reply = events.get(replies.get(first.event.pk, 0))
 
 
 def _event_for(passage: int) -> int:

@@ -1,7 +1,6 @@
 """From a query to scored passages and threads."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,9 +9,8 @@ import numpy as np
 
 from conversations.lib.errors import ArchiveError
 from conversations.masking import masked_line
-from conversations.models import Event, addresses
-from conversations.models.fields import among
-from retrieval.search import by_meaning, highlights, postings, ranking, spelling, times
+from conversations.models import addresses
+from retrieval.search import by_meaning, highlights, postings, ranking, replays, spelling, times
 from retrieval.search.arrays import Floats, Integers
 from retrieval.search.pruning import CommonTermPruner
 from retrieval.search.query import Query, Term, asks_for_own_words, split_words
@@ -25,7 +23,6 @@ from retrieval.semantic import settings
 DATE_BOOST = 0.6
 DATE_WORD_WEIGHT = 0.3
 DAYS_TO_HALF_BOOST = 5  # People speak of a day's events for some days afterwards.
-MAX_COMPARED = 300  # passages that are checked for being replays
 
 
 @dataclass
@@ -166,39 +163,10 @@ class Matcher:
         return scored
 
     def _ranked(self, scored: Scored, evidence: list[TermEvidence], highlight: highlights.Highlighter) -> Matches:
-        scored = self._without_replays(scored)
+        scored = replays.without_replays(scored, self.thread_table)
         ranker = ThreadRanker(scored, evidence, self.thread_table)
         threads = ranker.scores(wants_own_words=asks_for_own_words(self.scope.request.query))
         return Matches(ranking.blended(scored), threads, highlight)
-
-    def _without_replays(self, scored: Scored) -> Scored:
-        """Forks and resumed sessions repeat their history. It is a hit only in the thread that said it first."""
-        best = ranking.best(scored, MAX_COMPARED, self.thread_table)
-        best = np.concatenate([best, np.flatnonzero(scored.meaning)])
-        events = np.unique(addresses.event_of(scored.passages[best])).tolist()
-        copies = defaultdict(list)
-        rows = Event.objects.filter(pk__in=among(events), key__isnull=False).values_list("key", "inherited", "pk")
-        for key, inherited, event in rows:
-            copies[key].append((inherited, event))
-
-        def seniority(copy: tuple[bool, int]) -> tuple[int, ...]:
-            is_inherited, event = copy
-            thread = addresses.thread_of(event)
-            table = self.thread_table
-            return is_inherited, table.is_agent[thread], table.started[thread], -table.recency[thread]
-
-        replays: list[int] = []
-        for same in copies.values():
-            if len(same) > 1:
-                _original, *repeats = sorted(same, key=seniority)
-                replays += [event for _, event in repeats]
-        if not replays:
-            return scored
-        scored = scored[~np.isin(addresses.event_of(scored.passages), replays)]
-        # A fork's title is its first prompt once more, unless it has been given a name.
-        is_title = addresses.kind_of(scored.passages) == addresses.KIND_CODES["title"]
-        is_fork = np.isin(scored.threads, addresses.thread_of(np.array(replays)))
-        return scored[~(is_title & is_fork & (self.thread_table.is_named[scored.threads] == 0))]
 
     def _timeliness(self, periods: list[times.Period]) -> Floats:
         """Gives each thread key 1 if it was active at the time, and less the further off it is."""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from conversations import index
 from retrieval.search import highlights
 from retrieval.search.answer import find, snippet_of
 from retrieval.search.commands import text as commands_text
@@ -19,7 +20,12 @@ HIT_HEAD = re.compile(r" +e\d+ .*?: | {3,}")  # or the indent of a hit's further
 
 def search(request: SearchRequest, mark: Callable[[str], str] | None = None) -> str:
     """`mark` dresses each match, for a terminal. What it adds is not counted against the budget."""
-    page = find(request)
+    # Headers read titles and projects' names. Without a view around them all, each would open the index anew.
+    with index.reading():
+        return _text(request, find(request), mark)
+
+
+def _text(request: SearchRequest, page: ResultPage, mark: Callable[[str], str] | None) -> str:
     if request.output == "linkable":
         return _links(page)
     if page.runs and not request.query.strip():

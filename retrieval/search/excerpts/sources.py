@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db import connection
 
 from conversations.models import Event, addresses
-from conversations.models.fields import among
+from retrieval.search import loading
 from retrieval.search.ranking import Scored
 
 FOLLOWED_TURNS = 4  # So many of the best turns bring their follow-ups.
@@ -76,7 +76,7 @@ def read(scored: Scored, *, with_follow_ups: bool) -> list[Source]:
             for key in filter(None, (earliest.conclusion, earliest.next_prompt)):
                 turn_of.setdefault(key, turn)
 
-    events = {event.pk: event for event in Event.objects.filter(pk__in=among([*turn_of, *turns]))}
+    events = loading.events([*turn_of, *turns])
     conclusions = {place.conclusion for place in places}
     commands = {place.key for place in places if place.is_command}
     return [

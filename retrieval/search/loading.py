@@ -1,0 +1,17 @@
+"""Reads rows by their keys. The SQL is spelled out, because the ORM takes longer to write it than SQLite to run it."""
+
+from collections.abc import Iterable
+
+from conversations.models import Event, Thread
+
+BY_KEY = "SELECT * FROM {} WHERE id IN (SELECT value FROM json_each(%s))"
+
+
+def events(keys: Iterable[int]) -> dict[int, Event]:
+    rows = Event.objects.raw(BY_KEY.format("conversations_event"), [str(list(keys))])
+    return {event.pk: event for event in rows}
+
+
+def threads(keys: Iterable[int]) -> dict[int, Thread]:
+    rows = Thread.objects.raw(BY_KEY.format("conversations_thread"), [str(list(keys))])
+    return {thread.pk: thread for thread in rows}
