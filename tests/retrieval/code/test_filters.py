@@ -42,6 +42,14 @@ def test_path_lists_changes_before_looks(archive, path, expected):
     assert archive.found("", "--path", path) == expected.split()
 
 
+def test_a_long_path_shows_that_its_start_is_cut(machine):
+    folder = "/srv/shop" + "/deeper" * 10
+    edit(Claude("editor").user("tune retries"), f"{folder}/retry.py").save(machine)
+    machine.ingest()
+    (result,) = machine.search("", "--path", "retry.py")["results"]
+    assert result["note"] == f"edit ×1 in …{folder[-50:]}/retry.py"
+
+
 def test_path_opens_at_the_touch_and_scopes_a_query(archive):
     (result,) = archive.search("", "--path", "retry.py", "--path-ops", "edit,write")["results"]
     assert (result["note"], result["hits"][0]["event"]) == ("edit ×1 in /srv/shop/net/retry.py", 400)
