@@ -76,12 +76,16 @@ def _hardly_waiting() -> Iterator[None]:
 def once_per_view(read: Callable[[], Answer]) -> Callable[[], Answer]:
     """Keeps a function's answer until this thread next opens a view of the index, or its view moves forward."""
 
+    def answers() -> dict[object, Answer]:
+        return getattr(connection, "view_answers", {})
+
     @wraps(read)
     def kept_answer() -> Answer:
-        answers: dict[object, Answer] = getattr(connection, "view_answers", {})
-        if read not in answers:
-            answers[read] = read()
-        return answers[read]
+        if read in answers():
+            return answers()[read]
+        answer = read()  # It may open a view itself, and is then kept with that one.
+        answers()[read] = answer
+        return answer
 
     return kept_answer
 

@@ -176,6 +176,12 @@ def current() -> Catalog:
         return found
 
 
+@index.once_per_view
+def for_rows() -> Catalog:
+    """Returns the catalog for describing rows that were just read. It costs nothing to call for each of them."""
+    return current()
+
+
 def thread_filter(asked: str) -> Q:
     """Returns the condition on threads that `--project` stands for."""
     return Q(project__in=among(sorted(current().directories(asked))))
@@ -201,7 +207,7 @@ def directory_for(asked: str, known: Iterable[str]) -> str:
 
 def shown_name(directory: str) -> str:
     """Returns the name of a directory's project, masked and cut to fit a line."""
-    location = current().recorded(directory)
+    location = for_rows().recorded(directory)
     return masked_line(location.project.name, 30) if location else paths.name_of(directory)
 
 

@@ -50,7 +50,7 @@ def _recent_threads_by_project() -> list[list[Thread]]:
     with index.reading():
         listed = Thread.objects.filter(event_count__gt=0, is_agent=False, is_noise=False)
         for thread in listed.order_by("-updated_at", "uid")[:RECENT_THREADS]:
-            projects.setdefault(catalog.current().main_of(thread.project) or thread.source, []).append(thread)
+            projects.setdefault(catalog.for_rows().main_of(thread.project) or thread.source, []).append(thread)
     return [threads[:THREADS_IN_PROJECT] for threads in projects.values()][:PROJECTS]
 
 

@@ -42,6 +42,7 @@ def listing(request: HttpRequest) -> HttpResponse:
     return _page(request, "Threads")
 
 
+@index.reading()
 def _page(request: HttpRequest, heading: str) -> HttpResponse:
     given: dict[str, Any] = {name: value for name, value in request.GET.items() if value}
     query = given.pop("q", "") or given.pop("query", "")

@@ -80,7 +80,7 @@ class UsageReport:
 
 
 def _project_label(directory: str) -> str:
-    return masked(catalog.current().main_of(directory))
+    return masked(catalog.for_rows().main_of(directory))
 
 
 def _sums_at_one_price(selection: UsageSelection) -> Any:

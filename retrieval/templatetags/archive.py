@@ -23,7 +23,7 @@ register.filter("project_name", threads.project_name)
 
 @register.filter
 def main_directory(thread: Thread) -> str:
-    return masked(catalog.current().main_of(thread.project))
+    return masked(catalog.for_rows().main_of(thread.project))
 
 
 @register.filter
