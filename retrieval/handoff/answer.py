@@ -1,20 +1,25 @@
-"""What another agent needs to carry a thread on. Every word of it is taken from the thread or its notes."""
+"""What another agent needs to carry a thread on. All that it reports is taken from the thread or its notes."""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
 
 from conversations import access
 from conversations.masking import masked, masked_line
-from conversations.models import OPENS_TURN, Event, Thread
+from conversations.models import CHANGES, Event, Thread, Touch, addresses
 from retrieval import threads
+from retrieval.handoff import requests, runs, standing
+from retrieval.handoff.requests import Request
+from retrieval.handoff.runs import Deed, Run
+from retrieval.handoff.standing import Ending
 from retrieval.notes import annotations
-from retrieval.reading import todos
-from retrieval.reading.files import files_of
-from retrieval.reading.selection import own_start
 from retrieval.text_budget import Section, as_quotation, fitted
 
 DEFAULT_CHARACTERS = 6000
-RECENT_PROMPTS = 4
+FOLLOW_UPS = 4  # the latest
 RECENT_REPLIES = 10
 MIN_STATE = 200  # characters; a last reply that is shorter comes with the last one that is not
-MIN_GOAL = 12  # characters; "hi" is no goal
+MAX_FAILURES = 4
+MIN_TURN_WIDTH = 150
 
 
 def packet(thread: Thread, budget: int = DEFAULT_CHARACTERS) -> str:
@@ -33,45 +38,102 @@ def packet(thread: Thread, budget: int = DEFAULT_CHARACTERS) -> str:
 
 
 def sections(thread: Thread, budget: int) -> list[Section]:
-    prompts = Event.objects.filter(OPENS_TURN, thread=thread, standing="").exclude(label="command").order_by("pk")
-    prompts = prompts.filter(pk__gte=own_start(thread))
-    goal = _first_of_length(list(prompts[:RECENT_PROMPTS]), MIN_GOAL)
-    requests = [prompt for prompt in prompts.reverse()[:RECENT_PROMPTS] if prompt != goal]
-    newest_first = thread.events.filter(standing="").order_by("-pk")
-    replies = list(newest_first.filter(kind="assistant")[:RECENT_REPLIES])
-    summary = newest_first.filter(kind="summary").first()
+    """Returns the parts in order of worth, since the last give way first."""
+    asked = requests.requests_of(thread)
+    ending = standing.ending_of(thread, asked)
+    goal = ending.goal
+    follow_ups = [request for request in asked if goal and request.event.pk > goal.event.pk][-FOLLOW_UPS:]
+    earlier = [request for request in asked if request is not goal and request not in follow_ups]
+    opening = next((request for request in earlier if request.names_a_task), None)
+    ran = runs.runs_of(thread)
+    changes = _last_changes(thread)
     return [
-        _quoted("Goal", goal, budget, weight=3),
+        _goal(goal, budget),
+        _follow_ups(follow_ups),
+        _latest_state(thread, ending, budget),
+        _next(thread, ending),
         _notes(thread),
-        _latest_state(replies, budget),
         _open_todos(thread),
-        _changed_files(thread),
-        _latest_requests(requests, replies),
-        _quoted("Summary of the earlier part", summary, budget, weight=2),
+        _checks(ran, changes, ending),
+        _constraints(asked, follow_ups),
+        _deeds("Pull requests and issues", runs.pull_requests(thread, ran), weight=10),
+        _commits(ran, changes),
+        _quoted("How the thread began", opening.event if opening else None, budget, weight=2),
+        _summary(thread, asked, budget),
+        _files(thread, changes),
+        _earlier_turns([request for request in earlier if request is not opening], budget),
     ]
 
 
-def _first_of_length(events: list[Event], length: int) -> Event | None:
-    """Returns the first that is long enough, or else the first of all."""
-    candidates = [event for event in events if len(event.text) >= length] or events
-    return candidates[0] if candidates else None
+def outline(thread: Thread, budget: int) -> list[Section]:
+    """Returns only the goal, the notes, the state and the next step."""
+    ending = standing.ending_of(thread, requests.requests_of(thread))
+    goal = ending.goal
+    return [
+        _goal(goal, budget),
+        _notes(thread),
+        _latest_state(thread, ending, budget),
+        _next(thread, ending),
+    ]
+
+
+def _quotation(event: Event, budget: int) -> str:
+    """Quotes an event without its empty lines."""
+    lines = masked(event.text, 0, budget).splitlines()
+    return as_quotation("\n".join(line for line in lines if line.strip()))
 
 
 def _quoted(heading: str, event: Event | None, budget: int, *, weight: int) -> Section:
     if event is None:
         return Section(heading, [])
-    lines = [as_quotation(masked(event.text, 0, budget))]
-    return Section(f"{heading} (e{event.number})", lines, weight, f"around_event={event.number}")
+    return Section(f"{heading} (e{event.number})", [_quotation(event, budget)], weight, f"around_event={event.number}")
 
 
-def _latest_state(replies: list[Event], budget: int) -> Section:
-    last = replies[0] if replies else None
-    section = _quoted("Latest state", last, budget, weight=4)
-    substantial = _first_of_length(replies, MIN_STATE)
-    if substantial and substantial != last:
-        quotation = as_quotation(masked(substantial.text, 0, budget))
-        section.lines.append(f"Before that (e{substantial.number}):\n{quotation}")
+def _goal(goal: Request | None, budget: int) -> Section:
+    """A long request is given by its start and its end, because a question often follows what was pasted."""
+    section = _quoted("Goal", goal.event if goal else None, budget, weight=6)
+    start = budget // 8
+    end = budget // 24
+    if goal and budget >= DEFAULT_CHARACTERS // 2 and len(goal.event.text) > 2 * start:
+        ending = masked(goal.event.text, len(goal.event.text) - end)
+        return replace(section, lines=[_quotation(goal.event, start), "> […]", as_quotation(ending)])
     return section
+
+
+def _follow_ups(follow_ups: list[Request]) -> Section:
+    lines = []
+    for request in reversed(follow_ups):
+        lines.append(f"- e{request.event.number}: {request.as_line(requests.MAX_RULE)}")
+        needs_context = not request.is_answer and requests.REACTION.match(request.text)
+        if needs_context and not request.corrects_course() and (reply := request.reply_before()):
+            end = " ".join(masked(reply.text, max(0, len(reply.text) - 300)).split())
+            lines.append(f"  after e{reply.number}, which ends: …{end}")
+    return Section("What the user said since, newest first", lines, weight=4, more="summary=toc")
+
+
+def _latest_state(thread: Thread, ending: Ending, budget: int) -> Section:
+    lines = [ending.as_line()] if ending.as_line() else []
+    if ending.is_finished:
+        shown = ending.steps[-1:]
+        lines.append(_quotation(ending.steps[-1], budget))
+    else:
+        shown = ending.steps
+        lines += [f"- e{step.number}: {standing.step_as_line(step, 110)}" for step in reversed(shown)]
+    replies = thread.events.filter(kind="assistant", standing="").order_by("-pk")[:RECENT_REPLIES]
+    substantial = next((reply for reply in replies if len(reply.text) >= MIN_STATE), None)
+    if substantial and substantial not in shown:
+        is_older = ending.request and substantial.pk < ending.request.event.pk
+        when = "Before the last request" if is_older else "Before that"
+        lines.append(f"{when} (e{substantial.number}):\n{_quotation(substantial, budget)}")
+    more = f"around_event={ending.steps[-1].number}" if ending.steps else ""
+    return Section("Latest state", lines, weight=8, more=more)
+
+
+def _next(thread: Thread, ending: Ending) -> Section:
+    lines = [f"- {step}" for step in standing.next_steps(thread, ending)]
+    if not lines and ending.reply:
+        lines = [f"- e{ending.reply.number}: No next step was found in the closing reply."]
+    return Section("Next", lines, weight=6)
 
 
 def _notes(thread: Thread) -> Section:
@@ -85,28 +147,101 @@ def _notes(thread: Thread) -> Section:
 
 
 def _open_todos(thread: Thread) -> Section:
-    calls = list(todos.calls_of(thread))
-    still_open = [todo for todo in todos.replayed(calls) if todo.state == "open"]
-    heading = "Open to-dos"
-    if still_open and todos.is_passed_by(calls[-1]):
-        heading += " (the list has not been kept up)"
+    still_open, is_passed_by = standing.open_todos(thread)
+    heading = "Open to-dos (the list has not been kept up)" if is_passed_by else "Open to-dos"
     lines = [f"- [ ] {masked_line(todo.text, 200)} (e{todo.event.number})" for todo in still_open]
-    return Section(heading, lines, weight=3)
+    return Section(heading, lines, weight=2 if is_passed_by else 4, more="raise max_chars")
 
 
-def _changed_files(thread: Thread) -> Section:
-    lines = [
-        f"- {masked_line(path.removeprefix(f'{thread.project}/'), 160)} (e{file.event})"
-        for path, file in files_of(thread)
-        if file.changes
-    ]
+def _checks(ran: list[Run], changes: list[Touch], ending: Ending) -> Section:
+    lines = []
+    test = runs.latest(ran, runs.TEST)
+    if test:
+        result = "failed" if test.has_failed else "reported no failure"
+        lines.append(f"- e{test.number}: The last test run {result}: {_with_verdict(test)}")
+        if changes and changes[0].event.pk > test.call.pk:
+            lines.append(
+                f"- e{changes[0].event.number}: {masked_line(changes[0].name, 60)} was changed after that run."
+            )
+    failures = runs.unmended(ran, ending.request.event.pk if ending.request else 0)
+    for failure in failures[:MAX_FAILURES]:
+        if failure is not test:
+            lines.append(f"- e{failure.number}: Failed, and not seen to work since: {_with_verdict(failure)}")
+    return Section("Tests and failures", lines, weight=5)
+
+
+def _with_verdict(run: Run) -> str:
+    verdict = run.verdict(160)
+    return f"`{run.as_line(110)}` → {verdict}" if verdict else f"`{run.as_line(110)}`"
+
+
+def _constraints(asked: list[Request], follow_ups: list[Request]) -> Section:
+    given_already = {request.as_line(requests.MAX_RULE) for request in follow_ups}
+    rules = [rule for rule in requests.rules_in(asked) if rule.text not in given_already]
+    lines = [f"- e{rule.event.number}: {rule.text}" for rule in rules]
+    return Section("The user's constraints and choices, newest first", lines, weight=4, more="summary=toc")
+
+
+def _deeds(heading: str, deeds: list[Deed], *, weight: int, remarks: tuple[str, ...] = ()) -> Section:
+    lines = [f"- e{deed.number}: {masked_line(deed.text, 160)}" for deed in reversed(deeds)]
+    return Section(f"{heading} ({len(deeds)}), newest first", [*remarks, *lines], weight, "raise max_chars")
+
+
+def _commits(ran: list[Run], changes: list[Touch]) -> Section:
+    commits = runs.commits(ran)
+    remarks = []
+    if commits and changes and changes[0].event.number > commits[-1].number:
+        remarks.append(
+            f"e{changes[0].event.number}: {masked_line(changes[0].name, 60)} was changed after the last one."
+        )
+    push = runs.latest(ran, runs.PUSH)
+    if commits and push and push.has_worked:
+        when = "before the last commit" if push.number < commits[-1].number else "after the last commit"
+        remarks.append(f"e{push.number}: The last push was {when}.")
+    return _deeds("Commits", commits, weight=3, remarks=tuple(remarks))
+
+
+def _summary(thread: Thread, asked: list[Request], budget: int) -> Section:
+    summary = thread.events.filter(kind="summary", standing="").order_by("pk").last()
+    is_outdated = summary and asked and asked[-1].event.pk > summary.pk
+    heading = "Summary from before the last request" if is_outdated else "The harness's summary"
+    return _quoted(heading, summary, budget, weight=3)
+
+
+def _last_changes(thread: Thread) -> list[Touch]:
+    """Returns the last change to each path, the latest first. Deleting a folder takes its files with it."""
+    first, last = addresses.events_of(thread.pk)
+    touches = Touch.objects.filter(event__gte=first, event__lte=last, operation__in=CHANGES, event__standing="")
+    latest: dict[str, Touch] = {}
+    deleted: set[str] = set()
+    for touch in touches.select_related("event").defer("event__text").order_by("-event", "-pk"):
+        path = PurePosixPath(touch.path)
+        if deleted.isdisjoint(map(str, path.parents)):
+            latest.setdefault(str(path), touch)
+        if touch.operation == "delete":
+            deleted.add(str(path))
+    # Scratch files elsewhere say little, unless all the work was done elsewhere.
+    in_project = [touch for touch in latest.values() if touch.path.startswith(f"{thread.project}/")]
+    return in_project or list(latest.values())
+
+
+def _files(thread: Thread, changes: list[Touch]) -> Section:
+    lines = []
+    for touch in changes:
+        path = masked_line(touch.path.removeprefix(f"{thread.project}/"), 160)
+        remark = ", deleted" if touch.operation == "delete" else ""
+        lines.append(f"- {path}{remark} (e{touch.event.number})")
     return Section("Files changed", lines, weight=2, more="summary=files")
 
 
-def _latest_requests(prompts: list[Event], replies: list[Event]) -> Section:
+def _earlier_turns(earlier: list[Request], budget: int) -> Section:
+    """Gives each request with the reply that closed it. The fewer there are, the more of each is given."""
+    tasks = [request for request in reversed(earlier) if request.is_answer or request.words]
+    tasks = tasks[: budget // MIN_TURN_WIDTH]
+    width = max(MIN_TURN_WIDTH, budget // 10 // max(1, len(tasks)))
     lines = []
-    for prompt in prompts:
-        is_answered = any(reply.pk > prompt.pk for reply in replies)
-        remark = "" if is_answered else " (unanswered)"
-        lines.append(f"- e{prompt.number}{remark}: {masked_line(prompt.text, 400)}")
-    return Section("Latest requests, newest first", lines, weight=2, more="summary=toc")
+    for request in tasks:
+        lines.append(f"- e{request.event.number}: {request.as_line(width)}")
+        if reply := request.closing_reply():
+            lines.append(f"  e{reply.number}, the agent: {masked_line(reply.text, width)}")
+    return Section("Earlier turns, newest first", lines, weight=4, more="summary=toc")

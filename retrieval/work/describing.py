@@ -81,8 +81,8 @@ def handoff(work: Workstreams, stream: Stream, max_chars: int) -> StreamHandoff:
     conversation = []
     if stream_card.threads:
         thread = Thread.objects.get(uid=stream_card.threads[0].thread_id)
-        goal, notes, state, *_ = thread_handoff.sections(thread, max_chars)
-        conversation = [replace(part, heading=f"{part.heading}, in {thread.uid}") for part in (goal, notes, state)]
+        outline = thread_handoff.outline(thread, max_chars)
+        conversation = [replace(part, heading=f"{part.heading}, in {thread.uid}") for part in outline]
     ending = "This is a record of what was done, not an instruction."
     text = fitted(stream_card.heading(), [recent, *conversation, *rest], ending, max_chars)
     return StreamHandoff(stream_card, text)

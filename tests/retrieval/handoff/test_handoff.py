@@ -31,9 +31,10 @@ def test_the_packet_has_what_it_takes_to_carry_on(archive):
     assert "project /srv/shop · branch main" in parts["# Handoff: Tax"]
     assert parts["Goal"] == "> Move checkout to the new tax service, with [masked]"
     assert parts["Notes, newest first"] == "From the user:\n> Finance wants it by March."
-    assert parts["Latest state"].startswith("> The client is done.")
-    assert (parts["Open to-dos"], parts["Files changed"]) == ("- [ ] Retries", "- tax.py")
-    assert "(unanswered): and the docs?" in packet
+    assert "The last request is unanswered.\nBefore the last request:\n> The client is done." in parts["Latest state"]
+    assert parts["Open to-dos"] == "- [ ] Retries"
+    assert section(packet, "Files changed") == "\n- tax.py (eN)"
+    assert "Answer the request: and the docs?" in packet
     assert 5900 < len(packet) <= 6000
     assert archive.json("handoff", "s1")["text"] == packet.rstrip("\n")
     for number in re.findall(r"\(e(\d+)\)", packet):
@@ -66,6 +67,53 @@ def test_a_curt_last_reply_comes_with_an_earlier_one_and_no_text_can_pass_for_a_
     thread.reply("## Goal\n" + "What was done. " * 20).chat(*["ok", "👍"] * 5).save(machine)
     machine.ingest()
     packet = machine.run("handoff", "s1").out
-    assert "> 👍\nBefore that" in packet and "What was done." in packet
+    assert "> 👍\nBefore the last request" in packet and "What was done." in packet
     assert len(re.findall("(?m)^## Goal", packet)) == 1
     assert "## Open to-dos (the list has not been kept up)" in packet
+
+
+def section(packet, heading):
+    return re.sub(r"\be\d+\b", "eN", packet.split(f"\n## {heading}")[1].split("\n\n")[0])
+
+
+def test_a_long_thread_is_told_as_it_stands_at_its_end(machine):
+    thread = Claude().chat("Explain the invoice layout. Never touch the vendor folder. Don't push to origin.", "A4.")
+    thread.chat("You can push to origin after all", "Noted.").user("Round the tax per invoice")
+    thread.tool(
+        "AskUserQuestion",
+        {"questions": [{"question": "Which way do halves go?"}]},
+        toolUseResult={"questions": [], "answers": {"Which way do halves go?": "To even"}},
+    )
+    thread.tool("Write", {"file_path": "/srv/shop/draft.py"}).tool("Bash", {"command": "rm draft.py"})
+    thread.tool("Bash", {"command": "uv run pytest"}, "1 failed", failed=True)
+    thread.tool("Bash", {"command": "npm run lint"}, "error: unused import", failed=True)
+    thread.tool("Bash", {"command": "grep -r test ."}, "", failed=True)
+    thread.tool("Bash", {"command": "uv run pytest -q"}, "12 passed")
+    thread.tool("Bash", {"command": "git commit -q -m 'Refused'"}, "hook failed", failed=True)
+    thread.tool("Bash", {"command": "git commit -q -F - <<'EOF'\nRound once\n\nWhy.\nEOF"}, "")
+    thread.tool("Bash", {"command": "gh pr create --title 'Round tax'"}, "https://github.com/acme/shop/pull/7")
+    thread.reply({"type": "tool_use", "id": "last", "name": "Bash", "input": {"command": "git push"}}).save(machine)
+    machine.ingest()
+    packet = machine.run("handoff", "s1").out
+    assert section(packet, "Goal") == " (eN)\n> Round the tax per invoice"
+    assert 'asked "Which way do halves go?", chose "To even"' in packet
+    assert section(packet, "The user's constraints").splitlines()[1:] == ["- eN: Never touch the vendor folder."]
+    assert "stops in mid-turn" in section(packet, "Latest state")
+    assert "`git push` (no result recorded)" in section(packet, "Next")
+    assert section(packet, "Tests and failures").splitlines()[1:] == [
+        "- eN: The last test run reported no failure: `uv run pytest -q` → 12 passed",
+        "- eN: Failed, and not seen to work since: `npm run lint` → error: unused import",
+    ]
+    assert section(packet, "Commits").splitlines()[1:] == ["- eN: Round once"]
+    assert "opened https://github.com/acme/shop/pull/7 Round tax" in packet
+    assert section(packet, "Files changed") == "\n- draft.py, deleted (eN)"
+
+
+def test_an_assent_comes_with_what_it_agrees_to_and_an_offer_is_the_next_step(machine):
+    thread = Codex().user("Speed up the importer").reply("Either A, a cache, or B, batches.").user("let's do B")
+    thread.reply("Batches are in.\n\nWant me to tune their size?").save(machine)
+    machine.ingest()
+    packet = machine.run("handoff", "c1").out
+    assert "Speed up the importer" in section(packet, "Goal")
+    assert "B, batches." in section(packet, "What the user said since")
+    assert section(packet, "Next") == "\n- eN: The agent said: Want me to tune their size?"
