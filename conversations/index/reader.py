@@ -81,8 +81,8 @@ def once_per_view(read: Callable[[], Answer]) -> Callable[[], Answer]:
 
     @wraps(read)
     def kept_answer() -> Answer:
-        if read in answers():
-            return answers()[read]
+        if read in (kept := answers()):
+            return kept[read]
         answer = read()  # It may open a view itself, and is then kept with that one.
         answers()[read] = answer
         return answer

@@ -14,6 +14,7 @@ from retrieval.search.arrays import Floats, Integers
 from retrieval.search.query import Query
 from retrieval.search.ranking import Scored
 from retrieval.search.scope import PassageFilter
+from retrieval.search.thread_table import ThreadTable
 from retrieval.semantic import embedding, encoders, settings, vectors
 
 SHORTLIST = 500
@@ -74,9 +75,9 @@ def progress_notices() -> list[str]:
     return [f"Search by meaning covers about {held / len(sample):.0%} of the archive so far. Keywords cover all of it."]
 
 
-def rerank(text: str, scored: Scored, threads: Floats) -> None:
+def rerank(text: str, scored: Scored, threads: Floats, thread_table: ThreadTable) -> None:
     """Reorders the best passages' scores, and their threads', by what a cross-encoder makes of them."""
-    best = np.argsort(-scored.scores, kind="stable")[:RERANKED]
+    best = ranking.best(scored, RERANKED, thread_table)
     texts = embedding.texts_of(scored.passages[best].tolist())
     best = best[np.isin(scored.passages[best], list(texts))]
     if len(best) < 2:

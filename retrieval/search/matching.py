@@ -30,6 +30,7 @@ class Matches:
     scored: Scored
     threads: Floats  # scores by thread key; 0 for no match
     highlight: highlights.Highlighter
+    thread_table: ThreadTable
     notices: list[str] = field(default_factory=list)
     term_worth: list[float] = field(default_factory=lambda: [1.0])  # of each term, as `highlight` numbers them
     term_words: list[str] = field(default_factory=list)  # likewise, unless the query is a substring
@@ -103,7 +104,7 @@ class Matcher:
         matches = self._ranked(scored, evidence, highlights.Words(query.terms))
         if text and settings.current().reranker:
             with _unless_model_fails(notices):
-                by_meaning.rerank(text, matches.scored, matches.threads)
+                by_meaning.rerank(text, matches.scored, matches.threads, self.thread_table)
         if named_time:
             matches.threads *= 1 + DATE_BOOST * self._timeliness(named_time.periods)
         matches.notices = notices
@@ -166,7 +167,7 @@ class Matcher:
         scored = replays.without_replays(scored, self.thread_table)
         ranker = ThreadRanker(scored, evidence, self.thread_table)
         threads = ranker.scores(wants_own_words=asks_for_own_words(self.scope.request.query))
-        return Matches(ranking.blended(scored), threads, highlight)
+        return Matches(ranking.blended(scored), threads, highlight, self.thread_table)
 
     def _timeliness(self, periods: list[times.Period]) -> Floats:
         """Gives each thread key 1 if it was active at the time, and less the further off it is."""

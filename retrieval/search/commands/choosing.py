@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
 from conversations.models import Call, Event, addresses
 from conversations.models.fields import among
+from retrieval.search import ranking
 from retrieval.search.commands import filters, fitting, runs, steps
 from retrieval.search.commands.runs import CommandRun
 from retrieval.search.matching import Matches
@@ -46,7 +48,10 @@ def for_query(scope: Scope, matches: Matches) -> list[CommandRun]:
     calls = Call.objects.filter(pk__in=keys) | Call.objects.filter(result__in=keys)
     identical = defaultdict(list)
     scores: dict[object, float] = defaultdict(float)
-    for call in calls.filter(continues=None).select_related("event"):
+    recency = matches.thread_table.recency
+    found = calls.filter(continues=None).select_related("event")
+    # Equal scores keep this order, which is the same however the threads were numbered.
+    for call in sorted(found, key=lambda call: (recency[call.event.thread_id], call.pk)):
         if is_filtered or _is_worth_showing(call, request.query):
             identity = runs.identity(call)
             identical[identity].append(call)
@@ -98,7 +103,7 @@ def _event_scores(matches: Matches, min_coverage: float) -> dict[int, float]:
     events = addresses.event_of(scored.passages)
     events = np.where(is_reply, events + 1, events)
     scores = scored.scores * matches.threads[scored.threads] * np.where(is_reply, ANNOUNCEMENT_WEIGHT, 1)
-    rising = np.argsort(scores, kind="stable")[-MAX_CANDIDATES:]
+    rising = ranking.best(replace(scored, scores=scores), MAX_CANDIDATES, matches.thread_table)[::-1]
     return dict(zip(events[rising].tolist(), scores[rising].tolist(), strict=True))
 
 

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from conversations.models import addresses
+from retrieval.search import ranking
 from retrieval.search.excerpts import sources
 from retrieval.search.excerpts.excerpt import Excerpt
 from retrieval.search.excerpts.scoring import Scorer
@@ -67,7 +68,7 @@ def _best_passages(scored: Scored, matches: Matches, room: int) -> list[int]:
     """Returns the places in `scored` of the passages that are worth reading, best first."""
     promise = scored.scores * matches.threads[scored.threads] ** 2
     count = min(MAX_PASSAGES, 1 + room // CHARACTERS_PER_PASSAGE)
-    places: list[int] = np.argsort(-promise.round(6), kind="stable")[:count].tolist()
+    places: list[int] = ranking.best(replace(scored, scores=promise.round(6)), count, matches.thread_table).tolist()
     return places
 
 
