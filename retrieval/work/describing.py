@@ -10,7 +10,7 @@ from conversations.models.fields import among
 from retrieval import threads
 from retrieval.handoff import answer as thread_handoff
 from retrieval.text_budget import fitted
-from retrieval.work.activity import CHECKPOINT, COMMIT, CONVERSATION, PLAN, TRUNKS, VISIT, Activity, foreground
+from retrieval.work.activity import COMMIT, CONVERSATION, TRUNKS, VISIT, Activity, foreground
 from retrieval.work.answers import (
     ActivityFacts,
     CommitmentFacts,
@@ -22,9 +22,9 @@ from retrieval.work.answers import (
     StreamTimeline,
 )
 from retrieval.work.commitments import OPEN, Commitment
-from retrieval.work.gathering import names_a_topic
 from retrieval.work.grouping import Member, Stream
 from retrieval.work.streams import Workstreams
+from retrieval.work.titles import NAMING_KINDS, title_of
 
 KEY_FILES = 8
 KEY_LINKS = 5
@@ -32,7 +32,6 @@ RECENT = 6  # activities on a card
 TEXT_WIDTH = 200
 SHORT_ID = 8  # characters of a journal entry's id
 DELIBERATE = 3  # how much more a changed file counts than a read one, and an address that was named than a visit
-NAMING_KINDS = (CHECKPOINT, COMMIT, PLAN)  # what names a stream that has no conversation, the best first
 
 
 def summaries(streams: list[Stream]) -> list[StreamSummary]:
@@ -146,7 +145,7 @@ def _summary(stream: Stream, known: dict[str, Thread], now: datetime) -> StreamS
     latest_first = [known[thread_id] for thread_id in thread_ids if thread_id in known]
     return StreamSummary(
         id=masked(stream.id),
-        title=_title(stream, conversations, known),
+        title=title_of(stream, known),
         project=masked(stream.project),
         branch=masked(_branch(activities)) or None,
         state=stream.state(now),
@@ -178,28 +177,3 @@ def _key_links(activities: list[Activity]) -> list[str]:
         for url in activity.urls:
             scores[url] += 1 if activity.kind == VISIT else DELIBERATE
     return [masked(url) for url, _ in scores.most_common(KEY_LINKS)]
-
-
-def _title(stream: Stream, conversations: list[Activity], known: dict[str, Thread]) -> str:
-    """Returns the user's title, or that of the conversation that had most to say at the start."""
-    if stream.title:
-        return masked_line(stream.title, threads.TITLE_WIDTH)
-    if not conversations:
-        return masked_line(_title_without_conversation(stream), threads.TITLE_WIDTH)
-    candidates = [conversation for conversation in conversations if names_a_topic(conversation.text)] or conversations
-    at_the_start = [conversation for conversation in candidates if conversation.start <= candidates[0].end]
-    opening = max(at_the_start, key=lambda conversation: len(conversation.words))
-    thread = known.get(opening.thread)
-    if thread and (threads.has_name(thread) or not opening.text):
-        return threads.title(thread)
-    return masked_line(opening.text, threads.TITLE_WIDTH) or "(untitled)"
-
-
-def _title_without_conversation(stream: Stream) -> str:
-    activities = stream.activities
-    best_first = (activity for kind in NAMING_KINDS for activity in activities if activity.kind == kind)
-    best = next(best_first, activities[0])
-    if best.kind == COMMIT:
-        _, _, subject = best.text.partition(" ")
-        return subject
-    return best.text
