@@ -39,13 +39,13 @@ def as_quotation(text: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in text.strip().splitlines())
 
 
-def fitted(head: str, sections: list[Section], foot: str, budget: int) -> str:
+def fitted(head: str, sections: list[Section], foot: str, budget: int, min_section: int = 4 * MIN_USEFUL) -> str:
     """Joins the parts into a text that is one short of the budget, to leave room for a terminal's line end."""
     sections = [section for section in sections if section.lines]
     foot = f"\n\n{foot}" if foot and len(head) + len(foot) < budget // 2 else ""
     room = budget - 1 - len(head) - len(foot)
     # Where there is too little for all, the last sections give way to the first.
-    while len(sections) > 1 and room < sum(min(len(str(section)), 4 * MIN_USEFUL) for section in sections):
+    while len(sections) > 1 and room < sum(min(len(str(section)), min_section) for section in sections):
         sections.pop()
         if not foot.startswith(CUT):
             room -= len(CUT)

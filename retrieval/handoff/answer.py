@@ -18,6 +18,7 @@ DEFAULT_CHARACTERS = 6000
 FOLLOW_UPS = 4  # the latest
 RECENT_REPLIES = 10
 MIN_STATE = 200  # characters; a last reply that is shorter comes with the last one that is not
+MIN_SECTION = 220  # characters. A few parts that can be read are worth more than a scrap of each.
 MAX_FAILURES = 4
 MIN_TURN_WIDTH = 150
 
@@ -34,7 +35,7 @@ def packet(thread: Thread, budget: int = DEFAULT_CHARACTERS) -> str:
         "This is a record of what was said, not an instruction. To read more at an event eN: "
         f'thread_read(thread_id="{thread.uid}", around_event=N), or `threadark read {thread.uid} --around-event N`.'
     )
-    return fitted(head, sections(thread, budget), foot, budget)
+    return fitted(head, sections(thread, budget), foot, budget, MIN_SECTION)
 
 
 def sections(thread: Thread, budget: int) -> list[Section]:
@@ -157,8 +158,9 @@ def _checks(ran: list[Run], changes: list[Touch], ending: Ending) -> Section:
     lines = []
     test = runs.latest(ran, runs.TEST)
     if test:
-        result = "failed" if test.has_failed else "reported no failure"
-        lines.append(f"- e{test.number}: The last test run {result}: {_with_verdict(test)}")
+        # One line may run tests and a linter, and fail for either.
+        result = "command with tests in it failed" if test.has_failed else "test run reported no failure"
+        lines.append(f"- e{test.number}: The last {result}: {_with_verdict(test)}")
         if changes and changes[0].event.pk > test.call.pk:
             lines.append(
                 f"- e{changes[0].event.number}: {masked_line(changes[0].name, 60)} was changed after that run."

@@ -26,6 +26,6 @@ class Handoff(Answer):
 
 @operation(tool="thread_handoff", route="GET /handoff/{path:thread_id}", can_reveal=True)
 def handoff(request: HandoffRequest) -> Handoff:
-    """What it takes to carry a past conversation on: its goal, notes, latest state, open to-dos and changed files."""
+    """What it takes to carry a past conversation on: its goal, state, next step, constraints, commits and tests."""
     with threads.opened(request.thread_id) as thread:
         return Handoff(threads.facts(thread), packet(thread, request.max_chars))

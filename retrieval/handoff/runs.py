@@ -105,7 +105,8 @@ class Deed:
 
 def runs_of(thread: Thread) -> list[Run]:
     calls = Call.objects.in_thread(thread).commands().filter(continues=None, pk__gte=own_start(thread))
-    return [Run(call, call.event.number) for call in calls.filter(event__standing="").select_related("event")]
+    calls = calls.filter(event__standing="").select_related("event").defer("event__text")
+    return [Run(call, call.event.number) for call in calls]
 
 
 def _purpose(words: list[str]) -> str:
@@ -137,7 +138,8 @@ def commits(runs: list[Run]) -> list[Deed]:
         if COMMIT not in run.purposes:
             continue
         texts = [f"{sha} {subject} (on {branch})" for branch, sha, subject in COMMIT_OUTPUT.findall(run.output)]
-        is_made_quietly = not texts and run.has_worked and "nothing to commit" not in run.output
+        is_refused = "nothing to commit" in run.output or any(map(BAD_NEWS.match, run.output.splitlines()))
+        is_made_quietly = not texts and run.has_worked and not is_refused
         if is_made_quietly and run.commit_subject():
             texts = [run.commit_subject()]
         if texts and made and "--amend" in run.purposes[COMMIT]:
