@@ -78,13 +78,13 @@ class Kilo(OpenCode):
     def sessions(self, bundle: Bundle) -> Iterator[Session]:
         return tasks.sessions(bundle) if bundle.files[0].name in tasks.FILES else super().sessions(bundle)
 
-    def resume(self, thread: Resumable) -> str | None:  # type: ignore[override]
+    def resume(self, thread: Resumable) -> str | None:
         is_task = any(part in TASK_PARTS for part in thread.parts)
         return None if is_task else thread.command("kilo", "--session", thread.session_id)
 
     def harness_import(self, parts: Mapping[str, bytes]) -> HarnessImport | None:
         prepared = super().harness_import(parts)
-        return replace(prepared, command=["kilo", "import"]) if prepared else None
+        return replace(prepared, command=["kilo", *prepared.command[1:]]) if prepared else None
 
     def time_of(self, data: dict[str, Any]) -> datetime | None:
         return moment(data.get("ts")) or super().time_of(data)

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.harnesses.mock.script import Say, Usage
 from tests.transcripts import Claude
 
@@ -66,6 +68,8 @@ def test_a_deleted_session_is_restored_and_carries_on(harness, machine):
 
 
 def test_setup_lets_the_harness_search_the_archive(harness, machine):
+    if not harness.has_setup:
+        pytest.skip("`setup` does not connect this harness")
     Claude("earlier").user("We chose the quokka queue, since it survives a power cut.").save(machine)
     report = machine.json("setup", "--yes", "--no-service")
     outcomes = {step["name"]: step["outcome"] for step in report["steps"]}

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, ClassVar
 
 from conversations.provider import (
     Bundle,
     Document,
     LineFile,
     Machine,
+    Parser,
     Part,
     Provider,
     Resumable,
@@ -40,8 +41,8 @@ SLASH_COMMAND = re.compile(r"/[\w:-]+(\s|$)")
 class GeminiCli(Provider):
     name = "gemini-cli"
     version = 2
-    parser = GeminiParser
-    expected = ("tmp/*/chats/**/*.json", "tmp/*/chats/**/*.jsonl")
+    parser: type[Parser] = GeminiParser
+    expected: ClassVar[tuple[str, ...]] = ("tmp/*/chats/**/*.json", "tmp/*/chats/**/*.jsonl")
     restore_notice = (
         "Whenever Gemini CLI starts, it deletes the other sessions whose last message is over 30 days old. "
         "So resume this one first, and say something in it."

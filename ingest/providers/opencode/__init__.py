@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from conversations.provider import (
     Bundle,
@@ -31,7 +31,7 @@ class OpenCode(Provider):
     version = 2
     parser = OpenCodeParser
     restores_by_import = True
-    expected = ("opencode*.db", "storage/session/*/*.json", "project/*/storage/session/info/*.json")
+    expected: ClassVar[tuple[str, ...]] = ("opencode*.db", "storage/session/*/*.json", "project/*/storage/session/info/*.json")
 
     def stores(self, machine: Machine) -> list[Path]:
         store = machine.folder("XDG_DATA_HOME", ".local/share") / "opencode"
@@ -74,7 +74,7 @@ class OpenCode(Provider):
         elif file.parent.parent.name == "session":
             yield tree.session(root, file)
 
-    def resume(self, thread: Resumable) -> str:
+    def resume(self, thread: Resumable) -> str | None:
         return thread.command("opencode", "--session", thread.session_id)
 
     def harness_import(self, parts: Mapping[str, bytes]) -> HarnessImport | None:

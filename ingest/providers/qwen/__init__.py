@@ -81,15 +81,7 @@ class Qwen(GeminiCli):
         return thread.command("qwen", "--resume", thread.session_id) if TRANSCRIPT in thread.parts else None
 
     def restored_path(self, file: RestoreTarget) -> PurePosixPath | None:
-        if file.path.suffix != ".jsonl" or not file.project:
-            return None
-        in_store = file.if_below("projects")
-        if in_store and not file.has_moved:
-            return in_store
-        # JavaScript replaces each half of a character beyond the first 65,536.
-        folder = re.sub("[^A-Za-z0-9]", "-", re.sub("[\U00010000-\U0010ffff]", "--", file.project))
-        below = file.path.parts[2:] if in_store else ("chats", file.path.name)
-        return PurePosixPath("projects", folder, *below)
+        return None if file.has_moved else file.if_below("projects")  # It refuses records from another directory.
 
 
 def _is_agent(file: Path) -> bool:

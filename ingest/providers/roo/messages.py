@@ -23,7 +23,7 @@ from conversations.provider import (
 )
 
 ENVIRONMENT = "<environment_details>"
-TYPED = re.compile(r"<(task|feedback|answer|user_message)>(.*?)</\1>", re.DOTALL)
+TYPED = re.compile(r"<(task|feedback|answer|user_message)>(.*?)(?:</\1>|\Z)", re.DOTALL)
 # The person reads these calls as replies, and their results are the person's answers.
 REPLIES = {"attempt_completion": "result", "ask_followup_question": "question"}
 XML_TOOLS = (
@@ -57,7 +57,7 @@ FAILURE = re.compile(
     r'\{"status":"(?:error|denied)"'
     r"|The user denied this operation|The tool execution failed|Skipping tool |Task was interrupted before"
     r"|Command executed [^\n]*(?:execution was not successful|Exit code: -?[1-9]|terminated by signal)"
-    r"|File: [^\n]*\nError: "
+    r"|File: [^\n]*\nError: |File not found: |File already exists: |Failed to |(?:[^\n]*\n\n)?<error_details>"
 )
 STILL_RUNNING = "Command is still running"
 

@@ -15,6 +15,7 @@ TURN_SECONDS = 300
 class Harness(ABC):
     name: str
     source: str  # Its name in `sources`, and in `setup`.
+    has_setup = True
     program: str
     package: Package
     session_paths: tuple[str, ...]  # Globs below the home, for everything that holds a session.

@@ -6,8 +6,9 @@ from tests.harnesses.installs import Package
 class Kilo(OpenCode):
     name = "kilo"
     source = "kilo"
+    has_setup = False
     program = "kilo"
-    package = Package("@kilocode/cli", "7.7.9")
+    package = Package("@kilocode/cli", "7.7.7")
     session_paths = (".local/share/kilo/kilo*.db*",)
 
     def configure(self):

@@ -6,6 +6,7 @@ from tests.harnesses.mock.script import Call
 class Qwen(Harness):
     name = "qwen"
     source = "qwen"
+    has_setup = False
     program = "qwen"
     package = Package("@qwen-code/qwen-code", "0.24.4")
     session_paths = (".qwen/projects/*/chats",)
