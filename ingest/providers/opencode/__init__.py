@@ -31,7 +31,11 @@ class OpenCode(Provider):
     version = 2
     parser = OpenCodeParser
     restores_by_import = True
-    expected: ClassVar[tuple[str, ...]] = ("opencode*.db", "storage/session/*/*.json", "project/*/storage/session/info/*.json")
+    expected: ClassVar[tuple[str, ...]] = (
+        "opencode*.db",
+        "storage/session/*/*.json",
+        "project/*/storage/session/info/*.json",
+    )
 
     def stores(self, machine: Machine) -> list[Path]:
         store = machine.folder("XDG_DATA_HOME", ".local/share") / "opencode"

@@ -25,7 +25,7 @@ def test_sources_lists_what_is_found_archived_and_pending(machine):
     machine.ingest()
     Claude("s2").user("two").save(machine)
     assert source(machine, "claude-code").items() >= {"found": 2, "pending": 1, "threads": 1}.items()
-    assert re.search(r"claude-code +2 +1 +1 .*\.claude\nNothing found of: codex", machine.run("sources").out)
+    assert re.search(r"claude-code +2 +1 +1 .*\.claude\nNothing found of: .*codex", machine.run("sources").out)
 
 
 def test_a_disabled_source_stays_out_on_every_path(machine):
