@@ -37,7 +37,10 @@ MESSAGE_OPTION = re.compile(r"-[a-z]*m|--message")
 TITLE_OPTION = re.compile(r"-t|--title")
 BAD_NEWS = re.compile(r"(?i)^\W*(?:fail|error|fatal|panic)|\b[1-9]\d* (?:fail|error)|\berror:|\w+Error\b")
 GOOD_NEWS = re.compile(r"(?i)^\W*(?:ok|pass)\b|\b\d+ pass|\ball pass|test result:|\b0 fail")
-FAILED_TESTS = re.compile(r"(?m)^(?:--- )?FAIL(?:ED)?\b|\b[1-9]\d* fail(?:ed|ing|ures?)?\b(?! to)")
+# A runner's own verdict. What passing tests log, such as "Task 1 failed: timeout", is none.
+FAILED_TESTS = re.compile(
+    r"(?m)^(?:--- )?FAIL(?:ED)?\b|^\(fail\)|(?:^[= \t]*|[,;] |^ *Tests:? +)[1-9]\d* fail(?:ed|ing|ures?)?\b(?! to|:)"
+)
 OUTPUT_CHARACTERS = 6000  # from its end
 
 
@@ -82,9 +85,9 @@ class Run:
 
     def verdict(self, width: int) -> str:
         """Quotes the lines of its output that say how it went, or else the last ones."""
-        lines = [line.strip() for line in self.output.splitlines() if line.strip()]
+        lines = [line.strip() for line in self.output.splitlines() if line.strip() not in ("", "FAIL")]
         if self.has_failed:
-            telling = list(filter(BAD_NEWS.search, lines))[:3]
+            telling = list(filter(FAILED_TESTS.search, lines))[-3:] or list(filter(BAD_NEWS.search, lines))[-3:]
         else:
             telling = list(filter(GOOD_NEWS.search, lines))[-2:]
         return masked_line(" | ".join(telling or lines[-2:]), width)
@@ -110,7 +113,7 @@ def runs_of(thread: Thread) -> list[Run]:
 
 
 def _purpose(words: list[str]) -> str:
-    if words[0] == "rtk" and len(words) > 1:  # It only shortens another command's output.
+    if words[:2] in (["rtk", "git"], ["rtk", "gh"]):  # It only shortens another command's output.
         words = words[1:]
     program = posixpath.basename(words[0])
     if program == "git":
@@ -185,7 +188,8 @@ def unmended(runs: list[Run], turn_start: int) -> list[Run]:
         kinds = set(run.purposes)
         if not kinds and run.call.pk > turn_start:
             kinds = {words[0] for words in run.commands if not LOOKS.fullmatch(words[0])}
-        if kinds and not kinds & tried_later and run.has_failed:
+        is_left = kinds and not kinds & tried_later and run.has_failed
+        if is_left and "nothing to commit" not in run.output:
             failures.append(run)
         tried_later |= kinds
     return failures

@@ -88,7 +88,7 @@ def test_a_long_thread_is_told_as_it_stands_at_its_end(machine):
     thread.tool("Bash", {"command": "uv run pytest"}, "1 failed", failed=True)
     thread.tool("Bash", {"command": "npm run lint"}, "error: unused import", failed=True)
     thread.tool("Bash", {"command": "grep -r test ."}, "", failed=True)
-    thread.tool("Bash", {"command": "uv run pytest -q"}, "12 passed")
+    thread.tool("Bash", {"command": "uv run pytest -q"}, "[pool] Task 1 failed, as it should\n12 passed")
     thread.tool("Bash", {"command": "git commit -q -m 'Refused'"}, "hook failed", failed=True)
     thread.tool("Bash", {"command": "git commit -q -F - <<'EOF'\nRound once\n\nWhy.\nEOF"}, "")
     thread.tool("Bash", {"command": "gh pr create --title 'Round tax'"}, "https://github.com/acme/shop/pull/7")
