@@ -1,7 +1,7 @@
 """Opens the index for a request: level with the journal, and within the grant's scope."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import wraps
 from typing import TypeVar
 
@@ -42,7 +42,7 @@ def reading() -> Iterator[bool]:
 
 @contextmanager
 def reading_at_once() -> Iterator[bool]:
-    """Gives a view as `reading` does, but fails rather than rebuild the index, catch it up or wait for a lock."""
+    """Gives a view as `reading` does, but fails rather than rebuild the index or wait for a lock."""
     connection.view_answers = {}  # type: ignore[attr-defined]
     home.truth().check_version()
     file.drop_stale_connection()
@@ -53,7 +53,9 @@ def reading_at_once() -> Iterator[bool]:
         if file.version() != file.SCHEMA_VERSION:
             raise NoIndexError("The index is empty or another version's. Run `threadark ingest` to renew it.")
         if projecting.is_behind():
-            raise NoIndexError("The index is behind the journal. Any other command that reads it catches it up.")
+            # While an ingest has the lock, the view may lack the journal's latest entries.
+            with suppress(home.BusyError), home.exclusive("index.lock", on_wait=None):
+                projecting.catch_up()
         scoping.apply()
         with transaction.atomic():
             yield True

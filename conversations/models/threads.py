@@ -53,7 +53,7 @@ class Thread(models.Model):
 class Event(models.Model):
     """One message, call or result. Its primary key is its address, so a thread's events lie together and in order."""
 
-    ECHO = "archive"  # the label of a call to this archive, and of its answer
+    ECHO = "archive"  # the label of a call to this archive, of its answer, and of what its hooks injected
 
     class Standing(models.TextChoices):
         CURRENT = ""

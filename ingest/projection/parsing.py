@@ -3,9 +3,10 @@
 import codecs
 import heapq
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from conversations import models, recalled
 from conversations import provider as api
 from conversations.lib.errors import ArchiveError
 from conversations.truth.layout import Layout, NotAnAppendError, Part, Place
@@ -189,7 +190,7 @@ class RevisionParser:
         outputs: list[Parsed] = []
         if self.parser.resumable:
             self.positions.clear()
-        for item in items:
+        for item in _with_recalled_apart(items):
             if isinstance(item, api.Event):
                 numbered = self._number(item, fed)
                 has_text = bool(item.text) and not item.text.isspace()
@@ -228,3 +229,25 @@ class RevisionParser:
     def _report(self, part: Part, reason: str) -> None:
         self.state.unindexed += 1
         self.state.first_unindexed = self.state.first_unindexed or f"{part.fields['path']}: {reason}"
+
+
+def _with_recalled_apart(items: Iterable[api.Item]) -> Iterator[api.Item]:
+    """Makes an echo of what a hook injected, which a harness may record as part of a prompt or of a tool's output."""
+    for item in items:
+        if not (isinstance(item, api.Event) and item.kind in ("user", "system", "tool_result")):
+            yield item
+            continue
+        record = item.record  # Numbering the event takes it away.
+        rest, frames = recalled.split(item.text)
+        yield replace(item, text=rest) if frames else item
+        for frame in frames:
+            yield api.Event(
+                "system",
+                frame,
+                item.at,
+                id=item.id,
+                label=models.Event.ECHO,
+                agent=item.agent,
+                inherited=item.inherited,
+                record=record,
+            )

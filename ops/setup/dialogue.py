@@ -11,7 +11,7 @@ from conversations.lib import home
 from conversations.lib.errors import ArchiveError
 from conversations.masking import printable
 from ops.backups import destinations
-from ops.setup import clients, offers, setup_state, steps, survey
+from ops.setup import clients, hook_entries, offers, setup_state, steps, survey
 from retrieval.semantic import settings
 
 
@@ -35,6 +35,7 @@ class ClientSnippet:
 class ClientConfiguration:
     clients: list[ClientSnippet]
     skill: str
+    hooks: list[ClientSnippet]
 
 
 class SetupDialogue:
@@ -87,7 +88,11 @@ class SetupDialogue:
             snippets.append(ClientSnippet(client.name, str(client.file), client.is_present, text))
             self._say(f"{client.title}, in {client.file}:", text)
         self._say(f"The skill file is {clients.SKILL}.")
-        return ClientConfiguration(snippets, str(clients.SKILL))
+        hooks = []
+        for harness in hook_entries.known():
+            hooks.append(ClientSnippet(harness.name, str(harness.file), harness.folder.is_dir(), harness.snippet()))
+            self._say("", f"The hooks of {harness.title}, in {harness.file}:", harness.snippet().rstrip())
+        return ClientConfiguration(snippets, str(clients.SKILL), hooks)
 
     def _confirm(self, question: str, default: bool) -> bool:
         meanings = {"": default, "y": True, "yes": True, "n": False, "no": False}

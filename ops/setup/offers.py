@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.core.management import call_command
 
-from ops.setup import clients, files, managers, mcp_entries, service, setup_state
+from ops.setup import clients, files, hook_entries, managers, mcp_entries, service, setup_state
 from ops.setup.setup_state import Addition, SetupState
 from ops.setup.steps import SetupStep, attempt
 from retrieval.semantic import settings
@@ -44,6 +44,10 @@ def available() -> list[Offer]:
         if client.reads_skills:
             question = f"Teach {client.title} when to search (adds {client.skill})"
             offers.append(Offer(f"skill:{client.name}", question, partial(_add_skill, client)))
+    for harness in hook_entries.known():
+        if harness.folder.is_dir():
+            question = f"Remind {harness.title} of a project's earlier sessions, unasked (adds hooks to {harness.file})"
+            offers.append(Offer(f"hooks:{harness.name}", question, partial(hook_entries.install, harness)))
     # Whoever turned it off by hand is not asked again.
     was_declined = setup_state.load().choices.get(MEANING) is False
     if settings.current().is_on or was_declined:

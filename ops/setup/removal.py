@@ -9,9 +9,11 @@ from conversations.lib import home
 from conversations.lib.errors import ArchiveError
 from ingest import discovery
 from ops.backups import destinations
-from ops.setup import files, mcp_entries, service, setup_state
+from ops.setup import files, hook_entries, mcp_entries, service, setup_state
 from ops.setup.setup_state import SetupState
 from ops.setup.steps import SetupStep, attempt
+
+KINDS = ("service", "hooks", "mcp", "skill")  # Hooks go before the MCP entry, whose file they may share.
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,11 @@ class DataLocation:
         return f"{self.what}: {self.path}{remark}"
 
 
-def remove_added(kinds: tuple[str, ...] = ("service", "mcp", "skill"), *, dry_run: bool = False) -> list[SetupStep]:
+def remove_added(kinds: tuple[str, ...] = KINDS, *, dry_run: bool = False) -> list[SetupStep]:
     saved = setup_state.load()
+    has_additions = bool(saved.added or saved.hooks)
     # Editing would create an archive where there is none.
-    with setup_state.editing() if saved.added and not dry_run else nullcontext(saved) as saved:
+    with setup_state.editing() if has_additions and not dry_run else nullcontext(saved) as saved:
         return [
             attempt(kind, partial(_undo, saved, kind, path, dry_run=dry_run), dry_run=dry_run)
             for kind in kinds
@@ -51,6 +54,8 @@ def remove_service() -> str:
 
 def _undo(saved: SetupState, kind: str, path: Path, *, dry_run: bool) -> str:
     verb = "Would remove" if dry_run else "Removed"
+    if kind == "hooks":
+        return hook_entries.uninstall(saved, path, dry_run=dry_run)
     if kind == "mcp":
         was_there = mcp_entries.disconnect(saved, path, dry_run=dry_run)
         return f"{verb} the threadark entry from {path}." if was_there else f"{path} has no threadark entry any more."

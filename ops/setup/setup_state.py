@@ -24,9 +24,23 @@ class Addition:
 
 
 @dataclass
+class HookAddition:
+    made_file: bool
+    made_folders: list[str]  # the deepest first
+    groups: list[Any] = field(default_factory=list)  # Each that set-up has written. Any other is the user's.
+    made_events: list[str] = field(default_factory=list)
+    made_table: bool = False
+
+    @classmethod
+    def at(cls, path: Path) -> "HookAddition":
+        return cls(not path.exists(), _missing_folders(path))
+
+
+@dataclass
 class SetupState:
     choices: dict[str, bool]
     added: dict[str, Addition]  # by path
+    hooks: dict[str, HookAddition] = field(default_factory=dict)  # by path, which an MCP entry may share
 
     def save(self) -> None:
         state_files.write(_path(), self)
@@ -40,7 +54,7 @@ class SetupState:
 
     def note_addition(self, path: Path, addition: Addition, version: object) -> None:
         addition.made_file = not path.exists()
-        addition.made_folders = [str(folder) for folder in path.parents if not folder.exists()]
+        addition.made_folders = _missing_folders(path)
         if not self.has_written(path, version):
             self.added.setdefault(str(path), addition).versions.append(version)
             self.save()
@@ -50,7 +64,13 @@ class SetupState:
         self.save()
 
     def paths(self, kind: str) -> list[Path]:
+        if kind == "hooks":
+            return [Path(path) for path in self.hooks]
         return [Path(path) for path, addition in self.added.items() if addition.kind == kind]
+
+
+def _missing_folders(path: Path) -> list[str]:
+    return [str(folder) for folder in path.parents if not folder.exists()]
 
 
 def _path() -> Path:

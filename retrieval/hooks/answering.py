@@ -17,8 +17,7 @@ from retrieval.hooks.harnesses import HARNESSES, MAX_INPUT_CHARACTERS, HookCall,
 from retrieval.hooks.quotations import Choice
 from retrieval.hooks.session import Session
 
-DEADLINE_MS = 3000
-BUDGETS = {Moment.START: 2000, Moment.COMPACTION: 2000, Moment.PROMPT: 1400, Moment.COMMAND: 1400}  # characters
+DEADLINE_MS = 2500  # A command waits a little longer than this for the server.
 REASON_WIDTH = 300
 
 
@@ -65,7 +64,8 @@ def _answer(arguments: Sequence[str], standard_input: TextIO, run: log.HookRun) 
 
 
 def _choose(call: HookCall) -> Choice:
-    if call.moment in (Moment.PROMPT, Moment.COMMAND) and not call.text:
+    is_lookup = call.moment in (Moment.PROMPT, Moment.COMMAND)
+    if is_lookup and not call.text:
         return Choice(reason="There is no prompt or error to look up.")
     with index.reading_at_once() as has_archive:
         if not has_archive:
@@ -78,7 +78,8 @@ def _choose(call: HookCall) -> Choice:
         current = Session(call.session_id, directories, told)
         choice = _candidates(call, current)
     unsaid = list(filter(current.is_new, choice.quotations))
-    return Choice(quotations.fitted(unsaid, BUDGETS[call.moment]), choice.reason or "It was said before.")
+    budget = quotations.ANSWER_CHARACTERS if is_lookup else quotations.BRIEF_CHARACTERS
+    return Choice(quotations.fitted(unsaid, budget), choice.reason or "It was said before.")
 
 
 def _candidates(call: HookCall, current: Session) -> Choice:

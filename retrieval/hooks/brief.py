@@ -1,11 +1,13 @@
 """What a new session should know of its project: the latest work, the standing rules and what is still to do."""
 
 from datetime import UTC, date, datetime, timedelta
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
 from conversations.masking import masked_line
-from conversations.models import OPENS_TURN, Event, Thread
+from conversations.models import Thread
 from retrieval import threads
+from retrieval.handoff import requests
+from retrieval.handoff.standing import where_it_stands
 from retrieval.hooks.quotations import Choice, Quotation
 from retrieval.hooks.session import Session
 from retrieval.memory import lookup
@@ -15,36 +17,47 @@ from retrieval.work import commitments
 MEMORY_KINDS = ("rule", "decision")
 MAX_OF_A_KIND = 8
 LINE_WIDTH = 220
-STATE_WIDTH = 450
+STATE_CHARACTERS = 750
+MAX_THREADS = 3
+MAX_LOOKED_AT = 30  # threads
 COMMITMENT_LIFE = timedelta(days=30)  # One that has no date is stale after it.
 
 
 def choose(session: Session) -> Choice:
     """Memories and commitments take turns, so that many of one do not crowd out the other."""
+    recent = _recent_threads(session)
     in_turns = chain.from_iterable(zip_longest(_memories(session), _commitments(session)))
-    return Choice([*_latest_work(session), *filter(None, in_turns)], "There is nothing new to say of the project.")
+    quotations = [*map(_latest_work, recent[:1]), *filter(None, in_turns), *map(_earlier_work, recent[1:])]
+    return Choice(quotations, "There is nothing new to say of the project.")
 
 
-def _latest_work(session: Session) -> list[Quotation]:
-    thread = session.other_threads().filter(is_agent=False, event_count__gt=0).order_by("-updated_at").first()
-    if thread is None:
-        return []
-    newest_first = thread.events.filter(standing="").order_by("-pk")
-    request = newest_first.filter(OPENS_TURN).exclude(label="command").first()
-    reply = newest_first.filter(kind="assistant").first()
-    quotations = [
-        Quotation(threads.title(thread), "It is the latest thread.", thread.uid, None, thread.updated_at, "Latest work")
-    ]
-    if request:
-        quotations.append(_quoted(thread, request, "Its last request", LINE_WIDTH))
-    if reply:
-        quotations.append(_quoted(thread, reply, "Its last reply", STATE_WIDTH))
-    return quotations
+def _recent_threads(session: Session) -> list[Thread]:
+    """A session that was opened and closed again is no work."""
+    latest = session.other_threads().filter(is_agent=False).order_by("-updated_at")[:MAX_LOOKED_AT]
+    worked_in = (thread for thread in latest if thread.events.filter(kind="assistant").exists())
+    return list(islice(worked_in, MAX_THREADS))
 
 
-def _quoted(thread: Thread, event: Event, label: str, width: int) -> Quotation:
+def _latest_work(thread: Thread) -> Quotation:
+    title = threads.title(thread) if threads.has_name(thread) else ""
+    branch = f", on the branch {masked_line(thread.branch, 60)}" if thread.branch else ""
     return Quotation(
-        masked_line(event.text, width), "It ends the latest thread.", thread.uid, event.number, event.at, label
+        text=f"{title}\n{where_it_stands(thread, STATE_CHARACTERS)}",
+        reason="It is the project's latest thread.",
+        thread_id=thread.uid,
+        at=thread.updated_at,
+        label=f"The latest other session{branch}",
+    )
+
+
+def _earlier_work(thread: Thread) -> Quotation:
+    goal = None if threads.has_name(thread) else requests.goal_among(requests.requests_of(thread))
+    return Quotation(
+        text=goal.as_line(threads.TITLE_WIDTH) if goal else threads.title(thread),
+        reason="It is among the project's latest threads.",
+        thread_id=thread.uid,
+        at=thread.updated_at,
+        label="Before that",
     )
 
 

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from conversations import recalled
 from conversations.lib.errors import UsageError
 
 MAX_INPUT_CHARACTERS = 2_000_000
 MAX_NAME_CHARACTERS = 4096  # of a session's id or a directory
-GEMINI_FAILURE = re.compile(r"^Exit Code: [1-9]", re.MULTILINE)
+GEMINI_FAILURE = re.compile(r"(?:<untrusted_context>\s)?Output: (.*)\nExit Code: [1-9]", re.DOTALL)
+COPILOT_FAILURE = re.compile(r"(.*)<[^<>\n]{0,80} exit code [1-9]\d{0,2}>", re.DOTALL)
 
 
 class Moment(StrEnum):
@@ -46,7 +48,7 @@ class Harness:
             moment = Moment.COMPACTION
         text = ""
         if moment == Moment.PROMPT:
-            text = _text(fields.get("prompt"))
+            text, _ = recalled.split(_text(fields.get("prompt")))  # Gemini CLI puts the brief in the first one.
         elif moment == Moment.COMMAND and fields.get("tool_name") == self.shell_tool:
             text = self.error_in(fields)
         return HookCall(event_name, moment, _name(fields, "session_id"), _name(fields, "cwd"), text)
@@ -60,14 +62,21 @@ class Harness:
 
 class Codex(Harness):
     def error_in(self, fields: dict[str, Any]) -> str:
+        """Codex does not say whether the command failed."""
         return _text(fields.get("tool_response"))
 
 
 class GeminiCli(Harness):
     def error_in(self, fields: dict[str, Any]) -> str:
-        response = fields.get("tool_response")
-        output = _text(response.get("llmContent")) if isinstance(response, dict) else ""
-        return output if GEMINI_FAILURE.search(output) else ""
+        return _output_if_failed(fields.get("tool_response"), "llmContent", GEMINI_FAILURE)
+
+
+class Copilot(Harness):
+    def error_in(self, fields: dict[str, Any]) -> str:
+        return _output_if_failed(fields.get("tool_result"), "text_result_for_llm", COPILOT_FAILURE)
+
+    def answer(self, call: HookCall, context: str) -> str:
+        return json.dumps({"additionalContext": context})
 
 
 _KNOWN = [
@@ -86,6 +95,11 @@ _KNOWN = [
         {"SessionStart": Moment.START, "BeforeAgent": Moment.PROMPT, "AfterTool": Moment.COMMAND},
         shell_tool="run_shell_command",
     ),
+    Copilot(
+        "copilot",
+        {"SessionStart": Moment.START, "UserPromptSubmit": Moment.PROMPT, "PostToolUse": Moment.COMMAND},
+        shell_tool="Bash",
+    ),
 ]
 HARNESSES = {harness.name: harness for harness in _KNOWN}
 
@@ -100,6 +114,11 @@ def _decoded(sent: str) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise UsageError("The input is not a JSON object.")
     return fields
+
+
+def _output_if_failed(result: object, key: str, failure: re.Pattern[str]) -> str:
+    failed = failure.match(_text(result.get(key))) if isinstance(result, dict) else None
+    return failed[1] if failed else ""
 
 
 def _name(fields: dict[str, Any], key: str) -> str:

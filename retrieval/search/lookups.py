@@ -48,7 +48,8 @@ def find_lookups() -> Lookups:
 def _short_turns_with_echoes() -> list[tuple[int, int, bool]]:
     """Returns each turn's start and end, and whether it is the first of its thread."""
     prompts = Event.objects.filter(thread=OuterRef("thread"), opens_turn=True).values("pk")
-    echoes = Event.objects.filter(label=Event.ECHO).values_list(
+    calls = Event.objects.filter(label=Event.ECHO).exclude(kind="system")  # Nobody asked for what a hook injected.
+    echoes = calls.values_list(
         Subquery(prompts.filter(pk__lt=OuterRef("pk")).order_by("-pk")[:1]),
         Subquery(prompts.filter(pk__gt=OuterRef("pk")).order_by("pk")[:1]),
         Subquery(prompts.order_by("pk")[:1]),

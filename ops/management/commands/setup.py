@@ -13,12 +13,13 @@ GROUPS = {
     "service": "the service",
     "mcp": "MCP wiring",
     "skill": "the skill file",
+    "hooks": "the hooks",
     "meaning": "search by meaning",
 }
 
 
 class Command(Verb):
-    help = "Show what there is to archive. Offer the import, a service, MCP wiring, search by meaning and a backup."
+    help = "Show what there is to archive. Offer the import, a service, MCP, hooks, search by meaning and a backup."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--yes", action="store_true", help="take the defaults: your earlier choices, or else yes")
