@@ -5,6 +5,7 @@ from itertools import chain, islice, zip_longest
 
 from conversations.masking import masked_line
 from conversations.models import Thread
+from conversations.projects import catalog, paths
 from retrieval import threads
 from retrieval.handoff import requests
 from retrieval.handoff.standing import where_it_stands
@@ -40,13 +41,13 @@ def _recent_threads(session: Session) -> list[Thread]:
 
 def _latest_work(thread: Thread) -> Quotation:
     title = threads.title(thread) if threads.has_name(thread) else ""
-    branch = f", on the branch {masked_line(thread.branch, 60)}" if thread.branch else ""
+    branch = f"Branch: {masked_line(thread.branch, 60)}" if thread.branch not in ("", "HEAD") else ""
     return Quotation(
-        text=f"{title}\n{where_it_stands(thread, STATE_CHARACTERS)}",
+        text=f"{title}\n{branch}\n{where_it_stands(thread, STATE_CHARACTERS)}",
         reason="It is the project's latest thread.",
         thread_id=thread.uid,
         at=thread.updated_at,
-        label=f"The latest other session{branch}",
+        label="The latest other session",
     )
 
 
@@ -63,9 +64,7 @@ def _earlier_work(thread: Thread) -> Quotation:
 
 def _memories(session: Session) -> list[Quotation]:
     memories = lookup.matching(RecallRequest(project=session.directories[0], kind=MEMORY_KINDS))
-    # Not those of a project that merely lies below this one, as every project does below the home directory.
-    inner = set(Thread.objects.values_list("project", flat=True).distinct()) - set(session.directories)
-    standing = [memory for memory in memories if not memory.branch and memory.project not in inner]
+    standing = [memory for memory in memories if not memory.branch and _holds_here(memory.project, session)]
     standing.sort(key=lambda memory: MEMORY_KINDS.index(memory.kind))
     return [
         Quotation(
@@ -76,6 +75,12 @@ def _memories(session: Session) -> list[Quotation]:
         )
         for memory in standing[:MAX_OF_A_KIND]
     ]
+
+
+def _holds_here(directory: str, session: Session) -> bool:
+    """Another project may lie below this one, as nearly all do below the home directory."""
+    main = session.directories[0]
+    return paths.is_below(main, directory) or catalog.directories_of(directory) == session.directories
 
 
 def _commitments(session: Session) -> list[Quotation]:

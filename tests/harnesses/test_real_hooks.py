@@ -1,5 +1,6 @@
 import json
 import subprocess
+
 import pytest
 
 from retrieval.hooks.harnesses import HARNESSES

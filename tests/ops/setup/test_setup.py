@@ -138,7 +138,7 @@ def test_answers_given_at_a_terminal_are_obeyed_and_become_the_defaults(machine)
     conversation(machine)
     keyboard, terminal = pty.openpty()
     process = machine.start("setup", stdin=terminal, stdout=terminal)
-    os.write(keyboard, b"\nn\nwhat\nn\ny\n\n")
+    os.write(keyboard, b"\nn\nwhat\nn\ny\nn\n\n")
     _, err = process.communicate(timeout=60)
     os.close(keyboard)
     os.close(terminal)
@@ -146,7 +146,7 @@ def test_answers_given_at_a_terminal_are_obeyed_and_become_the_defaults(machine)
     assert machine.found("walrus") == ["s1"]
     assert not (machine.home / ".claude.json").exists()
     expected = {"import": "done", "service": "declined", "mcp:claude-code": "declined", "skill:claude-code": "done"}
-    assert outcomes(machine.json("setup", "--yes")) == expected
+    assert outcomes(machine.json("setup", "--yes")) == expected | {"hooks:claude-code": "declined"}
 
 
 def test_the_systemd_unit_survives_spaces_and_percent_signs(machine, stubs, monkeypatch):
