@@ -45,6 +45,7 @@ CUSTOM_PROVIDER = "ingest.providers.custom.Custom"
 JOURNAL_PROJECTORS = [
     "retrieval.notes.projector.PROJECTOR",
     "retrieval.memory.projector.PROJECTOR",
+    "retrieval.memory.suggestions.projector.PROJECTOR",
     "retrieval.work.projector.PROJECTOR",
     "retrieval.projects.projector.SIGHTINGS",
     "retrieval.projects.projector.CORRECTIONS",

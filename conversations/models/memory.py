@@ -90,3 +90,15 @@ class MemoryConflict(JournalRow):
 
     class Meta:
         ordering = ["is_from_merge", "position", "id"]
+
+
+class SuggestionVerdict(JournalRow):
+    """A suggestion that was accepted or dismissed. `retrieval.memory.suggestions.projector` makes the rows."""
+
+    visible_if = IN_VISIBLE_PROJECT
+
+    suggestion_id = models.TextField(unique=True)
+    project = models.TextField()
+    state = models.TextField()
+    fingerprints = models.JSONField(help_text="A hash of each wording that it had")
+    memory_id = models.TextField(help_text="The memory that it became, if it was accepted")

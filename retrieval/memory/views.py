@@ -17,12 +17,21 @@ from conversations.projects import catalog
 from retrieval import markup
 from retrieval.memory import describing, entities, forms, graph, lookup, operations
 from retrieval.memory.request import CurateRequest, NoParameters, RecallRequest, WriteRequest
+from retrieval.memory.suggestions import views as suggestion_views
 
 pages = Router()
+pages.add_router("", suggestion_views.pages)
 
 MAX_LISTED = 100
-Tab = Literal["", "decision", "incident", "graph", "conflicts"]
-TABS = {"": "Recall", "decision": "Decisions", "incident": "Incidents", "graph": "Graph", "conflicts": "Conflicts"}
+Tab = Literal["", "decision", "incident", "graph", "suggestions", "conflicts"]
+TABS = {
+    "": "Recall",
+    "decision": "Decisions",
+    "incident": "Incidents",
+    "graph": "Graph",
+    "suggestions": "Suggestions",
+    "conflicts": "Conflicts",
+}
 
 
 @pages.get("/memory", url_name="memories")
@@ -30,7 +39,7 @@ def overview(request: HttpRequest, view: Tab = "") -> HttpResponse:
     filters = {name: request.GET.get(name) for name in ("project", "kind", "retired")}
     wanted = options.parse(RecallRequest, filters | {"query": request.GET.get("q"), "limit": MAX_LISTED})
     with index.reading():
-        projects = sorted({masked(catalog.current().main_of(project)) for project in lookup.projects_with_memory()})
+        projects = _projects_offered(view)
         template, context = _tab(view, wanted)
         conflicts = operations.conflicts(NoParameters()).conflicts
     chosen = {"q": wanted.query, "project": wanted.project, "kind": wanted.kind, "retired": wanted.retired}
@@ -48,12 +57,22 @@ def overview(request: HttpRequest, view: Tab = "") -> HttpResponse:
     return render(request, template, context)
 
 
+def _projects_offered(view: Tab) -> list[str]:
+    """Any project may have suggestions, even one that has no memory yet."""
+    known = catalog.current()
+    if view == "suggestions":
+        return sorted(masked(project.main) for project in known.projects)
+    return sorted({masked(known.main_of(project)) for project in lookup.projects_with_memory()})
+
+
 def _tab(view: Tab, wanted: RecallRequest) -> tuple[str, dict[str, Any]]:
     """Returns the tab's template, and what only it needs."""
     with_retired = replace(wanted, retired=True)
     if view == "graph":
         drawing = graph.draw(lookup.matching(with_retired), list(lookup.links()))
         return "memory/graph.html", {"drawing": drawing, "kinds": KINDS}
+    if view == "suggestions":
+        return "memory/suggestions.html", suggestion_views.tab_context(wanted.project, MAX_LISTED)
     if view == "conflicts":
         return "memory/conflicts.html", {}
     if view:

@@ -117,3 +117,20 @@ def test_consent_sends_the_browser_back_with_a_code(page, server):
     page.wait_for_url(f"{back}?*")
     assert assistant.is_in(assistant.exchange(page.url.partition("code=")[2]))
     assert server.machine.json("token")["tokens"][0]["projects"] == ["/srv/shop"]
+
+
+@pytest.mark.covers("/suggestions")
+def test_suggestions_are_edited_accepted_and_dismissed(page, server):
+    transcript = Claude("habits", cwd="/srv/blog")
+    transcript.chat("never publish drafts with <b>tags</b>", "No.", "always resize photos", "Yes.").save(server.machine)
+    server.machine.ingest()
+    page.goto("/memory?view=suggestions")
+    page.get_by_label("Project").select_option("/srv/blog")
+    photos = page.locator("article", has_text="Always resize photos")
+    photos.get_by_text("Edit the wording").click()
+    photos.get_by_label("Title").fill("Resize photos to 1200 px")
+    photos.get_by_role("button", name="Accept").click()
+    expect(page.locator("pre")).to_contain_text("- Resize photos to 1200 px")
+    expect(page.locator("article h2")).to_have_text("Never publish drafts with <b>tags</b>")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.get_by_role("heading", name="No suggestions")).to_be_visible()

@@ -1,5 +1,6 @@
 from conversations.lib.verbs import OperationVerb
 from retrieval.memory import operations
+from retrieval.memory.suggestions import operations as suggesting
 
 
 class Command(OperationVerb):
@@ -11,6 +12,10 @@ class Command(OperationVerb):
         "search": operations.search,
         "core": operations.core,
         "symbols": operations.symbols,
+        "suggestions": suggesting.suggestions,
+        "accept": suggesting.accept,
+        "dismiss": suggesting.dismiss,
+        "instructions": suggesting.agent_instructions,
         "link": operations.link,
         "unlink": operations.unlink,
         "deprecate": operations.deprecate,

@@ -1,0 +1,84 @@
+import pytest
+
+from retrieval.memory.suggestions import sentences
+from tests.transcripts import Claude
+
+SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+DECISION = "Let's go with Postgres advisory locks for the job queue, because Redis is not backed up."
+
+
+def session(name, day, **envelope):
+    return Claude(name, start=f"2026-03-{day:02}T10:00:00", **envelope)
+
+
+def run(transcript, command, output="ok", failed=False):
+    transcript.tool("Bash", {"command": command}, output, failed=failed)
+
+
+def working_day(name, day, prompt):
+    transcript = session(name, day).chat(prompt, "On it.")
+    run(transcript, "npm test", "Error: Cannot find module 'left-pad'", failed=True)
+    run(transcript, "npm install")
+    run(transcript, "npm test 2>&1 | tail -5", "12 passed")
+    run(transcript, "npm run build | tail -5", "error TS2304: Cannot find name")
+    return transcript
+
+
+def suggested(machine, *flags):
+    found = machine.json("memory", "suggestions", "--project", "shop", *flags)["suggestions"]
+    return {suggestion["title"]: suggestion for suggestion in found}
+
+
+def test_a_history_is_mined_and_a_person_settles_what_it_suggests(machine):
+    working_day("one", 2, "fix the basket, write small commits").save(machine)
+    working_day("two", 3, "ok, add coupons, and write small commits").save(machine)
+    session("three", 4).chat(f"No, never log the token {SECRET} in production", "Sorry.", DECISION).save(machine)
+    session("once", 5).chat("rename the basket, use a shorter name", "Done.").save(machine)
+    session("elsewhere", 5, cwd="/srv/blog").chat("always spell colour the British way", "Yes.").save(machine)
+    machine.ingest()
+
+    found = suggested(machine)
+    rule = next(title for title in found if title.startswith("Never log the token"))
+    decision = next(title for title in found if "advisory locks" in title)
+    error = "Error: Cannot find module 'left-pad'"
+    assert set(found) == {"Write small commits", rule, decision, "To test: `npm test`", error}
+    assert SECRET not in str(found)
+    assert "It worked after `npm install`." in found[error]["body"]
+    habit = found["Write small commits"]
+    assert habit["count"] == 2
+
+    memory = machine.json("memory", "accept", found[decision]["id"], "--title", "Queue jobs with advisory locks")
+    assert memory["evidence"]["quote"] == DECISION
+    assert "already" in machine.run("memory", "accept", found[decision]["id"], expect=2).err
+    instructions = machine.json("memory", "instructions", "--project", "shop")["markdown"]
+    assert instructions == "## Decisions\n\n- Queue jobs with advisory locks"
+
+    machine.run("memory", "dismiss", habit["id"])
+    session("earlier", 1).chat("please write small tidy commits", "Yes.").save(machine)
+    working_day("later", 9, "write small commits").save(machine)
+    machine.drop_index()
+    machine.ingest()
+    remaining = suggested(machine)
+    assert set(remaining) == {rule, "To test: `npm test`", error}
+    assert remaining[error]["id"] == found[error]["id"]
+
+    machine.run("memory", "dismiss", habit["id"], "--undo")
+    assert suggested(machine)["Write small commits"]["count"] == 4
+
+
+def test_an_unknown_project_or_id_is_named(machine):
+    assert "'nowhere'" in machine.run("memory", "suggestions", "--project", "nowhere", expect=1).err
+    assert "'s123'" in machine.run("memory", "accept", "s123", expect=1).err
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "see this:\n```\nNever push to main.\n```",
+        "see this:\n> Never push to main.",
+        "see this:\n\n## Rules\nNever push to main.",
+        "see this:\n\n" + "Never push to main. " * 100,
+    ],
+)
+def test_pasted_text_is_not_the_users_own(prompt):
+    assert sentences.typed(prompt) == ["see this:"]
