@@ -21,6 +21,8 @@ from conversations.provider import (
 )
 
 INJECTED = ("<session_context>", "<hook_context>")
+# A hook's text goes before the first prompt, or after a tool's output. Its own angle brackets are escaped.
+HOOK_CONTEXT = re.compile(r"<hook_context>[^<]*</hook_context>")
 REFERENCED_FILES = "--- Content from referenced files ---"
 NOTICES = {"info", "warning", "error"}
 # What the harness writes in the user's name, and in the model's.
@@ -97,11 +99,16 @@ def _texts(message: dict[str, Any]) -> Iterator[str]:
 
 
 def _prompt(message: dict[str, Any]) -> Iterator[Event]:
-    texts = list(_texts(message))
+    texts = [piece for text in _texts(message) for piece in _split_after_hook_context(text)]
     typed, _, files = "\n".join(text for text in texts if not _is_injected(text)).partition(REFERENCED_FILES)
     yield from _typed(typed.strip())
     for context in filter(None, [*filter(_is_injected, texts), files.strip()]):
         yield Event("system", context, label="context")
+
+
+def _split_after_hook_context(text: str) -> list[str]:
+    context = HOOK_CONTEXT.match(text)
+    return [context[0], text[context.end() :]] if context else [text]
 
 
 def _typed(text: str) -> Iterator[Event]:
@@ -155,10 +162,15 @@ def _results(content: object) -> Iterator[Event]:
     for answer in dicts([part.get("functionResponse") for part in _parts(content)]):
         response = as_dict(answer.get("response"))
         text = content_text(response.get("error") or response.get("output", response))
+        output, separator, added = text.rpartition("\n\n<hook_context>")
+        hook_context = separator + added if HOOK_CONTEXT.fullmatch(separator.lstrip() + added) else ""
+        if hook_context:
+            text = output
         if framed := OUTPUT_FRAME.fullmatch(text):
             text = framed[1]
         result = Event("tool_result", text, call_id=as_str(answer.get("id")), failed=bool(response.get("error")))
         if answer.get("name") == SHELL:
             result.failed = result.failed or text.startswith(NOT_COMPLETED) or bool(BAD_ENDING.search(text))
             result.unfinished = text.startswith(IN_BACKGROUND)
+        result.text += hook_context
         yield result

@@ -1,3 +1,4 @@
+import html
 import io
 import json
 import os
@@ -11,7 +12,7 @@ from unittest import mock
 import pytest
 
 from retrieval.hooks import log
-from tests.transcripts import Claude, Codex
+from tests.transcripts import Claude, Codex, jsonl
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 ERROR = "ImportError: cannot import name 'LedgerRow' from partially initialized module 'shop.ledger'"
@@ -123,6 +124,23 @@ def test_what_was_injected_is_kept_but_never_ranked_or_taken_for_the_users_words
     assert ("tool_result", "shop.py") in said
     assert b"quokka" in shop.original("told")
     shop.run("verify")
+
+
+def test_gemini_cli_keeps_the_prompt_and_the_failure_that_a_hooks_text_is_joined_to(shop):
+    injected = f"<hook_context>{html.escape(context(shop), quote=False)}</hook_context>"
+    output = f"<untrusted_context>\nOutput: no such file\nExit Code: 2\n</untrusted_context>\n\n{injected}"
+    answer = {"functionResponse": {"id": "c", "name": "run_shell_command", "response": {"output": output}}}
+    call = {"id": "c", "name": "run_shell_command", "args": {"command": "ls"}, "result": [answer]}
+    records = [
+        {"sessionId": "told", "projectHash": "a", "startTime": "2026-04-01T09:00:00Z"},
+        {"id": "1", "type": "user", "content": [{"text": f"{injected}\n\nTidy the imports"}]},
+        {"id": "2", "type": "gemini", "content": "", "toolCalls": [call]},
+    ]
+    shop.write(".gemini/tmp/shop/chats/session-2026-04-01T09-00-told.jsonl", jsonl(records))
+    shop.ingest()
+    assert shop.found("quokka") == ["earlier"]
+    assert ("user", "Tidy the imports") in shop.said("told")
+    assert [event["failed"] for event in shop.events("told") if event["kind"] == "tool_result"] == [True]
 
 
 @pytest.mark.parametrize(
