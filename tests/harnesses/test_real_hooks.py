@@ -61,7 +61,6 @@ def test_earlier_sessions_reach_the_model_unasked_and_are_never_ranked(hooked, m
     assert machine.found("wombat") == ["earlier"]
     [thread] = [thread for thread in machine.search("")["results"] if thread["session_id"] not in ("earlier", "latest")]
     assert [text for kind, text in machine.said(thread["thread_id"]) if kind == "user"] == [QUESTION]
-    assert [event["failed"] for event in machine.events(thread["thread_id"]) if event["kind"] == "tool_result"] == [
-        True
-    ]
+    [run] = machine.search("", "--commands", "--thread-id", thread["thread_id"])["runs"]
+    assert run["outcome"] == "failed"
     assert {run["session_id"] for run in machine.json("hook", "log")["runs"]} == {thread["session_id"]}

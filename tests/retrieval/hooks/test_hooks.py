@@ -140,7 +140,7 @@ def test_gemini_cli_keeps_the_prompt_and_the_failure_that_a_hooks_text_is_joined
     shop.ingest()
     assert shop.found("quokka") == ["earlier"]
     assert ("user", "Tidy the imports") in shop.said("told")
-    assert [event["failed"] for event in shop.events("told") if event["kind"] == "tool_result"] == [True]
+    assert [run["outcome"] for run in shop.search("", "--commands")["runs"]] == ["failed"]
 
 
 @pytest.mark.parametrize(
