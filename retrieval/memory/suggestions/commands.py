@@ -47,7 +47,7 @@ NOT_A_RUN = {"install", "add", "remove", "get", "list", "ls", "help", "version",
 PARTICULAR = re.compile(
     r"^(?:/|~|\.\./)|=/|::|^(?:-run|-k|-t|--filter|--grep)(?:=|$)|\w\.(?!json|ya?ml|toml)[a-z]{1,4}$"
 )
-FAILURE = re.compile(r"^\W*(?:FAIL|ERROR|[Ee]rror\b)|\b[1-9]\d* (?:fail|error)|error TS\d|not found", re.MULTILINE)
+FAILURE = re.compile(r"^[^\w\n]*(?:FAIL|ERROR|[Ee]rror\b)|\b[1-9]\d* (?:fail|error)|error TS\d|not found", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,16 @@ def find(calls: Iterable[Call], project: Project) -> Iterator[Finding]:
 
 
 def _still_in_use(rivals: list[Finding]) -> list[Finding]:
-    """Leaves out a command that was last run before a rival took over, as when npm gave way to pnpm."""
-    established = [rival for rival in rivals if rival.sessions >= MIN_SUCCESSOR_SESSIONS]
-    takeover = max((rival.sightings[0].timestamp for rival in established), default=0)
-    return [rival for rival in rivals if rival.sightings[-1].timestamp >= takeover]
+    """Leaves out a command whose task another program has since taken over, as when npm gave way to pnpm."""
+    takeovers: dict[str, float] = defaultdict(float)
+    for rival in rivals:
+        if rival.sessions >= MIN_SUCCESSOR_SESSIONS:
+            takeovers[_task(rival)] = max(takeovers[_task(rival)], rival.sightings[0].timestamp)
+    return [rival for rival in rivals if rival.sightings[-1].timestamp >= takeovers[_task(rival)]]
+
+
+def _task(finding: Finding) -> str:
+    return finding.sightings[0].essence.rpartition(" ")[2]
 
 
 def _runs(call: Call, tops: list[str]) -> Iterator[Run]:

@@ -35,7 +35,9 @@ DECISIONS_SECTION = re.compile(
     r"^#{1,4} [^\n]{0,40}\b(?:decisions?|rationale|trade-?offs)(?: made)?:? *\n((?:[^#\n][^\n]*\n?|\n)*)",
     re.IGNORECASE | re.MULTILINE,
 )
-PLAN_REASON = re.compile(r"\b(?:because|since|so|avoid\w*|prevent\w*|keeps|ensures|allows|otherwise)\b", re.IGNORECASE)
+PLAN_REASON = re.compile(
+    r"\b(?:because|since|so|avoid\w*|prevent\w*|keeps|ensures|allows|otherwise|compatibility)\b", re.IGNORECASE
+)
 # It leans on what came before, weighs something up, or tells only of the step in hand.
 UNSETTLED = re.compile(
     r"^(?:it|this|that|these|those|they|if|either|both)\b|[?:]$|\[image|"

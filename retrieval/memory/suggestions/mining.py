@@ -29,7 +29,9 @@ def mine(project: Project) -> list[Finding]:
         *commands.find(calls, project),
         *errors.find(calls),
     ]
-    return sorted(findings, key=_merit, reverse=True)
+    # One sentence may be both a preference and a decision.
+    by_id = {finding.id: finding for finding in findings}
+    return sorted(by_id.values(), key=_merit, reverse=True)
 
 
 def _messages(threads: list[Thread]) -> Iterator[Event]:

@@ -12,6 +12,7 @@ from retrieval.memory.suggestions.grouping import Statement
 MIN_STEMS = 2
 MAX_HABIT_WORDS = 12  # A longer clause that comes twice was pasted twice.
 RULE_WEIGHT = 3.0
+CORRECTION_WEIGHT = 2.25
 HABIT_WEIGHT = 2.0  # A habit counts only once it has been asked for in another session.
 
 CLAUSE_END = re.compile(
@@ -26,12 +27,20 @@ LEAD_IN = re.compile(
 # Words that reach beyond the task in hand.
 RULE = re.compile(
     r"^(?:always|never|avoid|prefer|remember(?: that| to|:)|stop \w+ing|(?:don'?t|do not) ever)\b|"
-    r"\b(?:from now on|going forward|in (?:the )?future,|next time|as a rule|"
+    r"\b(?:from now on|going forward|^in (?:the )?future|next time|as a rule|"
     r"(?:should|must|please|you need to|make sure (?:to|you|we)) (?:always|never)|"
     r"^we (?:always|never) (?!\w+ed\b|had|did|got|saw|get)|"
     r"we (?:should(?: not|n'?t)|must not|don'?t (?:use|want|allow))|"
     r"i (?:always |generally |usually )?prefer|i (?:never|always) want|i (?:told|asked) you (?:not )?to|"
     r"(?:in|for) this (?:repo|repository|project|codebase),? (?:we|use)|our convention)\b",
+    re.IGNORECASE,
+)
+# A correction is usually about the task in hand. It outlasts that if it is about a tool or a practice.
+CORRECTION = re.compile(r"^(?:don'?t|do not|no more|(?:we )?use .+ (?:not|instead of|rather than))\b", re.IGNORECASE)
+PRACTICE = re.compile(
+    r"\b(?:co-?author\w*|commit messages?|emojis?|em.?dash\w*|comments|docstrings|mocks|fallbacks|amend|force.?push|"
+    r"--no-verify|(?:to|on) (?:main|master)|without asking|unless i|backwards?.compat\w*|hard-?code\w*|"
+    r"p?npm|npx|yarn|bun|pip|uv|poetry|conda|sudo|tabs|semicolons)\b",
     re.IGNORECASE,
 )
 # Words that say how, and not only what.
@@ -45,7 +54,7 @@ MANNER = re.compile(
 # It points at something that a later reader cannot see, or holds only for the moment.
 PASSING = re.compile(
     r"\b(?:for now|right now|yet|this time|today|here|above|these|those|(?:this|that) (?:one|pr|branch|file|case)|"
-    r"(?:do|want|use|need|change|prefer) (?:it|that|this)\W*$|option \w\b|never ?mind|keep going)|\[image|https?://",
+    r"(?:do|want|use|need|change|prefer|commit|push) (?:it|that|this)\W*$|option \w\b|never ?mind|keep going)|\[image|https?://",
     re.IGNORECASE,
 )
 QUESTION = re.compile(r"^(?:why|what|how|when|where|which|is|are|does|did|do (?:we|you|i)|should|if)\b", re.IGNORECASE)
@@ -56,7 +65,7 @@ def find(prompts: Iterable[Event]) -> Iterator[Finding]:
     for group in grouping.alike(statements):
         sightings = [statement.sighting for statement in group]
         best = _most_typical(group)
-        if best.weight == RULE_WEIGHT or sessions_of(sightings) > 1:
+        if best.weight > HABIT_WEIGHT or sessions_of(sightings) > 1:
             title = best.text[0].upper() + best.text[1:]
             yield Finding("preference", title, "", sightings, grouping.evidence(best, group), best.weight)
 
@@ -66,13 +75,20 @@ def _statements(prompt: Event) -> Iterator[Statement]:
         whole = _bare(sentence)
         if QUESTION.match(whole):
             continue
-        if RULE.search(whole) and not sentence.endswith("?") and _stands_alone(whole):
-            yield Statement(prompt, whole, sentence, RULE_WEIGHT)
+        if not sentence.endswith("?") and _stands_alone(whole) and (weight := _weight_of_one_saying(whole)):
+            yield Statement(prompt, whole, sentence, weight)
             continue
         for clause in map(_bare, CLAUSE_END.split(sentence)):
             is_instruction = len(clause.split()) <= MAX_HABIT_WORDS and not QUESTION.match(clause)
             if is_instruction and MANNER.search(clause) and _stands_alone(clause):
                 yield Statement(prompt, clause, sentence, HABIT_WEIGHT)
+
+
+def _weight_of_one_saying(text: str) -> float:
+    """Is 0 unless saying it once is enough."""
+    if RULE.search(text):
+        return RULE_WEIGHT
+    return CORRECTION_WEIGHT if CORRECTION.match(text) and PRACTICE.search(text) else 0
 
 
 def _bare(text: str) -> str:

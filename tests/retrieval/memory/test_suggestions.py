@@ -1,6 +1,7 @@
 import pytest
 
-from retrieval.memory.suggestions import sentences
+from conversations.models import Event, Thread
+from retrieval.memory.suggestions import decisions, preferences, sentences
 from tests.transcripts import Claude
 
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -82,3 +83,37 @@ def test_an_unknown_project_or_id_is_named(machine):
 )
 def test_pasted_text_is_not_the_users_own(prompt):
     assert sentences.typed(prompt) == ["see this:"]
+
+
+def prompts(*texts):
+    return [
+        Event(pk=number, kind="user", text=text, thread=Thread(pk=number, session_id=f"s{number}"))
+        for number, text in enumerate(texts, start=1)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "titles"),
+    [
+        ("No, use pnpm instead of npm.", ["Use pnpm instead of npm"]),
+        ("Thanks. Don't add co-author lines to commits", ["Don't add co-author lines to commits"]),
+        ("From now on, run the linter before a commit", ["From now on, run the linter before a commit"]),
+        ("don't make the button blue", []),
+        ("why does the parser always fail on empty files?", []),
+        ("we should not deploy the worker yet", []),
+        ("never mind, the build is green", []),
+    ],
+)
+def test_only_what_outlasts_the_task_is_a_preference_when_said_once(prompt, titles):
+    assert [finding.title for finding in preferences.find(prompts(prompt))] == titles
+
+
+def test_a_preference_is_not_counted_with_its_opposite():
+    found = preferences.find(prompts("always squash fixup commits", "never squash fixup commits"))
+    assert [len(finding.sightings) for finding in found] == [1, 1]
+
+
+def test_a_plan_gives_only_its_reasoned_decisions():
+    reasoned = "Store prices as integer cents, because floats round invoices wrongly"
+    plan = f"# Plan\n\n## Design decisions\n- {reasoned}\n- One table\n\n## Steps\n- Add a column so that tests pass"
+    assert [finding.title for finding in decisions.find(prompts(plan))] == [reasoned]
