@@ -1,4 +1,4 @@
-"""Decides what in a prompt is worth looking up. Most prompts steer the work in hand, and the past has nothing to add."""
+"""Decides what in a prompt is worth looking up. Most prompts only steer the work in hand."""
 
 import re
 from dataclasses import dataclass, replace
