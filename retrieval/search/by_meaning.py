@@ -8,8 +8,7 @@ from django.db.models import Q
 
 from conversations import access
 from conversations.models import Passage, addresses
-from conversations.models.fields import among
-from retrieval.search import note_passages, ranking
+from retrieval.search import loading, note_passages, ranking
 from retrieval.search.arrays import Floats, Integers
 from retrieval.search.query import Query
 from retrieval.search.ranking import Scored
@@ -47,11 +46,11 @@ def compare(text: str, in_scope: PassageFilter, by_words: Scored) -> tuple[Integ
         if is_filtered and len(threads) <= MAX_COMPARED_THREADS:
             ranges = (addresses.passages_of(*addresses.events_of(thread)) for thread in threads)
             chosen = Q(pk__in=[]) | Q(*(("pk__range", span) for span in ranges), _connector=Q.OR)
+            digests = dict(Passage.objects.filter(chosen).values_list("pk", "digest"))
         else:
             shortlist = store.shortlist(vector, FILTERED_SHORTLIST if is_filtered else SHORTLIST)
             best = ranking.best(by_words, BEST_BY_WORDS, in_scope.thread_table)
-            chosen = Q(digest__in=among(shortlist)) | Q(pk__in=among(by_words.passages[best].tolist()))
-        digests = dict(Passage.objects.filter(chosen).values_list("pk", "digest"))
+            digests = loading.digests(shortlist, by_words.passages[best].tolist())
         digests |= note_passages.with_vectors(shortlist)
         passages = in_scope(np.array(sorted(digests), dtype=np.int64))
         similarity = store.similarities(vector, [digests[passage] for passage in passages.tolist()])

@@ -2,9 +2,14 @@
 
 from collections.abc import Iterable
 
+from django.db import connection
+
 from conversations.models import Event, Thread
 
 BY_KEY = "SELECT * FROM {} WHERE id IN (SELECT value FROM json_each(%s))"
+DIGESTS = """
+    SELECT id, digest FROM conversations_passage
+    WHERE digest IN (SELECT value FROM json_each(?)) OR id IN (SELECT value FROM json_each(?))"""
 
 
 def events(keys: Iterable[int]) -> dict[int, Event]:
@@ -15,3 +20,8 @@ def events(keys: Iterable[int]) -> dict[int, Event]:
 def threads(keys: Iterable[int]) -> dict[int, Thread]:
     rows = Thread.objects.raw(BY_KEY.format("conversations_thread"), [str(list(keys))])
     return {thread.pk: thread for thread in rows}
+
+
+def digests(shortlist: list[int], passages: list[int]) -> dict[int, int]:
+    """Returns digests by address: of every passage whose digest is on a shortlist, and of some more passages."""
+    return dict(connection.connection.execute(DIGESTS, [str(shortlist), str(passages)]).fetchall())

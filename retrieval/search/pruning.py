@@ -4,6 +4,8 @@ A passage with nothing but one common word cannot beat the many that have more, 
 the query's other words. Every choice here rests on exact counts, so the order of ingest never changes an answer.
 """
 
+from functools import partial, reduce
+
 import numpy as np
 
 from conversations.index import fulltext
@@ -89,22 +91,27 @@ class CommonTermPruner:
             # A longer phrase may be a pasted error message, which only tool output holds.
             is_pair = len(self.query.words) == 2 or expression.startswith("NEAR")
             is_all_common = set(terms) <= set(self.common[fulltext.TOOL_IO])
+            tables = [table for table in fulltext.TABLES if self._may_meet(terms, table)]
             if is_pair and is_all_common and not self.has_read_tool_io:
                 passages = postings.matching(expression, [fulltext.PROSE])
                 frequency = len(passages) * (1 + TOOL_IO_PER_PROSE)
             else:
-                tables = fulltext.TABLES if is_pair else self._tables_with_phrase()
-                passages = postings.matching(expression, tables)
+                passages = postings.matching(expression, tables if is_pair else self._with_phrase(tables))
                 frequency = len(passages)
             found.append(TermEvidence(passages, frequency, weight, is_term=False))
             for term in terms:
                 self.found[term].append(passages)
         return found
 
-    def _tables_with_phrase(self) -> list[str]:
-        """Finds the tables that may hold the query as a phrase, without reading its stop words' long lists."""
+    def _may_meet(self, terms: list[Term], table: str) -> bool:
+        """Whether one passage has all the rare ones among some terms. If not, the table need not be asked for them."""
+        rare = [self.lists.first_passages(term, table) for term in terms if term not in self.common[table]]
+        return not rare or len(reduce(partial(np.intersect1d, assume_unique=True), rare)) > 0
+
+    def _with_phrase(self, tables: list[str]) -> list[str]:
+        """Keeps the tables that may hold the query as a phrase, without reading its stop words' long lists."""
         content_words = [f'"{word}"' for word in self.query.words if word not in STOP_WORDS]
         if len(content_words) < 2 or len(content_words) == len(self.query.words):
-            return list(fulltext.TABLES)
+            return tables
         near = f"NEAR({' '.join(content_words)}, {len(self.query.words)})"
-        return [table for table in fulltext.TABLES if len(postings.matching(near, [table], most=1))]
+        return [table for table in tables if len(postings.matching(near, [table], most=1))]

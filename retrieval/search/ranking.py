@@ -6,6 +6,7 @@ statistics drift when rows are deleted.
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -67,7 +68,7 @@ class Scored:
         columns = (self.scores, self.coverage, self.meaning, self.similarity)
         return Scored(self.passages[chosen], *(column[chosen] for column in columns))
 
-    @property
+    @cached_property
     def threads(self) -> Integers:
         return addresses.thread_of(addresses.event_of(self.passages))
 
