@@ -1,7 +1,10 @@
 import pytest
 
+from conversations import access
+from conversations.lib.errors import NotFoundError
 from conversations.models import Event, Thread
-from retrieval.memory.suggestions import decisions, preferences, sentences
+from retrieval.memory.suggestions import decisions, operations, preferences, sentences
+from retrieval.memory.suggestions.request import DismissRequest, SuggestionsRequest
 from tests.transcripts import Claude
 
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -117,3 +120,16 @@ def test_a_plan_gives_only_its_reasoned_decisions():
     reasoned = "Store prices as integer cents, because floats round invoices wrongly"
     plan = f"# Plan\n\n## Design decisions\n- {reasoned}\n- One table\n\n## Steps\n- Add a column so that tests pass"
     assert [finding.title for finding in decisions.find(prompts(plan))] == [reasoned]
+
+
+def test_a_grant_is_suggested_nothing_from_another_project(machine):
+    session("shop", 2).chat("always round prices to cents", "Yes.").save(machine)
+    session("blog", 3, cwd="/srv/blog").chat("always resize the photos", "Yes.").save(machine)
+    machine.ingest()
+    (hidden,) = machine.json("memory", "suggestions", "--project", "blog")["suggestions"]
+    with machine.active(), access.acting_as(access.Grant("bot", access.MAINTAINER, ("/srv/shop",))):
+        assert operations.suggestions(SuggestionsRequest("shop")).total == 1
+        with pytest.raises(NotFoundError):
+            operations.suggestions(SuggestionsRequest("blog"))
+        with pytest.raises(NotFoundError):
+            operations.dismiss(DismissRequest(hidden["id"]))
