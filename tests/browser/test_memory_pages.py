@@ -124,7 +124,7 @@ def test_suggestions_are_edited_accepted_and_dismissed(page, server):
     transcript = Claude("habits", cwd="/srv/blog")
     transcript.chat("never publish drafts with <b>tags</b>", "No.", "always resize photos", "Yes.").save(server.machine)
     server.machine.ingest()
-    page.goto("/memory?view=suggestions")
+    page.goto("/memory?view=suggestions&project=/srv/no-history")
     page.get_by_label("Project").select_option("/srv/blog")
     photos = page.locator("article", has_text="Always resize photos")
     photos.get_by_text("Edit the wording").click()

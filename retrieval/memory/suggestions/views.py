@@ -8,7 +8,7 @@ from django.urls import reverse
 from ninja import Router
 
 from conversations.lib import options
-from conversations.lib.errors import UsageError
+from conversations.lib.errors import NotFoundError, UsageError
 from retrieval.memory.changes import MAX_TITLE
 from retrieval.memory.suggestions import operations
 from retrieval.memory.suggestions.request import AcceptRequest, DismissRequest, InstructionsRequest, SuggestionsRequest
@@ -20,8 +20,12 @@ def tab_context(project: str, limit: int) -> dict[str, Any]:
     """Nothing is mined until a project is chosen."""
     if not project:
         return {}
+    try:
+        offered = operations.suggestions(SuggestionsRequest(project, limit))
+    except NotFoundError:  # Another tab's choice may be a project that has memory, but no history.
+        return {}
     return {
-        "offered": operations.suggestions(SuggestionsRequest(project, limit)),
+        "offered": offered,
         "instructions": operations.agent_instructions(InstructionsRequest(project)),
         "max_title": MAX_TITLE,
     }
