@@ -6,16 +6,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TextIO
 
-from conversations import index
 from conversations.lib import config
-from conversations.lib.errors import NotFoundError, UsageError
+from conversations.lib.errors import UsageError
 from conversations.masking import masked_line
-from conversations.projects import catalog
-from retrieval import threads
-from retrieval.hooks import brief, deadline, failures, log, prompts, quotations, recap, session
-from retrieval.hooks.harnesses import HARNESSES, MAX_INPUT_CHARACTERS, HookCall, Moment
-from retrieval.hooks.quotations import Choice
-from retrieval.hooks.session import Session
+from retrieval.hooks import deadline, log, quotations, session
+from retrieval.hooks.harnesses import HARNESSES, MAX_INPUT_CHARACTERS
 
 DEADLINE_MS = 2500  # A command waits a little longer than this for the server.
 REASON_WIDTH = 300
@@ -27,8 +22,7 @@ def answer(arguments: Sequence[str], standard_input: TextIO) -> str:
     run = log.HookRun(at=datetime.now(UTC).isoformat(timespec="seconds"))
     output = ""
     try:
-        with deadline.within(max(1, config.number("hooks", "deadline_ms", DEADLINE_MS)) / 1000):
-            output = _answer(arguments, standard_input, run)
+        output = _answer(arguments, standard_input, run)
     except deadline.OutOfTime:
         run.reason = "Gave up at the deadline."
     except Exception as error:
@@ -45,11 +39,20 @@ def _answer(arguments: Sequence[str], standard_input: TextIO, run: log.HookRun) 
         raise UsageError(f"The one argument must be a harness: {', '.join(HARNESSES)}.")
     harness = HARNESSES[arguments[0]]
     run.harness = harness.name
-    call = harness.parse(standard_input.read(MAX_INPUT_CHARACTERS + 1))
+    seconds = max(1, config.number("hooks", "deadline_ms", DEADLINE_MS)) / 1000
+    with deadline.within(seconds):
+        call = harness.parse(standard_input.read(MAX_INPUT_CHARACTERS + 1))
     run.moment = call.moment
     run.session_id = masked_line(call.session_id, 100)
+    if call.is_lookup and not call.text:
+        run.reason = "There is no prompt or error to look up."
+        return ""
 
-    choice = _choose(call)
+    # Late, because most commands work and loading search is slow. Not timed, because numpy cannot be loaded twice.
+    from retrieval.hooks import choosing
+
+    with deadline.within(seconds):
+        choice = choosing.choose(call)
     if not choice.quotations:
         run.reason = choice.reason
         return ""
@@ -61,34 +64,3 @@ def _answer(arguments: Sequence[str], standard_input: TextIO, run: log.HookRun) 
         for quotation in choice.quotations
     ]
     return harness.answer(call, context)
-
-
-def _choose(call: HookCall) -> Choice:
-    is_lookup = call.moment in (Moment.PROMPT, Moment.COMMAND)
-    if is_lookup and not call.text:
-        return Choice(reason="There is no prompt or error to look up.")
-    with index.reading_at_once() as has_archive:
-        if not has_archive:
-            raise NotFoundError(threads.EMPTY_ARCHIVE)
-        directories = catalog.directories_of(call.directory)
-        if not directories:
-            return Choice(reason="The archive has nothing of this project.")
-        # A compaction empties the context, so what an earlier one gave back is wanted again.
-        told = frozenset() if call.moment == Moment.COMPACTION else session.told(call.session_id)
-        current = Session(call.session_id, directories, told)
-        choice = _candidates(call, current)
-    unsaid = list(filter(current.is_new, choice.quotations))
-    budget = quotations.ANSWER_CHARACTERS if is_lookup else quotations.BRIEF_CHARACTERS
-    return Choice(quotations.fitted(unsaid, budget), choice.reason or "It was said before.")
-
-
-def _candidates(call: HookCall, current: Session) -> Choice:
-    match call.moment:
-        case Moment.START:
-            return brief.choose(current)
-        case Moment.COMPACTION:
-            return recap.choose(current)
-        case Moment.PROMPT:
-            return prompts.choose(call.text, current)
-        case Moment.COMMAND:
-            return failures.choose(call.text, current)

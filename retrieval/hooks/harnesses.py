@@ -31,6 +31,10 @@ class HookCall:
     directory: str
     text: str  # the prompt, or the output of a command that may have failed
 
+    @property
+    def is_lookup(self) -> bool:
+        return self.moment in (Moment.PROMPT, Moment.COMMAND)
+
 
 @dataclass(frozen=True)
 class Harness:
