@@ -21,7 +21,7 @@ LINE_WIDTH = 220
 STATE_CHARACTERS = 750
 MAX_THREADS = 3
 MAX_LOOKED_AT = 30  # threads
-COMMITMENT_LIFE = timedelta(days=30)  # One that has no date is stale after it.
+COMMITMENT_LIFE = timedelta(days=30)  # from when it is due or, if it has no date, from when it was made
 
 
 def choose(session: Session) -> Choice:
@@ -87,7 +87,7 @@ def _commitments(session: Session) -> list[Quotation]:
     quotable = set(session.other_threads().values_list("uid", flat=True))
     live = [
         commitment
-        for commitment in commitments.current(session.directories[0])
+        for commitment in commitments.current(session.directories[0], since=datetime.now(UTC) - COMMITMENT_LIFE)
         if _is_live(commitment)
         and commitment.project in session.directories
         and (not commitment.thread or commitment.thread in quotable)
@@ -106,8 +106,5 @@ def _commitments(session: Session) -> list[Quotation]:
 
 
 def _is_live(commitment: commitments.Commitment) -> bool:
-    if commitment.state != commitments.OPEN:
-        return False
-    if commitment.due:
-        return date.today() - commitment.due < COMMITMENT_LIFE
-    return datetime.now(UTC) - commitment.at < COMMITMENT_LIFE
+    is_long_overdue = commitment.due and date.today() - commitment.due > COMMITMENT_LIFE
+    return commitment.state == commitments.OPEN and not is_long_overdue

@@ -47,20 +47,25 @@ class Commitment:
         return "c" + hashlib.sha256(f"{self.at.timestamp()} {self.text}".encode()).hexdigest()[:10]
 
 
-def current(project: str = "", *, only_dated: bool = False) -> list[Commitment]:
-    """Returns the commitments with a date, the earliest first, and then the others, the newest first."""
+def current(project: str = "", *, only_dated: bool = False, since: datetime | None = None) -> list[Commitment]:
+    """Returns the commitments with a date, the earliest first, and then the others, the newest first.
+
+    `since` leaves out older ones that have no date, which spares reading a long history.
+    """
     threads = Thread.objects.filter(is_noise=False, is_agent=False)
     wanted = catalog.current().directories(project) if project else set()
     if project:
         threads = threads.filter(project__in=among(sorted(wanted)))
     found = _from_prompts(threads)
     if not only_dated:
-        found += _from_todo_lists(threads)
+        found += _from_todo_lists(threads.filter(updated_at__gte=since) if since else threads)
     found += [
         commitment
         for commitment in _from_journal()
         if not project or commitment.project in wanted or projects.holds(project, commitment.project)
     ]
+    if since:
+        found = [commitment for commitment in found if commitment.due or commitment.at >= since]
     # Of the copies in forks and imports, the first counts.
     by_id = {commitment.id: commitment for commitment in reversed(found) if commitment.due or not only_dated}
     _set_states(by_id)

@@ -64,3 +64,14 @@ def test_earlier_sessions_reach_the_model_unasked_and_are_never_ranked(hooked, m
     [run] = machine.search("", "--commands", "--thread-id", thread["thread_id"])["runs"]
     assert run["outcome"] == "failed"
     assert {run["session_id"] for run in machine.json("hook", "log")["runs"]} == {thread["session_id"]}
+
+
+def test_a_compacted_session_gets_its_users_words_back(hooked, machine):
+    if hooked.name != "claude-code":
+        pytest.skip("It cannot be told to compact without a terminal.")
+    hooked.ask("Add an export of ledgers. Never touch the dingo tables.", Say("Added."))
+    machine.ingest()
+    resume = machine.search("dingo")["results"][0]["resume"]
+    hooked.ask("/compact", Say("<summary>An export was added.</summary>"), resume=resume)
+    [request] = hooked.ask("Go on", Say("Done."), resume=resume)
+    assert "> Add an export of ledgers. Never touch the dingo tables." in request.text
