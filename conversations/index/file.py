@@ -1,9 +1,10 @@
 """The index's file: where it is, which schema it has, and how it is started and removed."""
 
+from functools import cache
 from pathlib import Path
 
 from django.apps import apps
-from django.db import connection
+from django.db import connection, transaction
 
 from conversations.index import fulltext, totals
 from conversations.lib import home
@@ -61,9 +62,19 @@ def start(file: Path) -> None:
     with connection.cursor() as cursor:
         cursor.execute("PRAGMA page_size = 16384")
         cursor.execute("PRAGMA journal_mode = WAL")
-    with connection.schema_editor() as editor:
-        for model in apps.get_app_config("conversations").get_models():
-            editor.create_model(model)
+    statements = _statements_for_models()
+    with transaction.atomic(), connection.cursor() as cursor:
+        for statement in statements:
+            cursor.execute(statement)
         fulltext.create()
         totals.create()
-        editor.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+        cursor.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+
+@cache
+def _statements_for_models() -> list[str]:
+    """Django takes longer to write these than SQLite does to run them, and one process may start many indexes."""
+    with connection.schema_editor(collect_sql=True) as editor:
+        for model in apps.get_app_config("conversations").get_models():
+            editor.create_model(model)
+    return editor.collected_sql

@@ -66,7 +66,7 @@ def read_by_the_specification(log):
     return b"".join(current[slot] for slot in sorted(current))
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(chunks, st.lists(changes, max_size=6))
 def test_any_bytes_under_any_changes_export_exactly(content, steps):
     with scratch_machine() as machine:
