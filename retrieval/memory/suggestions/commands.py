@@ -5,7 +5,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from conversations.masking import masked
@@ -16,7 +16,7 @@ from retrieval import threads
 from retrieval.memory.suggestions.findings import Finding, Sighting, sessions_of
 
 MIN_RUNS = 2
-MAX_FOR_PURPOSE = 3
+MAX_OTHERS = 3
 MIN_SUCCESSOR_SESSIONS = 3
 MIN_SHARE = 0.15  # of the sessions that ran the commonest command for the same purpose
 MAX_COMMAND = 120
@@ -27,8 +27,7 @@ WEIGHT = 2.0
 PURPOSES = {
     "release": r"release|goreleaser|publish|deploy",
     "check types": r"type-?check|tsc|mypy|pyright",
-    "fix lint": r"lint[:-]fix",
-    "check or fix formatting": r"fmt|format|gofmt|prettier|black",
+    "format": r"fmt|format|gofmt|prettier|black",
     "lint": r"lint|eslint|vet|clippy|ruff|biome|rubocop|flake8|shellcheck|pre-commit",
     "test": r"tests?|pytest|unittest|vitest|jest|rspec|phpunit|ctest|tox|nox|nextest",
     "build": r"build|compile|xcodebuild|assemble",
@@ -42,6 +41,9 @@ RUNNER = re.compile(
     r"mvnw?|gradlew?|dotnet|swift|mix|zig|bazel|cmake|docker|composer|turbo|nx|ruff|biome|golangci-lint|(?:ba)?sh"
 )
 TASK = re.compile(r"-m|[a-z][\w:-]*|(?:\./)?(?:scripts?|bin)/[\w.-]+|manage\.py")
+# Despite its name it installs, mends, never ends, or serves one part only, as `docs:build` does.
+OTHER_TASK = re.compile(rf"^npm ci$|[:-](?:fix|watch)$| (?!{ANY_PURPOSE.pattern})[\w-]+:\S+$")
+CHECKING_FLAGS = {"-l", "-d", "--check", "--diff"}
 NOT_A_RUN = {"install", "add", "remove", "get", "list", "ls", "help", "version", "--help", "-h", "--version", "which"}
 # It picks one test or file, or belongs to one machine or one moment.
 PARTICULAR = re.compile(
@@ -72,11 +74,22 @@ def find(calls: Iterable[Call], project: Project) -> Iterator[Finding]:
     for (purpose, _), runs in runs_of.items():
         if finding := _finding(sorted(runs, key=lambda run: run.sighting.timestamp)):
             by_purpose[purpose].append(finding)
-    for rivals in by_purpose.values():
-        findings = _still_in_use(rivals)
-        findings.sort(key=lambda finding: finding.sessions, reverse=True)
-        enough = MIN_SHARE * findings[0].sessions
-        yield from (finding for finding in findings[:MAX_FOR_PURPOSE] if finding.sessions >= enough)
+    for purpose, rivals in by_purpose.items():
+        yield _joined(purpose, rivals)
+
+
+def _joined(purpose: str, rivals: list[Finding]) -> Finding:
+    """Makes one suggestion of a purpose's commands. The commonest leads, and the body names the others."""
+    usual, *others = sorted(_still_in_use(rivals), key=lambda rival: rival.sessions, reverse=True)
+    others = [other for other in others[:MAX_OTHERS] if other.sessions >= MIN_SHARE * usual.sessions]
+    body = usual.body
+    if others:
+        body += f" Also in use: {', '.join(f'`{other.evidence[0].quote}`' for other in others)}."
+    # The purpose is its essence, so its id and any verdict outlast a change of command.
+    sightings = [replace(sighting, essence=purpose) for rival in rivals for sighting in rival.sightings]
+    sightings.sort(key=lambda sighting: sighting.timestamp)
+    evidence = [rival.evidence[0] for rival in [usual, *others]]
+    return replace(usual, body=body.strip(), sightings=sightings, evidence=evidence)
 
 
 def _still_in_use(rivals: list[Finding]) -> list[Finding]:
@@ -97,7 +110,7 @@ def _runs(call: Call, tops: list[str]) -> Iterator[Run]:
         return
     for command in shell.parse(call.command, call.directory or call.event.thread.project):
         tool = _tool(command)
-        purpose = _purpose(tool)
+        purpose = _purpose(tool, command.words)
         folder = _folder(command.directory, tops)
         if not purpose or folder is None or not _is_general(command.words, len(tool)):
             continue
@@ -120,15 +133,19 @@ def _tool(command: shell.SimpleCommand) -> list[str]:
     return words
 
 
-def _purpose(tool: list[str]) -> str:
+def _purpose(tool: list[str], words: list[str]) -> str:
     name = " ".join(tool)
-    if name == "npm ci":  # It installs.
+    if OTHER_TASK.search(name):
         return ""
-    return next((purpose for purpose, pattern in PURPOSE_PATTERNS.items() if pattern.search(name)), "")
+    purpose = next((purpose for purpose, pattern in PURPOSE_PATTERNS.items() if pattern.search(name)), "")
+    only_checks = not CHECKING_FLAGS.isdisjoint(words) or "check" in name or "lint" in name
+    return "lint" if purpose == "format" and only_checks else purpose
 
 
 def _is_general(words: list[str], tool_length: int) -> bool:
     if not NOT_A_RUN.isdisjoint(words) or any(isinstance(word, shell.Unexpanded) for word in words):
+        return False
+    if words[0].startswith(("/", "~")):
         return False
     return not any(PARTICULAR.search(word) for word in words[tool_length:])
 

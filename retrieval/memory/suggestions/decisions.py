@@ -42,6 +42,7 @@ PLAN_REASON = re.compile(
 UNSETTLED = re.compile(
     r"^(?:it|this|that|these|those|they|if|either|both)\b|[?:]$|\[image|"
     r"\b(?:for now|might|probably|perhaps|presumably|likely|seems?|looks|whether|i'll|let me|i'm \w+ing (?:the|a)|"
+    r"yet|temporar\w+|at the moment|(?:move|keep|use|drop|do|rename) (?:it|that|them)|"
     r"(?:un)?committed|untracked|unstaged|this (?:pr|commit|branch|pass|round)|your)\b|#\d",
     re.IGNORECASE,
 )

@@ -13,7 +13,8 @@ MIN_STEMS = 2
 MAX_HABIT_WORDS = 12  # A longer clause that comes twice was pasted twice.
 RULE_WEIGHT = 3.0
 CORRECTION_WEIGHT = 2.25
-HABIT_WEIGHT = 2.0  # A habit counts only once it has been asked for in another session.
+HABIT_WEIGHT = 2.0
+MIN_HABIT_SESSIONS = 3  # Two tasks may ask for the same by chance. Two corrections are enough.
 
 CLAUSE_END = re.compile(
     r"[,;] +(?:and |but )?|"
@@ -47,7 +48,7 @@ PRACTICE = re.compile(
 MANNER = re.compile(
     r"^(?:don'?t|do not|no need|make sure|keep|use|only)\b|"
     r"\b(?:short(?:er)?|brief|concise|simple|small|minimal|meanin\w+|separate|individual|atomic|logical|conventional|"
-    r"new branch|draft|without|instead of|rather than|before|after (?:each|every)|whenever|every time|"
+    r"draft|without|instead of|rather than|before|after (?:each|every)|whenever|every time|"
     r"when (?:you'?re |you are )?(?:done|finished)|as you go|first$|changelog)\b",
     re.IGNORECASE,
 )
@@ -57,6 +58,9 @@ PASSING = re.compile(
     r"(?:do|want|use|need|change|prefer|commit|push) (?:it|that|this)\W*$|option \w\b|never ?mind|keep going)|\[image|https?://",
     re.IGNORECASE,
 )
+# It asks for a thing, and is done with once that is delivered.
+ERRAND = re.compile(r"^(?:(?:give|show|tell|get) me|(?:make|create|open|add|write) an?)\b", re.IGNORECASE)
+OCCASION = re.compile(r"\b(?:commit|push|merge|release|deploy)\b", re.IGNORECASE)
 QUESTION = re.compile(r"^(?:why|what|how|when|where|which|is|are|does|did|do (?:we|you|i)|should|if)\b", re.IGNORECASE)
 
 
@@ -65,9 +69,25 @@ def find(prompts: Iterable[Event]) -> Iterator[Finding]:
     for group in grouping.alike(statements):
         sightings = [statement.sighting for statement in group]
         best = _most_typical(group)
-        if best.weight > HABIT_WEIGHT or sessions_of(sightings) > 1:
-            title = best.text[0].upper() + best.text[1:]
+        if sessions_of(sightings) >= _sessions_needed(best):
+            title = best.text[0].upper() + best.text[1:] + _occasion(group)
             yield Finding("preference", title, "", sightings, grouping.evidence(best, group), best.weight)
+
+
+def _sessions_needed(statement: Statement) -> int:
+    if statement.weight > HABIT_WEIGHT:
+        return 1
+    return 2 if CORRECTION.match(statement.text) else MIN_HABIT_SESSIONS
+
+
+def _occasion(group: list[Statement]) -> str:
+    """Says when a habit applies, if it mostly followed one request, as in "commit and update the docs"."""
+    lead_ins = (statement.quote.partition(statement.text)[0] for statement in group)
+    occasions = Counter(found[0].lower() for lead_in in lead_ins if (found := OCCASION.search(lead_in)))
+    for occasion, count in occasions.most_common(1):
+        if count > len(group) / 2:
+            return f" when you {occasion}"
+    return ""
 
 
 def _statements(prompt: Event) -> Iterator[Statement]:
@@ -80,7 +100,7 @@ def _statements(prompt: Event) -> Iterator[Statement]:
             continue
         for clause in map(_bare, CLAUSE_END.split(sentence)):
             is_instruction = len(clause.split()) <= MAX_HABIT_WORDS and not QUESTION.match(clause)
-            if is_instruction and MANNER.search(clause) and _stands_alone(clause):
+            if is_instruction and MANNER.search(clause) and not ERRAND.match(clause) and _stands_alone(clause):
                 yield Statement(prompt, clause, sentence, HABIT_WEIGHT)
 
 

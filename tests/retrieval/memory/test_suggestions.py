@@ -25,6 +25,8 @@ def working_day(name, day, prompt):
     run(transcript, "npm install")
     run(transcript, "npm test 2>&1 | tail -5", "12 passed")
     run(transcript, "npm run build | tail -5", "error TS2304: Cannot find name")
+    run(transcript, "npm run docs:build")
+    run(transcript, "npx vitest")
     return transcript
 
 
@@ -37,6 +39,7 @@ def test_a_history_is_mined_and_a_person_settles_what_it_suggests(machine):
     working_day("one", 2, "fix the basket, write small commits").save(machine)
     working_day("two", 3, "ok, add coupons, and write small commits").save(machine)
     session("three", 4).chat(f"No, never log the token {SECRET} in production", "Sorry.", DECISION).save(machine)
+    session("four", 4).chat("write small commits", "Yes.").save(machine)
     session("once", 5).chat("rename the basket, use a shorter name", "Done.").save(machine)
     session("elsewhere", 5, cwd="/srv/blog").chat("always spell colour the British way", "Yes.").save(machine)
     machine.ingest()
@@ -48,8 +51,9 @@ def test_a_history_is_mined_and_a_person_settles_what_it_suggests(machine):
     assert set(found) == {"Write small commits", rule, decision, "To test: `npm test`", error}
     assert SECRET not in str(found)
     assert "It worked after `npm install`." in found[error]["body"]
+    assert "Also in use: `npx vitest`." in found["To test: `npm test`"]["body"]
     habit = found["Write small commits"]
-    assert habit["count"] == 2
+    assert habit["count"] == 3
 
     memory = machine.json("memory", "accept", found[decision]["id"], "--title", "Queue jobs with advisory locks")
     assert memory["evidence"]["quote"] == DECISION
@@ -67,7 +71,7 @@ def test_a_history_is_mined_and_a_person_settles_what_it_suggests(machine):
     assert remaining[error]["id"] == found[error]["id"]
 
     machine.run("memory", "dismiss", habit["id"], "--undo")
-    assert suggested(machine)["Write small commits"]["count"] == 4
+    assert suggested(machine)["Write small commits"]["count"] == 5
 
 
 def test_an_unknown_project_or_id_is_named(machine):
@@ -133,3 +137,8 @@ def test_a_grant_is_suggested_nothing_from_another_project(machine):
             operations.suggestions(SuggestionsRequest("blog"))
         with pytest.raises(NotFoundError):
             operations.dismiss(DismissRequest(hidden["id"]))
+
+
+def test_a_habit_names_its_occasion_and_an_errand_is_none():
+    found = preferences.find(prompts(*["commit and update the changelog", "give me a short summary"] * 3))
+    assert [finding.title for finding in found] == ["Update the changelog when you commit"]
