@@ -24,6 +24,10 @@ class Concern:
         return cls(f"{what.removesuffix('.')}.", remedy)
 
 
+class Notice(Concern):
+    """A concern that needs no action, so the viewer lets it be dismissed."""
+
+
 @contextmanager
 def collecting_errors(concerns: list[Concern]) -> Iterator[None]:
     """An error ends the block and becomes a concern, so that one bad file hides nothing else."""

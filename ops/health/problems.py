@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
+from django.db.models import Min
+
 from conversations import index, journal
 from conversations.lib import config, home
 from conversations.lib.command import counted
+from conversations.lib.state_files import command
 from conversations.models import HAS_FAULTS, Log, Problem
 from conversations.truth import lengths
 from ingest.uploads import dumps
 from ops.auth import tokens
 from ops.health import safety
-from ops.health.concerns import Concern, collecting_errors
+from ops.health.concerns import Concern, Notice, collecting_errors
 from ops.health.report import MAX_NAMED
 from ops.serving import address
 from ops.setup import setup_state
@@ -24,12 +27,17 @@ def in_index() -> Iterator[Concern]:
         yield Concern(f"truth/{name} has {counted(count, 'damaged line')}.", safety.REPAIR)
     for problem in Problem.objects.order_by("what"):
         yield Concern(problem.what, problem.remedy)
-    unindexed = list(faulty.filter(unindexed__gt=0).values_list("unindexed", "first_unindexed"))
-    remedy = "Nothing is lost: `threadark export ID --format original` gives the file back whole."
-    for count, first in unindexed[:MAX_NAMED]:
-        yield Concern(f"{counted(count, 'record')} kept but not indexed. The first is in {first}.", remedy)
+    unindexed = list(faulty.filter(unindexed__gt=0).annotate(thread_id=Min("threads__uid")))
+    for log in unindexed[:MAX_NAMED]:
+        what = f"{counted(log.unindexed, 'record')} kept but not indexed. The first is in {log.first_unindexed}."
+        if log.thread_id:
+            export = command("export", log.thread_id, "--format", "original")
+            yield Notice(what, f"Nothing is lost: `{export}` gives the file back whole.")
+        else:
+            yield Notice(what, f"Nothing is lost: the records are in truth/{log.name}.")
     if len(unindexed) > MAX_NAMED:
-        yield Concern(f"{len(unindexed) - MAX_NAMED:,} more threads have records that are not indexed.", remedy)
+        what = f"{len(unindexed) - MAX_NAMED:,} more threads have records that are not indexed."
+        yield Notice(what, "Nothing is lost: the archive has their files whole.")
 
 
 def in_log_lengths() -> Iterator[Concern]:

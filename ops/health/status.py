@@ -1,6 +1,7 @@
 """What the archive holds, and what needs attention."""
 
 from collections import Counter
+from dataclasses import replace
 
 from django.db.models import Count, Max, Min, Sum
 
@@ -44,10 +45,10 @@ def gather(*, in_detail: bool = True) -> ArchiveStatus:
 
 
 def _masked_once_each(concerns: list[Concern]) -> list[Concern]:
-    remedies: dict[str, str] = {}
+    firsts: dict[str, Concern] = {}
     for concern in concerns:
-        remedies.setdefault(masked(concern.what), concern.remedy)
-    return [Concern(what, remedy) for what, remedy in remedies.items()]
+        firsts.setdefault(masked(concern.what), concern)
+    return [replace(concern, what=what) for what, concern in firsts.items()]
 
 
 def _count(status: ArchiveStatus, *, in_detail: bool) -> None:

@@ -1,15 +1,16 @@
 """The home page and the health page."""
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from ninja import Router, Schema
+from django.shortcuts import redirect, render
+from ninja import Form, Router, Schema
 
 from conversations import index
 from conversations.lib import home, jobs
 from conversations.models import Thread
 from conversations.projects import catalog
 from ingest.sources import coverage
-from ops.health import status
+from ops.health import dismissals, safeguards, status
+from ops.health.concerns import Concern, Notice
 from retrieval.semantic import embedding
 
 api = Router()
@@ -37,6 +38,7 @@ def home_page(request: HttpRequest) -> HttpResponse:
     job = jobs.get("ingest")
     context = {
         "status": found,
+        "problems": _needing_action(found.problems),
         "projects": _recent_threads_by_project() if found.threads else [],
         "job": job,
         "is_importing": job.is_running or not job.at,
@@ -56,8 +58,28 @@ def _recent_threads_by_project() -> list[list[Thread]]:
 
 @pages.get("/health", url_name="health")
 def health_page(request: HttpRequest) -> HttpResponse:
-    context = {"status": status.gather(in_detail=False), "jobs": map(jobs.get, status.JOBS)}
+    found = status.gather(in_detail=False)
+    guards = safeguards.of(found, jobs.get("ingest"))
+    context = {
+        "status": found,
+        "safeguards": guards,
+        "are_safeguards_met": all(guard.holds for guard in guards),
+        "problems": _needing_action(found.problems),
+        "notices": dismissals.standing(found.problems),
+        "jobs": map(jobs.get, status.JOBS),
+    }
     return render(request, "health/page.html", context)
+
+
+@pages.post("/health", url_name="health")
+def dismiss_notice(request: HttpRequest, dismiss: Form[str]) -> HttpResponse:
+    if notice := dismissals.standing(status.gather(in_detail=False).problems).get(dismiss):
+        dismissals.dismiss(notice)
+    return redirect("pages:health")
+
+
+def _needing_action(concerns: list[Concern]) -> list[Concern]:
+    return [concern for concern in concerns if not isinstance(concern, Notice)]
 
 
 @pages.get("/health/coverage", url_name="coverage")

@@ -16,7 +16,7 @@ PATH_WIDTH = 60
 
 
 def threads_touching(path: str, operations: Sequence[str]) -> Listing:
-    touches = Touch.objects.filter(_naming(path), Q(operation__in=operations) if operations else Q())
+    touches = Touch.objects.filter(naming(path), Q(operation__in=operations) if operations else Q())
     activities: dict[int, FileActivity] = {}
     files: dict[int, set[str]] = {}
     for event, operation, file in touches.order_by("event", "pk").values_list("event", "operation", "path"):
@@ -43,7 +43,7 @@ def _glob(pattern: str) -> Q:
     return Q(Func(Value(pattern), F("path"), function="GLOB", output_field=BooleanField()))
 
 
-def _naming(path: str) -> Q:
+def naming(path: str) -> Q:
     """Matches a name, partial path, directory or glob. Case counts, and a partial path is made of whole names."""
     if path.startswith(("~", "../")) or path in (".", ".."):
         path = os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111

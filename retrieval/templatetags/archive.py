@@ -3,6 +3,7 @@
 from datetime import date, datetime
 
 from django import template
+from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
@@ -54,6 +55,15 @@ def ticks(message: str) -> SafeString:
     """Sets a message's `commands` as code."""
     pieces = message.split("`")
     pieces[1::2] = [format_html("<code>{}</code>", command) for command in pieces[1::2]]
+    return format_html_join("", "{}", ((piece,) for piece in pieces))
+
+
+@register.filter
+def pasteable(remedy: str) -> SafeString:
+    """Sets a remedy's `commands` as code, each with a button that copies it."""
+    button = render_to_string("copy_button.html")
+    pieces = remedy.split("`")
+    pieces[1::2] = [format_html("<code>{}</code>{}", command, button) for command in pieces[1::2]]
     return format_html_join("", "{}", ((piece,) for piece in pieces))
 
 

@@ -13,6 +13,7 @@ from tests.machine import append
 from tests.transcripts import Claude
 
 PAGES = ("/", "/threads", "/search?q=parser+error", "/stats", "/health", "/archive/s0", "/api/threads/s0", "/memory")
+PAGES += ("/projects", "/projects/overview?project=/srv/project0", "/files", "/files/history?path=/srv/project0/b.py")
 
 
 def grow(machine, threads, turns):
@@ -20,7 +21,7 @@ def grow(machine, threads, turns):
         thread = Claude(f"s{number}", f"2026-03-{1 + number % 28:02}T10:00:00", f"/srv/project{number % 7}")
         for turn in range(turns):
             thread.chat(f"the parser gives error {turn}", f"mended in {number}").tool("Read", {"file_path": "a.py"})
-        thread.save(machine)
+        thread.tool("Write", {"file_path": "b.py", "content": "pass"}).save(machine)
     machine.ingest()
 
 

@@ -14,6 +14,7 @@ expect.set_options(timeout=30_000)
 def test_home_leads_to_a_projects_threads_and_to_search(page):
     page.goto("/")
     page.get_by_role("link", name="api", exact=True).click()
+    page.get_by_role("link", name="All threads").click()
     expect(page.locator(".result h2")).to_have_text(["Rate-limit the narwhal endpoint"])
     page.goto("/")
     page.keyboard.type("walrus\n")

@@ -1,0 +1,72 @@
+"""The answer to "is my history safe?": whether it is captured, verified, backed up and drilled, when and where."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from conversations.lib import clock, home
+from conversations.lib.jobs import Job
+from conversations.lib.state_files import command
+from ops.health.report import ArchiveStatus, CheckStatus, DestinationStatus
+from ops.health.safety import OLD_BACKUP
+
+FIRST_BACKUP = "Run `threadark backup ~/threadark-backup`, or better, name a folder on another disk."
+SAME_DISK = "It shares a file system with the archive, so one failed disk would take both."
+
+
+@dataclass(frozen=True)
+class Safeguard:
+    name: str
+    state: str  # "ok", or a word for what is wrong
+    place: str
+    note: str  # with its age
+    remedy: str = ""  # for when it is not ok
+
+    @property
+    def holds(self) -> bool:
+        return self.state == "ok"
+
+
+def of(status: ArchiveStatus, capture: Job) -> list[Safeguard]:
+    """Each destination has a backup and a drill of its own."""
+    checks = {(check.kind, check.place): check for check in status.checks}
+    truth = str(home.truth().manifest.parent)
+    found = [_captured(capture, truth), _checked("Verified", truth, checks.get(("verify", "")), command("verify"))]
+    for backup in status.backups:
+        drill = checks.get(("drill", backup.path))
+        found += [_backed_up(backup), _checked("Drilled", backup.path, drill, command("drill", backup.path))]
+    if not status.backups:
+        found += [
+            Safeguard("Backed up", "never", "", "There is no backup.", FIRST_BACKUP),
+            Safeguard("Drilled", "never", "", "A drill proves that a backup can be restored, so it needs one first."),
+        ]
+    return found
+
+
+def _captured(job: Job, place: str) -> Safeguard:
+    if job.error:
+        return Safeguard("Captured", "failed", place, "The last ingest failed.", "Run `threadark ingest`.")
+    if job.is_running:
+        return Safeguard("Captured", "ok", place, "New conversations are being taken in now.")
+    if not job.at:
+        return Safeguard("Captured", "waiting", place, "The server has not yet looked for new conversations.")
+    return Safeguard("Captured", "ok", place, f"New conversations were looked for {clock.ago(clock.parse(job.at))}.")
+
+
+def _checked(name: str, place: str, check: CheckStatus | None, rerun: str) -> Safeguard:
+    remedy = f"Run `{rerun}`."
+    if check is None:
+        return Safeguard(name, "never", place, "This has not been done yet.", remedy)
+    note = f"Checked {check.ago}. {check.summary}"
+    if not check.ok:
+        return Safeguard(name, "failed", place, note)  # Its remedy depends on the cause, and is among the problems.
+    is_old = clock.distance(clock.parse(check.at)) > OLD_BACKUP
+    return Safeguard(name, "old" if is_old else "ok", place, note, remedy)
+
+
+def _backed_up(backup: DestinationStatus) -> Safeguard:
+    note = backup.note
+    with suppress(OSError):  # A destination that cannot be read is among the problems.
+        if Path(backup.path).stat().st_dev == home.folder().stat().st_dev:
+            note = f"{note} {SAME_DISK}"
+    return Safeguard("Backed up", backup.state, backup.path, note, f"Run `{command('backup', backup.path)}`.")
