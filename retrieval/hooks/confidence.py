@@ -11,7 +11,6 @@ from conversations.lib.errors import ArchiveError
 from conversations.models import Event, addresses
 from retrieval.hooks.subjects import Subject
 from retrieval.search import by_meaning
-from retrieval.search.arrays import Integers
 from retrieval.search.matching import Matcher, Matches
 from retrieval.semantic import settings
 
@@ -46,23 +45,26 @@ def judge(subject: Subject, matcher: Matcher, matches: Matches) -> Confidence:
 
 
 def _words_together(subject: Subject, matcher: Matcher, thread: int) -> float:
-    """Averages the best passage and the best turn, since a reply seldom repeats all the words of its prompt."""
+    """Averages the best passage's share of the words and the best turn's."""
     terms = subject.query.terms
-    weights = [term.weight for term in terms]
     everywhere = (matcher.in_scope(matcher.lists.whole(term)) for term in terms)
-    passages = [found[addresses.thread_of(addresses.event_of(found)) == thread] for found in everywhere]
+    holders = [found[addresses.thread_of(addresses.event_of(found)) == thread] for found in everywhere]
+    passages = np.unique(np.concatenate(holders))
+    events = addresses.event_of(passages)
     prompts = sorted(Event.objects.filter(thread=thread, opens_turn=True).values_list("pk", flat=True))
-    turns = [np.searchsorted(prompts, addresses.event_of(found), side="right") for found in passages]
-    return (_best_share(passages, weights) + _best_share(turns, weights)) / 2
+    turns = np.searchsorted(prompts, events, side="right")
+    opens_turn = np.isin(events, prompts) & (addresses.piece_of(passages) == 0)
 
-
-def _best_share(places_of_terms: list[Integers], weights: list[float]) -> float:
-    """Returns the most of the terms' weight that one place has."""
-    places = np.unique(np.concatenate(places_of_terms))
-    held = np.zeros(len(places))
-    for found, weight in zip(places_of_terms, weights, strict=True):
-        held[np.isin(places, found)] += weight
-    return float(held.max(initial=0)) / sum(weights)
+    in_passage = np.zeros(len(passages))
+    in_turn = np.zeros(len(passages))
+    for term, found in zip(terms, holders, strict=True):
+        holds = np.isin(passages, found)
+        # A reply seldom repeats the words of its prompt, but it is about them.
+        follows_prompt = np.isin(turns, turns[holds & opens_turn])
+        in_passage[holds | follows_prompt] += term.weight
+        in_turn[np.isin(turns, turns[holds])] += term.weight
+    whole = sum(term.weight for term in terms)
+    return float(in_passage.max(initial=0) + in_turn.max(initial=0)) / 2 / whole
 
 
 def _meaning(subject: Subject, matcher: Matcher, matches: Matches, thread: int) -> float:

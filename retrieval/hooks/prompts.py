@@ -13,6 +13,7 @@ from retrieval.search import thread_table
 from retrieval.search.excerpts import choosing
 from retrieval.search.excerpts.excerpt import Excerpt, joined
 from retrieval.search.matching import Matcher, Matches
+from retrieval.search.query import asks_for_own_words
 from retrieval.search.request import SearchRequest
 from retrieval.search.scope import Scope
 
@@ -21,6 +22,7 @@ CLOSE_SHARE = 0.85  # of the first thread's score. So close a thread is about as
 MAX_QUOTATIONS = 3
 ROOM = 1150  # characters, for the quotations with their citations
 CITATION_CHARACTERS = 60
+PROMPT_HANDICAP = 2  # points. An earlier prompt tells a searcher where they are, but here only the answer has room.
 RESTATES = 0.8  # A question that has this share of the subject is the same question, and no answer.
 
 
@@ -52,7 +54,8 @@ def _excerpts(matches: Matches, request: SearchRequest) -> list[Excerpt]:
     leading = [key for key in ranked if matches.threads[key] >= CLOSE_SHARE * matches.threads.max()]
     found = [excerpt for choice in choosing.choose(leading, matches, request) for excerpt in choice.excerpts]
     answers = [excerpt for excerpt in found if not _asks_the_same(excerpt)]
-    answers.sort(key=lambda excerpt: -excerpt.score)
+    handicap = 0 if asks_for_own_words(request.query) else PROMPT_HANDICAP
+    answers.sort(key=lambda excerpt: excerpt.score - (handicap if excerpt.event.opens_turn else 0), reverse=True)
     best_of_thread: dict[int, Excerpt] = {}
     for excerpt in answers:
         best_of_thread.setdefault(excerpt.event.thread_id, excerpt)

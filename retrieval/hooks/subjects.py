@@ -34,6 +34,8 @@ readme rebase refactor remove rename repo request rerun resolve revert review ru
 summarize summary sure test thank think try two undo unused update version well work write wrote yeah yes
 """
 EVERYDAY_WORDS = frozenset(_EVERYDAY.split())
+# These say what is wanted of a topic, and an answer seldom has them.
+ASKING_WORDS = FRAMING_WORDS | {"agree", "agreed", "choose", "chose", "chosen", "pick", "picked", "remind"}
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,16 @@ def of(prompt: str) -> Subject | None:
     texts = [questions, prompt] if len(prompt) <= MAX_CHARACTERS else [questions]
     for text in texts:
         plain = SEARCH_OPERATOR.sub(" ", text)
-        subject = Subject(plain, query.parse(plain), is_question=bool(questions))
+        subject = Subject(plain, _parsed(plain), is_question=bool(questions))
         if _is_particular(subject):
-            return replace(subject, query=subject.query.with_light_framing())
+            return subject
     return None
+
+
+def _parsed(text: str) -> Query:
+    parsed = query.parse(text)
+    terms = [replace(term, weight=query.FRAMING_WEIGHT) if term.word in ASKING_WORDS else term for term in parsed.terms]
+    return replace(parsed, terms=terms)
 
 
 def _sentences_at_ends(prompt: str) -> list[str]:
@@ -69,7 +77,7 @@ def is_question(sentence: str) -> bool:
 
 
 def _is_particular(subject: Subject) -> bool:
-    terms = [term for term in subject.query.terms if term.word not in FRAMING_WORDS]
+    terms = [term for term in subject.query.terms if term.word not in ASKING_WORDS]
     particular = [term for term in terms if not _is_everyday(term)]
     if ABOUT_THE_PAST.search(subject.text):
         # "What did I say about commit messages?" has only everyday words.

@@ -16,6 +16,8 @@ SAME_LINE = 0.9  # One other word, such as a module's name, makes it another err
 MAX_WORDS = 12  # of a line, for looking it up
 MAX_CANDIDATES = 1000
 MAX_COMPARED = 20
+# Paths are left out when errors are compared, but in these the path is all that there is to compare.
+ABOUT_A_PATH = re.compile("no such file or directory|permission denied", re.IGNORECASE)
 # These say that something failed, and not why: a runner's verdict, a test's name, or a person's refusal.
 VERDICT = re.compile(
     r"\b(?:task|script|setup|build|command|job|hook) failed(?: \(code \d+\))?\W*$"
@@ -23,12 +25,12 @@ VERDICT = re.compile(
 )
 # So does a line that has no other words than these.
 _GENERIC = """
-a aborted access all an and at between build call check checks code command commit compilation completed connection
-denied directory due elifecycle emitted err error errored errors exception exit exited fail failed failing failure
-failures fatal fault file finished for found in is issue issues job killed lint make many no non not npm occurred of ok
-or out pass passed permission previous problem problems process refused returned run running script segmentation sibling
-some status such suite suites task test tests the timed timeout to too tool total unhandled unknown usage warning
-warnings was were while with zero
+a aborted access all an and assert assertion assertionerror at between build call check checks code command commit
+compilation completed connection denied directory due elifecycle emitted err error errored errors exception exit exited
+expect expected fail failed failing failure failures false fatal fault file finished for found in is issue issues job
+killed lint make many no non not npm occurred of ok or out pass passed permission previous problem problems process
+received refused returned run running script segmentation sibling some status such suite suites task test tests the
+timed timeout to tobe toequal too tool total true unhandled unknown usage warning warnings was were while with zero
 """
 GENERIC_WORDS = frozenset(_GENERIC.split())
 
@@ -39,6 +41,8 @@ def of(output: str) -> list[Line]:
 
 
 def is_among(line: Line, lines: list[Line]) -> bool:
+    if ABOUT_A_PATH.search(line.text):
+        return any(other.text == line.text for other in lines)
     return signatures.likeness(line, lines) >= SAME_LINE
 
 

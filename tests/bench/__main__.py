@@ -13,7 +13,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from tests.bench import commits, drive, history, measures, peers, ranking, recall, tenfold
+from tests.bench import commits, drive, history, hooks, measures, peers, ranking, recall, tenfold
 from tests.bench.peers import THREADARK
 from tests.machine import Machine, append
 from tests.server import eventually, serving
@@ -120,6 +120,16 @@ def answers(data):
                 yield f"{name}, {group}", figures
 
 
+def hook(data):
+    questions = recall.read_questions(data / "histories/questions.jsonl")
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        shutil.unpack_archive(data / "histories/sessions.tar.xz", home, filter="data")
+        drive.run(THREADARK, home, "ingest", "--embed")
+        for name, semantic in (("default", "on"), ("keywords", "off")):
+            yield name, hooks.score(THREADARK, home, questions, semantic)
+
+
 def commit_sessions(data):
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
@@ -130,7 +140,7 @@ def commit_sessions(data):
 
 BENCHMARKS = {
     run.__name__: run
-    for run in (beside_peers, cold, vectors, scale, long_transcripts, growth, locomo, answers, commit_sessions)
+    for run in (beside_peers, cold, vectors, scale, long_transcripts, growth, locomo, answers, hook, commit_sessions)
 }
 
 if __name__ == "__main__":
