@@ -48,7 +48,7 @@ def _words_together(subject: Subject, matcher: Matcher, thread: int) -> float:
     """Averages the best passage's share of the words and the best turn's."""
     terms = subject.query.terms
     everywhere = (matcher.in_scope(matcher.lists.whole(term)) for term in terms)
-    holders = [found[addresses.thread_of(addresses.event_of(found)) == thread] for found in everywhere]
+    holders = [found.compress(addresses.thread_of(addresses.event_of(found)) == thread) for found in everywhere]
     passages = np.unique(np.concatenate(holders))
     events = addresses.event_of(passages)
     prompts = sorted(Event.objects.filter(thread=thread, opens_turn=True).values_list("pk", flat=True))
