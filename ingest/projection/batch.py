@@ -1,13 +1,15 @@
 """Rows wait here, and go to SQLite together.
 
 Each flush is one short transaction, so the write-ahead log stays small, search sees a long import as it goes, and
-several workers can take turns.
+several workers can take turns. Only the flushes that replace a log's rows share a transaction.
 """
 
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import models, transaction
@@ -32,6 +34,14 @@ def first_free_thread_key() -> int:
     return int(Thread.objects.aggregate(last=models.Max("pk", default=0))["last"]) + 1
 
 
+@dataclass
+class _Replacement:
+    log: Log
+    threads: list[Thread]
+    held: ExitStack  # the index's lock and the transaction, once it has begun
+    has_begun: bool = False
+
+
 class Batch:
     """New threads get the keys `first_key`, `first_key + step` and so on, so that workers need not ask for them."""
 
@@ -40,6 +50,7 @@ class Batch:
         # Saved by every flush until `close_log`, so that no row is ever stored without its log and its thread.
         self.open: list[Log | Thread] = []
         self.known_words: set[bytes] = set()
+        self.replacement: _Replacement | None = None
         self._clear()
 
     def _clear(self) -> None:
@@ -116,7 +127,7 @@ class Batch:
         new_words = tokenizing.vocabulary(" ".join(self.vocabulary_texts), self.known_words)
         self.rows[Word] = [(word,) for word in new_words]
         self.rows[Usage] = [_usage_row(thread, key, usage) for (thread, key), usage in self.replies.items()]
-        with home.index_lock(), transaction.atomic():
+        with self.writing():
             for parent_model in (Log, Thread):
                 _upsert(parent_model, [row for row in self.closed + self.open if isinstance(row, parent_model)])
             for model, rows in self.rows.items():
@@ -130,28 +141,62 @@ class Batch:
             offered = titles.keys_on_offer(key for _, key in self.rows[Anchor])
             newly_titled = {thread for thread, key in self.rows[Anchor] if key in offered}
             titles.settle(self.untitled | newly_titled)
-        if self.is_full():
+        if self.is_full() and self.replacement is None:
             bulk.checkpoint()
         self._clear()
 
-    def remove_rows_of(self, log: Log, threads: Iterable[Thread]) -> None:
-        """Removes all that was projected from a log, and works out again what depended on it."""
-        self.flush()
-        with home.index_lock(), transaction.atomic():
-            named = titles.threads_named_by(Title.objects.filter(log=log, is_own=False))
-            Title.objects.filter(log=log).delete()
-            for thread in threads:
-                first, last = addresses.events_of(thread.pk)
-                usage_keys = list(thread.usage.values_list("key", flat=True))
-                for model in (Usage, Spend, Anchor, Repeat):
-                    model.objects.filter(thread=thread).delete()
-                Touch.objects.filter(event__gte=first, event__lte=last).delete()
-                Call.objects.in_thread(thread).delete()
-                thread.events.delete()
-                fulltext.remove(first, last)
-                Thread.objects.filter(pk=thread.pk).delete()
-                bulk.recount_usage(usage_keys)
-            titles.settle(named)
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Gives a transaction on the index: a short one, or the one that lasts until a replacement has ended."""
+        replacement = self.replacement
+        if replacement is None:
+            with home.index_lock(), transaction.atomic():
+                yield
+            return
+        if not replacement.has_begun:
+            replacement.has_begun = True
+            replacement.held.enter_context(home.index_lock())
+            replacement.held.enter_context(transaction.atomic())
+            _remove_rows_of(replacement.log, replacement.threads)
+        yield
+
+    @contextmanager
+    def replacing(self, log: Log, threads: list[Thread]) -> Iterator[None]:
+        """What the block adds takes the place of a log's rows in one transaction, so no reader finds a thread missing.
+
+        The transaction begins with the first flush. So most logs are parsed whole before the index is locked.
+        """
+        try:
+            with ExitStack() as held:
+                self.replacement = _Replacement(log, threads, held)
+                yield
+                self.flush()
+        except BaseException:
+            # The old rows are back, and what still waits would collide with them.
+            self.open = []
+            self.known_words.clear()
+            self._clear()
+            raise
+        finally:
+            self.replacement = None
+
+
+def _remove_rows_of(log: Log, threads: list[Thread]) -> None:
+    """Removes all that was projected from a log, and works out again what depended on it."""
+    named = titles.threads_named_by(Title.objects.filter(log=log, is_own=False))
+    Title.objects.filter(log=log).delete()
+    for thread in threads:
+        first, last = addresses.events_of(thread.pk)
+        usage_keys = list(thread.usage.values_list("key", flat=True))
+        for model in (Usage, Spend, Anchor, Repeat):
+            model.objects.filter(thread=thread).delete()
+        Touch.objects.filter(event__gte=first, event__lte=last).delete()
+        Call.objects.in_thread(thread).delete()
+        thread.events.delete()
+        fulltext.remove(first, last)
+        Thread.objects.filter(pk=thread.pk).delete()
+        bulk.recount_usage(usage_keys)
+    titles.settle(named)
 
 
 def _usage_row(thread: int, key: int, usage: api.Usage) -> bulk.UsageRow:

@@ -60,16 +60,21 @@ class Projection:
         self._finish(layout, checkpoint.parser, writer)
 
     def _start_over(self, layout: Layout) -> None:
+        if self.row._state.adding:
+            self._write_whole(layout, [])
+            return
         truth = self.log.truth
-        threads = []
-        if not self.row._state.adding:
-            self.batch.flush()
-            if layout.needs_repair or self.log.is_short() or not all(map(truth.holds_blob, layout.blobs)):
-                rescue(truth, self.row.name, index.path())
-            self.batch.open = [self.row]
-            threads = list(self.row.threads.all())
-            self.batch.remove_rows_of(self.row, threads)
-        rescued = holdings.load(truth, self.row.name)
+        self.batch.flush()
+        if layout.needs_repair or self.log.is_short() or not all(map(truth.holds_blob, layout.blobs)):
+            rescue(truth, self.row.name, index.path())
+        self.batch.open = [self.row]
+        threads = list(self.row.threads.all())
+        with self.batch.replacing(self.row, threads):
+            self._write_whole(layout, threads)
+            self.batch.close_log()
+
+    def _write_whole(self, layout: Layout, threads: list[models.Thread]) -> None:
+        rescued = holdings.load(self.log.truth, self.row.name)
         layout.header = layout.header or rescued.header
         layout.modified = layout.modified or rescued.modified
         self.row.revisions = max(1, len(layout.revisions()))

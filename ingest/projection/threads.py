@@ -5,12 +5,9 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from django.db import transaction
-
 from conversations import models
 from conversations import provider as api
 from conversations.index import fulltext, passages
-from conversations.lib import home
 from conversations.models import ADDED_EVENT_FIELDS, addresses
 from conversations.models.fields import pack
 from conversations.truth.layout import Layout, NotAnAppendError
@@ -240,7 +237,7 @@ class ThreadWriter:
         thread = self.threads[None]
         candidates = models.Event.objects.filter(thread=thread, number__in=change.candidates)
         if keys := list(candidates.values_list("pk", flat=True)):
-            with home.index_lock():
+            with self.batch.writing():
                 thread.events.filter(pk__gte=min(keys), standing="").update(standing=ABANDONED)
 
     def _reclassify(self, change: api.Reclassify) -> None:
@@ -251,7 +248,7 @@ class ThreadWriter:
         for event in models.Event.objects.filter(thread=thread, number=change.event):
             thread.passage_count -= len(passages.spans(event.text, event.kind))
             thread.passage_count += self.batch.add_text(event.pk, change.kind, event.text)
-            with home.index_lock(), transaction.atomic():
+            with self.batch.writing():
                 fulltext.remove(event.pk, event.pk)
                 thread.events.filter(pk=event.pk).update(
                     kind=change.kind,
