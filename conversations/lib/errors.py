@@ -1,5 +1,11 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
 class ArchiveError(Exception):
     """A failure that the user can act on. The message names the cause and the remedy."""
+
+    parameter = ""  # the one at fault, if that is known
 
 
 class UsageError(ArchiveError):
@@ -20,3 +26,13 @@ class ForbiddenError(ArchiveError):
 
 class ConflictError(ArchiveError):
     """An edit was made from a version that is no longer current."""
+
+
+@contextmanager
+def blaming(parameter: str) -> Iterator[None]:
+    """Marks a failure in the block as one parameter's, so that a form can explain it beside that field."""
+    try:
+        yield
+    except ArchiveError as error:
+        error.parameter = error.parameter or parameter
+        raise

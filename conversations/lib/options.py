@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from conversations.lib.errors import UsageError
+from conversations.lib.errors import UsageError, blaming
 
 Request = TypeVar("Request")
 
@@ -159,11 +159,11 @@ def parse_flags(request: type[Request], flags: Mapping[str, Any]) -> Request:
 def _build(request: type[Request], arguments: Mapping[str, object]) -> Request:
     """A null is a parameter that was not given, and so is an empty string that is not stored."""
     options = of(request)
-    given = {
-        name: options[name].clean(name, value)
-        for name, value in arguments.items()
-        if value is not None and (value != "" or options[name].is_stored)
-    }
+    given = {}
+    for name, value in arguments.items():
+        if value is not None and (value != "" or options[name].is_stored):
+            with blaming(name):
+                given[name] = options[name].clean(name, value)
     for name, option in options.items():
         if option.is_required and name not in given:
             raise UsageError(f"{name} is required.")

@@ -7,7 +7,8 @@ from django.shortcuts import redirect, render
 from ninja import File, Router, Schema, Status, UploadedFile
 
 from conversations import access
-from conversations.lib import jobs
+from conversations.lib import jobs, submissions
+from conversations.lib.errors import ArchiveError
 from ingest.uploads import dumps
 
 api = Router()
@@ -36,6 +37,10 @@ def uploads(request: HttpRequest) -> list[dumps.Dump]:
 
 @pages.get("/upload", url_name="upload")
 def upload_page(request: HttpRequest) -> HttpResponse:
+    return _page(request)
+
+
+def _page(request: HttpRequest, refusal: str = "") -> HttpResponse:
     listing = dumps.listing()
     context = {
         "dumps": listing,
@@ -43,11 +48,19 @@ def upload_page(request: HttpRequest) -> HttpResponse:
         "job": jobs.get("ingest"),
         "folder": dumps.folder(),
         "limit": dumps.MAX_UPLOAD_BYTES,
+        "refusal": refusal,
     }
-    return render(request, "uploads/dumps.html" if request.headers.get("HX-Request") else "uploads/page.html", context)
+    template = "uploads/dumps.html" if request.headers.get("HX-Request") else "uploads/page.html"
+    return render(request, template, context, status=submissions.REFUSED if refusal else None)
 
 
 @pages.post("/upload", url_name="upload")
-def upload_form(request: HttpRequest, file: File[UploadedFile]) -> HttpResponse:
-    dumps.receive(file.name or "", file.chunks())
+@submissions.once
+def upload_form(request: HttpRequest, file: File[UploadedFile | None] = None) -> HttpResponse:
+    if file is None:
+        return _page(request, "Choose a file.")
+    try:
+        dumps.receive(file.name or "", file.chunks())
+    except ArchiveError as error:
+        return _page(request, str(error))
     return redirect("pages:upload")

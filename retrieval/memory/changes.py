@@ -12,8 +12,9 @@ from typing import Any
 from conversations import access, index, journal, projects
 from conversations.journal import citations
 from conversations.lib import validation
-from conversations.lib.errors import ConflictError, UsageError
-from conversations.models import Event, Memory, Thread
+from conversations.lib.errors import ConflictError, UsageError, blaming
+from conversations.masking.restoring import restored
+from conversations.models import Event, Memory, MemoryVersion, Thread
 from conversations.models.memory import ACTIVE, KINDS, RELATIONS
 from conversations.truth.writer import now
 from retrieval.memory import cited_files, cited_symbols, entities, lookup, projector
@@ -43,12 +44,16 @@ def add(
     access.require_within(project)
     if kind not in KINDS:
         raise UsageError(f"kind must be one of: {', '.join(KINDS)}.")
+    with blaming("project"):
+        checked_project = validation.path("project", project)
+    with blaming("branch"):
+        checked_branch = validation.line("branch", branch, MAX_TITLE)
     memory_id = f"m{secrets.token_hex(5)}"
     fields = _checked_words(title, body) | {
         "record": memory_id,
         "kind": kind,
-        "project": validation.path("project", project),
-        "branch": validation.line("branch", branch, MAX_TITLE),
+        "project": checked_project,
+        "branch": checked_branch,
         "state": ACTIVE,
         "version": 1,
         "created_at": now(),
@@ -68,13 +73,25 @@ def add(
     return memory_id
 
 
-def edit(name: str, if_version: int, title: str | None, body: str | None) -> str:
-    changes = _checked_words(title, body)
-    if not changes:
+def edit(name: str, if_version: int, title: str | None, body: str | None, *, merge: bool = False) -> str:
+    """With `merge`, an edit from an old version stands too, unless the same field has been changed since."""
+    if title is None and body is None:
         raise UsageError("Give a title or a body. Nothing was stored.")
     with _changing() as write:
         memory = lookup.memory(name)
-        if if_version == memory.version:
+        base = memory.versions.filter(number=if_version).last() if if_version != memory.version else memory
+        changes = _edited_words(base or memory, title, body)
+        is_merged = False
+        if merge and base:
+            changes = {
+                field: text
+                for field, text in changes.items()
+                if text not in (getattr(base, field), getattr(memory, field))
+            }
+            if not changes:
+                return memory.id
+            is_merged = all(getattr(base, field) == getattr(memory, field) for field in changes)
+        if if_version == memory.version or is_merged:
             if changes.get("body", memory.body) != memory.body:
                 changes |= _cited_as_it_is(memory)
             return _write_version(write, memory, "edit", **changes)
@@ -105,8 +122,15 @@ def cite_symbol(name: str, symbol: str) -> str:
 
 
 def unlink(source: str, relation: str, target: str) -> str:
+    """A memory that loses its only successor is active again."""
     with _changing() as write:
-        return _write_link(write, source, relation, target, remove=True)
+        source_id = _write_link(write, source, relation, target, remove=True)
+        superseded = lookup.memory(target)
+        if relation == "supersedes" and superseded.state == STATE_AFTER["supersede"]:
+            successors = lookup.links().filter(relation=relation, target=superseded)
+            if not successors.exclude(source=source_id).exists():
+                _write_version(write, superseded, "unlink", state=ACTIVE)
+        return source_id
 
 
 def retire(name: str, action: str, reason: str = "") -> str:
@@ -179,7 +203,8 @@ def _write_version(write: journal.Write, memory: Memory, action: str, reason: st
     last = journal.JournalEntry.of(memory.entry)
     body = last.body | changes | _signature(action)
     body["version"] = memory.version + 1
-    body["reason"] = validation.text("reason", reason, MAX_REASON)
+    with blaming("reason"):
+        body["reason"] = validation.text("reason", reason, MAX_REASON)
     write(projector.VERSION, body, last.id)
     return memory.id
 
@@ -198,12 +223,26 @@ def _signature(action: str) -> dict[str, Any]:
 def _checked_words(title: str | None, body: str | None) -> dict[str, Any]:
     words = {}
     if title is not None:
-        words["title"] = validation.line("title", title, MAX_TITLE, required=True)
+        with blaming("title"):
+            words["title"] = validation.line("title", title, MAX_TITLE, required=True)
     if body is not None:
-        words["body"] = validation.text("body", body, MAX_BODY)
+        with blaming("body"):
+            words["body"] = validation.text("body", body, MAX_BODY)
     return words
 
 
+def _edited_words(read: Memory | MemoryVersion, title: str | None, body: str | None) -> dict[str, Any]:
+    """The editor read masked text, whose masks must not take the place of the secrets."""
+    if title is not None:
+        with blaming("title"):
+            title = restored(title, read.title)
+    if body is not None:
+        with blaming("body"):
+            body = restored(body, read.body)
+    return _checked_words(title, body)
+
+
+@blaming("symbols")
 def _checked_symbols(names: Sequence[str], project: str) -> list[cited_symbols.CitedSymbol]:
     """Each is given by its name, or by the id that `memory symbols` gave it."""
     _check_symbol_count(len(names))

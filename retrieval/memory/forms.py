@@ -6,8 +6,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from conversations.lib.errors import UsageError
-from conversations.masking import masked, masked_line
+from conversations.masking import masked_line
 from conversations.models.memory import KINDS, RELATIONS, Memory
 from retrieval.memory.changes import MAX_TITLE
 from retrieval.templatetags.archive import relation as relation_label
@@ -34,12 +33,6 @@ class MemoryForm(forms.Form):
     def __init__(self, data: QueryDict | None = None, **kwargs: Any) -> None:
         # A page has several forms with the same fields, so each label wraps its input and needs no id.
         super().__init__(data, auto_id=False, **kwargs)
-
-    def arguments(self) -> dict[str, Any]:
-        """Returns what was entered, or raises the first complaint."""
-        for name, complaints in self.errors.items():
-            raise UsageError(f"{name}: {masked_line(str(complaints[0]), 200)} Nothing was stored.")
-        return self.cleaned_data
 
 
 class FilterForm(MemoryForm):
@@ -75,15 +68,6 @@ class EditForm(MemoryForm):
     title = _title_field()
     body = _body_field(rows=8)
 
-    def arguments_for(self, memory: Memory) -> dict[str, Any]:
-        """The form holds masked text, which must not replace the secrets in a field that was left alone."""
-        arguments = self.arguments()
-        for name in ("title", "body"):
-            stored = getattr(memory, name)
-            if arguments[name].replace("\r\n", "\n") == masked(stored):
-                arguments[name] = stored
-        return arguments
-
 
 class LinkForm(MemoryForm):
     id = forms.CharField(widget=forms.HiddenInput)
@@ -93,8 +77,7 @@ class LinkForm(MemoryForm):
     )
     target = forms.CharField(widget=forms.Select({"aria-label": "The other memory"}))
 
-    def __init__(self, *args: Any, others: Iterable[Memory] = (), **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def offer(self, others: Iterable[Memory]) -> None:
         self.fields["target"].widget.choices = [(other.id, masked_line(other.title, 50)) for other in others]
 
 

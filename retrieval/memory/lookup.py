@@ -60,6 +60,20 @@ def links_of(memory_id: str) -> QuerySet[MemoryLink]:
     return links().filter(Q(source=memory_id) | Q(target=memory_id))
 
 
+def later_successors(memory_id: str) -> set[str]:
+    """Returns the ids of the memories that supersede a memory's successors, and of theirs in turn."""
+    direct = _successors({memory_id})
+    known = {memory_id, *direct}
+    latest = direct
+    while latest := _successors(latest) - known:
+        known |= latest
+    return known - direct - {memory_id}
+
+
+def _successors(memory_ids: set[str]) -> set[str]:
+    return set(links().filter(relation="supersedes", target__in=memory_ids).values_list("source", flat=True))
+
+
 def matching(request: RecallRequest) -> list[Memory]:
     """Applies the request's filters, but not its query. The last changed comes first."""
     memories = rows(Memory)

@@ -6,7 +6,7 @@ from pathlib import Path
 from conversations import access, index
 from conversations.access import MAINTAINER, WRITER
 from conversations.lib import git
-from conversations.lib.errors import NotFoundError, UsageError
+from conversations.lib.errors import NotFoundError, UsageError, blaming
 from conversations.lib.operations import operation
 from conversations.models import Thread
 from conversations.projects import catalog
@@ -236,16 +236,19 @@ def _refuse_stray_arguments(request: WriteRequest) -> None:
 
 
 def _add(request: AddRequest, default_project: str = "") -> str:
-    if request.event is not None and not request.thread_id:
-        raise UsageError("An event needs its thread. Nothing was stored.")
     with index.reading() as has_archive:
-        if request.thread_id and not has_archive:
-            raise NotFoundError(threads.EMPTY_ARCHIVE)
-        thread = threads.resolve(request.thread_id) if request.thread_id else None
-        event = numbered(thread, request.event) if thread and request.event is not None else None
-        project = _project_for(request.project, thread) or default_project
-        if not project:
-            raise UsageError("Give a project, or a thread that has one. Nothing was stored.")
+        with blaming("thread_id"):
+            if request.event is not None and not request.thread_id:
+                raise UsageError("An event needs its thread. Nothing was stored.")
+            if request.thread_id and not has_archive:
+                raise NotFoundError(threads.EMPTY_ARCHIVE)
+            thread = threads.resolve(request.thread_id) if request.thread_id else None
+        with blaming("event"):
+            event = numbered(thread, request.event) if thread and request.event is not None else None
+        with blaming("project"):
+            project = _project_for(request.project, thread) or default_project
+            if not project:
+                raise UsageError("Give a project, or a thread that has one. Nothing was stored.")
         return changes.add(
             request.kind,
             request.title,

@@ -33,7 +33,7 @@ def _rows(memory_id: str, entries: list[JournalEntry]) -> Iterator[JournalRow]:
     yield from (_version(memory, entry) for entry in versions)
     yield from _links(memory, entries)
 
-    refused = [_refused_edit(memory, entry) for entry in entries if entry.kind == CONFLICT]
+    refused = [_refused_edit(memory, entry, versions) for entry in entries if entry.kind == CONFLICT]
     settled = {_text(entry, "conflict") for entry in entries if entry.kind == RESOLUTION}
     for conflict in [*refused, *_overtaken_edits(memory, versions)]:
         if conflict.id not in settled:
@@ -104,10 +104,14 @@ def _links(memory: Memory, entries: list[JournalEntry]) -> Iterator[MemoryLink]:
             yield MemoryLink(source_id=memory.id, relation=relation, target_id=target, position=_position(history[0]))
 
 
-def _refused_edit(memory: Memory, entry: JournalEntry) -> MemoryConflict:
+def _refused_edit(memory: Memory, entry: JournalEntry, versions: list[JournalEntry]) -> MemoryConflict:
+    """Leaves out what the edit only repeated from its version, or accepting it would undo another's change."""
+    base_version = as_int(entry.body.get("base_version"))
+    base = next((version.body for version in reversed(versions) if _number(version) == base_version), {})
     offered = as_dict(entry.body.get("changes"))
     changes = {name: offered[name] for name in EDITABLE if name in offered}
-    return _conflict(memory, entry, as_int(entry.body.get("base_version")), changes)
+    altered = {name: text for name, text in changes.items() if text != base.get(name)}
+    return _conflict(memory, entry, base_version, altered or changes)
 
 
 def _overtaken_edits(memory: Memory, versions: list[JournalEntry]) -> Iterator[MemoryConflict]:

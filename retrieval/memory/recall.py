@@ -116,6 +116,8 @@ class _Scorer:
                 share = 1 if is_successor else LINKED_SHARE
                 phrase = f"{link.source_id} {link.relation} {link.target_id}".replace(other, "this")
                 self.results[other].gain(score * share, f"link: {phrase}")
+            for heir in lookup.later_successors(leader) & self.results.keys():
+                self.results[heir].gain(score, f"link: this supersedes a successor of {leader}")
 
     def score_recency(self) -> None:
         for result in self.best_first():

@@ -8,14 +8,14 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from ninja import Router
 
-from conversations import index
-from conversations.lib import options
-from conversations.lib.errors import ConflictError
+from conversations import access, index
+from conversations.lib import options, submissions
+from conversations.lib.errors import ArchiveError, ConflictError
 from conversations.masking import masked
 from conversations.models.memory import KINDS, Memory
 from conversations.projects import catalog
 from retrieval import markup
-from retrieval.memory import describing, entities, forms, graph, lookup, operations
+from retrieval.memory import changes, describing, entities, forms, graph, lookup, operations
 from retrieval.memory.request import CurateRequest, NoParameters, RecallRequest, WriteRequest
 from retrieval.memory.suggestions import views as suggestion_views
 
@@ -32,10 +32,15 @@ TABS = {
     "suggestions": "Suggestions",
     "conflicts": "Conflicts",
 }
+FORMS = {"add": forms.AddForm, "edit": forms.EditForm, "link": forms.LinkForm}  # by action
 
 
 @pages.get("/memory", url_name="memories")
 def overview(request: HttpRequest, view: Tab = "") -> HttpResponse:
+    return _overview(request, view)
+
+
+def _overview(request: HttpRequest, view: Tab, refused: forms.AddForm | None = None) -> HttpResponse:
     filters = {name: request.GET.get(name) for name in ("project", "kind", "retired")}
     wanted = options.parse(RecallRequest, filters | {"query": request.GET.get("q"), "limit": MAX_LISTED})
     with index.reading():
@@ -51,7 +56,7 @@ def overview(request: HttpRequest, view: Tab = "") -> HttpResponse:
         "projects": projects,
         "conflicts": conflicts,
         "filter_form": forms.FilterForm(initial=chosen, projects=projects),
-        "add_form": forms.AddForm(initial=cited | {"project": wanted.project}),
+        "add_form": refused or forms.AddForm(initial=cited | {"project": wanted.project}),
         "frame": "memory/fragment.html" if request.headers.get("HX-Request") else "memory/overview.html",
     }
     return render(request, template, context)
@@ -88,42 +93,60 @@ def memory_page(request: HttpRequest, name: str) -> HttpResponse:
     if entities.is_id(name):
         symbol = entities.details(name)
         return render(request, "memory/memory.html", {"memory": symbol, "body": symbol.body})
+    return _memory_page(request, name)
+
+
+def _memory_page(request: HttpRequest, name: str, refused: forms.MemoryForm | None = None) -> HttpResponse:
+    """`refused` is shown in place of the blank form of its kind."""
     with index.reading():
         memory = describing.details(lookup.memory(name))
-        others = list(Memory.objects.exclude(pk=memory.id)[:MAX_LISTED])
+        others = list(Memory.objects.exclude(pk=memory.id).only("title"))
     editable = {"id": memory.id, "if_version": memory.version, "title": memory.title, "body": memory.body}
+    edit_form = refused if isinstance(refused, forms.EditForm) else forms.EditForm(initial=editable)
+    curate_form = refused if isinstance(refused, forms.CurateForm) else forms.CurateForm(initial={"id": memory.id})
+    link_form = refused if isinstance(refused, forms.LinkForm) else forms.LinkForm(initial={"id": memory.id})
+    link_form.offer(others)
     quote = memory.evidence.quote if memory.evidence else None
     context = {
         "memory": memory,
         "body": markup.prose(memory.body),
         "quote": markup.prose(quote or ""),
-        "edit_form": forms.EditForm(initial=editable),
-        "link_form": forms.LinkForm(initial={"id": memory.id}, others=others) if others else None,
-        "curate_form": forms.CurateForm(initial={"id": memory.id}),
+        "is_unsaved": "unsaved" in request.GET and memory.conflicts,
+        "edit_form": edit_form,
+        "link_form": link_form if others else None,
+        "curate_form": curate_form,
     }
     return render(request, "memory/memory.html", context)
 
 
 @pages.post("/memory", url_name="memories")
+@submissions.once
 def change(request: HttpRequest) -> HttpResponse:
-    action = request.POST.get("action")
+    action = request.POST.get("action", "")
+    form = FORMS.get(action, forms.CurateForm)(request.POST)
     try:
-        if action in ("add", "edit", "link"):
-            arguments = _written(request, action)
-            memory = operations.write(options.parse(WriteRequest, arguments | {"action": action}))
-        else:
-            arguments = forms.CurateForm(request.POST).arguments()
-            memory = operations.curate(options.parse(CurateRequest, arguments | {"action": action}))
+        if form.is_valid():
+            return redirect("pages:memory", name=_apply(action, form.cleaned_data))
     except ConflictError:
-        return redirect(reverse("pages:memories", query={"view": "conflicts"}))
-    return redirect("pages:memory", name=memory.id)
+        edited = lookup.memory(form.cleaned_data["id"])
+        return redirect(reverse("pages:memory", args=[edited.id], query={"unsaved": "true"}))
+    except ArchiveError as error:
+        if action in ("accept", "discard"):
+            raise  # Nothing was typed, and the id is a conflict's.
+        submissions.complain(form, error)
+    if isinstance(form, forms.AddForm):
+        page = _overview(request, "", refused=form)
+    else:
+        page = _memory_page(request, request.POST.get("id", ""), refused=form)
+    page.status_code = submissions.REFUSED
+    return page
 
 
-def _written(request: HttpRequest, action: str) -> dict[str, Any]:
-    if action == "add":
-        return forms.AddForm(request.POST).arguments()
-    if action == "link":
-        return forms.LinkForm(request.POST).arguments()
-    with index.reading():
-        edited = lookup.memory(request.POST.get("id", ""))
-    return forms.EditForm(request.POST).arguments_for(edited)
+def _apply(action: str, entered: dict[str, Any]) -> str:
+    """Returns the id of the memory that was changed."""
+    if action == "edit":
+        access.require(access.WRITER)
+        return changes.edit(entered["id"], entered["if_version"], entered["title"], entered["body"], merge=True)
+    if action in FORMS:
+        return operations.write(options.parse(WriteRequest, entered | {"action": action})).id
+    return operations.curate(options.parse(CurateRequest, entered | {"action": action})).id

@@ -8,12 +8,13 @@ from django.db.models.expressions import RawSQL
 
 from conversations import access, index, journal
 from conversations.lib import validation
-from conversations.lib.errors import NotFoundError, UsageError
+from conversations.lib.errors import NotFoundError, UsageError, blaming
+from conversations.masking import masked
 from conversations.models import Thread
 from conversations.models.journal import JournalPassage
 from conversations.models.notes import Annotations
 from conversations.models.notes import Attachment as Attachment
-from retrieval.notes.projector import KIND
+from retrieval.notes.projector import KIND, without_sign
 
 MAX_TEXT = 20_000
 MAX_TITLE = 200
@@ -63,8 +64,8 @@ def write(
 ) -> None:
     """Stores whatever is given. An empty `title` gives the thread its own back."""
     access.require(access.WRITER)
-    if len(attachments) > MAX_ATTACHMENTS or len(tags) > MAX_TAGS:
-        raise UsageError(f"A note may have {MAX_ATTACHMENTS} files and {MAX_TAGS} tags. Nothing was stored.")
+    # A tag that holds a secret is known to the user only as it is shown.
+    untags = [*untags, *(tag for tag in of(thread).tags if tag not in untags and masked(tag) in untags)]
     # Two entries, so that forgetting the note leaves the title, the tags and the star.
     bodies = [body for body in (_note_body(text, attachments), _marks_body(title, tags, untags, star)) if body]
     if not bodies:
@@ -75,26 +76,41 @@ def write(
 
 
 def _note_body(text: str, attachments: Sequence[Attachment]) -> dict[str, Any]:
-    validation.text("The attached text", "".join(file.text for file in attachments), MAX_ATTACHED)
     body: dict[str, Any] = {}
-    if text := validation.text("The note", text, MAX_TEXT):
-        body["text"] = text
+    with blaming("text"):
+        if text := validation.text("The note", text, MAX_TEXT):
+            body["text"] = text
     if attachments:
-        body["attachments"] = [
-            {"name": validation.line("A file's name", file.name, MAX_FILE_NAME), "text": file.text}
-            for file in attachments
-        ]
+        body["attachments"] = _checked_files(attachments)
     return body
+
+
+@blaming("attach")
+def _checked_files(attachments: Sequence[Attachment]) -> list[dict[str, str]]:
+    if len(attachments) > MAX_ATTACHMENTS:
+        raise UsageError(f"A note may have {MAX_ATTACHMENTS} files. Nothing was stored.")
+    validation.text("The attached text", "".join(file.text for file in attachments), MAX_ATTACHED)
+    return [
+        {"name": validation.line("A file's name", file.name, MAX_FILE_NAME), "text": file.text} for file in attachments
+    ]
+
+
+@blaming("tags")
+def _checked_tags(tags: Sequence[str]) -> list[str]:
+    if len(tags) > MAX_TAGS:
+        raise UsageError(f"A note may have {MAX_TAGS} tags. Nothing was stored.")
+    return [tag_of(tag) for tag in tags]
 
 
 def _marks_body(title: str | None, tags: Sequence[str], untags: Sequence[str], star: bool | None) -> dict[str, Any]:
     body: dict[str, Any] = {}
     if tags:
-        body["tags"] = [tag_of(tag) for tag in tags]
+        body["tags"] = _checked_tags(tags)
     if untags:
         body["untags"] = [tag_of(tag) for tag in untags]
     if title is not None:
-        body["title"] = validation.line("The title", title, MAX_TITLE)
+        with blaming("title"):
+            body["title"] = validation.line("The title", title, MAX_TITLE)
     if star is not None:
         body["star"] = star
     return body
@@ -109,6 +125,7 @@ def remove(thread: Thread, id_prefix: str) -> None:
     journal.append(KIND, {"thread": thread.uid, "by": access.current().name}, replaces=notes[0].id)
 
 
+@blaming("attach")
 def attachment(name: str, file: IO[bytes]) -> Attachment:
     content = file.read(MAX_ATTACHED_BYTES + 1)  # No more than it takes to be refused.
     if len(content) > MAX_ATTACHED_BYTES:
@@ -122,4 +139,4 @@ def attachment(name: str, file: IO[bytes]) -> Attachment:
 
 
 def tag_of(text: str) -> str:
-    return validation.line("A tag", text.removeprefix("#"), MAX_TAG, required=True).lower()
+    return validation.line("A tag", without_sign(text), MAX_TAG, required=True).lower()

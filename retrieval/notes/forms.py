@@ -1,6 +1,10 @@
 """The form behind the note controls on a thread's page."""
 
+import re
+
 from django import forms
+
+BETWEEN_TAGS = re.compile(r",|\s(?=#)")
 
 
 class NoteForm(forms.Form):
@@ -8,6 +12,7 @@ class NoteForm(forms.Form):
 
     text = forms.Field(required=False)
     title = forms.Field(required=False)
+    attach = forms.Field(required=False)  # Only its complaints are here: the view reads the uploads.
     own_title = forms.BooleanField(required=False)
     tags = forms.Field(required=False)
     untag = forms.Field(required=False, widget=forms.MultipleHiddenInput)
@@ -17,7 +22,7 @@ class NoteForm(forms.Form):
 
     def clean_tags(self) -> list[str]:
         typed = self.cleaned_data["tags"] or ""
-        return [tag for tag in typed.split(",") if tag.strip()]
+        return [tag for tag in BETWEEN_TAGS.split(typed) if tag.strip()]
 
     @property
     def new_title(self) -> str | None:

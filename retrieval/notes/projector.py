@@ -1,5 +1,6 @@
 """Turns the journal's entries about a thread into its annotations, its notes, and the passages that find them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -64,10 +65,19 @@ def _annotations(thread_uid: str, entries: list[JournalEntry]) -> Annotations:
     for entry in entries:
         annotations.title = as_str(entry.body.get("title", annotations.title))
         annotations.is_starred = bool(entry.body.get("star", annotations.is_starred))
-        tags.update(map(as_str, as_list(entry.body.get("tags"))))
-        tags.difference_update(map(as_str, as_list(entry.body.get("untags"))))
+        tags.update(_tags(entry, "tags"))
+        tags.difference_update(_tags(entry, "untags"))
     annotations.tags = sorted(tags - {""})
     return annotations
+
+
+def _tags(entry: JournalEntry, field: str) -> list[str]:
+    """An earlier release could store a tag with its sign, under which nothing would find or remove it."""
+    return [without_sign(as_str(tag)) for tag in as_list(entry.body.get(field))]
+
+
+def without_sign(tag: str) -> str:
+    return re.sub(r"^[#\s]+", "", tag)
 
 
 def _notes(thread_uid: str, entries: list[JournalEntry]) -> Iterator[Note]:

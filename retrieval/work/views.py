@@ -8,7 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from ninja import Form, Router
 
-from conversations.lib import options
+from conversations.lib import options, submissions
+from conversations.lib.errors import ArchiveError
 from retrieval.handoff.answer import DEFAULT_CHARACTERS
 from retrieval.handoff.views import markdown_file
 from retrieval.work import changes, describing, finding, operations, streams
@@ -22,9 +23,10 @@ PROJECTS = 12
 STREAMS_IN_PROJECT = 8
 COMMITMENTS = 12
 
-STREAMS_TO_MERGE = 100
 MIN_AXIS = timedelta(days=7)
 MIN_MARK_WIDTH = 0.8
+
+Correction = Literal["rename", "merge", "archive", "unarchive", "split"]
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,15 @@ class Chart:
     last: datetime
     lanes: list[Lane]
     left_out: int  # streams
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A correction that was not stored, with what was entered for it."""
+
+    action: str
+    value: str
+    reasons: list[str]
 
 
 @pages.get("/workstreams", url_name="workstreams")
@@ -99,14 +110,19 @@ def _chart(drawn: list[Stream], left_out: int) -> Chart:
 
 @pages.get("/workstreams/{name}", url_name="workstream")
 def stream_page(request: HttpRequest, name: str) -> HttpResponse:
+    return _stream_page(request, name)
+
+
+def _stream_page(request: HttpRequest, name: str, refusal: Refusal | None = None) -> HttpResponse:
     with streams.reading() as work:
         stream = work.get(name)
         context = {
             "stream": describing.timeline(work, stream),
-            "others": describing.summaries(work.beside(stream)[:STREAMS_TO_MERGE]),
+            "refusal": refusal,
+            "others": describing.summaries(work.beside(stream)),
             "commitments": [describing.commitment_facts(commitment) for commitment in work.commitments_of(stream)],
         }
-    return render(request, "work/stream.html", context)
+    return render(request, "work/stream.html", context, status=submissions.REFUSED if refusal else None)
 
 
 @pages.get("/workstreams/{name}/handoff", url_name="workstream_handoff")
@@ -116,13 +132,22 @@ def download_handoff(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @pages.post("/workstreams/{name}", url_name="workstream")
+@submissions.once
 def correct(
     request: HttpRequest,
     name: str,
-    action: Form[Literal["rename", "merge", "archive", "unarchive", "split"]] = "split",
+    action: Form[Correction] = "split",
     episode: Form[int] = 0,
     value: Form[str] = "",
 ) -> HttpResponse:
+    try:
+        return redirect("pages:workstream", name=_apply(action, name, episode, value))
+    except ArchiveError as error:
+        return _stream_page(request, name, Refusal(action, value, [str(error)]))
+
+
+def _apply(action: Correction, name: str, episode: int, value: str) -> str:
+    """Returns the id of the stream to show next."""
     match action:
         case "rename":
             changed = operations.rename(operations.RenameRequest(stream=name, title=value))
@@ -134,10 +159,11 @@ def correct(
             changed = operations.unarchive(operations.StreamRequest(stream=name))
         case "split":
             changed = operations.split(operations.SplitRequest(stream=name, episode=episode))
-    return redirect("pages:workstream", name=changed.id)
+    return changed.id
 
 
 @pages.post("/commitments/{name}", url_name="commitment")
+@submissions.once
 def set_state(request: HttpRequest, name: str, state: Form[Literal["open", "done", "dropped"]]) -> HttpResponse:
     commitment = describing.commitment_facts(changes.set_state(name, state))
     return render(request, "work/commitment.html", {"commitment": commitment})
