@@ -6,7 +6,9 @@
 import json
 import os
 import socket
+import stat
 import sys
+import zlib
 
 # They change nothing in the archive, so running one again here is safe if the server fails half-way.
 READING_VERBS = ("search", "read", "handoff", "stats", "blame", "hook")
@@ -35,17 +37,32 @@ def try_server(verb: str, arguments: list[str]) -> int | None:
     return int(reply["code"])
 
 
+def socket_path(archive: str) -> str:
+    """It lies outside the archive, where it would trip up whatever copies that, and its path could be too long."""
+    return f"/tmp/threadark-{os.getuid()}/{zlib.crc32(os.fsencode(archive)):08x}.sock"
+
+
+def require_private(socket_path: str) -> None:
+    """Anyone can make a folder of that name in /tmp, and could then pose as the server."""
+    folder = os.lstat(os.path.dirname(socket_path))
+    if folder.st_uid != os.getuid() or folder.st_mode != stat.S_IFDIR | 0o700:
+        raise PermissionError(f"The folder of {socket_path} is not private.")
+
+
 def _ask(server: socket.socket, verb: str, arguments: list[str]) -> dict[str, str]:
     """Raises ValueError if the server hangs up without an answer, which is how it declines."""
-    archive = os.path.expanduser(os.environ.get("THREADARK_HOME") or "~/.threadark")  # noqa: PTH111 (pathlib is slow)
+    archive = os.path.realpath(os.path.expanduser(os.environ.get("THREADARK_HOME") or "~/.threadark"))
+    path = socket_path(archive)
+    require_private(path)
     server.settimeout(GREETING_SECONDS)
-    server.connect(f"{archive}/state/ask.sock")
+    server.connect(path)
     server.recv(1)
     request = {
         "installation": __file__,
+        "archive": archive,
         "verb": verb,
         "arguments": arguments,
-        "directory": os.getcwd(),  # noqa: PTH109
+        "directory": os.getcwd(),
         "environment": dict(os.environ),
         "is_terminal": sys.stdout.isatty(),
     }

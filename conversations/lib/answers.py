@@ -27,6 +27,8 @@ def described(description: str) -> dict[str, str]:
 
 def as_json(value: object) -> Any:
     """Turns dataclasses, at any depth, into what `json.dumps` takes."""
+    if value is None or isinstance(value, str | int | float):  # Most values are, and the other checks are slow.
+        return value
     if dataclasses.is_dataclass(value):
         return {
             field.name: as_json(member)

@@ -19,6 +19,8 @@ from pkgutil import resolve_name
 from django.conf import settings
 from django.core.management import get_commands, load_command_class
 
+from conversations.lib import home
+
 # Taken from the caller. No other variable is, so that a sandboxed caller cannot choose what the server runs.
 CALLERS_VARIABLES = ("TZ", "PWD", "NO_COLOR", "COLUMNS", "THREADARK_SEMANTIC")
 # A caller for whom one of these differs would get another answer by itself, and is left to do so.
@@ -30,6 +32,7 @@ PACKAGES = ("archive_project", "conversations", "ingest", "ops", "retrieval")
 @dataclass(frozen=True)
 class HandedVerb:
     installation: str
+    archive: str
     verb: str
     arguments: list[str]
     directory: str
@@ -90,6 +93,8 @@ def _received(caller: socket.socket) -> Iterator[tuple[HandedVerb, io.TextIOWrap
 
 
 def _shares_settings(handed: HandedVerb) -> bool:
+    if handed.archive != str(home.folder().resolve()):
+        return False
     return all(handed.environment.get(name) == os.environ.get(name) for name in SHARED_VARIABLES)
 
 

@@ -3,6 +3,10 @@
 import select
 import socket
 from contextlib import suppress
+from pathlib import Path
+from pkgutil import resolve_name
+
+from django.conf import settings
 
 from conversations.lib import home
 from ops.serving.children import Child
@@ -12,15 +16,19 @@ class AskSocket:
     """The child is started by the first command that calls, so a server that nobody asks does not pay for it."""
 
     def __init__(self) -> None:
-        self.path = home.state() / "ask.sock"
+        handover = resolve_name(settings.HANDOVER)
+        self.path = Path(handover.socket_path(str(home.folder().resolve())))
+        self.is_listening = False
         self.listener = socket.socket(socket.AF_UNIX)
         self.child: Child | None = None
-        # A socket's path may have only about 100 bytes. Without one, commands answer by themselves.
+        # Without the socket, commands answer by themselves.
         with suppress(OSError):
+            self.path.parent.mkdir(mode=0o700, exist_ok=True)
+            handover.require_private(str(self.path))
             self.path.unlink(missing_ok=True)
             self.listener.bind(str(self.path))
-            self.path.chmod(0o600)  # Nobody can connect before it listens.
             self.listener.listen(socket.SOMAXCONN)
+            self.is_listening = True
 
     def attend(self) -> None:
         """Starts the child if a command has called and none is there to answer."""
@@ -32,11 +40,11 @@ class AskSocket:
             self.child = Child("answer", str(descriptor), descriptors=[descriptor])
 
     def _has_caller(self) -> bool:
-        is_listening = self.path.is_socket()
-        return is_listening and bool(select.select([self.listener], [], [], 0)[0])
+        return self.is_listening and bool(select.select([self.listener], [], [], 0)[0])
 
     def close(self) -> None:
         if self.child:
             self.child.stop()
         self.listener.close()
-        self.path.unlink(missing_ok=True)
+        if self.is_listening:
+            self.path.unlink(missing_ok=True)

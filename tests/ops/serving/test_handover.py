@@ -5,9 +5,11 @@ import socket
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from archive_project import handover
 from tests.machine import scratch_machine
 from tests.server import eventually, serving
 from tests.transcripts import Claude
@@ -34,6 +36,10 @@ def ask(machine, *arguments, cwd=None, stdout=subprocess.PIPE, **environment):
     )
     *errors, who = done.stderr.splitlines()
     return who, (done.returncode, done.stdout, errors)
+
+
+def socket_of(machine):
+    return Path(handover.socket_path(str(machine.archive.resolve())))
 
 
 def from_server(machine, *arguments, **options):
@@ -86,7 +92,13 @@ def test_a_caller_with_another_model_answers_by_itself(server):
 
 
 def test_only_the_owner_can_open_the_socket(server):
-    assert stat.S_IMODE((server.machine.archive / "state/ask.sock").stat().st_mode) == 0o600
+    assert stat.S_IMODE(socket_of(server.machine).parent.stat().st_mode) == 0o700
+
+
+def test_a_folder_that_others_can_enter_is_not_trusted(tmp_path):
+    tmp_path.chmod(0o755)
+    with pytest.raises(PermissionError):
+        handover.require_private(str(tmp_path / "any.sock"))
 
 
 def test_a_command_answers_by_itself_when_the_answerer_is_killed_and_another_takes_over(server):
@@ -97,10 +109,11 @@ def test_a_command_answers_by_itself_when_the_answerer_is_killed_and_another_tak
     assert from_server(server.machine, "search", "walrus") == expected
 
 
-def test_the_socket_of_a_dead_server_is_passed_over():
+def test_the_socket_of_a_dead_server_is_passed_over(server):
     with scratch_machine() as machine:
         machine.ingest()
         with socket.socket(socket.AF_UNIX) as dead:
-            dead.bind(str(machine.archive / "state/ask.sock"))
+            dead.bind(str(socket_of(machine)))
         who, (code, _, _) = ask(machine, "stats")
+        socket_of(machine).unlink()
     assert (who, code) == ("here", 0)
