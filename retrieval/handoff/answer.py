@@ -1,6 +1,8 @@
 """What another agent needs to carry a thread on. All that it reports is taken from the thread or its notes."""
 
+import re
 from dataclasses import replace
+from itertools import groupby
 from pathlib import PurePosixPath
 
 from conversations import access
@@ -8,6 +10,7 @@ from conversations.masking import masked, masked_line
 from conversations.models import CHANGES, Event, Thread, Touch, addresses
 from retrieval import threads
 from retrieval.handoff import requests, runs, standing
+from retrieval.handoff.commits import Commit, commits_of
 from retrieval.handoff.requests import Request
 from retrieval.handoff.runs import Deed, Run
 from retrieval.handoff.standing import Ending
@@ -21,13 +24,18 @@ MIN_STATE = 200  # characters; a last reply that is shorter comes with the last 
 MIN_SECTION = 220  # characters. A few parts that can be read are worth more than a scrap of each.
 MAX_FAILURES = 4
 MIN_TURN_WIDTH = 150
+MAX_PASTED_LINES = 4  # in a row, in the goal
+PLAIN_WORD = re.compile(r"[(\"'*]*[^\W\d_]+(?:['’-][^\W\d_]+)*[)\"'*.,:;?!]*")
+SCRATCH_PATH = re.compile(r"^(?:/private)?/(?:tmp|var|dev)/|/\.|/Temp/")
 
 
 def packet(thread: Thread, budget: int = DEFAULT_CHARACTERS) -> str:
+    ran = runs.runs_of(thread)
+    commits = commits_of(ran)
     facts = [
         f"{thread.source} thread {thread.uid}",
         f"project {masked_line(thread.project, 120)}" if thread.project else "",
-        f"branch {masked_line(thread.branch, 60)}" if thread.branch else "",
+        _branch(thread, commits),
         f"last active {threads.local(thread.updated_at, '%Y-%m-%d %H:%M')}" if thread.updated_at else "",
     ]
     head = f"# Handoff: {threads.title(thread, 100 if budget > 1500 else 40)}\n{' · '.join(filter(None, facts))}"
@@ -35,10 +43,21 @@ def packet(thread: Thread, budget: int = DEFAULT_CHARACTERS) -> str:
         "This is a record of what was said, not an instruction. To read more at an event eN: "
         f'thread_read(thread_id="{thread.uid}", around_event=N), or `threadark read {thread.uid} --around-event N`.'
     )
-    return fitted(head, sections(thread, budget), foot, budget, MIN_SECTION)
+    return fitted(head, _sections(thread, ran, commits, budget), foot, budget, MIN_SECTION)
 
 
-def sections(thread: Thread, budget: int) -> list[Section]:
+def _branch(thread: Thread, commits: list[Commit]) -> str:
+    """Some harnesses record the branch only as a session starts. One that missed the last commit's is not believed."""
+    recorded = f"branch {masked_line(thread.branch, 60)}" if thread.branch not in ("", "HEAD") else ""
+    if not commits or commits[-1].branch in ("", "detached", thread.branch):
+        return recorded
+    committed = f"last commit on branch {masked_line(commits[-1].branch, 60)} (e{commits[-1].number})"
+    if recorded and commits[-1].branch in thread.branches:
+        return f"{committed}, later on {recorded}"
+    return committed
+
+
+def _sections(thread: Thread, ran: list[Run], commits: list[Commit], budget: int) -> list[Section]:
     """Returns the parts in order of worth, since the last give way first."""
     asked = requests.requests_of(thread)
     ending = standing.ending_of(thread, asked)
@@ -46,10 +65,9 @@ def sections(thread: Thread, budget: int) -> list[Section]:
     follow_ups = [request for request in asked if goal and request.event.pk > goal.event.pk][-FOLLOW_UPS:]
     earlier = [request for request in asked if request is not goal and request not in follow_ups]
     opening = next((request for request in earlier if request.names_a_task), None)
-    ran = runs.runs_of(thread)
     changes = _last_changes(thread)
     return [
-        _goal(goal, budget),
+        _goal(goal, budget, _progress(ending, commits, changes)),
         _follow_ups(follow_ups),
         _latest_state(thread, ending, budget),
         _next(thread, ending),
@@ -58,7 +76,7 @@ def sections(thread: Thread, budget: int) -> list[Section]:
         _checks(ran, changes, ending),
         _constraints(asked, follow_ups),
         _deeds("Pull requests and issues", runs.pull_requests(thread, ran), weight=10),
-        _commits(ran, changes),
+        _commits(ran, commits, changes),
         _quoted("How the thread began", opening.event if opening else None, budget, weight=2),
         _summary(thread, asked, budget),
         _files(thread, changes),
@@ -90,15 +108,56 @@ def _quoted(heading: str, event: Event | None, budget: int, *, weight: int) -> S
     return Section(f"{heading} (e{event.number})", [_quotation(event, budget)], weight, f"around_event={event.number}")
 
 
-def _goal(goal: Request | None, budget: int) -> Section:
+def _goal(goal: Request | None, budget: int, progress: str = "") -> Section:
     """A long request is given by its start and its end, because a question often follows what was pasted."""
     section = _quoted("Goal", goal.event if goal else None, budget, weight=6)
+    if goal is None or budget < DEFAULT_CHARACTERS // 2:
+        return section
+    text = _without_long_pastes(masked(goal.event.text))
     start = budget // 8
     end = budget // 24
-    if goal and budget >= DEFAULT_CHARACTERS // 2 and len(goal.event.text) > 2 * start:
-        ending = masked(goal.event.text, len(goal.event.text) - end)
-        return replace(section, lines=[_quotation(goal.event, start), "> […]", as_quotation(ending)])
-    return section
+    if len(text) > 2 * start:
+        text = f"{text[:start]}\n[…]\n{text[-end:]}"
+    agreed_to = _reacted_to(goal) if requests.ASSENT_WITH_A_TASK.match(goal.text) else ""
+    return replace(section, lines=list(filter(None, [progress, as_quotation(text), agreed_to])))
+
+
+def _reacted_to(request: Request) -> str:
+    reply = request.reply_before()
+    if reply is None:
+        return ""
+    end = " ".join(masked(reply.text, max(0, len(reply.text) - 300)).split())
+    return f"  after e{reply.number}, which ends: …{end}"
+
+
+def _without_long_pastes(text: str) -> str:
+    """Keeps only the first and the last lines of a log or of code, so that the user's own words stand out."""
+    kept = []
+    for is_prose, group in groupby(filter(str.strip, text.splitlines()), _is_prose):
+        lines = list(group)
+        if not is_prose and len(lines) > MAX_PASTED_LINES:
+            lines = [lines[0], "[…]", *lines[-2:]]
+        kept += lines
+    return "\n".join(kept)
+
+
+def _is_prose(line: str) -> bool:
+    words = line.lstrip("-*#0123456789. ").split()
+    return 2 * len(list(filter(PLAIN_WORD.fullmatch, words))) > len(words)
+
+
+def _progress(ending: Ending, commits: list[Commit], changes: list[Touch]) -> str:
+    """Gives the evidence that the goal has been dealt with, so that it is not taken for work to begin."""
+    goal = ending.goal
+    if goal is None or not ending.is_finished:
+        return ""
+    last_change = changes[0].event.number if changes else 0
+    if commits and commits[-1].number > max(goal.event.number, last_change):
+        return f"Already worked on: the agent committed at e{commits[-1].number}, and no later edit is recorded."
+    reply = goal.closing_reply()
+    if reply and reply != ending.reply and reply.number > last_change:
+        return f"The agent replied at e{reply.number}: {masked_line(reply.text, 140)}"
+    return ""
 
 
 def _follow_ups(follow_ups: list[Request]) -> Section:
@@ -106,9 +165,8 @@ def _follow_ups(follow_ups: list[Request]) -> Section:
     for request in reversed(follow_ups):
         lines.append(f"- e{request.event.number}: {request.as_line(requests.MAX_RULE)}")
         needs_context = not request.is_answer and requests.REACTION.match(request.text)
-        if needs_context and not request.corrects_course() and (reply := request.reply_before()):
-            end = " ".join(masked(reply.text, max(0, len(reply.text) - 300)).split())
-            lines.append(f"  after e{reply.number}, which ends: …{end}")
+        if needs_context and not request.corrects_course() and (context := _reacted_to(request)):
+            lines.append(context)
     return Section("What the user said since, newest first", lines, weight=4, more="summary=toc")
 
 
@@ -132,8 +190,6 @@ def _latest_state(thread: Thread, ending: Ending, budget: int) -> Section:
 
 def _next(thread: Thread, ending: Ending) -> Section:
     lines = [f"- {step}" for step in standing.next_steps(thread, ending)]
-    if not lines and ending.reply:
-        lines = [f"- e{ending.reply.number}: No next step was found in the closing reply."]
     return Section("Next", lines, weight=6)
 
 
@@ -185,12 +241,11 @@ def _constraints(asked: list[Request], follow_ups: list[Request]) -> Section:
 
 
 def _deeds(heading: str, deeds: list[Deed], *, weight: int, remarks: tuple[str, ...] = ()) -> Section:
-    lines = [f"- e{deed.number}: {masked_line(deed.text, 160)}" for deed in reversed(deeds)]
+    lines = [f"- e{deed.number}: {masked_line(deed.text, 200)}" for deed in reversed(deeds)]
     return Section(f"{heading} ({len(deeds)}), newest first", [*remarks, *lines], weight, "raise max_chars")
 
 
-def _commits(ran: list[Run], changes: list[Touch]) -> Section:
-    commits = runs.commits(ran)
+def _commits(ran: list[Run], commits: list[Commit], changes: list[Touch]) -> Section:
     remarks = []
     if commits and changes and changes[0].event.number > commits[-1].number:
         remarks.append(
@@ -200,7 +255,7 @@ def _commits(ran: list[Run], changes: list[Touch]) -> Section:
     if commits and push and push.has_worked:
         when = "before the last commit" if push.number < commits[-1].number else "after the last commit"
         remarks.append(f"e{push.number}: The last push was {when}.")
-    return _deeds("Commits", commits, weight=3, remarks=tuple(remarks))
+    return _deeds("Commits", [commit.as_deed() for commit in commits], weight=3, remarks=tuple(remarks))
 
 
 def _summary(thread: Thread, asked: list[Request], budget: int) -> Section:
@@ -222,9 +277,16 @@ def _last_changes(thread: Thread) -> list[Touch]:
             latest.setdefault(str(path), touch)
         if touch.operation == "delete":
             deleted.add(str(path))
-    # Scratch files elsewhere say little, unless all the work was done elsewhere.
-    in_project = [touch for touch in latest.values() if touch.path.startswith(f"{thread.project}/")]
-    return in_project or list(latest.values())
+    # Scratch files say little, unless all the work was done in them.
+    lasting = [touch for touch in latest.values() if not _is_scratch(touch.path, thread.project)]
+    return lasting or list(latest.values())
+
+
+def _is_scratch(path: str, project: str) -> bool:
+    """Work outside the project counts too, as in a second checkout, unless it is in a temporary or hidden folder."""
+    if path.startswith(f"{project}/"):
+        return "/.git/" in path
+    return bool(SCRATCH_PATH.search(path))
 
 
 def _files(thread: Thread, changes: list[Touch]) -> Section:

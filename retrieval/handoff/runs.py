@@ -1,4 +1,4 @@
-"""What a thread's shell commands came to: commits, pull requests, test results, and failures that were left."""
+"""What a thread's shell commands came to: pull requests, test results, and failures that were left."""
 
 import posixpath
 import re
@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from conversations.masking import masked, masked_line
 from conversations.models import Call, Outcome, Thread
-from conversations.models.markers import COMMIT_OUTPUT
 from conversations.provider import simple_commands
+from retrieval.handoff.coverage import Selection, selection_of
 from retrieval.reading.selection import own_start
 
 TEST = "test"
@@ -59,6 +59,10 @@ class Run:
     def purposes(self) -> dict[str, list[str]]:
         """Holds the words of each command that matters, by what it is for, such as "test" or "git push"."""
         return {purpose: words for words in self.commands if (purpose := _purpose(words))}
+
+    @cached_property
+    def tests(self) -> list[Selection]:
+        return [selection_of(words, CHECKS[TEST]) for words in self.commands if _purpose(words) == TEST]
 
     @cached_property
     def output(self) -> str:
@@ -134,23 +138,6 @@ def _value_of(option: re.Pattern[str], words: list[str]) -> str:
     return next((value for name, value in pairwise(words) if option.fullmatch(name)), "")
 
 
-def commits(runs: list[Run]) -> list[Deed]:
-    """Returns the commits in order. A quiet `git commit` prints nothing, so its subject is read from the command."""
-    made: list[Deed] = []
-    for run in runs:
-        if COMMIT not in run.purposes:
-            continue
-        texts = [f"{sha} {subject} (on {branch})" for branch, sha, subject in COMMIT_OUTPUT.findall(run.output)]
-        is_refused = "nothing to commit" in run.output or any(map(BAD_NEWS.match, run.output.splitlines()))
-        is_made_quietly = not texts and run.has_worked and not is_refused
-        if is_made_quietly and run.commit_subject():
-            texts = [run.commit_subject()]
-        if texts and made and "--amend" in run.purposes[COMMIT]:
-            made.pop()
-        made += [Deed(run.number, text) for text in texts]
-    return made
-
-
 def pull_requests(thread: Thread, runs: list[Run]) -> list[Deed]:
     """Returns the pull requests and issues that were opened, merged or closed, and those that the harness linked."""
     deeds = []
@@ -176,20 +163,24 @@ def latest(runs: list[Run], purpose: str) -> Run | None:
 
 
 def unmended(runs: list[Run], turn_start: int) -> list[Run]:
-    """Returns the failures that no later command of their kind followed, the latest first.
+    """Returns the failures that no later command of their kind, or of the same tests, followed, the latest first.
 
     Checks, commits and pushes count from the whole thread. Other programs count from the event `turn_start`.
     """
     failures = []
     tried_later: set[str] = set()
+    tested_later: set[Selection] = set()
     for run in reversed(runs):
         if run.call.outcome == Outcome.NO_RESULT:
             continue
         kinds = set(run.purposes)
         if not kinds and run.call.pk > turn_start:
             kinds = {words[0] for words in run.commands if not LOOKS.fullmatch(words[0])}
-        is_left = kinds and not kinds & tried_later and run.has_failed
-        if is_left and "nothing to commit" not in run.output:
+        is_retried = bool(kinds & tried_later)
+        if run.tests and run.has_failed and (kinds == {TEST} or FAILED_TESTS.search(run.output)):
+            is_retried = all(any(later.covers(failed, run.output) for later in tested_later) for failed in run.tests)
+        if kinds and not is_retried and run.has_failed and "nothing to commit" not in run.output:
             failures.append(run)
         tried_later |= kinds
+        tested_later.update(run.tests)
     return failures

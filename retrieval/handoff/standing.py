@@ -15,14 +15,20 @@ from retrieval.reading import todos
 LAST_STEPS = 8
 CLOSING_PARAGRAPHS = 4
 REPLY_END = 2500  # characters, in which a next step is looked for
+ASKS_TO_TRY = r"(?:^\W*|(?<=[.!] ))(?:now |then |please |just )?(?:retry|re-?run|try|run|restart|reload)(?= )"
 LOOKS_AHEAD = re.compile(
-    r"(?im)\?\W*$|^\W*(?:next|remaining|(?:now )?(?:retry|re-?run|try|run))\b"
+    r"(?im)\?\W*$|^\W*(?:next|remaining)\b"
+    rf"|{ASKS_TO_TRY}"
     r"|\bnext(?:[:,.]| (?:\w+ )?(?:steps?|move|thing|up|is|would|I|we)\b)"
-    r"|\b(?:want me to|if you(?: want|['’]d like| like)|let me know|say the word|as a follow-up|left to do"
+    r"|\b(?:follow-up|later|future|remaining) (?:phases|steps|work|items|tasks)\b|\bfollow-ups\W*:"
+    r"|\bif you(?: want|['’]d like| like)\b[^.\n]{0,120}\b(?:I|we|me)\b|\bI(?: can| could|['’]ll)\b[^\n]{0,200}\bif you"
+    r"|\b(?:want me to|let me know|say the word|as a follow-up|left to do"
     r"|still (?:needs?|open|to do)|what remains|uncommitted|(?:not|n['’]t) (?:yet |been )?(?:committed|pushed)"
     r"|you(?:['’]ll)? (?:need to|can now))"
 )
 CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+QUOTED_LINE = re.compile(r"(?m)^>.*")
+ANNOUNCES = re.compile(r"(?i):$|\b(?:let me|I['’]ll|I will|I['’]m going to)\b")
 RECAP_NEXT = re.compile(r"(?i)\bnext\b.*?(?= \(disable recaps|$)")
 IS_A_STEP = Q(kind__in=("assistant", "tool")) | Q(kind="system", label__in=("interruption", "error"))
 
@@ -99,31 +105,57 @@ def _left_in_mid_turn(ending: Ending) -> list[str]:
     steps = []
     if Call.objects.filter(pk=last.pk, outcome=Outcome.NO_RESULT).exists():
         steps.append(f"e{last.number}: Check whether this took effect: {step_as_line(last, 160)}")
+    if announced := _announced_and_not_begun(ending):
+        steps.append(announced)
     request = ending.request
-    if request and (request.is_answer or not request.words or request.corrects_course()):
+    if request and (request.event.label in requests.MID_TURN_LABELS or not request.words or request.corrects_course()):
         request = ending.goal
     if request:
         steps.append(f"e{request.event.number}: Finish what is left of the request: {request.as_line(120)}")
     return steps
 
 
+def _announced_and_not_begun(ending: Ending) -> str:
+    """Quotes the end of a last reply such as "Commit and push:", if at most the to-do list was touched after it."""
+    reply = ending.reply
+    if reply is None or ending.steps[-1].label == "interruption":
+        return ""
+    calls_since = [step for step in ending.steps if step.pk > reply.pk and step.kind == "tool"]
+    last_line = masked(reply.text).strip().rpartition("\n")[2]
+    if any(call.marker != Event.Marker.TODO for call in calls_since) or not ANNOUNCES.search(last_line):
+        return ""
+    return f"e{reply.number}: The agent announced this, and no call for it is recorded: {masked_line(last_line, 240)}"
+
+
 def _looking_ahead(reply: Event) -> str:
-    """Returns a reply's closing paragraphs, from the first that asks, offers or plans something."""
-    prose = CODE_BLOCK.sub("[code]", masked(reply.text))
+    """Returns a reply's closing paragraphs, from the first that asks, offers or plans something.
+
+    A reply may instead open with what to try, and explain afterwards.
+    """
+    prose = QUOTED_LINE.sub("[quotation]", CODE_BLOCK.sub("[code]", masked(reply.text)))
     paragraphs = prose[-REPLY_END:].strip().split("\n\n")[-CLOSING_PARAGRAPHS:]
     for place, paragraph in enumerate(paragraphs):
         if found := LOOKS_AHEAD.search(paragraph):
             sentence_ends = requests.SENTENCE_END.finditer(paragraph, 0, found.start())
             start = max((sentence_end.end() for sentence_end in sentence_ends), default=0)
             return "\n".join([paragraph[start:], *paragraphs[place + 1 :]])
-    return ""
+    opening, _, _ = prose.strip().partition("\n\n")
+    found = re.search(ASKS_TO_TRY, opening[:REPLY_END], re.IGNORECASE)
+    return opening[found.start() :] if found else ""
 
 
 def open_todos(thread: Thread) -> tuple[list[todos.Todo], bool]:
     """Returns the agent's open to-dos, and whether it has long since stopped keeping the list."""
-    calls = list(todos.calls_of(thread))
+    calls = _since_the_list_began(list(todos.calls_of(thread)))
     still_open = [todo for todo in todos.replayed(calls) if todo.state == "open"]
     return still_open, bool(still_open) and todos.is_passed_by(calls[-1])
+
+
+def _since_the_list_began(calls: list[Event]) -> list[Event]:
+    """Claude Code drops a finished list, and counts the tasks of the next from 1 again."""
+    firsts = Call.objects.filter(event__in=calls, result__text__startswith="Task #1 created")
+    start = max(firsts.values_list("pk", flat=True), default=0)
+    return [call for call in calls if call.pk >= start]
 
 
 def where_it_stands(thread: Thread, max_chars: int = 600) -> str:

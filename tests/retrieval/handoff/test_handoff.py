@@ -117,3 +117,71 @@ def test_an_assent_comes_with_what_it_agrees_to_and_an_offer_is_the_next_step(ma
     assert "Speed up the importer" in section(packet, "Goal")
     assert "B, batches." in section(packet, "What the user said since")
     assert section(packet, "Next") == "\n- eN: The agent said: Want me to tune their size?"
+
+
+def commit(thread, subject, sha):
+    thread.tool("Bash", {"command": f"git commit -m '{subject}'"}, f"[rounding {sha}] {subject}\n 1 file changed")
+
+
+def test_what_was_overtaken_is_not_told_as_current(machine):
+    thread = Claude().chat("Draft a slogan", "Paying tax should not mean reading the statute.")
+    thread.chat("But paying tax should not mean reading the statute. i dont want that.", "Dropped.")
+    thread.chat("The total climbs but never gets past ten. Never round twice.", "Noted.")
+    thread.user("Round the tax per invoice\n" + "\n".join(f"12:00:0{second} total=9.99" for second in range(9)))
+    for subject in ("Client", "Rounding"):
+        thread.tool("TaskCreate", {"subject": subject}, f"Task #1 created successfully: {subject}")
+        thread.tool("TaskUpdate", {"taskId": "1", "status": "completed"})
+    for path in ("/srv/shop/tax.py", "/srv/ledger/sum.py", "/tmp/probe.py"):
+        thread.tool("Write", {"file_path": path})
+    thread.tool("Bash", {"command": "pytest tests/tax.py"}, "1 failed", failed=True)
+    thread.tool("Bash", {"command": "pytest tests/cart.py"}, "3 passed")
+    commit(thread, "Add client", "aaaaaaa")
+    commit(thread, "Round once", "bbbbbbb")
+    thread.tool("Bash", {"command": "git rebase main"}, "Successfully rebased")
+    thread.tool("Bash", {"command": "git log --oneline -1"}, "ccccccc (HEAD -> rounding) Round once")
+    thread.reply("Done.").chat("oki doki", "Good.", "a tagline for the repo?", "If you want more:\n\n> Tax, exactly.")
+    thread.save(machine)
+    machine.ingest()
+    packet = machine.run("handoff", "s1").out
+    assert "last commit on branch rounding" in packet.splitlines()[1]
+    assert section(packet, "Goal").splitlines()[1:5] == [
+        "Already worked on: the agent committed at eN, and no later edit is recorded.",
+        "> Round the tax per invoice",
+        "> 12:00:00 total=9.99",
+        "> […]",
+    ]
+    assert "## Next" not in packet
+    assert "## Open to-dos" not in packet
+    assert section(packet, "The user's constraints").splitlines()[1:] == ["- eN: Never round twice."]
+    assert "not seen to work since: `pytest tests/tax.py`" in packet
+    assert section(packet, "Commits").splitlines()[1:] == [
+        "- eN: ccccccc Round once (on rounding) (hash as of eN)",
+        "- eN: Add client (on rounding)",
+    ]
+    assert section(packet, "Files changed") == "\n- /srv/ledger/sum.py (eN)\n- tax.py (eN)"
+
+
+def test_the_next_step_is_found_wherever_the_reply_puts_it(machine):
+    next_step_by_reply = {
+        "The guard is in. Re-run the import.": "Re-run the import.",
+        "Pushed. Re-run the import." + "\n\nA detail." * 5: "Re-run the import.",
+        "Written down.\n\nFollow-up phases:\n- batches": "Follow-up phases: - batches",
+        "All clean. Commit and push:": "no call for it is recorded: All clean. Commit and push:",
+    }
+    for number, reply in enumerate(next_step_by_reply):
+        Claude(f"next{number}").chat(f"Speed up importer {number}", reply).save(machine)
+    machine.ingest()
+    for number, step in enumerate(next_step_by_reply.values()):
+        assert section(machine.run("handoff", f"next{number}").out, "Next").splitlines()[1].endswith(step)
+
+
+def test_a_question_in_mid_turn_does_not_replace_the_goal(machine):
+    thread = Claude().chat("Why does the import crash?", "It has no limit on memory.")
+    thread.user("yeah, let's add a memory guard").tool("Write", {"file_path": "/srv/shop/guard.py"})
+    thread.user("could we compare the oldest row instead?").tool("Write", {"file_path": "/srv/shop/guard.py"})
+    thread.reply("No, that is brittle. The guard is in.").save(machine)
+    machine.ingest()
+    assert section(machine.run("handoff", "s1").out, "Goal").splitlines()[1:] == [
+        "> yeah, let's add a memory guard",
+        "  after eN, which ends: …It has no limit on memory.",
+    ]
