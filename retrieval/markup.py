@@ -1,5 +1,6 @@
 """Transcript text as HTML. It is untrusted: nothing in it may run, load or style anything."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -12,7 +13,7 @@ from markdown_it.token import Token
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
+from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from retrieval.search import highlights
@@ -22,6 +23,8 @@ MAX_HIGHLIGHTED = 8000
 MAX_MARKDOWN = 200_000
 PATCH_START = re.compile(r"^(?:@@|\*\*\* Begin Patch|diff --git )", re.MULTILINE)
 DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk", "*": "hunk"}
+DIFF_SIGNS = ("+", "-", " ")
+DIFF_LINES_HIGHLIGHTED_AT_ONCE = 120
 
 
 @cache
@@ -82,6 +85,28 @@ def tool_io(text: str) -> SafeString:
     else:
         body = escape(text)
     return mark_safe(f"<pre><code>{body}</code></pre>")
+
+
+def diff(text: str, path: str) -> SafeString:
+    """Renders the lines of a diff, with their code highlighted in the language of the file."""
+    lines = text.split("\n")
+    lexer = find_lexer_class_for_filename(posixpath.basename(path))
+    language = lexer.aliases[0] if lexer and lexer.aliases else ""
+    rendered = []
+    for start in range(0, len(lines), DIFF_LINES_HIGHLIGHTED_AT_ONCE):
+        rendered += _diff_lines(lines[start : start + DIFF_LINES_HIGHLIGHTED_AT_ONCE], language)
+    return mark_safe(f"<pre><code>{''.join(rendered)}</code></pre>")
+
+
+def _diff_lines(lines: list[str], language: str) -> list[str]:
+    code = "".join(f"{line[1:]}\n" if line.startswith(DIFF_SIGNS) else "\n" for line in lines)
+    # Pygments closes its tags at the end of every line, so its output can be cut there.
+    highlighted = _code(code, language).split("\n")
+    rendered = []
+    for line, html in zip(lines, highlighted, strict=False):
+        content = line[0] + html if line.startswith(DIFF_SIGNS) else escape(line)
+        rendered.append(f'<span class="{DIFF_LINES.get(line[:1], "same")}">{content}\n</span>')
+    return rendered
 
 
 def marked(text: str, highlighter: highlights.Highlighter | None) -> SafeString:

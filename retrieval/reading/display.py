@@ -1,14 +1,13 @@
 """Events as a page shows them."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from conversations.masking import masked, masked_line
-from conversations.models import Event
+from conversations.models import Event, addresses
 from retrieval import markup
 from retrieval.reading.images import Image, images_of
 
@@ -21,7 +20,7 @@ SPEAKERS = {
 }
 MAX_PROSE = 12_000
 MAX_TOOL_IO = 3000
-MAX_NAMES_IN_SUMMARY = 6
+SHORTEST_DURATION = 0.05  # seconds
 # A call is summed up by its first argument that has one of these words in its name.
 KEY_ARGUMENTS = ("command", "path", "file", "pattern", "query")
 
@@ -32,8 +31,13 @@ class DisplayedEvent:
     is_whole: bool = False
 
     @property
+    def position(self) -> int:
+        """Positions tell which of two events comes first, which their numbers do not once a source is rewritten."""
+        return addresses.position_of(self.event.pk)
+
+    @property
     def is_message(self) -> bool:
-        """A message is a prompt or a reply. Everything else is folded away."""
+        """A message is a prompt or a reply."""
         return self.event.opens_turn or self.event.kind == "assistant"
 
     @property
@@ -69,6 +73,9 @@ class DisplayedEvent:
     @property
     def html(self) -> SafeString:
         text = masked(self.event.text, 0, self.shown_characters)
+        if self.event.opens_turn or self.event.kind == "user":
+            # People do not type Markdown, and reading a prompt as such would eat its stars and backslashes.
+            return format_html('<div class="typed">{}</div>', text)
         return markup.prose(text) if self.is_prose else markup.tool_io(text)
 
     @cached_property
@@ -76,28 +83,17 @@ class DisplayedEvent:
         return images_of(self.event)
 
 
-@dataclass
-class EventGroup:
-    """One message, or a run of the work between two."""
-
-    events: list[DisplayedEvent]
-
-    @property
-    def is_message(self) -> bool:
-        return self.events[0].is_message
-
-    @property
-    def summary(self) -> str:
-        names = [shown.name for shown in self.events if shown.event.kind != "tool_result"] or ["Output"]
-        labels = [f"{name} ×{count}" if count > 1 else name for name, count in Counter(names).items()]
-        if len(labels) > MAX_NAMES_IN_SUMMARY:
-            labels = [*labels[:MAX_NAMES_IN_SUMMARY], "…"]
-        return ", ".join(labels)
-
-
-def grouped(events: list[DisplayedEvent]) -> list[EventGroup]:
-    runs = groupby(events, key=lambda shown: shown.event.pk if shown.is_message else None)
-    return [EventGroup(list(run)) for _, run in runs]
+def duration(seconds: float) -> str:
+    """Spells a length of time. One too short to matter is left out."""
+    if seconds < SHORTEST_DURATION:
+        return ""
+    if seconds < 10:
+        return f"{seconds:.1f} s"
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    if seconds < 7200:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:,.1f} h"
 
 
 def _key_argument(call: str) -> str:

@@ -1,57 +1,27 @@
-"""A thread's page. It holds a window of events, and fetches the rest as it is needed, so its length does not matter."""
+"""A thread's page. It holds a window of turns, and fetches the rest as it is needed, so its length does not matter."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, Self
 
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from ninja import Router
 
-from conversations.lib import options
 from conversations.lib.errors import NotFoundError
 from conversations.models import OPENS_TURN, Event, Thread
-from retrieval import markup, threads
+from retrieval import threads
 from retrieval.notes import annotations
-from retrieval.reading.display import DisplayedEvent, EventGroup, grouped
+from retrieval.reading import changes, finding, subagents, windows
+from retrieval.reading.display import DisplayedEvent
 from retrieval.reading.files import files_of
 from retrieval.reading.images import images_of
 from retrieval.reading.selection import numbered, own_start
-from retrieval.search import engine
-from retrieval.search.request import SearchRequest
-from retrieval.search.snippets import Snippet
+from retrieval.reading.steps import steps_between
 
 pages = Router()
 
-EVENTS_IN_WINDOW = 120
-EVENTS_BEFORE_TARGET = 10
 PROMPTS_IN_OUTLINE = 200
 MAX_LISTED = 300
-
-
-@dataclass(frozen=True)
-class EventWindow:
-    """The events that are loaded at once. `first` and `last` are their numbers, or 0 if there are none."""
-
-    groups: list[EventGroup]
-    first: int = 0
-    last: int = 0
-    has_earlier: bool = False
-    has_later: bool = False
-
-    @classmethod
-    def of(cls, thread: Thread, events: list[Event]) -> Self:
-        if not events:
-            return cls(groups=[])
-        for event in events:
-            event.thread = thread  # Spares a query for each.
-        return cls(
-            groups=grouped([DisplayedEvent(event) for event in events]),
-            first=events[0].number,
-            last=events[-1].number,
-            has_earlier=thread.events.filter(pk__lt=events[0].pk).exists(),
-            has_later=thread.events.filter(pk__gt=events[-1].pk).exists(),
-        )
 
 
 @dataclass(frozen=True)
@@ -68,30 +38,73 @@ class Outline:
         return cls(shown, more_after=shown[-1].number if len(prompts) > len(shown) else None)
 
 
-def _first_of(events: QuerySet[Event]) -> list[Event]:
-    return list(events.order_by("pk")[:EVENTS_IN_WINDOW])
+def _window(thread: Thread, event: int, end: bool) -> windows.Window:
+    if end:
+        return windows.before(thread)
+    if event:
+        return windows.around(thread, numbered(thread, event))
+    return windows.starting_at(thread, own_start(thread))
 
 
-def _last_of(events: QuerySet[Event]) -> list[Event]:
-    return list(events.order_by("-pk")[:EVENTS_IN_WINDOW])[::-1]
+def _totals(thread: Thread) -> dict[str, Any]:
+    """Gathers what the page says of the whole thread, which changes as the thread grows."""
+    return {
+        "thread": thread,
+        "version": _version(thread),
+        "failures": finding.failures(thread),
+        "children": subagents.children_of(thread)[:MAX_LISTED],
+    }
+
+
+def _version(thread: Thread) -> str:
+    # A call can end without adding an event, so the log's size counts too.
+    return f"{thread.event_count}-{thread.log.size}"
 
 
 @pages.get("/archive/{thread_id}/events", url_name="thread_events")
-def events(request: HttpRequest, thread_id: str, after: int = 0, before: int = 0) -> HttpResponse:
+def events(
+    request: HttpRequest,
+    thread_id: str,
+    after: int = 0,
+    before: int = 0,
+    start: int = 0,
+    event: int = 0,
+    end: bool = False,
+) -> HttpResponse:
     with threads.opened(thread_id) as thread:
         if before:
-            found = _last_of(thread.events.filter(pk__lt=numbered(thread, before).pk))
+            window = windows.before(thread, numbered(thread, before).pk)
+        elif after:
+            window = windows.starting_at(thread, numbered(thread, after).pk + 1)
+        elif start:
+            window = windows.starting_at(thread, numbered(thread, start).pk)
         else:
-            found = _first_of(thread.events.filter(pk__gt=numbered(thread, after).pk if after else 0))
-        if not found:
-            return HttpResponse(status=204)
+            window = _window(thread, event, end)
         context = {
             "thread": thread,
-            "window": EventWindow.of(thread, found),
-            "offers_earlier": bool(before),
+            "window": window,
+            "offers_earlier": not (after or start),
             "offers_later": not before,
         }
         return render(request, "reading/events.html", context)
+
+
+@pages.get("/archive/{thread_id}/steps", url_name="thread_steps")
+def fold(request: HttpRequest, thread_id: str, first: int, last: int) -> HttpResponse:
+    with threads.opened(thread_id) as thread:
+        first_key = numbered(thread, first).pk
+        last_key = min(numbered(thread, last).pk, first_key + windows.MAX_EVENTS_IN_FOLD)
+        context = {"thread": thread, "steps": steps_between(thread, first_key, last_key)}
+        return render(request, "reading/steps.html", context)
+
+
+@pages.get("/archive/{thread_id}/totals", url_name="thread_totals")
+def totals(request: HttpRequest, thread_id: str, seen: str = "") -> HttpResponse:
+    """An open page asks for this every few seconds, to learn whether the thread has grown."""
+    with threads.opened(thread_id) as thread:
+        if seen == _version(thread):
+            return HttpResponse(status=204)
+        return render(request, "reading/totals.html", _totals(thread))
 
 
 @pages.get("/archive/{thread_id}/event/{int:number}", url_name="whole_event")
@@ -123,38 +136,45 @@ def files(request: HttpRequest, thread_id: str) -> HttpResponse:
     return render(request, "reading/files.html", {"thread": thread, "files": found[:MAX_LISTED], "count": len(found)})
 
 
+@pages.get("/archive/{thread_id}/changes", url_name="thread_changes")
+def changes_page(request: HttpRequest, thread_id: str) -> HttpResponse:
+    with threads.opened(thread_id) as thread:
+        return render(request, "reading/changes.html", {"thread": thread, "files": changes.by_file(thread)})
+
+
+@pages.get("/archive/{thread_id}/changes/{key}", url_name="file_changes")
+def file_changes(request: HttpRequest, thread_id: str, key: str, start: int = 0) -> HttpResponse:
+    with threads.opened(thread_id) as thread:
+        file = changes.of_file(thread, key)
+        stop = start + changes.SHOWN_AT_ONCE
+        context = {
+            "thread": thread,
+            "file": file,
+            "changes": file.changes[start:stop],
+            "more_from": stop if stop < len(file.changes) else None,
+        }
+        return render(request, "reading/diffs.html", context)
+
+
 @pages.get("/archive/{thread_id}/find", url_name="find_in_thread")
 def find(request: HttpRequest, thread_id: str, q: str = "") -> HttpResponse:
-    matches = []
     with threads.opened(thread_id) as thread:
-        wanted = replace(options.parse(SearchRequest, {"query": q}), thread_id=thread.uid, match="substring")
-        if q.strip():
-            found, highlighter = engine.occurrences(wanted, MAX_LISTED)
-            for event, piece in found:
-                line = Snippet(event.text, event.kind, piece, highlighter).line(70)
-                matches.append((event, markup.marked(line, highlighter)))
-    return render(request, "reading/found.html", {"thread": thread, "matches": matches, "q": q.strip()})
+        return render(request, "reading/found.html", {"thread": thread, "found": finding.find(thread, q.strip())})
 
 
 @pages.get("/archive/{path:thread_id}", url_name="thread")
-def thread_page(request: HttpRequest, thread_id: str, event: int = 0, end: bool = False) -> HttpResponse:
+def thread_page(request: HttpRequest, thread_id: str, event: int = 0, end: bool = False, q: str = "") -> HttpResponse:
+    """`q` is the search that led here."""
     with threads.opened(thread_id) as thread:
-        if end:
-            shown = _last_of(thread.events.all())
-        else:
-            start = numbered(thread, event).pk - EVENTS_BEFORE_TARGET if event else own_start(thread)
-            shown = _first_of(thread.events.filter(pk__gte=start))
-        relatives = Thread.objects.filter(source=thread.source, event_count__gt=0)
-        parent = relatives.filter(session_id=thread.parent_session_id).first() if thread.parent_session_id else None
-        children = relatives.filter(parent_session_id=thread.session_id, is_noise=False).order_by("started_at")
-        context = {
-            "thread": thread,
-            "window": EventWindow.of(thread, shown),
+        parent = subagents.parent_of(thread)
+        context = _totals(thread) | {
+            "window": _window(thread, event, end),
             "offers_earlier": True,
             "offers_later": True,
             "outline": Outline.of(thread),
+            "sought": finding.words_to_find(q, numbered(thread, event)) if q and event else q,
             "parent": parent,
-            "children": children[:MAX_LISTED],
+            "starting_call": subagents.starting_call(parent, thread) if parent else None,
             "annotations": annotations.of(thread),
             "revisions": range(1, thread.log.revisions + 1)[-MAX_LISTED:],
         }

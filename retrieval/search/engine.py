@@ -8,12 +8,11 @@ import numpy as np
 from conversations.index import fulltext
 from conversations.lib.command import counted
 from conversations.masking import masked_line
-from conversations.models import Event, Thread, addresses
+from conversations.models import Thread, addresses
 from retrieval import threads
 from retrieval.search import browsing, hits, query, thread_table
 from retrieval.search.arrays import Integers
 from retrieval.search.commands import choosing, pasted
-from retrieval.search.highlights import Highlighter
 from retrieval.search.matching import Matcher, Matches
 from retrieval.search.neighbours import Neighbours
 from retrieval.search.request import SearchRequest
@@ -43,19 +42,6 @@ def search(request: SearchRequest) -> ResultPage:
             best = result.hits[0]
             best.context = neighbours.around(result.thread, best.event)
     return page
-
-
-def occurrences(request: SearchRequest, most: int) -> tuple[list[tuple[Event, int]], Highlighter]:
-    """Finds the events that hold a substring, in order, each with the piece that it is in."""
-    matches = Matcher(Scope(request), thread_table.current()).by_scanning()
-    passages = matches.scored.passages[:most].tolist()
-    events = Event.objects.in_bulk(list(map(addresses.event_of, passages)))
-    found = [
-        (events[key], addresses.piece_of(passage))
-        for passage in passages
-        if (key := addresses.event_of(passage)) in events
-    ]
-    return found, matches.highlight
 
 
 def _search(request: SearchRequest, *, only_count: bool = False) -> ResultPage:

@@ -2,15 +2,18 @@
 
 import base64
 import hashlib
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
 from django.template import Context, Engine
 from django.utils.safestring import mark_safe
 
-from conversations.models import Thread
+from conversations.models import OPENS_TURN, Thread
 from retrieval import threads
-from retrieval.reading.display import DisplayedEvent, grouped
+from retrieval.reading import windows
+from retrieval.reading.display import DisplayedEvent
+from retrieval.reading.steps import steps_between
 
 STYLESHEETS = ("base.css", "thread.css")
 
@@ -22,15 +25,16 @@ class EmbeddedEvent(DisplayedEvent):
 
 
 def page(thread: Thread) -> str:
-    events = list(thread.events.order_by("pk"))
-    for event in events:
-        event.thread = thread  # Spares a query for each.
+    embedded = partial(EmbeddedEvent, is_whole=True)
+    window = windows.whole(thread, embedded)
+    for fold in window.folds:
+        fold.steps = steps_between(thread, fold.first.key, fold.last.key, embedded)
     style = "".join((files("retrieval") / "static" / "threadark" / name).read_text("utf-8") for name in STYLESHEETS)
     context = {
         "thread": thread,
         "parent_id": threads.parent_id(thread),
-        "prompts": [event for event in events if event.opens_turn],
-        "groups": grouped([EmbeddedEvent(event, is_whole=True) for event in events]),
+        "prompts": thread.events.filter(OPENS_TURN).order_by("pk"),
+        "window": window,
         "style": mark_safe(style),
         "style_digest": base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
     }

@@ -1,33 +1,8 @@
 "use strict";
 
-// An event that the address names is unfolded and shown. If it is outside the loaded window, the page is loaded there.
-function showChosenEvent() {
-  const number = location.hash.match(/^#e(\d+)$/)?.[1];
-  if (!number || !document.querySelector(".conversation")) return;
-  const event = document.getElementById(`e${number}`);
-  if (!event) {
-    if (new URLSearchParams(location.search).get("event") !== number) location.replace(`?event=${number}#e${number}`);
-    return;
-  }
-  for (let fold = event.closest("details"); fold; fold = fold.parentElement.closest("details")) {
-    fold.open = true;
-  }
-  document.querySelector(".chosen")?.classList.remove("chosen");
-  event.classList.add("chosen");
-  event.scrollIntoView();
-}
-
-function stayOnPage(click) {
-  const link = click.target.closest("aside a[href^='?event=']");
-  if (link && document.getElementById(link.hash.slice(1))) {
-    click.preventDefault();
-    location.hash = link.hash;
-  }
-}
-
-// "/" goes to the search box; j and k, or the down arrow from that box, step through results and messages.
+// "/" goes to the search box; j and k, or the down arrow from that box, step through results.
 function useKeys(press) {
-  if (press.ctrlKey || press.metaKey || press.altKey) return;
+  if (press.defaultPrevented || press.ctrlKey || press.metaKey || press.altKey) return;
   const isTyping = press.target.matches("input, select, textarea");
   const leavesSearch = press.key === "ArrowDown" && press.target.matches("[type=search]");
   if (press.key === "/" && !isTyping) {
@@ -104,10 +79,6 @@ function setUpUpload(form) {
   }
 }
 
-addEventListener("hashchange", showChosenEvent);
-addEventListener("click", stayOnPage);
 addEventListener("click", copyText);
 addEventListener("keydown", useKeys);
-if (matchMedia("(max-width: 56rem)").matches) document.querySelector(".wide-open")?.removeAttribute("open");
 document.querySelectorAll("#upload").forEach(setUpUpload);
-showChosenEvent();
