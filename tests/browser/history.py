@@ -7,6 +7,7 @@ HOSTILE = (
     '<script>document.title="ran"</script><img src="http://example.invalid/a.png" onerror="alert(1)"> '
     "![remote](http://example.invalid/b.png) [link](javascript:alert(1))\n\n| a |\n|:-:|\n| b |"
 )
+TYPED = "2*3*4 in __init__\n    C:\\temp\\*\n[ref]: https://example.invalid/"
 
 
 def write_history(machine):
@@ -25,3 +26,20 @@ def write_history(machine):
     ).save(machine)
     Claude("long", "2026-02-01T10:00:00").chat(*(f"message number {number}." for number in range(500))).save(machine)
     Codex("api").turn("t").user("Rate-limit the narwhal endpoint").reply("Done.").tokens(500).save(machine)
+    write_busy_session(machine)
+
+
+def write_busy_session(machine):
+    busy = Claude("busy", "2026-02-02T10:00:00", cwd="/srv/yard").user(TYPED).reply("Trying both.")
+    for name in ("lint", "build"):
+        busy.reply({"type": "tool_use", "id": name, "name": "Bash", "input": {"command": f"make {name}"}})
+    busy.user([{"type": "tool_result", "tool_use_id": "build", "content": "no rule to build", "is_error": True}])
+    busy.user([{"type": "tool_result", "tool_use_id": "lint", "content": "all tidy"}])
+    busy.reply("The build is broken.")
+    busy.chat(*(f"aside {number}" for number in range(120)))
+    busy.user("Ask for help").tool("Task", {"prompt": "Survey the yard"}, "It is muddy.")
+    busy.tool("Bash", {"command": "make deploy"}, "mud " * 900 + "quagmire", failed=True)
+    busy.reply("No luck.").chat(*(f"afterthought {number}" for number in range(20))).save(machine)
+    Claude("scout", "2026-02-02T11:00:00", cwd="/srv/yard").chat("Survey the yard", "Surveyed.").save(
+        machine, f"{busy.folder}/busy/subagents/agent-scout.jsonl"
+    )
