@@ -102,6 +102,8 @@ def _diff_lines(lines: list[str], language: str) -> list[str]:
     code = "".join(f"{line[1:]}\n" if line.startswith(DIFF_SIGNS) else "\n" for line in lines)
     # Pygments closes its tags at the end of every line, so its output can be cut there.
     highlighted = _code(code, language).split("\n")
+    if len(highlighted) <= len(lines):  # A few lexers drop lines.
+        highlighted = escape(code).split("\n")
     rendered = []
     for line, html in zip(lines, highlighted, strict=False):
         content = line[0] + html if line.startswith(DIFF_SIGNS) else escape(line)

@@ -56,9 +56,12 @@ class DisplayedEvent:
         text = masked(self.event.text, 0, 600)
         if self.event.kind == "tool":
             text = _key_argument(text)
-        if project := self.event.thread.project:
-            text = text.replace(f"{project}/", "")
-        return masked_line(text, 140)
+        return masked_line(self.within_project(text), 140)
+
+    def within_project(self, text: str) -> str:
+        """Shortens the paths in a text that lie in the thread's project."""
+        project = self.event.thread.project
+        return text.replace(f"{project}/", "") if project else text
 
     @property
     def shown_characters(self) -> int:

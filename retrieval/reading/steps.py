@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Q
 
-from conversations.masking import masked_line
+from conversations.masking import masked, masked_line
 from conversations.models import Call, Event, Outcome, Thread
 from conversations.models.fields import among
 from retrieval.reading import subagents
@@ -30,7 +30,8 @@ class Step:
     @property
     def subject(self) -> str:
         if self.call and self.call.command:
-            return masked_line(self.call.command, SUBJECT_WIDTH)
+            command = masked(self.call.command, 0, 4 * SUBJECT_WIDTH)
+            return masked_line(self.shown.within_project(command), SUBJECT_WIDTH)
         return self.shown.preview
 
     @property

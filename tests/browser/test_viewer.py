@@ -135,7 +135,7 @@ def test_a_long_thread_loads_a_window_and_any_event_can_be_reached(page):
     expect(page.locator("#found a")).to_have_count(11)
     page.get_by_role("button", name="Show earlier events").click()
     expect(page.locator(".said").first).to_contain_text("message number 348.")
-    expect(page.get_by_text("message number 438.")).to_be_in_viewport()
+    expect(page.locator(".said", has_text="message number 438.")).to_be_in_viewport()
     page.set_viewport_size({"width": 360, "height": 700})
     page.get_by_label("Jump to the end").click()
     expect(page.get_by_text("message number 499.")).to_be_in_viewport()

@@ -26,7 +26,7 @@ function onceSettled(action) {
   };
 }
 
-// On a narrow screen the outline is a sheet that slides over the conversation.
+// On a narrow screen the outline is a sheet over the conversation.
 function showAbout(isShown) {
   aboutButton.setAttribute("aria-expanded", isShown);
 }
