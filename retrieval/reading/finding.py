@@ -22,6 +22,10 @@ class Place(NamedTuple):
     position: int
     number: int
 
+    def __str__(self) -> str:
+        """The page's script reads this as JSON."""
+        return f"[{self.position},{self.number}]"
+
 
 class Excerpt(NamedTuple):
     number: int

@@ -49,7 +49,7 @@ export const matches = new Stepper("find", countOfMatches);
 export const failures = new Stepper("failures", (count) => `${count.toLocaleString("en")} failed`);
 
 export function readFailures() {
-  failures.places = JSON.parse(document.getElementById("failure-places").textContent);
+  failures.places = JSON.parse(document.getElementById("state").dataset.failures);
   failures.element.hidden = !failures.places.length;
   failures.showCount();
 }
@@ -73,7 +73,7 @@ export async function find() {
   const text = findBox.value.trim();
   const list = document.getElementById("found");
   const piece = text ? await fetchPiece("find", { q: text }) : new DocumentFragment();
-  matches.places = JSON.parse(piece.getElementById("found-places")?.textContent ?? "[]");
+  matches.places = JSON.parse(piece.querySelector("[data-places]")?.dataset.places ?? "[]");
   list.replaceChildren(piece);
   sought = text;
   matches.showCount();
