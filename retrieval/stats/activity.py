@@ -11,6 +11,15 @@ from retrieval.stats.selection import LOCAL_DAY, UsageSelection
 
 
 def threads_by_day(selection: UsageSelection) -> dict[date, int]:
+    counts = Counter(day for day, _ in _days_and_threads(selection) if day)
+    return {date.fromisoformat(day): count for day, count in counts.items()}
+
+
+def active_threads(selection: UsageSelection) -> set[int]:
+    return {thread for _, thread in _days_and_threads(selection)}
+
+
+def _days_and_threads(selection: UsageSelection) -> Any:
     """A thread is active on the days of its own prompts and counted replies, and on the day it last changed."""
     threads = selection.threads.filter(event_count__gt=0, is_noise=False)
     if selection.model:
@@ -18,12 +27,11 @@ def threads_by_day(selection: UsageSelection) -> dict[date, int]:
         threads = threads.filter(selection.model, usage=None)
     prompts = Event.objects.filter(OPENS_TURN, thread__in=threads, inherited=False)
 
-    active = _days(selection, selection.replies(), "thread_id").union(
+    # The union leaves each thread once on a day.
+    return _days(selection, selection.replies(), "thread_id").union(
         _days(selection, prompts.annotate(moment=F("at")), "thread_id"),
         _days(selection, threads.annotate(moment=F("updated_at")), "pk"),
     )
-    counts = Counter(day for day, _ in active if day)  # The union leaves each thread once on a day.
-    return {date.fromisoformat(day): count for day, count in counts.items()}
 
 
 def _days(selection: UsageSelection, rows: QuerySet[Any], thread_field: str) -> Any:

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 
 from conversations.lib.command import counted
 from retrieval.stats.answer import cost, dollars
+from retrieval.stats.focus import DAY_RANGE
 from retrieval.stats.usage import TokenUsage, UsageRow
 
 WEEKS = 53
@@ -42,6 +43,7 @@ class Column:
     width: float
     height: float
     label: str
+    days: str  # as `Focus` takes them
 
 
 @dataclass
@@ -100,7 +102,9 @@ def timelines(days: list[UsageRow]) -> list[Timeline]:
                 when = f"{step} days from {day}" if step > 1 else str(day)
                 label = f"{when}: {counted(usage.tokens, 'token')}, {cost(usage)}"
                 middle = (position + 0.5) * slot
-                columns.append(Column(middle - width / 2, 100 - height, width, height, label))
+                last_day = day + timedelta(min(step - 1, (last - day).days))
+                covered = f"{day}{DAY_RANGE}{last_day}" if last_day > day else str(day)
+                columns.append(Column(middle - width / 2, 100 - height, width, height, label, covered))
         interval = f"per {step} days" if step > 1 else "by day"
         return Timeline(f"{title} {interval}", spelled(peak), columns, first, last)
 

@@ -49,16 +49,23 @@ _AMOUNTS = [field.name for field in fields(TokenUsage)]
 UsageRow = tuple[str, TokenUsage]  # The key is masked already, and empty if it is not known.
 
 
-class UsageReport:
-    """The same tokens, by day, model, project and source."""
+def total_of(rows: list[UsageRow]) -> TokenUsage:
+    total = TokenUsage()
+    for _, usage in rows:
+        total.add(usage)
+    return total
 
-    def __init__(self, selection: UsageSelection | None = None) -> None:
+
+class UsageReport:
+    """The same tokens, by day, model, project and source. By thread is slower, so it must be asked for."""
+
+    def __init__(self, selection: UsageSelection | None = None, *, by_thread: bool = False) -> None:
         self.totals = TokenUsage()
         self._usage_by: dict[str, dict[str, TokenUsage]] = defaultdict(lambda: defaultdict(TokenUsage))
         label_of_model = cache(model_label)
-        label_of_project = cache(_project_label)
+        label_of_project = cache(project_label)
         user_prices = prices.configured()
-        for group in _sums_at_one_price(selection) if selection else ():
+        for group in _sums_at_one_price(selection, by_thread=by_thread) if selection else ():
             usage = _priced(group, user_prices)
             self.totals.add(usage)
             day = group["day"] or ""
@@ -66,6 +73,8 @@ class UsageReport:
             self._usage_by["model"][label_of_model(group["model"])].add(usage)
             self._usage_by["project"][label_of_project(group["thread__project"])].add(usage)
             self._usage_by["source"][group["thread__source"]].add(usage)
+            if by_thread:
+                self._usage_by["thread"][str(group["thread_id"])].add(usage)
 
     def rows(self, by: str) -> list[UsageRow]:
         """Days are in their order. Of the rest, the dearest comes first."""
@@ -79,11 +88,11 @@ class UsageReport:
         return [model for model, usage in self.rows("model") if usage.unpriced_tokens]
 
 
-def _project_label(directory: str) -> str:
+def project_label(directory: str) -> str:
     return masked(catalog.for_rows().main_of(directory))
 
 
-def _sums_at_one_price(selection: UsageSelection) -> Any:
+def _sums_at_one_price(selection: UsageSelection, *, by_thread: bool) -> Any:
     """A price depends on the model, the time and the size of the prompt, so no sum may straddle a change in those."""
     models = selection.models
     starts = sorted({start for model in models for start in prices.tier_starts(model)}, reverse=True)
@@ -98,10 +107,13 @@ def _sums_at_one_price(selection: UsageSelection) -> Any:
     )
     # TOTAL, because SUM fails if absurd counts overflow it.
     sums = {f"all_{kind}": Aggregate(kind, function="TOTAL", output_field=BigIntegerField()) for kind in SUMMED}
+    groups = ["day", "model", "thread__project", "thread__source", "least_prompt", "utc_period"]
+    if by_thread:
+        groups.append("thread_id")
     return (
         selection.replies()
         .annotate(day=LOCAL_DAY, least_prompt=tier, utc_period=Substr("moment", 1, precision, output_field=TextField()))
-        .values("day", "model", "thread__project", "thread__source", "least_prompt", "utc_period")
+        .values(*groups)
         .annotate(latest=Max("moment"), **sums)
     )
 

@@ -3,30 +3,37 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from ninja import Router
 
+from conversations import index
 from conversations.lib import options
 from conversations.models import Thread
 from retrieval import threads
-from retrieval.stats import answer
+from retrieval.stats import answer, behind
 from retrieval.stats import page as stats_page
-from retrieval.stats.request import StatsRequest
+from retrieval.stats.focus import Focus
 from retrieval.stats.selection import UsageSelection
 from retrieval.stats.usage import UsageReport
 
 pages = Router()
 
 
-def _wanted(request: HttpRequest) -> StatsRequest:
-    return options.parse(StatsRequest, request.GET.dict())
-
-
 @pages.get("/stats", url_name="stats")
 def overview(request: HttpRequest) -> HttpResponse:
-    return render(request, "stats/page.html", stats_page.context(_wanted(request)))
+    return render(request, "stats/page.html", stats_page.context(Focus.parse(request.GET.dict())))
 
 
 @pages.get("/stats/model/{path:model}", url_name="model_stats")
 def model_page(request: HttpRequest, model: str) -> HttpResponse:
-    return render(request, "stats/page.html", stats_page.context(_wanted(request), model))
+    focus = Focus.parse(request.GET.dict()).choosing("model", model)
+    return render(request, "stats/page.html", stats_page.context(focus))
+
+
+@pages.get("/stats/threads", url_name="stats_threads")
+def threads_behind(request: HttpRequest) -> HttpResponse:
+    parameters = request.GET.dict()
+    of_listing = {name: parameters.pop(name, "") for name in options.public(behind.ListingRequest)}
+    listing = options.parse(behind.ListingRequest, of_listing)
+    with index.reading():
+        return render(request, "stats/threads.html", behind.context(Focus.parse(parameters), listing))
 
 
 @pages.get("/stats/thread/{thread_id}", url_name="thread_stats")

@@ -30,7 +30,7 @@ def assert_agreement(machine, server):
         assert server.request(f"/api/stats?by={by}").json == document
         for name, total in document["totals"].items():
             assert sum(row[name] or 0 for row in document["rows"]) == pytest.approx(total, abs=1e-4)
-    cost, *counts = re.findall("<dd>(.*?)</dd>", server.request("/stats").text)
+    cost, *counts = re.findall("<dd><a [^>]*>(.*?)</a>", server.request("/stats").text)
     assert counts == [f"{count:,}" for count in list(document["totals"].values())[:4]]
     assert cost.rstrip("+") == f"${document['totals']['cost_usd']:,.2f}"
     assert re.search("(?m)^Total.*", machine.run("stats").out)[0].split() == ["Total", *counts, cost]
@@ -66,8 +66,8 @@ def test_unknown_models_filters_and_shared_history(machine):
     assert column(machine, "input_tokens", "--by", "project", "--project", "api") == {"/srv/api": 20}
     with serving(machine) as server:
         assert_agreement(machine, server)
-        assert "<dd>$15.00</dd>" in server.request("/stats/model/anthropic/claude-sonnet-4-5").text
-        assert "<dd>unpriced</dd>" in server.request("/stats/model/%3Cb%3E%2F%5Bmasked%5D").text
+        assert ">$15.00</a></dd>" in server.request("/stats/model/anthropic/claude-sonnet-4-5").text
+        assert ">unpriced</a></dd>" in server.request("/stats/model/%3Cb%3E%2F%5Bmasked%5D").text
         for path in ("/stats", "/stats/thread/odd"):
             assert not re.search(f"{SECRET}|<b>", server.request(path).text)
         folds = [server.request(f"/stats/thread/{name}").text for name in ("shop", "fork")]
