@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from conversations import access
 from conversations.models import Passage, addresses
-from retrieval.search import loading, note_passages, ranking
+from retrieval.search import loading, note_passages, ranking, tracing
 from retrieval.search.arrays import Floats, Integers
 from retrieval.search.query import Query
 from retrieval.search.ranking import Scored
@@ -38,7 +38,10 @@ def applies_to(query: Query, text: str) -> bool:
 def compare(text: str, in_scope: PassageFilter, by_words: Scored) -> tuple[Integers, Floats]:
     """Returns the nearest passages and the best by words, in order of address, and their cosines with the query."""
     model = settings.current().model
-    vector = encoders.encoder(model).query(text)
+    encoder = encoders.encoder(model)
+    tracing.finished("Loading the model")
+    vector = encoder.query(text)
+    tracing.finished("Embedding the query")
     threads = np.flatnonzero(in_scope.threads & (in_scope.thread_table.passages > 0)).tolist()
     is_filtered = bool(in_scope.scope.thread_filter or access.current().projects)
     with vectors.opened(model) as store:

@@ -10,7 +10,7 @@ from conversations.lib.command import counted
 from conversations.masking import masked_line
 from conversations.models import Thread, addresses
 from retrieval import threads
-from retrieval.search import browsing, hits, query, thread_table
+from retrieval.search import browsing, hits, query, thread_table, tracing
 from retrieval.search.arrays import Integers
 from retrieval.search.commands import choosing, pasted
 from retrieval.search.matching import Matcher, Matches
@@ -26,8 +26,10 @@ ID_SHAPED = re.compile(r"\b[a-z2-7]{13}\b|(?=[\w-]*\d)[\w-]{8,}")
 def search(request: SearchRequest) -> ResultPage:
     """Runs a search. The caller holds `index.reading`."""
     fulltext.widen_cache()
+    tracing.finished("Opening the index")
     neighbours = Neighbours.parse(request.context_events)
     request, earlier_error = pasted.recognise(request)
+    tracing.finished("Recognising a pasted error")
     page = _search(request)
     page.earlier_error = earlier_error
     if not page.total:
@@ -48,6 +50,7 @@ def _search(request: SearchRequest, *, only_count: bool = False) -> ResultPage:
     scope = Scope(request)
     parsed = query.parse(request.query)
     matcher = Matcher(scope, thread_table.current())
+    tracing.finished("Filters, and the table of threads")
     if (request.match == "substring" and request.query) or (request.startswith and not parsed.terms):
         matches = matcher.by_scanning()
     elif parsed.terms:
@@ -61,6 +64,7 @@ def _search(request: SearchRequest, *, only_count: bool = False) -> ResultPage:
         _promote_threads_named_by_id(request.query, matcher, matches)
     order = _order(request, matcher, matches)
     page = ResultPage(total=len(order), notices=[*scope.notices, *matches.notices])
+    tracing.finished("Ranking threads")
     if only_count:
         return page
     page.highlight = matches.highlight
@@ -68,6 +72,7 @@ def _search(request: SearchRequest, *, only_count: bool = False) -> ResultPage:
     start = (request.page - 1) * request.limit
     shown = order[start:][: request.limit].tolist()
     page.results = hits.results(shown, matches, request)
+    tracing.finished("Choosing hits and excerpts")
     page.runs = choosing.for_query(scope, matches)
     page.notices += _quality_notices(matches, order)
     page.is_partial = matches.is_partial

@@ -10,7 +10,7 @@ import numpy as np
 from conversations.lib.errors import ArchiveError
 from conversations.masking import masked_line
 from conversations.models import addresses
-from retrieval.search import by_meaning, highlights, postings, ranking, replays, spelling, times
+from retrieval.search import by_meaning, highlights, postings, ranking, replays, spelling, times, tracing
 from retrieval.search.arrays import Floats, Integers
 from retrieval.search.pruning import CommonTermPruner
 from retrieval.search.query import Query, Term, asks_for_own_words, split_words
@@ -59,6 +59,7 @@ class Matcher:
             found, is_cut = postings.scan(threads, lambda text: text.lower().find(lower))
         else:
             found, is_cut = postings.scan(threads, lambda text: 0 if highlight.pattern.match(text) else -1)
+        tracing.finished("Scanning the text")
         evidence = [TermEvidence(self.in_scope(found), len(found))]
         matches = self._ranked(ranking.score_passages(evidence, self.thread_table), evidence, highlight)
         if is_cut:
@@ -87,24 +88,30 @@ class Matcher:
                     )
                 elif not has_parts or term.word:
                     absent.append(term.text)
+        tracing.finished("Looking up and mending words")
         text = self._text_for_meaning(query, mended)
         query = replace(query, terms=list(dict.fromkeys(mended.values()))).with_light_framing()
         self._apply_operators([[mended.get(term, term) for term in terms] for terms in query.required], query.excluded)
         may_prune = self.scope.is_plain and query.is_plain and not named_time
         evidence, is_partial = self._evidence(query, may_prune=may_prune)
         must_hold = [self.lists.whole(term) for terms in query.required for term in terms if term.is_quoted]
+        tracing.finished("Reading the word index")
         scored = ranking.score_passages(evidence, self.thread_table)
         if must_hold:
             # The hit that is shown should be the one with the phrase in it.
             scored.scores[~np.isin(scored.passages, np.concatenate(must_hold))] *= 0.3
+        tracing.finished("Scoring passages")
         if text:
             with _unless_model_fails(notices):
                 scored = self._with_meaning(scored, text)
                 notices += by_meaning.progress_notices()
+            tracing.finished("Comparing vectors")
         matches = self._ranked(scored, evidence, highlights.Words(query.terms))
+        tracing.finished("Ranking threads")
         if text and settings.current().reranker:
             with _unless_model_fails(notices):
                 by_meaning.rerank(text, matches.scored, matches.threads, self.thread_table)
+            tracing.finished("Reranking")
         if named_time:
             matches.threads *= 1 + DATE_BOOST * self._timeliness(named_time.periods)
         matches.notices = notices
@@ -113,6 +120,9 @@ class Matcher:
         matches.term_words = [term.text.lower() for term in query.terms]
         matches.wants_all_terms = not query.has_alternatives
         matches.is_partial = is_partial
+        if trace := tracing.current():
+            trace.term_worth = list(zip(matches.term_words, matches.term_worth, strict=True))
+            trace.term_passages = [item.passages for item in evidence if item.is_term]
         return matches
 
     def _evidence(self, query: Query, *, may_prune: bool) -> tuple[list[TermEvidence], bool]:

@@ -7,7 +7,7 @@ import numpy as np
 from django.db import connection
 
 from conversations.models import addresses
-from retrieval.search import ranking
+from retrieval.search import ranking, tracing
 from retrieval.search.arrays import Flags, Floats
 from retrieval.search.ranking import Scored, TermEvidence
 from retrieval.search.thread_table import ThreadTable
@@ -55,18 +55,24 @@ class ThreadRanker:
         """Returns scores on a scale of 0 to 1."""
         is_typed = self._is_typed()
         best_typed = self._best(self.shares, is_typed)
-        scores: Floats = (
-            self._words()
-            + SAID_AND_DONE * self._said_and_done()
-            + TYPED * best_typed
-            + NEAREST_PASSAGE * self._best(self.scored.meaning)
-            + NEAREST_CONCLUSION * self._best(self.scored.meaning, self._is_near_conclusion())
-            + AGREEMENT * self._best(self.shares * self.scored.similarity)
-        )
+        nearest_conclusion = self._best(self.scored.meaning, self._is_near_conclusion())
+        signs = {
+            "The query's words": self._words(),
+            "Both said and done": SAID_AND_DONE * self._said_and_done(),
+            "Typed by the user": TYPED * best_typed,
+            "A passage near in meaning": NEAREST_PASSAGE * self._best(self.scored.meaning),
+            "A conclusion near in meaning": NEAREST_CONCLUSION * nearest_conclusion,
+            "Words and meaning agree": AGREEMENT * self._best(self.shares * self.scored.similarity),
+        }
         if wants_own_words:
-            scores += TYPED_IF_ASKED_FOR * best_typed
-            scores += NEAREST_TYPED_IF_ASKED_FOR * self._best(self.scored.meaning, is_typed)
-        scores *= self._weights()
+            nearest_typed = self._best(self.scored.meaning, is_typed)
+            signs["The user's own words, as asked"] = TYPED_IF_ASKED_FOR * best_typed
+            signs["The user's own meaning, as asked"] = NEAREST_TYPED_IF_ASKED_FOR * nearest_typed
+        weights = self._weights()
+        if trace := tracing.current():
+            trace.signs = signs
+            trace.weights = weights
+        scores: Floats = sum(signs.values()) * weights
         return scores / float(scores.max() or 1)
 
     def _best(self, values: Floats, chosen: Flags | slice = slice(None)) -> Floats:

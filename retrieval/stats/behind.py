@@ -60,6 +60,7 @@ def context(focus: Focus, listing: ListingRequest) -> dict[str, Any]:
     elsewhere = rows[: max(shown.start_index() - 1, 0)] + rows[shown.end_index() :]
     return page.heading(focus, months, Focus.threads_address) | {
         "more": listing.more,
+        "order": listing.order,
         "left_out": left_out,
         "columns": [Column(label, address(order=name), name == listing.order) for name, label in COLUMNS.items()],
         "threads": threads,

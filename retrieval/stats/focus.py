@@ -15,6 +15,7 @@ from conversations.lib import options
 from conversations.models import Spend, Thread
 from conversations.models.fields import among
 from retrieval.search import times
+from retrieval.stats.answer import UNKNOWN
 from retrieval.stats.request import StatsRequest
 from retrieval.stats.selection import UsageSelection, model_label
 from retrieval.stats.usage import project_label
@@ -45,6 +46,10 @@ class Focus:
     @property
     def chosen_parameters(self) -> dict[str, str]:
         return {name: self.chosen[by] for name, by in CHOICES.items() if by in self.chosen}
+
+    def label(self, by: str) -> str:
+        key = self.chosen[by] or UNKNOWN
+        return key.replace(DAY_RANGE, " to ") if by == "day" else key
 
     def choosing(self, by: str, key: str) -> Self:
         return replace(self, chosen=self.chosen | {by: key})

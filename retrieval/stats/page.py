@@ -6,7 +6,7 @@ from typing import Any
 
 from conversations.lib.errors import NotFoundError
 from retrieval.stats import activity, answer, charts, periods
-from retrieval.stats.focus import DAY_RANGE, Focus, models_labelled
+from retrieval.stats.focus import Focus, models_labelled
 from retrieval.stats.forms import StatsFilterForm
 from retrieval.stats.selection import model_label
 from retrieval.stats.usage import TokenUsage, UsageReport, total_of
@@ -58,18 +58,10 @@ def heading(focus: Focus, months: list[str], address_of: Callable[[Focus], str])
     return {
         "focus": focus,
         "periods": periods.picker(focus, months, address_of),
-        "chosen_rows": [
-            ChosenRow(by, _label(by, key), address_of(focus.without(by))) for by, key in focus.chosen.items()
-        ],
+        "chosen_rows": [ChosenRow(by, focus.label(by), address_of(focus.without(by))) for by in focus.chosen],
         "form": StatsFilterForm(initial=focus.filters, auto_id=False),
         "has_typed_filter": bool(focus.during("", "").filters),
     }
-
-
-def _label(by: str, key: str) -> str:
-    if by == "day":
-        key = key.replace(DAY_RANGE, " to ")
-    return key or answer.UNKNOWN
 
 
 def _bars(report: UsageReport, by: str, focus: Focus) -> list[Bar]:
@@ -77,7 +69,7 @@ def _bars(report: UsageReport, by: str, focus: Focus) -> list[Bar]:
     bars = []
     for key, usage in rows[: MAX_BARS[by]]:
         narrowed = focus.choosing(by, key)
-        bars.append(Bar(_label(by, key), narrowed.address(), narrowed.threads_address(), usage))
+        bars.append(Bar(narrowed.label(by), narrowed.address(), narrowed.threads_address(), usage))
     if others := rows[MAX_BARS[by] :]:
         address = focus.threads_address(more=by)
         bars.append(Bar(f"{len(others):,} more", address, address, total_of(others)))

@@ -31,7 +31,8 @@ def picker(focus: Focus, months: list[str], address_of: Callable[[Focus], str]) 
     until = focus.filters.get("until", "")
 
     def link(label: str, first: str, last: str) -> PeriodLink:
-        return PeriodLink(label, address_of(focus.during(first, last)), (first, last) == (since, until))
+        is_current = (first, last) == (since, until) and "day" not in focus.chosen
+        return PeriodLink(label, address_of(focus.during(first, last)), is_current)
 
     usual = [link("All time", "", "")]
     for count in RECENT_DAYS:
@@ -40,7 +41,7 @@ def picker(focus: Focus, months: list[str], address_of: Callable[[Focus], str]) 
         usual.append(link(f"Last {count} days", first_day.isoformat(), ""))
     monthly = [link(f"{date.fromisoformat(f'{month}-01'):%B %Y}", month, month) for month in months]
     current = next((period.label for period in usual + monthly if period.is_current), "")
-    return PeriodPicker(current or _name(since, until), usual, monthly)
+    return PeriodPicker(current or _name(focus), usual, monthly)
 
 
 def active_months() -> list[str]:
@@ -56,7 +57,11 @@ def _month(field: str) -> Func:
     return Func(Value("%Y-%m"), F(field), Value("localtime"), function="strftime", output_field=TextField())
 
 
-def _name(since: str, until: str) -> str:
+def _name(focus: Focus) -> str:
+    if "day" in focus.chosen:
+        return focus.label("day")
+    since = focus.filters.get("since", "")
+    until = focus.filters.get("until", "")
     if since == until:
         return since
     if since and until:

@@ -22,12 +22,13 @@ def server():
         spanning = spend(Claude("spanning", "2026-03-31T10:00:00"), OPUS, output=20 * DOLLAR)
         spend(spanning, OPUS, output=7 * DOLLAR).records[-1]["timestamp"] = "2026-04-01T10:00:00Z"
         spanning.save(machine)
-        spend(Claude("dated", cwd="/srv"), f"{OPUS}-20251101", output=30 * DOLLAR).save(machine)
-        spend(Claude("unknown", cwd=""), "", output=5).save(machine)
+        spend(Claude("dated", cwd="/srv/shop/below"), f"{OPUS}-20251101", output=30 * DOLLAR).save(machine)
+        Codex("nameless", start="2026-03-02T12:00:00").user("Which model?").reply("Hi").tokens(5).save(machine)
         for number in range(1, 14):
             spend(Claude(f"p{number}", cwd=f"/srv/p{number}"), OPUS, output=number * DOLLAR).save(machine)
         Codex(start="2026-03-31T12:00:00").user("No counts").reply("Hi").save(machine)
         machine.ingest()
+        machine.run("projects", "split", "/srv/shop/below")
         with serving(machine) as server:
             yield server
 
@@ -61,7 +62,7 @@ def test_each_figure_is_the_sum_of_the_threads_that_it_leads_to(server, start):
 
 def test_a_row_keeps_its_cost_and_the_month_when_it_is_opened(server):
     addresses = {text: address for address, text in links(server, f"/stats?{MARCH}")}
-    for name, cost in {OPUS: "$111.00", "/srv": "$30.00", "(unknown)": "unpriced"}.items():
+    for name, cost in {OPUS: "$111.00", "/srv/shop": "$20.00", "(unknown)": "unpriced"}.items():
         opened = server.request(addresses[name]).text
         assert re.search("<dd><a [^>]*>(.*?)</a>", opened)[1] == cost
         assert '<span class="period">March 2026' in opened
