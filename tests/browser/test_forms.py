@@ -48,7 +48,7 @@ def complaint_after(reply, field):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     machine = Machine(tmp_path_factory.mktemp("home"))
-    Claude("queue").chat("which queue?", "RabbitMQ it is.").save(machine)
+    Claude("queue").chat("which queue?", "RabbitMQ it is.", "always resize photos", "Yes.").save(machine)
     assert machine.start("ingest").wait() == 0
     with serving(machine) as server:
         yield server
@@ -93,6 +93,18 @@ def test_a_refused_note_title_and_upload_are_explained_beside_their_fields(serve
     assert "the limit is 200" in complaint_after(renaming, "value")
     assert "w" * 201 in renaming.text
     assert "Choose a file" in complaint_after(tab.send("/upload"), "file")
+
+
+def test_a_suggestion_keeps_its_refused_wording_and_is_accepted_once(server, machine):
+    (suggestion,) = machine.json("memory", "suggestions", "--project", "/srv/shop")["suggestions"]
+    tab = Tab(server, "/memory")
+    typed = {"action": "accept", "id": suggestion["id"], "project": "/srv/shop", "body": "To 1200 px"}
+    refused = tab.send("/suggestions", title="", **typed)
+    assert "title is required" in complaint_after(refused, "title")
+    assert "To 1200 px</textarea>" in refused.text
+    first, second = tab.double_click("/suggestions", title="Resize photos", **typed)
+    assert first == second
+    assert recalled(machine, "photos") == ["Resize photos"]
 
 
 def test_tags_lose_their_signs_and_one_stored_with_its_sign_can_be_found_and_removed(server, machine, thread):

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from conversations import index
 from conversations.access import MAINTAINER
-from conversations.lib.errors import NotFoundError, UsageError
+from conversations.lib.errors import NotFoundError, UsageError, blaming
 from conversations.lib.operations import operation
 from conversations.masking import masked_line
+from conversations.masking.restoring import restored
 from conversations.models import Event
 from conversations.projects import catalog, paths
 from conversations.projects.catalog import Project
@@ -53,8 +54,10 @@ def accept(request: AcceptRequest) -> MemoryDetails:
             raise UsageError(f"It was accepted already, as {masked_line(verdict.memory_id, 40)}. Nothing was stored.")
         finding = _fitted(finding)
         event = Event.objects.get(pk=finding.evidence[0].event.pk)
-        title = finding.title if request.title is None else request.title
-        body = finding.body if request.body is None else request.body
+        with blaming("title"):
+            title = finding.title if request.title is None else restored(request.title, finding.title)
+        with blaming("body"):
+            body = finding.body if request.body is None else restored(request.body, finding.body)
         memory_id = changes.add(MEMORY_KINDS[finding.kind], title, body, project.main, thread=event.thread, event=event)
         verdicts.record(verdict.suggestion_id if verdict else finding.id, finding, project, ACCEPTED, memory_id)
         return describing.details(lookup.memory(memory_id))

@@ -3,12 +3,12 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from ninja import Router
 
-from conversations.lib import options
-from conversations.lib.errors import NotFoundError, UsageError
+from conversations.lib import options, submissions
+from conversations.lib.errors import ArchiveError, NotFoundError, UsageError
 from retrieval.memory.changes import MAX_TITLE
 from retrieval.memory.suggestions import operations
 from retrieval.memory.suggestions.request import AcceptRequest, DismissRequest, InstructionsRequest, SuggestionsRequest
@@ -32,14 +32,30 @@ def tab_context(project: str, limit: int) -> dict[str, Any]:
 
 
 @pages.post("/suggestions", url_name="suggestions")
+@submissions.once
 def settle(request: HttpRequest) -> HttpResponse:
     match request.POST.get("action"):
         case "accept":
             entered = {name: request.POST.get(name) for name in ("id", "title", "body")}
-            operations.accept(options.parse(AcceptRequest, entered))
+            try:
+                operations.accept(options.parse(AcceptRequest, entered))
+            except ArchiveError as error:
+                return _refused(request, error)
         case "dismiss":
             operations.dismiss(options.parse(DismissRequest, {"id": request.POST.get("id")}))
         case _:
             raise UsageError("action must be accept or dismiss. Nothing was stored.")
     chosen = {"view": "suggestions", "project": request.POST.get("project", "")}
     return redirect(reverse("pages:memories", query=chosen))
+
+
+def _refused(request: HttpRequest, error: ArchiveError) -> HttpResponse:
+    """Shows the suggestion's form alone, with the wording that was typed."""
+    blamed = error.parameter if error.parameter in ("title", "body") else "form"
+    context = {
+        "suggestion": request.POST.dict(),
+        "project": request.POST.get("project", ""),
+        "complaints": {blamed: [str(error)]},
+        "max_title": MAX_TITLE,
+    }
+    return render(request, "memory/suggestion_refused.html", context, status=submissions.REFUSED)
