@@ -4,9 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from conversations import index
 from conversations.lib import clock, home
+from conversations.lib.errors import ArchiveError
 from conversations.lib.jobs import Job
 from conversations.lib.state_files import command
+from conversations.models import Problem
 from ops.health.report import ArchiveStatus, CheckStatus, DestinationStatus
 from ops.health.safety import OLD_BACKUP
 
@@ -35,22 +38,32 @@ def of(status: ArchiveStatus, capture: Job) -> list[Safeguard]:
     for backup in status.backups:
         drill = checks.get(("drill", backup.path))
         found += [_backed_up(backup), _checked("Drilled", backup.path, drill, command("drill", backup.path))]
-    if not status.backups:
+    if status.has_no_destination:
         found += [
             Safeguard("Backed up", "never", "", "There is no backup.", FIRST_BACKUP),
             Safeguard("Drilled", "never", "", "A drill proves that a backup can be restored, so it needs one first."),
         ]
+    elif not status.backups:
+        found.append(Safeguard("Backed up", "unknown", "", "Its backups cannot be listed. See the problems below."))
     return found
 
 
 def _captured(job: Job, place: str) -> Safeguard:
     if job.error:
         return Safeguard("Captured", "failed", place, "The last ingest failed.", "Run `threadark ingest`.")
+    if _has_unread_sources():
+        return Safeguard("Captured", "partly", place, "Something could not be taken in. See the problems below.")
     if job.is_running:
         return Safeguard("Captured", "ok", place, "New conversations are being taken in now.")
     if not job.at:
         return Safeguard("Captured", "waiting", place, "The server has not yet looked for new conversations.")
     return Safeguard("Captured", "ok", place, f"New conversations were looked for {clock.ago(clock.parse(job.at))}.")
+
+
+def _has_unread_sources() -> bool:
+    with suppress(ArchiveError), index.reading() as has_archive:  # An unreadable index is among the problems.
+        return has_archive and Problem.objects.exclude(source="").exists()
+    return False
 
 
 def _checked(name: str, place: str, check: CheckStatus | None, rerun: str) -> Safeguard:

@@ -87,7 +87,7 @@ def made_to(paths: list[str]) -> QuerySet[Touch]:
 
 
 def by_file(touches: QuerySet[Touch]) -> list[ChangedFile]:
-    """Returns the files that were changed, the most changed first."""
+    """Returns the files that were changed, the most changed first. Those outside any project come last."""
     return _merged(list(touches.values_list("event__thread", "path").annotate(Count("event", distinct=True))))
 
 
@@ -98,7 +98,7 @@ def _merged(counts: list[tuple[int, str, int]]) -> list[ChangedFile]:
         changed = files.setdefault(file, ChangedFile(file, path))
         changed.edits += edits
         changed.threads.add(thread)
-    return sorted(files.values(), key=lambda changed: (-changed.edits, changed.file.name))
+    return sorted(files.values(), key=lambda changed: (changed.file.project is None, -changed.edits, changed.file.name))
 
 
 def by_session(touches: QuerySet[Touch], start: int, stop: int) -> list[EditingSession]:

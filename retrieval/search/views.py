@@ -10,7 +10,8 @@ from ninja import Router
 
 from conversations import index
 from conversations.lib import options
-from conversations.models import Thread
+from conversations.models import Call, Thread
+from conversations.models.fields import among
 from retrieval import markup
 from retrieval.reading.text import speaker
 from retrieval.search import answer, families
@@ -30,6 +31,7 @@ class DisplayedHit:
     event_number: int
     speaker: str
     snippet: SafeString
+    call: Call | None  # if the hit is a shell command
 
 
 @pages.get("/search", url_name="search")
@@ -48,32 +50,40 @@ def _page(request: HttpRequest, heading: str) -> HttpResponse:
     query = given.pop("q", "") or given.pop("query", "")
     wanted = options.parse(SearchRequest, {"limit": PAGE_SIZE, **given, "query": query})
     page = answer.find(wanted)
+    commands = _commands_among_hits(page)
+    form = SearchFilterForm(given, _sources())
     context: dict[str, Any] = {
         "heading": heading,
         "wanted": wanted,
         "page": page,
-        "results": [(entry, _hits(page, entry.result)) for entry in families.arranged(page)],
+        "results": [(entry, _hits(page, entry.result, commands)) for entry in families.arranged(page)],
+        "form": form,
+        "filters": [form[name] for name in given if name != "page"],
     }
     if wanted.page > 1:
         context["previous"] = _address(request, wanted.page - 1)
     if page.total > wanted.page * wanted.limit:
         context["next"] = _address(request, wanted.page + 1)
     if not request.headers.get("HX-Request"):
-        context["form"] = SearchFilterForm(given, _sources())
-        context["is_filtered"] = bool(given.keys() - {"page"})
         return render(request, "search/page.html", context)
     response = render(request, "search/results.html", context)
     response["HX-Replace-Url"] = _address(request, wanted.page)
     return response
 
 
-def _hits(page: ResultPage, result: ThreadResult) -> list[DisplayedHit]:
+def _commands_among_hits(page: ResultPage) -> dict[int, Call]:
+    events = [hit.event.pk for result in page.results for hit in result.shown]
+    return {call.pk: call for call in Call.objects.commands().filter(pk__in=among(events))} if events else {}
+
+
+def _hits(page: ResultPage, result: ThreadResult, commands: dict[int, Call]) -> list[DisplayedHit]:
     shown = []
     with_excerpts = [hit for hit in result.shown if hit.excerpts or hit.note]
     for hit in with_excerpts or result.hits[:HITS_PER_RESULT]:
         text = answer.text_of(page, result, hit, SNIPPET_WIDTH)
         snippet = markup.marked(text, page.highlight)
-        shown.append(DisplayedHit(hit.event.number, hit.outside or speaker(hit.event), snippet))
+        call = None if hit.outside else commands.get(hit.event.pk)
+        shown.append(DisplayedHit(hit.event.number, hit.outside or speaker(hit.event), snippet, call))
     return shown
 
 

@@ -18,6 +18,18 @@ def test_a_found_command_has_its_outcome_and_can_be_copied(page):
     assert copied(page, page.locator(".run")) == "make test"
 
 
+def test_a_command_among_a_threads_passages_has_its_outcome_and_can_be_copied(page):
+    page.goto("/search?q=make+test")
+    expect(page.locator(".ran .outcome")).to_have_text("Worked")
+    assert copied(page, page.locator(".ran")) == "make test"
+
+
+def test_a_sub_agent_is_listed_under_its_parent(page):
+    page.goto("/search?q=%22Look+at+the+cart%22")
+    expect(page.locator(".result h2")).to_have_text(["Fix the walrus checkout", "Look at the cart"])
+    expect(page.locator(".nested h2")).to_have_text("Look at the cart")
+
+
 def test_history_is_safe_only_once_it_is_backed_up_and_drilled_and_a_notice_can_be_dismissed(page):
     with scratch_machine() as machine:
         path = Claude("odd").user("walrus").save(machine)
