@@ -76,9 +76,9 @@ def made_in(project: Project) -> QuerySet[Touch]:
 
 def paths_of(path: str) -> list[str]:
     """Returns the paths under which sessions changed a file. `path` may be masked, as it is in a link."""
-    file = ProjectFile.at(path)
     namesakes = everywhere().filter(name=spellings.folder_name(path)).values_list("path", flat=True).distinct()
-    return sorted(other for other in namesakes if masked(other) == path or ProjectFile.at(other) == file)
+    file = ProjectFile.at(next((other for other in namesakes if masked(other) == path), path))
+    return sorted(other for other in namesakes if ProjectFile.at(other) == file)
 
 
 def made_to(paths: list[str]) -> QuerySet[Touch]:
