@@ -20,8 +20,9 @@ def test_a_found_command_has_its_outcome_and_can_be_copied(page):
 
 def test_a_command_among_a_threads_passages_has_its_outcome_and_can_be_copied(page):
     page.goto("/search?q=make+test")
-    expect(page.locator(".ran .outcome")).to_have_text("Worked")
-    assert copied(page, page.locator(".ran")) == "make test"
+    command = page.locator(".result", has_text="Fix the walrus checkout").locator(".ran")
+    expect(command.locator(".outcome")).to_have_text("Worked")
+    assert copied(page, command) == "make test"
 
 
 def test_a_sub_agent_is_listed_under_its_parent(page):

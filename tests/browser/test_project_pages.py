@@ -41,6 +41,14 @@ def test_a_project_leads_to_a_files_sessions_in_every_worktree_and_to_its_blame(
     expect(page.locator(".blamed li")).to_have_text(TAX.splitlines())
 
 
+def test_a_projects_cost_is_the_same_in_its_stats(page):
+    page.goto("/projects")
+    page.get_by_role("link", name="api", exact=True).click()
+    cost = page.locator("tfoot td").last.inner_text()
+    page.get_by_role("link", name="Cost over time").click()
+    expect(page.locator(".totals dd").first).to_have_text(cost)
+
+
 def test_a_file_that_is_gone_has_no_blame_and_an_unknown_one_no_page(server):
     assert "not on this machine" in server.request("/files/blame?path=/srv/shop/cart.py").text
     assert server.request("/files/blame?path=/srv/shop/unknown.py").status == 404
