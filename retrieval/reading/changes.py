@@ -23,13 +23,13 @@ MAX_SHOWN_CHARACTERS = 40_000
 class Change:
     """What one call did to one file."""
 
-    call: Call
+    event: Event
     path: str
     operation: str
 
     @property
-    def event(self) -> Event:
-        return self.call.event
+    def call(self) -> Call:
+        return self.event.call
 
     @cached_property
     def diff(self) -> str | None:
@@ -109,7 +109,7 @@ def _touches(thread: Thread) -> QuerySet[Touch]:
 def _files(thread: Thread, touches: QuerySet[Touch]) -> list[ChangedFile]:
     changes: dict[str, dict[int, Change]] = defaultdict(dict)
     for touch in touches.select_related("event__call").order_by("event", "pk"):
-        changes[touch.path].setdefault(touch.event_id, Change(touch.event.call, touch.path, touch.operation))
+        changes[touch.path].setdefault(touch.event_id, Change(touch.event, touch.path, touch.operation))
     return [
         ChangedFile(path, path.removeprefix(f"{thread.project}/"), list(by_call.values()))
         for path, by_call in changes.items()

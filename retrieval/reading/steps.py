@@ -61,10 +61,11 @@ def steps_between(thread: Thread, first: int, last: int, display: Display = Disp
     keys = among(list(steps))
     calls = Call.objects.filter(Q(pk__in=keys) | Q(continues__in=keys)).select_related("event", "result")
     for call in calls.order_by("pk"):
-        step = steps[call.continues_id or call.pk]
         if call.continues_id:
+            step = steps[call.continues_id]
             step.sequels.append(displayed(call.event))
         else:
+            step = steps[call.pk]
             step.call = call
         if call.result:
             step.sequels.append(displayed(call.result))

@@ -5,13 +5,14 @@ import {
   announceLoad,
   conversation,
   fetchPiece,
+  fillFold,
   focusOn,
   inTurn,
   loadWindow,
   numberOf,
   openIds,
   reopen,
-  say,
+  withdrawNotice,
 } from "./loading.js";
 import { currentPlace, returnTo } from "./place.js";
 import { find, findBox, readFailures } from "./stepping.js";
@@ -40,7 +41,9 @@ async function catchUp() {
     document.getElementById("state").replaceWith(totals.getElementById("state"));
     readFailures();
   }
-  say("");
+  // A fold that was opened while the server was away is still empty.
+  for (const fold of conversation.querySelectorAll(".work[open]")) await fillFold(fold);
+  withdrawNotice();
 }
 
 // Gives null if the event that it was asked to start from is gone.

@@ -3,6 +3,7 @@
 export const conversation = document.querySelector(".conversation");
 const notice = document.getElementById("away");
 const PATIENCE_MS = 20_000;
+const TIME_TO_READ_MS = 3000;
 
 export class Refusal extends Error {}
 
@@ -17,12 +18,19 @@ export async function fetchPiece(path, parameters = {}) {
   return template.content;
 }
 
-export function say(message) {
-  notice.hidden = !message;
+let saidAt = 0;
+
+function say(message) {
+  saidAt = Date.now();
+  notice.hidden = false;
   if (notice.textContent !== message) notice.textContent = message;
 }
 
-export function report(error) {
+export function withdrawNotice() {
+  if (Date.now() - saidAt > TIME_TO_READ_MS) notice.hidden = true;
+}
+
+function report(error) {
   if (error instanceof Refusal) say(`Threadark could not give that: ${error.message}.`);
   else say("Threadark is not answering. This page will catch up when it is back.");
 }

@@ -118,6 +118,7 @@ async function arrive() {
   const place = rememberedPlace();
   const number = eventInAddress();
   readFailures();
+  if (place?.sought !== undefined) findBox.value = place.sought;
   if (place?.id) await returnTo(place);
   else if (number) await choose(number);
   else if (new URLSearchParams(location.search).has("end")) await goToEnd();
@@ -143,5 +144,4 @@ conversation.addEventListener("toggle", fillOpenedFold, { capture: true });
 conversation.addEventListener("toggle", onceSettled(rememberPlace), { capture: true });
 conversation.addEventListener("loaded", markMatches);
 conversation.addEventListener("loaded", watchForLater);
-showAbout(Boolean(document.querySelector("#about [aria-invalid]")));
 inTurn(arrive).then(watchForLater).then(markOutline).then(follow);

@@ -1,6 +1,6 @@
 // Where the reader is, and how to take them somewhere else or bring them back.
 
-import { conversation, focusOn, loadWindow, numberOf, openIds, reopen } from "./loading.js";
+import { conversation, focusOn, loadMore, loadWindow, numberOf, openIds, reopen } from "./loading.js";
 
 const toolbar = document.querySelector(".toolbar");
 const HANDED_OVER = `place in ${conversation.dataset.url}`;
@@ -27,7 +27,8 @@ export function firstInView() {
 
 export function currentPlace() {
   const element = firstInView();
-  return { id: element?.id, top: element?.getBoundingClientRect().top, open: openIds() };
+  const sought = toolbar.querySelector("input").value;
+  return { id: element?.id, top: element?.getBoundingClientRect().top, open: openIds(), sought };
 }
 
 export async function returnTo(place) {
@@ -38,16 +39,28 @@ export async function returnTo(place) {
     await reopen(place.open);
   }
   const element = document.getElementById(place.id);
-  if (element) scrollBy(0, element.getBoundingClientRect().top - place.top);
+  if (!element) return;
+  unfold(element.parentElement);
+  // Near the end of what is loaded, the page may be too short to scroll so far.
+  const pageBelow = conversation.getBoundingClientRect().bottom - element.getBoundingClientRect().top;
+  if (place.top + pageBelow < innerHeight) {
+    await loadMore(document.getElementById("later"));
+    await reopen(place.open);
+  }
+  scrollBy(0, element.getBoundingClientRect().top - place.top);
+}
+
+function unfold(element) {
+  for (let fold = element.closest("details"); fold; fold = fold.parentElement.closest("details")) {
+    fold.open = true;
+  }
 }
 
 // Unfolds an event and scrolls to it, loading its part of the thread if need be.
 export async function goTo(number) {
   if (!document.getElementById(`e${number}`)) await loadWindow({ event: number });
   const event = document.getElementById(`e${number}`);
-  for (let fold = event.closest("details"); fold; fold = fold.parentElement.closest("details")) {
-    fold.open = true;
-  }
+  unfold(event);
   conversation.querySelector(".chosen")?.classList.remove("chosen");
   event.classList.add("chosen");
   (event.closest(".step") ?? event).scrollIntoView();
@@ -78,7 +91,8 @@ export function handPlaceOver() {
 export function rememberedPlace() {
   const handedOver = JSON.parse(sessionStorage.getItem(HANDED_OVER));
   sessionStorage.removeItem(HANDED_OVER);
-  return handedOver ?? history.state;
+  // A form that was refused and given up leaves its place behind, which must not win over a link to somewhere else.
+  return history.state ?? (location.hash ? null : handedOver);
 }
 
 export function markOutline() {
