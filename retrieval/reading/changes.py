@@ -44,9 +44,11 @@ class Change:
     def html(self) -> SafeString:
         # The call is masked whole, since a secret may be known only by what stands beside the diff.
         text = masked(self.event.text)
-        if diff := self._diff_in(text):
-            return markup.diff(diff[:MAX_SHOWN_CHARACTERS], self.path)
-        return markup.tool_io(text[:MAX_SHOWN_CHARACTERS])
+        diff = self._diff_in(text)
+        if diff is None:
+            return markup.tool_io(text[:MAX_SHOWN_CHARACTERS])
+        # A patch that deletes a file gives none of its lines.
+        return markup.diff(diff[:MAX_SHOWN_CHARACTERS], self.path) if diff else SafeString()
 
     def lines_signed(self, sign: str) -> int:
         return sum(line.startswith(sign) for line in (self.diff or "").split("\n"))
