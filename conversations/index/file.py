@@ -77,4 +77,4 @@ def _statements_for_models() -> list[str]:
     with connection.schema_editor(collect_sql=True) as editor:
         for model in apps.get_app_config("conversations").get_models():
             editor.create_model(model)
-    return editor.collected_sql
+    return list(editor.collected_sql)

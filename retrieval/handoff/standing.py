@@ -146,16 +146,9 @@ def _looking_ahead(reply: Event) -> str:
 
 def open_todos(thread: Thread) -> tuple[list[todos.Todo], bool]:
     """Returns the agent's open to-dos, and whether it has long since stopped keeping the list."""
-    calls = _since_the_list_began(list(todos.calls_of(thread)))
+    calls = list(todos.calls_of(thread))
     still_open = [todo for todo in todos.replayed(calls) if todo.state == "open"]
     return still_open, bool(still_open) and todos.is_passed_by(calls[-1])
-
-
-def _since_the_list_began(calls: list[Event]) -> list[Event]:
-    """Claude Code drops a finished list, and counts the tasks of the next from 1 again."""
-    firsts = Call.objects.filter(event__in=calls, result__text__startswith="Task #1 created")
-    start = max(firsts.values_list("pk", flat=True), default=0)
-    return [call for call in calls if call.pk >= start]
 
 
 def where_it_stands(thread: Thread, max_chars: int = 600) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
-from conversations.models import OPENS_TURN, Event, Thread
+from conversations.models import OPENS_TURN, Call, Event, Thread
 from conversations.models.markers import WHOLE_LIST_TOOLS
 
 PASSED_BY_AFTER = 5  # prompts
@@ -44,10 +44,18 @@ def replayed(calls: Iterable[Event]) -> list[Todo]:
             continue
         fields = dict(reversed(FIELD.findall(call.text)))  # The first of each name wins.
         if call.tool.lower() == "taskcreate":
+            if _starts_a_list(call):
+                tasks = {}
             tasks[str(len(tasks) + 1)] = Todo(_text(fields), "open", call)
         elif "status" in fields and (task := tasks.get(fields.get("taskId", ""))):
             task.state = STATES.get(fields["status"], "open")
     return [todo for todo in [*listed.values(), *tasks.values()] if todo.text]
+
+
+def _starts_a_list(call: Event) -> bool:
+    """Claude Code drops a finished list, and counts the tasks of the next from 1 again."""
+    result = Call.objects.filter(event=call).values_list("result__text", flat=True).first()
+    return bool(result and result.startswith("Task #1 created"))
 
 
 def _items(text: str) -> list[tuple[str, str]]:
