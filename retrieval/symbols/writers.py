@@ -94,7 +94,7 @@ def _contributions(versions: list[Version], all_paths: list[str]) -> Iterator[Co
 
 
 def _is_to_one_of(edit: Edit, paths: set[str], all_paths: list[str]) -> bool:
-    """An edit to `/work/unstable/client.go` is not one to `client.go`, if the repository has both."""
+    """An edit to `/srv/shop/unstable/client.go` is not one to `client.go`, if the repository has both."""
     if not any(map(edit.is_to, paths)):
         return False
     return max(filter(edit.is_to, [*paths, *all_paths]), key=len) in paths

@@ -5,13 +5,13 @@ import re
 import sqlite3
 import subprocess
 import uuid
+from collections import Counter
 from contextlib import closing
 
 from tests.bench.drive import scratch_env
 from tests.bench.unanswered_prompts import ROUTINE, UNCOVERED
 
 CITED_THREAD = re.compile(r"^[^>].*\bthread (\w+), event \d+\):$", re.MULTILINE)
-PROJECTS = ("/Users/soph/Work/entire/devenv/git-sync", "/Users/cedricteyton/Code/agents-md-evaluator")
 
 
 def told(program, home, semantic, prompt, directory):
@@ -27,10 +27,12 @@ def score(program, home, questions, semantic):
     with closing(sqlite3.connect(home / ".threadark/index.db")) as index:
         session_of = dict(index.execute("SELECT uid, session_id FROM conversations_thread"))
         directory_of = dict(index.execute("SELECT session_id, project FROM conversations_thread"))
+    # One project lies in the busiest directory alone. The other's main directory is the next.
+    projects = [directory for directory, _ in Counter(directory_of.values()).most_common(2)]
     figures = dict.fromkeys(("spoke", "right_thread", "right_thread_first", "answer_quoted", "in_other_project"), 0)
     for question in questions:
-        is_of_second = directory_of[question.sessions[0]] == PROJECTS[1]
-        right_project, other_project = reversed(PROJECTS) if is_of_second else PROJECTS
+        is_of_first = directory_of[question.sessions[0]] == projects[0]
+        right_project, other_project = projects if is_of_first else reversed(projects)
         context = told(program, home, semantic, question.question, right_project)
         are_right = [session_of[thread] in question.sessions for thread in CITED_THREAD.findall(context)]
         figures["spoke"] += bool(context)
@@ -39,6 +41,6 @@ def score(program, home, questions, semantic):
         figures["answer_quoted"] += question.is_answered_by(context)
         figures["in_other_project"] += bool(told(program, home, semantic, question.question, other_project))
     for name, prompts in (("uncovered", UNCOVERED), ("routine", ROUTINE)):
-        contexts = (told(program, home, semantic, prompt, project) for prompt in prompts for project in PROJECTS)
+        contexts = (told(program, home, semantic, prompt, project) for prompt in prompts for project in projects)
         figures[name] = sum(map(bool, contexts))
     return figures
