@@ -1,0 +1,1 @@
+"""One history on every machine, through an encrypted remote."""
