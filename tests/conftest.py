@@ -6,9 +6,12 @@ import tempfile
 from pathlib import Path
 
 import django
+import keyring
+import pyrage
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
+from tests import keyrings
 from tests.machine import OVERRIDES, Machine
 
 # Nothing in a test may see the real home directory, not even at import. Only the model cache is shared.
@@ -17,6 +20,12 @@ os.environ["HOME"] = tempfile.gettempdir() + "/threadark-no-home"
 for name in list(os.environ):
     if name.startswith(OVERRIDES):
         del os.environ[name]
+
+# Nor may it see the real keyring. A process chooses its keyring once, and this one's follows the home directory.
+os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"
+keyring.set_keyring(keyrings.FileKeyring())
+# A passphrase costs a second by design. Only commands in a process of their own pay that to wrap a key.
+pyrage.passphrase.encrypt = keyrings.wrap_cheaply
 
 # A shell starts a background job with SIGINT ignored, which tests and their children would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

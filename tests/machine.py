@@ -56,6 +56,7 @@ class Machine:
         self.home = home
         self.archive = home / ".threadark"
         self.env = {"HOME": str(home), "TZ": "UTC", "THREADARK_SEMANTIC": "off"}
+        self.env["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"  # `give_keyring` gives it one.
         home.mkdir(parents=True, exist_ok=True)
 
     def __enter__(self):

@@ -1,0 +1,1 @@
+"""Keys, passphrases and the system keyring. It needs no Django, and imports its libraries only when they are used."""
