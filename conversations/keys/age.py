@@ -1,9 +1,13 @@
 """A key in the age format (age-encryption.org/v1). Whatever it writes, the stock `age -d` reads."""
 
 import hmac
-from typing import Any
+from collections.abc import Callable
+from typing import Any, BinaryIO
 
 from conversations.lib.errors import ArchiveError
+
+HEADER = b"age-encryption.org/v1\n"
+DOES_NOT_OPEN = "It is cut short or altered, or was encrypted with another key."
 
 
 class KeyUnavailableError(ArchiveError):
@@ -55,7 +59,22 @@ class Key:
         try:
             return bytes(pyrage.decrypt(sealed, [self._identity]))
         except (pyrage.DecryptError, OSError) as error:  # The second is how a damaged payload is reported.
-            raise UnsealError("It is cut short or altered, or was encrypted with another key.") from error
+            raise UnsealError(DOES_NOT_OPEN) from error
+
+    def seal_stream(self, plain: BinaryIO, write: Callable[[bytes], None]) -> None:
+        import pyrage
+
+        with _Sink(write) as sink:
+            pyrage.encrypt_io(plain, sink, [self._recipient])
+
+    def unseal_stream(self, sealed: BinaryIO, write: Callable[[bytes], None]) -> None:
+        import pyrage
+
+        try:
+            with _Sink(write) as sink:
+                pyrage.decrypt_io(sealed, sink, [self._identity])
+        except (pyrage.DecryptError, OSError) as error:
+            raise UnsealError(DOES_NOT_OPEN) from error
 
     def derive(self, purpose: str) -> bytes:
         """Returns 32 bytes for one purpose: HKDF-SHA256 (RFC 5869) of the secret's text, with no salt."""
@@ -79,3 +98,29 @@ class Key:
             if str(error) == "Decryption failed":
                 raise WrongPassphraseError("The passphrase is wrong.") from None
             raise UnsealError(f"It cannot be read as a wrapped key ({str(error).splitlines()[0]}).") from error
+
+
+class _Sink:
+    """Keeps a failure to write, such as a full disk, which pyrage would report as its own or not at all."""
+
+    def __init__(self, write: Callable[[bytes], None]) -> None:
+        self._write = write
+        self._failure: BaseException | None = None
+
+    def __enter__(self) -> "_Sink":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._failure:
+            raise self._failure
+
+    def write(self, data: bytes) -> int:
+        try:
+            if not self._failure:
+                self._write(data)
+        except BaseException as error:
+            self._failure = error
+        return len(data)
+
+    def flush(self) -> None:
+        pass
