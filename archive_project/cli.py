@@ -91,6 +91,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     _start_django(is_server=verb == "serve")
     from django.core.management import get_commands, load_command_class
 
+    from conversations.keys import vault
+
+    vault.start_afresh()
     if verb not in get_commands():
         print(f"threadark: there is no verb {verb!r}.\n\n{usage()}", file=sys.stderr)
         return 2

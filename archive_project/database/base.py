@@ -1,9 +1,11 @@
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from django.db.backends.sqlite3 import base
 
 from archive_project.database.driver import Connection
+from conversations.keys import databases
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -14,6 +16,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(conn_params)
+        databases.apply_key(connection, databases.key_for(Path(self.settings_dict["NAME"])))
         # The index is disposable: a power cut may cost it the last transactions, and the next ingest redoes them.
         connection.execute("PRAGMA synchronous = NORMAL")
         connection.execute("PRAGMA journal_size_limit = 33554432")

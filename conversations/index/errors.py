@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from traceback import clear_frames, walk_tb
-from urllib.parse import quote
 
 import zstandard
 from django.apps import apps
@@ -12,6 +11,7 @@ from django.core.exceptions import ObjectDoesNotExist
 from django.db import DatabaseError, connection, models
 
 from conversations.index import file, fulltext
+from conversations.keys import databases
 from conversations.lib.errors import ArchiveError, WriteError
 from conversations.models import fields
 
@@ -57,7 +57,7 @@ def damage() -> str | None:
     if not file.path().exists():
         return None
     try:
-        with closing(sqlite3.connect(f"file:{quote(str(file.path()))}?mode=rw", uri=True)) as database:
+        with closing(databases.connect(file.path())) as database:
             if database.execute("PRAGMA user_version").fetchone()[0] != file.SCHEMA_VERSION:
                 return None
             if (verdict := database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":

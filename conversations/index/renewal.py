@@ -1,11 +1,11 @@
 """Rebuilds an index that an earlier release made, so that the first command after an upgrade simply answers."""
 
-import os
 import subprocess
 import sys
 
 from conversations.index import file
 from conversations.index.errors import NoIndexError
+from conversations.keys import vault
 from conversations.lib import home
 
 # The schemas of earlier releases. Any other is refused, since a later release would only change it back.
@@ -23,7 +23,7 @@ def renew_if_released() -> None:
             return  # Another process has just done it.
         _announce()
         # In a process of its own, because a rebuild forks, and a server that has threads must not.
-        environment = os.environ | {"THREADARK_HOME": str(home.folder())}
+        environment = vault.for_child() | {"THREADARK_HOME": str(home.folder())}
         rebuild = subprocess.run(REINDEX, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     if rebuild.returncode:
         raise NoIndexError("The index is an earlier release's, and could not be rebuilt. Run `threadark reindex`.")

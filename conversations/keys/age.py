@@ -2,7 +2,7 @@
 
 import hmac
 from collections.abc import Callable
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from conversations.lib.errors import ArchiveError
 
@@ -18,7 +18,7 @@ class WrongPassphraseError(KeyUnavailableError):
     """The passphrase does not open the wrapped key."""
 
 
-class UnsealError(ArchiveError):
+class UnsealError(ArchiveError, ValueError):
     """The bytes are cut short or altered, or were sealed to another key. The caller knows which file they were."""
 
 
@@ -61,13 +61,13 @@ class Key:
         except (pyrage.DecryptError, OSError) as error:  # The second is how a damaged payload is reported.
             raise UnsealError(DOES_NOT_OPEN) from error
 
-    def seal_stream(self, plain: BinaryIO, write: Callable[[bytes], None]) -> None:
+    def seal_stream(self, plain: IO[bytes], write: Callable[[bytes], None]) -> None:
         import pyrage
 
         with _Sink(write) as sink:
             pyrage.encrypt_io(plain, sink, [self._recipient])
 
-    def unseal_stream(self, sealed: BinaryIO, write: Callable[[bytes], None]) -> None:
+    def unseal_stream(self, sealed: IO[bytes], write: Callable[[bytes], None]) -> None:
         import pyrage
 
         try:

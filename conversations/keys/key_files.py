@@ -15,20 +15,21 @@ FORMAT_VERSION = 4
 KEY_FILE = "truth/key.age"
 MANIFEST = "truth/manifest.json"
 
-ENCRYPTING = "encrypting"
-ENCRYPTED = "encrypted"
-DECRYPTING = "decrypting"
-
 
 @dataclass(frozen=True)
 class Encryption:
     recipient: str  # the key's public half, or nothing if the manifest is damaged
     wrapped: bytes  # the key, under its passphrase
-    state: str = ENCRYPTED
+    is_sealing: bool = True  # False while the encryption is being undone
+    is_converting: bool = False  # Some files may still be in the other form.
 
     def manifest_fields(self) -> dict[str, Any]:
-        fields = {"recipient": self.recipient, "key": base64.b64encode(self.wrapped).decode(), "state": self.state}
-        return {"version": FORMAT_VERSION, "encryption": fields}
+        return {
+            "encrypted": self.is_sealing,
+            "converting": self.is_converting,
+            "recipient": self.recipient,
+            "key": base64.b64encode(self.wrapped).decode(),
+        }
 
 
 def encryption_of(archive: Path) -> Encryption | None:
@@ -37,7 +38,7 @@ def encryption_of(archive: Path) -> Encryption | None:
     if encryption or 0 < version < FORMAT_VERSION:
         return encryption
     spare = spare_key(archive)
-    return Encryption("", spare) if spare or version == FORMAT_VERSION else None
+    return Encryption("", spare, is_converting=True) if spare or version == FORMAT_VERSION else None
 
 
 def spare_key(archive: Path) -> bytes:
@@ -60,10 +61,10 @@ def _parsed(manifest: bytes) -> tuple[int, Encryption | None]:
     """The version is 0 if it cannot be made out."""
     version = 0
     with suppress(ValueError, KeyError, TypeError, OverflowError):
-        document = json.loads(manifest)
-        version = int(document["version"])
-        fields = document["encryption"]
-        return version, Encryption(str(fields["recipient"]), base64.b64decode(fields["key"]), str(fields["state"]))
+        fields = json.loads(manifest)
+        version = int(fields["version"])
+        wrapped = base64.b64decode(fields["key"])
+        return version, Encryption(str(fields["recipient"]), wrapped, fields["encrypted"], fields["converting"])
     return version, None
 
 

@@ -6,12 +6,13 @@ Each function takes any path in an archive or in a backup's generation, and find
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from threading import RLock
 
 from conversations.keys import key_files, passphrases
 from conversations.keys.age import Key, KeyUnavailableError, UnsealError, WrongPassphraseError
-from conversations.keys.key_files import DECRYPTING, KEY_FILE, Encryption
+from conversations.keys.key_files import KEY_FILE, Encryption
 
 INHERITED = "THREADARK_INHERITED_KEYS"
 
@@ -57,6 +58,28 @@ def is_encrypted(path: Path) -> bool:
     return _find(path) is not None
 
 
+def is_converting(path: Path) -> bool:
+    found = _find(path)
+    return bool(found and found[1].is_converting)
+
+
+def would_unlock(archive: Path, passphrase: str) -> bool:
+    """Tells whether another process could get the key, if it has this one's keyring and that passphrase or none."""
+    encryption = key_files.encryption_of(archive)
+    if encryption is None or passphrases.remembered(encryption.recipient):
+        return True
+    return bool(passphrase) and _is_passphrase_of(encryption.wrapped, passphrase)
+
+
+@lru_cache(maxsize=4)
+def _is_passphrase_of(wrapped: bytes, passphrase: str) -> bool:
+    try:
+        Key.unwrap(wrapped, passphrase)
+    except (WrongPassphraseError, UnsealError):
+        return False
+    return True
+
+
 def key_of(path: Path) -> Key | None:
     """Returns None in a plain archive."""
     found = _find(path)
@@ -66,7 +89,7 @@ def key_of(path: Path) -> Key | None:
 def sealing_key(path: Path) -> Key | None:
     """The key for what is written at `path`, or None if that is to be plain."""
     found = _find(path)
-    return _unlock(*found) if found and found[1].state != DECRYPTING else None
+    return _unlock(*found) if found and found[1].is_sealing else None
 
 
 def opening_key(path: Path) -> Key:

@@ -13,6 +13,8 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connections
 
 from conversations import index
+from conversations.keys import vault
+from conversations.lib import home
 from conversations.lib.errors import ArchiveError, UsageError
 from conversations.masking import printable
 
@@ -44,8 +46,15 @@ class Verb(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         pass
 
+    def needs_key(self, flags: dict[str, Any]) -> bool:
+        """Tells whether the verb opens anything that an encrypted archive protects."""
+        return True
+
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
+            # Before anything is opened: without its key, an encrypted file looks like a damaged one.
+            if self.needs_key(options):
+                vault.key_of(home.folder())
             with index.translate_errors():
                 super().execute(*args, **options)
             sys.stdout.flush()

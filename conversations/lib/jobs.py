@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from conversations.keys import private_files
 from conversations.lib import home, state_files
 from conversations.lib.errors import ArchiveError
 from conversations.truth.writer import now
@@ -36,7 +37,7 @@ class Job:
         self._saved = time.monotonic()
         draft = _path(self.name).with_suffix(".new")
         with suppress(OSError):  # On a full disk, the job itself will say so.
-            draft.write_text(json.dumps(asdict(self)))
+            draft.write_bytes(private_files.stored(draft, json.dumps(asdict(self)).encode()))
             draft.replace(_path(self.name))
 
 

@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from conversations.keys import private_files
+from conversations.keys.age import UnsealError
 from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 
@@ -70,14 +72,25 @@ def read_line(path: Path, pattern: str, *, remedy: str) -> str | None:
 
 
 def write(path: Path, value: object) -> None:
-    disk.write_atomically(path, json.dumps(value, default=asdict, indent=1).encode())
+    private_files.write(path, _as_json(value))
+
+
+def write_unencrypted(path: Path, value: object) -> None:
+    """For what holds nothing of a conversation, and is read by a verb that needs no key."""
+    disk.write_atomically(path, _as_json(value))
+
+
+def _as_json(value: object) -> bytes:
+    return json.dumps(value, default=asdict, indent=1).encode()
 
 
 def _bytes_of(path: Path, remedy: str) -> bytes | None:
     try:
-        data = path.read_bytes()
+        data = private_files.read(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except UnsealError as error:
+        raise DamagedFileError(path, "it is cut short or garbled", remedy) from error
     except OSError as error:
         raise DamagedFileError(path, f"it cannot be read ({error.strerror})", remedy) from error
     if not data.strip():

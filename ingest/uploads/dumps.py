@@ -4,18 +4,22 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from conversations.index import NoIndexError
+from conversations.keys import private_files, vault
+from conversations.keys.age import UnsealError
 from conversations.lib import home
 from conversations.lib.command import Progress, counted
 from conversations.lib.errors import ArchiveError, WriteError
 from conversations.masking import masked
 from conversations.provider import walk
 from conversations.truth import disk
+from conversations.truth.store import CHUNK_BYTES
 from ingest import pipeline
 from ingest.capture.records import plain
 
@@ -61,8 +65,8 @@ def listing(most: int = 20) -> list[Dump]:
 
 def _text_of(note: Path) -> str:
     try:
-        text = note.read_text("utf-8")
-    except (OSError, UnicodeDecodeError):
+        text = private_files.read(note).decode()
+    except (OSError, UnicodeDecodeError, UnsealError):
         text = ""
     if text.strip() and "\0" not in text:
         return masked(text)
@@ -70,14 +74,17 @@ def _text_of(note: Path) -> str:
     return masked(plain(f"{note} is damaged, so the outcome is not known. {remedy}"))
 
 
-def receive(name: str, chunks: Iterable[bytes]) -> Dump:
+def receive(name: str, file: IO[bytes]) -> Dump:
     """Puts an upload in the dumps folder. The sender's name for the file is only a label."""
     label = re.sub(r"[^\w. -]", "_", name, flags=re.ASCII).lstrip(". -")[-100:] or "upload"
     if label.endswith(UNFINISHED) or label in (IMPORTED, FAILED):
         label += ".upload"
     with disk.Draft(folder()) as draft:
-        for chunk in chunks:
-            draft.write(chunk)
+        if key := vault.sealing_key(folder()):
+            key.seal_stream(file, draft.write)
+        else:
+            while chunk := file.read(CHUNK_BYTES):
+                draft.write(chunk)
         with _naming_lock():
             target = _free_name(folder(), label)
             draft.publish(target)
@@ -89,7 +96,8 @@ def import_settled(progress: Progress) -> None:
         if not is_settled(path):
             continue
         try:
-            outcome = pipeline.ingest([path], progress=progress, on_wait=lambda: None)
+            with _decrypted(path):
+                outcome = pipeline.ingest([path], progress=progress, on_wait=lambda: None)
         except (WriteError, NoIndexError):
             raise  # The fault is not the file's.
         except ArchiveError as error:
@@ -98,6 +106,28 @@ def import_settled(progress: Progress) -> None:
         faults = [problem.what for problem in outcome.problems if problem.path.startswith(plain(path.resolve()))]
         added = f"Added {counted(outcome.new_threads, 'thread')} and {counted(max(0, outcome.new_events), 'event')}."
         _put_away(path, FAILED if faults else IMPORTED, " ".join([added, *faults[:5]]))
+
+
+@contextmanager
+def _decrypted(dump: Path) -> Iterator[None]:
+    """Providers read plain files, so in an encrypted archive a dump is plain for as long as its import takes."""
+    if key := vault.key_of(folder()):
+        for file in files_of(dump):
+            with suppress(UnsealError):  # It is the user's own age file, or is damaged. The import then says so.
+                private_files.unseal(file, key)
+    try:
+        yield
+    finally:
+        if key := vault.sealing_key(folder()):
+            for file in files_of(dump):
+                private_files.seal(file, key)
+
+
+def files_of(dump: Path) -> list[Path]:
+    """Lists the files that are the archive's to encrypt. What a link leads to is not."""
+    if dump.is_symlink():
+        return []
+    return [file for file in [dump, *dump.rglob("*")] if file.is_file() and not file.is_symlink()]
 
 
 def is_settled(path: Path) -> bool:
@@ -114,7 +144,7 @@ def _put_away(path: Path, state: str, note: str) -> None:
     name = f"{path.name}.dump" if path.name.endswith(NOTE) else path.name
     with _naming_lock():
         target = _free_name(folder() / state, name)
-        disk.write_atomically(_note_of(target), plain(note).encode())
+        private_files.write(_note_of(target), plain(note).encode())
         with disk.writing(target):
             path.rename(target)
 

@@ -25,7 +25,7 @@ class DumpOut(Schema):
 def upload(request: HttpRequest, file: File[UploadedFile]) -> Status[dumps.Dump]:
     """Queue an export for import. `GET /api/uploads` has the outcome."""
     access.require(access.MAINTAINER, everywhere=True)
-    return Status(202, dumps.receive(file.name or "", file.chunks()))
+    return Status(202, dumps.receive(file.name or "", file))
 
 
 @api.get("/uploads", url_name="uploads", response=list[DumpOut])
@@ -60,7 +60,7 @@ def upload_form(request: HttpRequest, file: File[UploadedFile | None] = None) ->
     if file is None:
         return _page(request, "Choose a file.")
     try:
-        dumps.receive(file.name or "", file.chunks())
+        dumps.receive(file.name or "", file)
     except ArchiveError as error:
         return _page(request, str(error))
     return redirect("pages:upload")

@@ -1,7 +1,6 @@
 """Proves that a backup restores, by restoring it and using the result."""
 
 import re
-import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from conversations import index
 from conversations.journal.tombstones import Forgotten
+from conversations.keys import databases
 from conversations.lib import home
 from conversations.lib.command import Progress, counted
 from conversations.lib.errors import ArchiveError
@@ -172,7 +172,7 @@ def _compare_indexes(folder: Path) -> int:
         if has_archive:
             rows = Thread.objects.values_list("uid", "log__size", "log__parser_version", "event_count")
             live = {(uid, size, parser_version): events for uid, size, parser_version, events in rows}
-    with closing(sqlite3.connect(folder / index.path().name)) as database:
+    with closing(databases.connect(folder / index.path().name)) as database:
         rebuilt = database.execute(
             "SELECT uid, size, parser_version, event_count "
             "FROM conversations_thread JOIN conversations_log ON conversations_log.id = log_id"

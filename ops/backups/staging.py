@@ -1,7 +1,6 @@
 """Makes a working archive out of a generation, in a folder that nothing else uses."""
 
 import json
-import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from conversations.journal.tombstones import Forgotten
+from conversations.keys import vault
 from conversations.lib.command import Progress
 from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
@@ -34,6 +34,7 @@ def stage(
 
     It leaves out whatever was forgotten in the destination, in the current archive or in `other_homes`.
     """
+    vault.key_of(generation)  # Before anything is copied, and so that `run_in` can pass it on.
     others = _others_than(generation, other_destinations)
     recovery = GenerationRecovery(generation, others, folder)
     files = recovery.run(progress)
@@ -71,7 +72,7 @@ def run_in(folder: Path, verb: str, *arguments: str) -> tuple[dict[str, Any], li
     """
     run = subprocess.run(
         [sys.executable, "-P", "-m", "archive_project", verb, "--json", *arguments],
-        env=os.environ | {"THREADARK_HOME": str(folder), "THREADARK_SEMANTIC": "off"},
+        env=vault.for_child() | {"THREADARK_HOME": str(folder), "THREADARK_SEMANTIC": "off"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         check=False,

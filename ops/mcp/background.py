@@ -4,6 +4,8 @@ import subprocess
 import sys
 import threading
 
+from conversations.keys import vault
+
 MIN_PAUSE_SECONDS = 10
 MAX_PAUSE_SECONDS = 120
 GRACE_SECONDS = 1
@@ -30,7 +32,9 @@ class CatchUp(threading.Thread):
                 if self.stopping.is_set():
                     return
                 self.wanted.clear()
-                self.process = subprocess.Popen(self.command, stdin=quiet, stdout=quiet, stderr=quiet)
+                self.process = subprocess.Popen(
+                    self.command, env=vault.for_child(), stdin=quiet, stdout=quiet, stderr=quiet
+                )
             self.process.wait()
             if self.then:
                 self.then.nudge()

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from conversations import provider as api
+from conversations.keys import private_files
 from conversations.lib.errors import ArchiveError, UsageError
 from conversations.masking import masked_line, printable
 from conversations.models import Log, Thread
@@ -82,7 +83,7 @@ class Resumer:
         if self.provider.restore_notice:
             self.resumption.notices.append(self.provider.restore_notice)
         if self._has_moved or move_note_path(self.thread).exists():
-            disk.write_atomically(move_note_path(self.thread), os.fsencode(self.project))
+            private_files.write(move_note_path(self.thread), os.fsencode(self.project))
 
     def finish(self) -> Resumption:
         resumption = self.resumption

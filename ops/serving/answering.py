@@ -19,12 +19,14 @@ from pkgutil import resolve_name
 from django.conf import settings
 from django.core.management import get_commands, load_command_class
 
+from conversations.keys import passphrases, vault
 from conversations.lib import home
 
 # Taken from the caller. No other variable is, so that a sandboxed caller cannot choose what the server runs.
 CALLERS_VARIABLES = ("TZ", "PWD", "NO_COLOR", "COLUMNS", "THREADARK_SEMANTIC")
 # A caller for whom one of these differs would get another answer by itself, and is left to do so.
 SHARED_VARIABLES = ("HOME", "THREADARK_MODEL", "THREADARK_RERANKER")
+KEYRING_VARIABLES = ("PYTHON_KEYRING_BACKEND", "DBUS_SESSION_BUS_ADDRESS")
 REQUEST_SECONDS = 2
 PACKAGES = ("archive_project", "conversations", "ingest", "ops", "retrieval")
 
@@ -62,7 +64,7 @@ def answer_until_outdated(listener: socket.socket) -> None:
                 return
             with _received(caller) as (handed, stdin):
                 is_same_program = handed.installation == handover.__file__ and handed.verb in handover.READING_VERBS
-                if is_same_program and _shares_settings(handed):
+                if is_same_program and _shares_settings(handed) and _has_key(handed):
                     caller.sendall(json.dumps(_run(handed, stdin)).encode())
 
 
@@ -96,6 +98,14 @@ def _shares_settings(handed: HandedVerb) -> bool:
     if handed.archive != str(home.folder().resolve()):
         return False
     return all(handed.environment.get(name) == os.environ.get(name) for name in SHARED_VARIABLES)
+
+
+def _has_key(handed: HandedVerb) -> bool:
+    """The server's key must not answer a command that would be refused by itself."""
+    if not vault.is_encrypted(home.folder()):
+        return True
+    has_same_keyring = all(handed.environment.get(name) == os.environ.get(name) for name in KEYRING_VARIABLES)
+    return has_same_keyring and vault.would_unlock(home.folder(), handed.environment.get(passphrases.VARIABLE, ""))
 
 
 def _run(handed: HandedVerb, stdin: io.TextIOWrapper) -> dict[str, object]:

@@ -8,11 +8,14 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
+from conversations.keys import vault
+
 
 class Child:
     def __init__(self, *arguments: str, descriptors: Sequence[int] = ()) -> None:
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "archive_project", *arguments],
+            env=vault.for_child(),
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             pass_fds=descriptors,

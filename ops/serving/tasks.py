@@ -8,6 +8,7 @@ from typing import Any
 
 from huey import SqliteHuey
 
+from conversations.keys import databases
 from conversations.lib import home, jobs
 from ingest import pipeline
 from ingest.uploads import dumps
@@ -20,7 +21,10 @@ _next_round = 0.0
 
 
 def _queue(name: str) -> SqliteHuey:
-    return SqliteHuey(name, filename=str(home.folder() / "queue.db"), results=False, immediate=False, fsync=False)
+    path = home.folder() / "queue.db"
+    return SqliteHuey(
+        name, filename=str(path), factory=databases.factory(path), results=False, immediate=False, fsync=False
+    )
 
 
 QUEUES = {name: _queue(name) for name in ("ingest", "embed")}

@@ -43,7 +43,7 @@ class SetupState:
     hooks: dict[str, HookAddition] = field(default_factory=dict)  # by path, which an MCP entry may share
 
     def save(self) -> None:
-        state_files.write(_path(), self)
+        state_files.write_unencrypted(_path(), self)
 
     def choose(self, offer: str, *, accepted: bool) -> None:
         self.choices[offer] = accepted

@@ -6,7 +6,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TextIO
 
-from conversations.lib import config
+from conversations.keys import vault
+from conversations.keys.age import KeyUnavailableError
+from conversations.lib import config, home
 from conversations.lib.errors import UsageError
 from conversations.masking import masked_line
 from retrieval.hooks import deadline, log, quotations, session
@@ -18,17 +20,20 @@ REASON_WIDTH = 300
 
 def answer(arguments: Sequence[str], standard_input: TextIO) -> str:
     """Returns what to print, which is empty if there is nothing to say. It never raises."""
+    vault.stop_asking()
     started = time.monotonic()
     run = log.HookRun(at=datetime.now(UTC).isoformat(timespec="seconds"))
     output = ""
     try:
         output = _answer(arguments, standard_input, run)
+    except KeyUnavailableError:
+        return ""  # Not even the log can be written.
     except deadline.OutOfTime:
         run.reason = "Gave up at the deadline."
     except Exception as error:
         run.reason = masked_line(str(error) or type(error).__name__, REASON_WIDTH)
     run.milliseconds = round(1000 * (time.monotonic() - started))
-    with suppress(OSError):
+    with suppress(OSError, KeyUnavailableError):
         log.append(run)
     return output
 
@@ -42,6 +47,7 @@ def _answer(arguments: Sequence[str], standard_input: TextIO, run: log.HookRun) 
     seconds = max(1, config.number("hooks", "deadline_ms", DEADLINE_MS)) / 1000
     with deadline.within(seconds):
         call = harness.parse(standard_input.read(MAX_INPUT_CHARACTERS + 1))
+    vault.key_of(home.folder())
     run.moment = call.moment
     run.session_id = masked_line(call.session_id, 100)
     if call.is_lookup and not call.text:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from conversations.keys import private_files
 from conversations.lib import home
 
 MAX_BYTES = 500_000  # of the log, and of the one before it
@@ -43,8 +44,9 @@ def append(run: HookRun) -> None:
     home.folder().parent.mkdir(parents=True, exist_ok=True)
     home.folder().mkdir(mode=0o700, exist_ok=True)
     home.state().mkdir(mode=0o700, exist_ok=True)
-    with path().open("a", encoding="utf-8") as file:
-        file.write(json.dumps(asdict(run)) + "\n")
+    line = private_files.stored_line(path(), json.dumps(asdict(run)).encode())
+    with path().open("ab") as file:
+        file.write(line + b"\n")
         is_full = file.tell() > MAX_BYTES
     if is_full:
         path().replace(_earlier_path())
@@ -53,14 +55,18 @@ def append(run: HookRun) -> None:
 def latest(count: int) -> list[HookRun]:
     """Returns the last runs, oldest first."""
     lines: deque[bytes] = deque(maxlen=count)
-    for file in filter(Path.exists, [_earlier_path(), path()]):
+    for file in files():
         lines.extend(file.read_bytes().splitlines())
     runs = []
     for line in lines:
         with suppress(ValueError, TypeError, KeyError):  # A full disk can leave half a line.
-            fields = json.loads(line)
+            fields = json.loads(private_files.opened_line(path(), line))
             runs.append(HookRun(**fields | {"injected": [Injected(**quoted) for quoted in fields["injected"]]}))
     return runs
+
+
+def files() -> list[Path]:
+    return [file for file in (_earlier_path(), path()) if file.exists()]
 
 
 def _earlier_path() -> Path:

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conversations.index.arrays import integers
+from conversations.keys import databases
 from conversations.lib import home, state_files
 from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
@@ -93,7 +94,7 @@ def opened(model: str, *, create: bool = False) -> Iterator[VectorStore]:
     try:
         if not path.exists() and create:
             _create(path)
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=30)) as connection:
+        with closing(databases.connect(path, timeout=30)) as connection:
             connection.enable_load_extension(True)
             connection.load_extension(_extension())
             connection.execute("PRAGMA synchronous = NORMAL")
@@ -109,7 +110,7 @@ def keep_only(digests: list[int]) -> None:
     """Removes every other vector, of every model, leaving no trace in the files."""
     for path in (home.folder() / "vectors").glob("*.db"):
         try:
-            with closing(sqlite3.connect(path, timeout=30)) as connection:
+            with closing(databases.connect(path, timeout=30)) as connection:
                 with connection:
                     for table in ("vector", "sketch"):
                         query = f"DELETE FROM {table} WHERE digest NOT IN (SELECT value FROM json_each(?))"
@@ -127,7 +128,7 @@ def _create(path: Path) -> None:
         disk.make_folder(path.parent)
         for leftover in (draft, Path(f"{path}-wal"), Path(f"{path}-shm")):
             leftover.unlink(missing_ok=True)
-        with closing(sqlite3.connect(draft)) as connection:
+        with closing(databases.connect(draft, may_create=True)) as connection:
             connection.executescript(SCHEMA)
         draft.replace(path)
 

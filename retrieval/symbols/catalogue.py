@@ -14,6 +14,8 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from conversations import access
+from conversations.keys import private_files
+from conversations.keys.age import UnsealError
 from conversations.lib import home
 from conversations.truth import disk
 from conversations.truth.writer import now
@@ -110,8 +112,8 @@ def _short_hash(text: str) -> str:
 def _load(file: Path) -> Catalogue | None:
     """One that is damaged or outdated counts as none, since the next refresh makes it again."""
     try:
-        catalogue = STORED.validate_json(file.read_bytes())
-    except (OSError, ValidationError):
+        catalogue = STORED.validate_json(private_files.read(file))
+    except (OSError, UnsealError, ValidationError):
         return None
     return catalogue if catalogue.version == VERSION else None
 
@@ -120,4 +122,4 @@ def _save(catalogue: Catalogue) -> None:
     home.create()
     with disk.writing(_folder()):
         disk.make_folder(_folder())
-        disk.write_atomically(_file_of(catalogue.project), STORED.dump_json(catalogue))
+        private_files.write(_file_of(catalogue.project), STORED.dump_json(catalogue))

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import orjson
 import zstandard
 
 from conversations.index.rescue.holdings import Holdings
+from conversations.keys import databases
 from conversations.models import ADDED_EVENT_FIELDS
 from conversations.models.fields import unpack
 from conversations.truth.lines import Fields
@@ -30,7 +30,7 @@ PASSING_FAULTS = ("is locked", "unable to open", "disk is full", "readonly")
 
 @contextmanager
 def opened(file: Path) -> Iterator["OldIndex"]:
-    with closing(sqlite3.connect(f"file:{quote(str(file))}?mode=rw", uri=True, timeout=30)) as connection:
+    with closing(databases.connect(file, timeout=30)) as connection:
         connection.text_factory = lambda data: data.decode(errors="replace")
         # SQLite then passes over the tables whose definitions are garbled, and reads a file that is cut short.
         connection.execute("PRAGMA writable_schema = ON")

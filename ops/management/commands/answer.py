@@ -3,6 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from conversations.lib.command import Verb
+from ops.serving import discreet_log
 from ops.serving.answering import answer_until_outdated
 from ops.serving.children import end_with_parent
 
@@ -15,5 +16,6 @@ class Command(Verb):
         parser.add_argument("descriptor", type=int, help="of the listening socket")
 
     def handle(self, *args: Any, **flags: Any) -> None:
+        discreet_log.use_if_encrypted()
         end_with_parent()
         answer_until_outdated(socket.socket(fileno=flags["descriptor"]))

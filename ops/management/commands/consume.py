@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from conversations.lib.command import Verb
+from ops.serving import discreet_log
 from ops.serving.consumers import consume
 
 
@@ -13,4 +14,5 @@ class Command(Verb):
         parser.add_argument("queue", choices=["ingest", "embed"])
 
     def handle(self, *args: Any, **flags: Any) -> None:
+        discreet_log.use_if_encrypted()
         consume(flags["queue"])

@@ -21,6 +21,9 @@ class Command(Verb):
         parser.add_argument("--generation", metavar="NAME", help="by default this machine's newest, else the newest")
         parser.add_argument("--replace", action="store_true", help="set aside the archive that is in HOME")
 
+    def needs_key(self, flags: dict[str, Any]) -> bool:
+        return False  # It unlocks the backup, and any archive that it replaces, when it has chosen them.
+
     def handle(self, *args: Any, **flags: Any) -> None:
         destination = destinations.absolute(flags["destination"])
         if flags["list"]:

@@ -3,11 +3,12 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable
 from typing import Any
 
+from conversations.keys import vault
 from conversations.lib.command import Verb
 from conversations.lib.errors import UsageError
 from ops.auth.exposure import Exposure
 from ops.demo import sandbox
-from ops.serving import address, server
+from ops.serving import address, discreet_log, server
 from retrieval.threads import DEFAULT_PORT
 
 
@@ -29,6 +30,9 @@ class Command(Verb):
         reach.add_argument("--oauth", help="let hosted assistants ask for your consent", **switch)
         reach.add_argument("--connector-tools", help="also offer `search` and `fetch`, for ChatGPT", **switch)
 
+    def needs_key(self, flags: dict[str, Any]) -> bool:
+        return not flags["demo"]
+
     def handle(self, *args: Any, **flags: Any) -> None:
         if flags["port"] is None:
             flags["port"] = 0 if flags["demo"] else DEFAULT_PORT
@@ -41,6 +45,9 @@ class Command(Verb):
             self._serve(flags, address.open_browser)
 
     def _serve(self, flags: dict[str, Any], open_browser: Callable[[], None], remark: str = "") -> None:
+        vault.stop_asking()
+        discreet_log.use_if_encrypted()
+
         def announce() -> None:
             self.stdout.write(f"Threadark is at {address.login_url()}\n{remark}Stop it with Ctrl-C.")
             self.stdout.flush()

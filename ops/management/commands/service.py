@@ -11,6 +11,9 @@ class Command(Verb):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("action", choices=("install", "uninstall", "restart", "status"))
 
+    def needs_key(self, flags: dict[str, Any]) -> bool:
+        return False
+
     def handle(self, *args: Any, **flags: Any) -> None:
         if flags["action"] == "status":
             status = service.status()

@@ -11,6 +11,9 @@ class Command(Verb):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--dry-run", action="store_true", help="only say what would be removed")
 
+    def needs_key(self, flags: dict[str, Any]) -> bool:
+        return False
+
     def handle(self, *args: Any, **flags: Any) -> None:
         done = removal.remove_added(dry_run=flags["dry_run"])
         places = removal.remaining_data()

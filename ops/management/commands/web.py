@@ -12,6 +12,9 @@ class Command(Verb):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--no-browser", action="store_true", help="only print the address")
 
+    def needs_key(self, flags: dict[str, Any]) -> bool:
+        return False
+
     def handle(self, *args: Any, **flags: Any) -> None:
         if not address.is_running():
             raise ArchiveError("The viewer is not running. Start it with `threadark serve`.")

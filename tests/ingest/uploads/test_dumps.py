@@ -1,3 +1,4 @@
+import io
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -27,7 +28,7 @@ def put_away(machine):
 def test_uploads_of_one_name_at_one_time_are_all_kept(archive):
     texts = [f"upload {number}" for number in range(8)]
     with archive.active(), ThreadPoolExecutor(len(texts)) as pool:
-        list(pool.map(lambda text: dumps.receive("notes.md", [text.encode()]), texts))
+        list(pool.map(lambda text: dumps.receive("notes.md", io.BytesIO(text.encode())), texts))
         assert sorted(path.read_text() for path in dumps.waiting()) == texts
 
 
