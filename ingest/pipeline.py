@@ -17,7 +17,7 @@ from conversations.lib.errors import ArchiveError
 from conversations.models import Log, Problem, Stamp, Thread
 from conversations.models.fields import among
 from conversations.plugins import registry
-from conversations.truth import lengths
+from conversations.truth import lengths, stored
 from conversations.truth.checking import fault_of
 from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of
@@ -185,6 +185,8 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
             continue
         provider = providers.get(source_of(name))
         size = status.st_size if name in present else 0
+        if size and size != projected.get(name, [0])[0]:  # It may be packed.
+            size = stored.size(truth.folder / name)
         if provider is None:
             noted.append(problems.without_provider(source_of(name)))
         elif projected.get(name) != [size, provider.version] or (

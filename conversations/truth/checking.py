@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from conversations.truth import lengths, lines
+from conversations.truth import lengths, lines, stored
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 
@@ -12,12 +12,13 @@ class LogCheck:
     damaged: list[int] = field(default_factory=list)  # the offsets of lines whose checksum is wrong
     missing: list[int] = field(default_factory=list)  # the numbers of lines that are not there intact
     disordered: list[int] = field(default_factory=list)  # the offsets of lines that repeat or go back
+    damaged_frames: int = 0  # of a packed log, even if every line could still be read
     blobs: set[str] = field(default_factory=set)  # that it refers to; they are not read
     stand_ins: int = 0  # lines that a repair wrote in the place of lost ones
 
     @property
     def is_sound(self) -> bool:
-        return not (self.damaged or self.missing or self.disordered)
+        return not (self.damaged or self.missing or self.disordered or self.damaged_frames)
 
 
 def check_log(log: LogReader) -> LogCheck:
@@ -36,6 +37,7 @@ def check_log(log: LogReader) -> LogCheck:
                 checked.stand_ins += 1
             checked.blobs.update(lines.blobs_in(fields))
         offset += len(line)
+    checked.damaged_frames = sum(frame.offset < log.committed for frame in stored.damaged_frames(log.file))
     return checked
 
 

@@ -26,7 +26,7 @@ class LogReader:
         self.path = truth.folder / name
         self.file: BinaryIO
         try:
-            self.file = self.path.open("rb", buffering=BLOCK_BYTES)
+            self.file = truth.open_log(name)
         except FileNotFoundError:
             self.file = io.BytesIO()
         self.committed = self._find_last_commit()

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 import os
 import re
 from collections import deque
@@ -10,18 +9,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from conversations.lib.errors import ArchiveError
-from conversations.truth import disk
+from conversations.truth import manifest, stored
+from conversations.truth.sealing import LockedError
 
-FIRST_VERSION = 1
-FORMAT_VERSION = 2  # which added images that are cut out of their records
 CHUNK_BYTES = 1 << 20
-REPAIR = "Run `threadark verify --repair`."
-
-
-class DamagedManifestError(ArchiveError):
-    """The manifest does not say which format the archive is in."""
+REPAIR = manifest.REPAIR
 
 
 def thread_id(source: str, session_id: str, scope: str | None = None) -> str:
@@ -46,7 +41,7 @@ class Truth:
 
     @property
     def manifest(self) -> Path:
-        return self.folder / "manifest.json"
+        return self.folder / manifest.NAME
 
     @property
     def set_aside(self) -> Path:
@@ -63,41 +58,27 @@ class Truth:
 
     def create(self) -> None:
         if not self.manifest.exists():
-            # If the manifest was lost, any blob may be an image.
-            self._write_manifest(FORMAT_VERSION if any(self.folder.glob("blobs/*/*")) else FIRST_VERSION)
+            manifest.write(self.folder, manifest.inferred(self.folder))
         self.check_version()
-
-    def _write_manifest(self, version: int) -> None:
-        manifest = {"format": "threadark", "version": version}
-        disk.write_atomically(self.manifest, json.dumps(manifest).encode() + b"\n")
-
-    def _version(self) -> int | None:
-        try:
-            return int(json.loads(self.manifest.read_bytes())["version"])
-        except FileNotFoundError:
-            return None
-        except (ValueError, KeyError, TypeError, OverflowError) as error:
-            raise DamagedManifestError(f"{self.manifest} is damaged. It holds no conversation. {REPAIR}") from error
 
     def allow_images(self) -> None:
         """Raises the version, because a reader of the first would export records without their images."""
-        with suppress(DamagedManifestError):  # Its repair sees the blobs.
-            if self._version() == FIRST_VERSION:
-                made = self.manifest.stat()
-                self._write_manifest(FORMAT_VERSION)
-                # Its time is the archive's age, and tells the archive's backups from another's.
-                os.utime(self.manifest, ns=(made.st_atime_ns, made.st_mtime_ns))
+        with suppress(manifest.DamagedManifestError):  # Its repair sees the blobs.
+            manifest.update(self.folder, at_least=manifest.IMAGES)
 
     def check_version(self) -> None:
-        version = self._version()
-        if version and version > FORMAT_VERSION:
+        found = manifest.read(self.folder)
+        if found and found.version > manifest.LATEST:
             raise ArchiveError(
-                f"This archive is in truth format {version}, and this Threadark reads up to format "
-                f"{FORMAT_VERSION}. Upgrade Threadark; nothing was changed."
+                f"This archive is in truth format {found.version}, and this Threadark reads up to format "
+                f"{manifest.LATEST}. Upgrade Threadark; nothing was changed."
             )
 
     def logs(self) -> Iterator[tuple[str, os.stat_result]]:
-        """Every log of a thread or of a shared file, by its name below the truth folder."""
+        """Every log of a thread or of a shared file, by its name below the truth folder.
+
+        The size in its status is what it takes on disk. `stored.size` gives the size of its lines.
+        """
         start = len(str(self.folder)) + 1
         for top in ("threads", "shared"):
             for folder, _, files in os.walk(self.folder / top):
@@ -105,6 +86,15 @@ class Truth:
                     # Leaves out the conflict copies that sync tools make.
                     if re.fullmatch(r"[a-z2-7]{13}\.jsonl", file):
                         yield f"{folder[start:]}/{file}", os.stat(f"{folder}/{file}")  # noqa: PTH116
+
+    def open_log(self, name: str) -> BinaryIO:
+        return stored.open_file(self.folder / name)
+
+    def stored_files(self) -> list[Path]:
+        """Every log, journal file, blob and file that was set aside."""
+        logs = [self.folder / name for name, _ in self.logs()]
+        others = [*self.folder.glob("journal/*/*.jsonl"), *self.folder.glob("blobs/*/*"), *self.set_aside.rglob("*")]
+        return sorted(path for path in [*logs, *others] if path.is_file() and not path.name.startswith("."))
 
     def blob_path(self, digest: str) -> Path:
         if not re.fullmatch(r"[0-9a-f]{64}", digest):
@@ -115,7 +105,7 @@ class Truth:
         """Returns the blob's digest and size once it is safely on disk."""
         digest = hashlib.sha256()
         size = 0
-        with disk.Draft(self.folder / "blobs") as draft:
+        with stored.Draft(self.folder / "blobs") as draft:
             for chunk in chunks:
                 digest.update(chunk)
                 size += len(chunk)
@@ -137,7 +127,7 @@ class Truth:
         path = self.blob_path(digest)
         found = hashlib.sha256()
         try:
-            with path.open("rb") as file:
+            with stored.open_file(path) as file:
                 while chunk := file.read(CHUNK_BYTES):
                     found.update(chunk)
                     yield chunk
@@ -149,6 +139,8 @@ class Truth:
     def holds_blob(self, digest: str) -> bool:
         try:
             deque(self.read_blob(digest), maxlen=0)
+        except LockedError:
+            raise
         except (ArchiveError, OSError):
             return False
         return True

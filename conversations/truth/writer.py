@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from conversations.lib.errors import ArchiveError
-from conversations.truth import disk, lengths, lines
+from conversations.truth import disk, lengths, lines, stored
 from conversations.truth.layout import NO_PART, Layout, Part
 from conversations.truth.lines import Content, Fields
 from conversations.truth.store import CHUNK_BYTES, REPAIR, Truth
@@ -37,7 +37,7 @@ class LogWriter:
         if layout.lines < had:
             self._leave_room_for_lost_lines(had)
         self.start = layout.size
-        self.descriptor: int | None = None
+        self.file: stored.Appender | None = None
         self.pending: list[bytes] = []
         self.flushed = self.start
 
@@ -51,17 +51,17 @@ class LogWriter:
                 self._commit()
                 committed = True
         finally:
-            if self.descriptor is not None:
+            if self.file:
                 if not committed:
-                    os.ftruncate(self.descriptor, self.start)
-                os.close(self.descriptor)
+                    self.file.take_back()
+                self.file.close()
 
     def _leave_room_for_lost_lines(self, had: int) -> None:
         """The gap in the numbers keeps the loss in sight, and a repair can fill it."""
         if not self.name.startswith("journal/"):
             # Entries stand alone, but a record means something only after the lines before it.
             raise ArchiveError(f"{self.path} is missing or has been cut short, so nothing was added to it. {REPAIR}")
-        remains = self.path.read_bytes() if self.path.exists() else b""
+        remains = stored.read_bytes(self.path) if self.path.exists() else b""
         self.layout.size = len(remains)
         self.layout.lines = had
         self.layout.lacks_line_end = remains[-1:] not in (b"", b"\n")
@@ -115,14 +115,14 @@ class LogWriter:
 
     def _flush(self) -> int:
         with disk.writing(self.path):
-            if self.descriptor is None:
+            if self.file is None:
                 disk.make_folder(self.path.parent)
                 set_tail_aside(self.path, self.start, self.set_aside)
-                self.descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-            disk.write_all(self.descriptor, b"".join(self.pending))
+                self.file = stored.Appender(self.path, self.start)
+            self.file.write(b"".join(self.pending))
         self.pending = []
         self.flushed = self.layout.size
-        return self.descriptor
+        return self.file.descriptor
 
     def _commit(self) -> None:
         with disk.writing(self.path):
@@ -137,12 +137,6 @@ class LogWriter:
 
 def set_tail_aside(path: Path, committed: int, folder: Path) -> None:
     """Moves what follows the last commit out of a log. It is kept, because its source may be gone by now."""
-    if not path.exists() or path.stat().st_size <= committed:
-        return
-    with disk.writing(path), path.open("r+b") as log, disk.Draft(folder) as draft:
-        log.seek(committed)
-        while chunk := log.read(CHUNK_BYTES):
-            draft.write(chunk)
-        draft.publish(folder / f"{path.stem}-{now().replace(':', '')}.tail")
-        log.truncate(committed)
-        disk.sync(log.fileno())
+    if path.exists():
+        with disk.writing(path):
+            stored.cut(path, committed, folder / f"{path.stem}-{now().replace(':', '')}.tail")

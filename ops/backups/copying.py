@@ -1,14 +1,15 @@
 """Copies files into and out of generations, a chunk at a time."""
 
-import hashlib
+import io
 import os
 import re
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from conversations.truth import disk
-from conversations.truth.store import CHUNK_BYTES, Truth
+from conversations.truth import disk, stored
+from conversations.truth.frames import Form
+from conversations.truth.store import Truth
+from ops.backups import seals
 from ops.backups.seals import FileDescription
 
 
@@ -23,32 +24,26 @@ def is_log(name: str) -> bool:
     return bool(re.fullmatch(r"truth/(journal/[^/]+/[^/.][^/]*|(threads|shared)/.+/[a-z2-7]{13})\.jsonl", name))
 
 
-def first_bytes(file: BinaryIO, size: int) -> Iterator[bytes]:
-    file.seek(0)
-    while size and (chunk := file.read(min(size, CHUNK_BYTES))):
-        size -= len(chunk)
-        yield chunk
+def is_heading(name: str) -> bool:
+    """Tells whether it is the manifest or a file beside it. These say how the others are stored, so they go first."""
+    return bool(re.fullmatch(r"truth/[^/.][^/]*", name))
 
 
 def size_of(file: BinaryIO) -> int:
     return file.seek(0, os.SEEK_END)
 
 
-def describe_chunks(chunks: Iterable[bytes], draft: disk.Draft | None = None) -> FileDescription:
-    digest = hashlib.sha256()
-    size = 0
-    for chunk in chunks:
-        digest.update(chunk)
-        size += len(chunk)
-        if draft:
-            draft.write(chunk)
-    return {"sha256": digest.hexdigest(), "size": size}
-
-
-def copy(file: BinaryIO, size: int, target: Path) -> FileDescription:
-    """Copies the first `size` bytes of a file, and describes the bytes that it wrote."""
-    with disk.Draft(target.parent) as draft:
-        description = describe_chunks(first_bytes(file, size), draft)
+def copy(file: BinaryIO, size: int, folder: Path, name: str) -> FileDescription:
+    """Copies the first `size` bytes of a file into an archive or a generation, and describes what it wrote."""
+    target = folder / name
+    form = stored.form_of(file)
+    if form is Form.PLAIN and not (is_log(name) or name.startswith("truth/blobs/")):
+        # The manifest and the settings are plain even in an encrypted archive.
+        data = b"".join(stored.chunks(file, 0, size))
+        disk.write_atomically(target, data)
+        return seals.describe_start(io.BytesIO(data))
+    with stored.Draft(target.parent, form, stored.THOROUGH_LEVEL) as draft:
+        description = seals.describe_start(file, size, draft)
         draft.publish(target)
     return description
 

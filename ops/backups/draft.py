@@ -8,6 +8,7 @@ from conversations.lib import config, home
 from conversations.lib.command import Progress
 from conversations.lib.errors import ArchiveError
 from conversations.lib.state_files import command
+from conversations.truth import stored
 from conversations.truth.checking import check_log, expected_logs
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
@@ -35,6 +36,9 @@ class DraftGeneration:
 
     def fill(self, forgotten: Forgotten, progress: Progress) -> None:
         truth = home.truth()
+        for path in sorted(truth.folder.glob("*")):
+            if path.is_file() and copying.is_heading(f"truth/{path.name}"):
+                self._add_file(path)
         blobs: set[str] = set()
         damage = []
         names = [name for name in sorted(expected_logs(truth)) if not forgotten.has_log(name)]
@@ -58,7 +62,7 @@ class DraftGeneration:
                 damage.append(f"the blob {digest} is missing or damaged")
         if damage:
             raise ArchiveError(f"The archive is damaged: {listed(damage)}. {repair_advice(self.repair.destination)}")
-        for path in [truth.manifest, config.path(), *sorted((home.folder() / "plugins").rglob("*"))]:
+        for path in [config.path(), *sorted((home.folder() / "plugins").rglob("*"))]:
             if path.is_file() and path.parent.name != "__pycache__" and not path.name.startswith(".draft-"):
                 self._add_file(path)
 
@@ -94,11 +98,11 @@ class DraftGeneration:
             return False
         if self.files[name] == sealed:
             return True
-        with (self.folder / name).open("rb") as file:
-            return copying.describe_chunks(copying.first_bytes(file, sealed["size"])) == sealed
+        with stored.open_file(self.folder / name) as file:
+            return seals.describe_start(file, sealed["size"]) == sealed
 
     def _add_file(self, path: Path) -> FileDescription:
-        with path.open("rb") as file:
+        with stored.open_file(path) as file:
             return self._add(path.relative_to(home.folder()).as_posix(), file, copying.size_of(file))
 
     def _add(self, name: str, file: BinaryIO, size: int) -> FileDescription:
@@ -107,8 +111,8 @@ class DraftGeneration:
             self.files[name] = self.previous_files[name]
             self.linked += 1
         else:
-            self.files[name] = copying.copy(file, size, self.folder / name)
-            self.copied_bytes += size
+            self.files[name] = copying.copy(file, size, self.folder, name)
+            self.copied_bytes += (self.folder / name).stat().st_size
         self.bytes += size
         return self.files[name]
 
@@ -117,9 +121,15 @@ class DraftGeneration:
         sealed = self.previous_files.get(name)
         if not (self.previous and sealed and sealed["size"] == size):
             return None
-        if copying.describe_chunks(copying.first_bytes(file, size)) != sealed:
+        if seals.describe_start(file, size) != sealed:
             return None
-        return self.previous / name if self.repair.describe(self.previous / name) == sealed else None
+        copy = self.previous / name
+        return copy if self.repair.describe(copy) == sealed and self._may_hold(copy, file) else None
+
+    def _may_hold(self, copy: Path, original: BinaryIO) -> bool:
+        """A plain copy will do for a log that has been packed since, but not for one that has been encrypted."""
+        form = stored.form_of(copy)
+        return form is stored.form_of(original) or form is stored.form_for(self.folder, form)
 
 
 def repair_advice(destination: Path) -> str:

@@ -146,7 +146,7 @@ def _compare_logs(generation: Path, restored: Truth) -> int:
     findings = []
     for name in names:
         with LogReader(restored, name) as copy, LogReader(live, name) as log:
-            start = copying.describe_chunks(copying.first_bytes(log.file, min(copy.committed, log.committed)))
+            start = seals.describe_start(log.file, min(copy.committed, log.committed))
             if start != seals.describe(copy.path):
                 changed.append(name)
                 if not check_log(log).is_sound:

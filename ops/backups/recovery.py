@@ -1,16 +1,16 @@
 """Copies a generation's files out, and takes what is damaged in it from other generations."""
 
 import json
-import tempfile
 import tomllib
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from conversations.lib.command import Progress
-from conversations.truth import disk
+from conversations.truth import disk, manifest, stored
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
+from conversations.truth.spool import Spool
 from conversations.truth.store import Truth
 from ops.backups import copying, generations, seals
 from ops.backups.log_rebuild import LogRebuilder
@@ -46,6 +46,8 @@ class GenerationRecovery:
         """Copies every file, and returns how many the generation should have."""
         self._recover_manifest()
         self.truth.check_version()
+        for name in sorted(set(filter(copying.is_heading, self.sizes)) - {MANIFEST}):
+            self._recover_setting(name)
         damaged_logs = []
         for done, name in enumerate(sorted(self.sizes)):
             progress(done, len(self.sizes))
@@ -62,7 +64,7 @@ class GenerationRecovery:
         present = {}
         for name in filter(seals.is_backed_up, generations.files_of(self.generation)):
             with suppress(OSError):
-                present[name] = (self.generation / name).stat().st_size
+                present[name] = stored.size(self.generation / name)
         if self.sealed:
             # A `forget` that was interrupted leaves files of the truth out of the seal.
             unsealed = {name: size for name, size in present.items() if name.startswith("truth/")}
@@ -82,8 +84,8 @@ class GenerationRecovery:
 
     def _copy(self, source: Path, name: str) -> FileDescription | None:
         try:
-            with (source / name).open("rb") as file:
-                return copying.copy(file, copying.size_of(file), self.folder / name)
+            with stored.open_file(source / name) as file:
+                return copying.copy(file, copying.size_of(file), self.folder, name)
         except OSError:
             return None
 
@@ -102,8 +104,7 @@ class GenerationRecovery:
             return
         if not self.sealed and self._copy(self.generation, MANIFEST) and _is_well_formed(self.folder / MANIFEST):
             return
-        self.truth.manifest.unlink(missing_ok=True)
-        self.truth.create()
+        manifest.write(self.truth.folder, manifest.inferred(self.generation / "truth"))
         if any(name.startswith("truth/blobs/") for name in self.sizes):
             self.truth.allow_images()
         self._note(MANIFEST, "was written afresh")
@@ -117,7 +118,7 @@ class GenerationRecovery:
             return
         kept = ""
         with suppress(OSError):
-            disk.write_atomically(self.truth.set_aside / f"{name}.damaged", (self.generation / name).read_bytes())
+            stored.write_atomically(self.truth.set_aside / f"{name}.damaged", stored.read_bytes(self.generation / name))
             kept = f"; what is left of it is in set-aside/{name}.damaged"
         for other in filter(self._is_of_same_machine, self.others):
             sealed = _seal_or_nothing(other).get(name)
@@ -142,7 +143,7 @@ class GenerationRecovery:
         return False
 
     def _rebuild_log(self, name: str) -> None:
-        with disk.writing(self.folder), tempfile.TemporaryFile(dir=self.folder) as spool:
+        with disk.writing(self.folder), closing(Spool(self.folder)) as spool:
             log = LogRebuilder(name.removeprefix("truth/"), self.sizes[name], spool, self._has_blob)
             log.take_from(self.generation / name)
             used = []

@@ -10,6 +10,7 @@ from pathlib import Path
 from conversations.lib import home
 from conversations.lib.command import counted
 from conversations.lib.errors import ArchiveError
+from conversations.truth import stored
 from ops.backups import copying, destinations, generations, seals
 from ops.backups.seals import FileDescription
 
@@ -18,7 +19,7 @@ class BackupRepair:
     def __init__(self, destination: Path) -> None:
         self.destination = destination
         self.warnings: list[str] = []
-        self._described: dict[tuple[object, ...], FileDescription] = {}
+        self._described: dict[tuple[object, ...], FileDescription | None] = {}
 
     def describe(self, path: Path) -> FileDescription | None:
         """Reads each file once, however many generations share it. Gives None if it cannot be read."""
@@ -28,7 +29,9 @@ class BackupRepair:
             name = path.name if status.st_nlink > 1 else path
             key = (status.st_ino, status.st_size, status.st_mtime_ns, name)
             if key not in self._described:
-                self._described[key] = seals.describe(path)
+                with stored.open_file(path) as file:
+                    description = seals.describe_start(file)
+                    self._described[key] = None if stored.damaged_frames(file) else description
         except OSError:
             return None
         return self._described[key]
@@ -74,7 +77,7 @@ class BackupRepair:
         sources = [*sound, home.folder(), *self._elsewhere]
         mended = []
         for generation in damaged:
-            if self._write_afresh(generation / name, sealed[generation], [source / name for source in sources]):
+            if self._write_afresh(generation, name, sealed[generation], sources):
                 mended.append(generation)
                 sources.insert(0, generation)
         if mended:
@@ -94,16 +97,18 @@ class BackupRepair:
         places = destinations.distinct([self.destination, *destinations.known().paths])[1:]
         return [path for place in places for path in generations.of_this_machine(place, with_unsealed=True)]
 
-    def _write_afresh(self, target: Path, sealed: FileDescription, sources: list[Path]) -> bool:
+    def _write_afresh(self, generation: Path, name: str, sealed: FileDescription, sources: list[Path]) -> bool:
         """A log only grows, so the start of a later copy will do."""
         size = sealed["size"]
-        for source in sources:
-            with suppress(OSError, ArchiveError), source.open("rb") as file:
-                if copying.describe_chunks(copying.first_bytes(file, size)) != sealed:
+        for source in (folder / name for folder in sources):
+            with suppress(OSError, ArchiveError), stored.open_file(source) as file:
+                if seals.describe_start(file, size) != sealed:
                     continue
                 # The archive's own files are appended to, and another destination must not rot along with this one.
                 can_be_shared = copying.size_of(file) == size and source.is_relative_to(self.destination)
-                if not (can_be_shared and copying.link_over(source, target)):
-                    copying.copy(file, size, target)
+                form = stored.form_of(file)
+                is_fit = form is stored.form_for(generation, form) and not stored.damaged_frames(file)
+                if not (can_be_shared and is_fit and copying.link_over(source, generation / name)):
+                    copying.copy(file, size, generation, name)
                 return True
         return False

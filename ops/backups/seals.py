@@ -5,12 +5,12 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict
+from typing import BinaryIO, TypedDict
 
 from conversations.lib.errors import ArchiveError
 from conversations.lib.state_files import command
 from conversations.provider import as_dict, as_list
-from conversations.truth import disk
+from conversations.truth import disk, stored
 from ops.backups.destination_list import is_absolute_path
 
 SEAL = "generation.json"
@@ -31,7 +31,7 @@ class DamagedSealError(ArchiveError):
 
 
 class FileDescription(TypedDict):
-    """A file as a seal lists it."""
+    """A file as a seal lists it: by its plain bytes, which stay the same when it is packed or encrypted."""
 
     sha256: str
     size: int
@@ -47,8 +47,20 @@ class SealOrigin:
 
 
 def describe(path: Path) -> FileDescription:
-    with path.open("rb") as file:
-        return {"sha256": hashlib.file_digest(file, "sha256").hexdigest(), "size": file.tell()}
+    with stored.open_file(path) as file:
+        return describe_start(file)
+
+
+def describe_start(file: BinaryIO, size: int | None = None, draft: stored.Draft | None = None) -> FileDescription:
+    """Describes the first `size` plain bytes of a file, or all of them, and gives them to `draft` on the way."""
+    digest = hashlib.sha256()
+    found = 0
+    for chunk in stored.chunks(file, 0, size):
+        digest.update(chunk)
+        found += len(chunk)
+        if draft:
+            draft.write(chunk)
+    return {"sha256": digest.hexdigest(), "size": found}
 
 
 def is_backed_up(name: str) -> bool:

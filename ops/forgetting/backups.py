@@ -12,8 +12,9 @@ from conversations import journal
 from conversations.journal.tombstones import LOCAL_TOMBSTONE, Forgotten, decisions
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError
-from conversations.truth import disk
+from conversations.truth import stored
 from conversations.truth.checking import fault_of
+from conversations.truth.frames import Form
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import destinations, generations, seals
@@ -114,6 +115,8 @@ def _copy_journal(generation: Path, unseal: Callable[[str], None]) -> bool:
     """With the journal, a generation keeps the promise even if it is restored where no archive is left."""
     truth = home.truth()
     copy = Truth(generation / "truth")
+    if stored.form_for(truth.folder) is Form.SEALED and stored.form_for(generation) is not Form.SEALED:
+        return False  # What has been written since the archive was encrypted must not reach a plain backup.
     is_copied = True
     for name in journal.files(truth):
         with LogReader(truth, name) as log, LogReader(copy, name) as backed_up:
@@ -122,7 +125,7 @@ def _copy_journal(generation: Path, unseal: Callable[[str], None]) -> bool:
             content = log.file.read(log.committed)
         if lost or fault_of(truth, name):
             is_copied = False  # The backup's is the better copy.
-        elif content and (not backed_up.path.exists() or backed_up.path.read_bytes() != content):
+        elif content and (not backed_up.path.exists() or stored.read_bytes(backed_up.path) != content):
             unseal(f"truth/{name}")
-            disk.write_atomically(backed_up.path, content)
+            stored.write_atomically(backed_up.path, content)
     return is_copied

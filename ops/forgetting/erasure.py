@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from conversations import journal
 from conversations.journal.tombstones import Forgotten
 from conversations.lib import home
-from conversations.truth import disk, lines
+from conversations.truth import disk, lines, stored
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
@@ -37,6 +37,7 @@ def erase_forgotten(
         with LogReader(truth, name) as log:
             checked = check_log(log)
             needed |= checked.blobs
+            is_all_known &= not checked.damaged_frames
             # A damaged line may be the only one that names some blob.
             for offset in checked.damaged:
                 log.file.seek(offset)
@@ -80,7 +81,7 @@ def _rewrite(truth: Truth, name: str, clean: Callable[[bytes], bytes], before_ch
         if all(clean(line) is line for line in log.file):
             return
         log.file.seek(0)
-        with disk.Draft(log.path.parent) as draft:
+        with stored.Draft(log.path.parent, stored.form_of(log.file), stored.THOROUGH_LEVEL) as draft:
             for line in log.file:
                 draft.write(clean(line))
             before_change(name)

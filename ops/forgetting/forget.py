@@ -19,7 +19,7 @@ from conversations.lib.errors import ArchiveError, UsageError
 from conversations.models import Log
 from conversations.plugins import overrides
 from conversations.provider import walk
-from conversations.truth import disk
+from conversations.truth import disk, stored
 from conversations.truth.checking import expected_logs, fault_of
 from conversations.truth.store import Truth
 from ingest import pipeline
@@ -117,7 +117,8 @@ def forget_text(text: str, on_wait: Callable[[], None]) -> ForgetReport:
             journal.append(SCRUB, {"records": list(secret.found.values())})
         for path in walk(home.truth().set_aside):
             if _holds(path, secret.pattern):  # The rest of it may be the last copy of something else.
-                disk.write_atomically(path, secret.pattern.sub(lambda match: BLANK * len(match[0]), path.read_bytes()))
+                blanked = secret.pattern.sub(lambda match: BLANK * len(match[0]), stored.read_bytes(path))
+                stored.write_atomically(path, blanked)
         report = ForgetReport(records=len(secret.found))
         _sweep(report)
         report.unreached += _still_holding(secret, truths)
@@ -145,9 +146,11 @@ def sweep_again(on_wait: Callable[[], None]) -> ForgetReport:
 
 
 def _holds(path: Path, pattern: re.Pattern[bytes]) -> bool:
+    if path.suffix == stored.FRAMES_SUFFIX:
+        return True  # It is compressed and damaged, so it cannot be searched.
     try:
-        with path.open("rb") as file:
-            return any(map(pattern.search, file))
+        with stored.open_file(path) as file:
+            return any(map(pattern.search, file)) or bool(stored.damaged_frames(file))
     except OSError:
         return True  # For all that can be known.
 

@@ -12,6 +12,7 @@ from conversations.journal.redactions import BLANK, Redaction, blanked, new_salt
 from conversations.lib.errors import ArchiveError
 from conversations.truth import lines
 from conversations.truth.reader import LogReader
+from conversations.truth.sealing import LockedError
 from conversations.truth.store import Truth
 from ops.forgetting.json_spans import spans_to_blank
 
@@ -86,5 +87,7 @@ def records(truth: Truth, name: str) -> Iterator[bytes]:
                 content = lines.decode_content(line)
                 try:
                     yield content.read(truth)
+                except LockedError:
+                    raise
                 except ArchiveError:
                     continue  # A damaged blob is named among the places that still hold the text.

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from conversations import provider as api
-from conversations.truth import disk, lines
+from conversations.truth import lines, stored
 from conversations.truth.layout import Layout, Part
 from conversations.truth.reader import LogReader
 from conversations.truth.writer import LogWriter, now, set_tail_aside
@@ -15,8 +15,6 @@ from ops.merging.other_archives import require_sound
 from ops.merging.store import MergeStore
 from ops.merging.versions import PartHistory, PartPlan, PartVersion, plan
 
-WRITE_BYTES = 1 << 20
-
 
 def is_start_of(start: LogReader, whole: LogReader) -> bool:
     """Spares comparing records where one log is a copy or a backup of the other."""
@@ -25,7 +23,7 @@ def is_start_of(start: LogReader, whole: LogReader) -> bool:
 
 
 def copy_log(theirs: LogReader, store: MergeStore) -> None:
-    with _draft(store) as draft:
+    with _draft(store, theirs) as draft:
         _fill(draft, (_imported_line(line, store) for line in _lines(theirs)))
         draft.publish(store.folder / theirs.name)
 
@@ -45,19 +43,14 @@ def _lines(log: LogReader) -> Iterator[bytes]:
         yield line
 
 
-def _draft(store: MergeStore) -> disk.Draft:
+def _draft(store: MergeStore, like: LogReader) -> stored.Draft:
     # Among the blobs, because that is where the next writer clears away the drafts of a killed one.
-    return disk.Draft(store.folder / "blobs")
+    return stored.Draft(store.folder / "blobs", stored.form_of(like.file))
 
 
-def _fill(draft: disk.Draft, content: Iterator[bytes]) -> None:
-    waiting = bytearray()
+def _fill(draft: stored.Draft, content: Iterator[bytes]) -> None:
     for line in content:
-        waiting += line
-        if len(waiting) > WRITE_BYTES:
-            draft.write(bytes(waiting))
-            waiting.clear()
-    draft.write(bytes(waiting))
+        draft.write(line)
 
 
 @dataclass
@@ -117,8 +110,9 @@ class LogMerger:
 
     def _revise(self, plans: list[PartPlan], unplaced: list[lines.Content]) -> None:
         """Each revision is an append of its own, so that the next can keep its records. A draft makes them one step."""
-        with _draft(self.store) as draft:
+        with _draft(self.store, self.ours) as draft:
             _fill(draft, _lines(self.ours))
+            draft.flush()
             name = draft.path.relative_to(self.store.folder).as_posix()
             self._extend(name, plans)
             next_revision = self.layout.last_revision + 1

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError, UsageError
+from conversations.truth import stored
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
@@ -36,7 +37,7 @@ def incomplete_files(truth: Truth) -> list[Path]:
         sizes = {generation / name: file["size"] for name, file in seals.read_seal(generation).items()}
     except seals.DamagedSealError:
         return [generation / seals.SEAL]
-    return [path for path, size in sizes.items() if not path.is_file() or path.stat().st_size != size]
+    return [path for path, size in sizes.items() if not path.is_file() or stored.size(path) != size]
 
 
 def require_sound(log: LogReader) -> None:

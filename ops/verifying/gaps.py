@@ -71,6 +71,6 @@ def from_harness(gap: Gap, spool: LineSpool, truth: Truth, forgotten: Forgotten)
                 del neighbours[slot]
     if neighbours or len(filled) < len(numbers):
         for number in filled:
-            del spool.offsets[number]
+            del spool[number]
         return []
     return filled

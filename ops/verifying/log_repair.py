@@ -1,9 +1,8 @@
 """Writes one damaged log again, with every line under the number that it had."""
 
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
 from conversations import index
@@ -14,7 +13,7 @@ from conversations.journal.tombstones import Forgotten
 from conversations.lib import home
 from conversations.models import Log
 from conversations.plugins import registry
-from conversations.truth import disk, lengths, lines
+from conversations.truth import disk, lengths, lines, stored
 from conversations.truth.checking import is_stand_in
 from conversations.truth.layout import NO_PART
 from conversations.truth.reader import COMMIT_SHAPED, MAX_COMMIT_BYTES, LogReader
@@ -69,8 +68,8 @@ def retry_lost_lines(name: str, copies: BackupCopies, forgotten: Forgotten, repo
 
 @contextmanager
 def _repairing(name: str, copies: BackupCopies, forgotten: Forgotten, report: VerifyReport) -> Iterator["_LogRepair"]:
-    with disk.writing(home.state()), tempfile.TemporaryFile(dir=home.state()) as file:
-        yield _LogRepair(name, LineSpool(file), copies, forgotten, report)
+    with disk.writing(home.state()), closing(LineSpool(home.state())) as spool:
+        yield _LogRepair(name, spool, copies, forgotten, report)
 
 
 class _LogRepair:
@@ -99,7 +98,7 @@ class _LogRepair:
         number = 0
         offset = 0
         spool.total = max(self.rescued.line_count, lengths.of(self.truth, self.name).lines)
-        with LogReader(self.truth, self.name) as log, disk.Draft(self.truth.set_aside) as aside:
+        with LogReader(self.truth, self.name) as log, stored.Draft(self.truth.set_aside) as aside:
             layout = log.layout()
             self.is_cut = not log.committed or layout.lines < spool.total or self._is_longer_in_backup(layout.lines)
             for part in layout.parts.values():
@@ -123,8 +122,9 @@ class _LogRepair:
                     self.stand_ins[number] = line
                 else:
                     spool[number] = line
-            if aside.path.stat().st_size:
-                target = self.truth.set_aside / f"{self.id}-{now().replace(':', '')}.damaged"
+            target = self.truth.set_aside / f"{self.id}-{now().replace(':', '')}.damaged"
+            stored.keep_damaged_frames(log.file, target)
+            if aside.size:
                 aside.publish(target)
                 self.report.repaired.append(f"{self.name}: what could not stay in it is in {target}.")
 
@@ -219,7 +219,7 @@ class _LogRepair:
         with suppress(index.NoIndexError), index.translate_errors():
             if index.path().exists():
                 Log.objects.filter(name=self.name).update(checkpoint=None, parser_version=UNFINISHED, cursors={})
-        with disk.Draft(self.path.parent) as draft:
+        with stored.Draft(self.path.parent, stored.form_of(self.path)) as draft:
             for line in self.spool:
                 draft.write(line)
             draft.publish(self.path)
@@ -293,7 +293,7 @@ class _LogRepair:
             notes.append(f"{self.name}: {named_lines(numbers)} {fate}.")
 
 
-def _split_joined_lines(log: Iterable[bytes], aside: disk.Draft) -> Iterator[bytes]:
+def _split_joined_lines(log: Iterable[bytes], aside: stored.Draft) -> Iterator[bytes]:
     """A damaged line end joins two lines, whose checksums still vouch for them."""
     for line in log:
         second = None if lines.is_intact(line) else LINE_START.search(line, 1)

@@ -10,7 +10,7 @@ from conversations.lib import home
 from conversations.lib.command import Progress
 from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
-from conversations.truth.store import DamagedManifestError
+from conversations.truth.manifest import DamagedManifestError
 from ingest import pipeline
 from ops.forgetting.erasure import erase_forgotten
 from ops.verifying import index_check

@@ -51,6 +51,8 @@ def check_truth(sizes: dict[str, int] | None, report: VerifyReport, progress: Pr
         symptoms = []
         if checked.damaged:
             symptoms.append(f"{counted(len(checked.damaged), 'line')} with a wrong checksum")
+        if checked.damaged_frames:
+            symptoms.append(counted(checked.damaged_frames, "damaged frame"))
         if checked.missing:
             symptoms.append(f"no intact line {ranges(checked.missing)}")
         if checked.disordered:

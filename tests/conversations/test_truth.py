@@ -142,9 +142,9 @@ def test_the_archive_is_private_and_refuses_a_newer_format(machine):
     Claude().user("hello").save(machine)
     machine.ingest()
     assert machine.archive.stat().st_mode & 0o777 == 0o700
-    machine.write(".threadark/truth/manifest.json", '{"format": "threadark", "version": 3}')
+    machine.write(".threadark/truth/manifest.json", '{"format": "threadark", "version": 5}')
     for verb in ("ingest", "search", "reindex", "status"):
-        assert "truth format 3" in machine.run(verb, expect=1).err
+        assert "truth format 5" in machine.run(verb, expect=1).err
 
 
 def test_thread_ids_are_the_same_on_every_machine(machine):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from conversations.truth import disk, lines
+from conversations.truth import disk, lines, stored
 from conversations.truth.lines import Fields
 from conversations.truth.salvage import SalvagedEvent
 from conversations.truth.store import Truth
@@ -39,7 +39,7 @@ def load(truth: Truth, name: str) -> Holdings:
     path = truth.rescued_path(name)
     if not path.exists():
         return holdings
-    with path.open("rb") as file:
+    with stored.open_file(path) as file:
         for fields in map(orjson.loads, filter(lines.is_intact, file)):
             if "event" in fields:
                 holdings.events.append(SalvagedEvent.from_json(fields["event"]))
@@ -58,7 +58,7 @@ def save(truth: Truth, name: str, holdings: Holdings) -> None:
         "line_count": holdings.line_count,
         "modified": holdings.modified,
     }
-    with disk.Draft(truth.set_aside) as draft:
+    with stored.Draft(truth.set_aside) as draft:
         draft.write(lines.encode(outline))
         for event in holdings.events:
             draft.write(lines.encode({"event": event.as_json()}))
