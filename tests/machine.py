@@ -37,7 +37,7 @@ HARNESSES = (
     "QWEN",
     "VIBE",
 )
-OVERRIDES = (*(f"{name}_" for name in HARNESSES), "THREAD", "XDG_")
+OVERRIDES = (*(f"{name}_" for name in HARNESSES), "AWS_", "SSH_", "THREAD", "XDG_")
 
 
 @dataclass

@@ -2,21 +2,27 @@
 
 import re
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
 from conversations.lib.errors import ArchiveError
+from conversations.lib.state_files import command
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # An object is held in memory, and sent in one request. S3 takes up to 5 GB in that way.
 MAX_OBJECT_BYTES = 1 << 30
+# Big uploads gain nothing by overlapping, and on a slow link would starve each other into timeouts.
+MAX_BYTES_IN_FLIGHT = 16 << 20
+DRAFT_PREFIX = ".draft-"
+ABANDONED_AFTER_SECONDS = 24 * 3600
 
 _NAME_PART = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
 # What Syncthing, Nextcloud, rclone and others leave beside a file. The rest of their names have a space,
@@ -61,6 +67,7 @@ class Store(ABC):
         self.known = known
         self.traffic = Traffic()
         self._counting = threading.Lock()
+        self._abandoned_drafts: set[str] = set()
 
     def __enter__(self) -> Self:
         try:
@@ -91,6 +98,7 @@ class Store(ABC):
     def put(self, name: str, data: bytes) -> None:
         """Stores an object, which appears whole or not at all. It replaces any of that name."""
         self._refuse_if_too_big(name, len(data))
+        self._clear_abandoned_drafts()
         with self._explaining("written"):
             self._put(_checked(name), data)
         self._count(sent=len(data))
@@ -107,21 +115,39 @@ class Store(ABC):
 
     def put_many(self, objects: Iterable[tuple[str, bytes]]) -> None:
         """Returns once all are stored. They appear in any order, and a failure may leave any of them."""
-        deque(self._overlapped(lambda pair: self.put(*pair), objects), maxlen=0)
+        deque(self._overlapped(lambda pair: self.put(*pair), objects, lambda pair: len(pair[1])), maxlen=0)
 
     def delete_many(self, names: Iterable[str]) -> None:
         deque(self._overlapped(self.delete, names), maxlen=0)
 
-    def _overlapped(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    def _overlapped(
+        self, work: Callable[[Job], Result], jobs: Iterable[Job], size_of: Callable[[Job], int] = lambda _: 0
+    ) -> Iterator[Result]:
         # Not `Executor.map`, which would take every job, and so every object, into memory at once.
         with ThreadPoolExecutor(self.at_once) as pool:
-            running: deque[Future[Result]] = deque()
+            running: dict[Future[Result], int] = {}  # each with its size, oldest first
             for job in jobs:
-                running.append(pool.submit(work, job))
-                if len(running) == self.at_once:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
+                running[pool.submit(work, job)] = size_of(job)
+                while len(running) == self.at_once or sum(running.values()) > MAX_BYTES_IN_FLIGHT:
+                    oldest = next(iter(running))
+                    del running[oldest]
+                    yield oldest.result()
+            for future in running:
+                yield future.result()
+
+    def _note_if_abandoned(self, name: str, modified: float) -> None:
+        """A killed upload leaves its draft. A listing finds it, and the next write deletes it."""
+        is_draft = name.rpartition("/")[2].startswith(DRAFT_PREFIX)
+        if is_draft and time.time() - modified > ABANDONED_AFTER_SECONDS:
+            self._abandoned_drafts.add(name)
+
+    def _clear_abandoned_drafts(self) -> None:
+        with self._counting:
+            drafts = self._abandoned_drafts
+            self._abandoned_drafts = set()
+        for name in drafts:
+            with suppress(RemoteError), self._explaining("written"):
+                self._delete(name)
 
     def _count(self, *, sent: int = 0, received: int = 0) -> None:
         with self._counting:
@@ -137,9 +163,10 @@ class Store(ABC):
             )
 
     def _vanished(self, remedy: str) -> RemoteError:
+        give_up = command("sync", "--remove", self.address)
         return RemoteError(
             f"What was synced to {self.address} is not there.",
-            f"{remedy} If it was wiped, give it up with `threadark sync --remove`, and then sync to it afresh.",
+            f"{remedy} If it was wiped, give it up with `{give_up}`, and then sync to it afresh.",
         )
 
     @abstractmethod

@@ -67,12 +67,11 @@ class FolderStore(Store):
         with suppress(FileNotFoundError), os.scandir(self.root / folder) as entries:
             for entry in entries:
                 name = f"{folder}/{entry.name}".lstrip("/")
-                if not is_ours(entry.name):
-                    continue
-                if entry.is_dir(follow_symlinks=False):
+                if entry.is_dir(follow_symlinks=False) and is_ours(name):
                     yield from self._walk(name)
                 elif entry.is_file():
                     with suppress(FileNotFoundError):  # Another machine has just deleted it.
+                        self._note_if_abandoned(name, entry.stat().st_mtime)
                         yield StoredObject(name, entry.stat().st_size)
 
     def _get(self, name: str) -> bytes | None:
