@@ -66,6 +66,7 @@ def of_all(truth: Truth) -> dict[str, Length]:
 
 
 def is_garbled(truth: Truth) -> bool:
+    _notes_in.cache_clear()  # A server has read the earlier notes already, and would never see damage to them.
     return bool(_read(truth).garbled)
 
 
