@@ -11,6 +11,7 @@ from archive_project import handover
 VERBS = {
     "find": {
         "search": "search every conversation, or list recent ones",
+        "pick": "search as you type, and resume the conversation that you choose",
         "read": "read one conversation",
         "blame": "say which conversation wrote a line of code, and why",
         "projects": "list the repositories that you worked in, and join, split or rename them",
@@ -49,6 +50,7 @@ VERBS = {
         "setup": "import, and set up the service, backups and MCP clients",
         "service": "run `serve` all the time, under systemd or launchd",
         "token": "let other assistants in, each with a role and projects",
+        "completion": "print the script that completes verbs and flags in bash, zsh or fish",
         "uninstall": "take back what setup added, and keep the archive",
     },
 }
@@ -57,7 +59,7 @@ VERBS = {
 def usage() -> str:
     lines = ["usage: threadark VERB [ARGUMENTS]", "", "A local archive of your conversations with AI agents."]
     for group, verbs in VERBS.items():
-        lines += ["", f"{group}:", *(f"  {verb:<10}{summary}" for verb, summary in verbs.items())]
+        lines += ["", f"{group}:", *(f"  {verb:<12}{summary}" for verb, summary in verbs.items())]
     return "\n".join([*lines, "", "`threadark VERB --help` explains one verb."])
 
 
@@ -80,6 +82,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A program that calls this function gets the verb run in its own process.
     if argv is None and (code := handover.try_server(verb, arguments)) is not None:
         return code
+    from conversations.lib import user_environment
+
+    user_environment.remember()
     # Not setdefault: the shell may belong to someone's own Django project.
     os.environ["DJANGO_SETTINGS_MODULE"] = (
         "archive_project.web_settings" if verb == "serve" else "archive_project.settings"

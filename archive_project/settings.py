@@ -52,6 +52,7 @@ JOURNAL_PROJECTORS = [
 ]
 
 HANDOVER = "archive_project.handover"  # the end of the server's socket that commands hold
+VERBS = "archive_project.cli.VERBS"  # what shell completion offers
 
 INSTALLED_APPS = ["conversations", "ingest", "retrieval", "ops"]
 

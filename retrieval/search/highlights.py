@@ -52,7 +52,8 @@ class Words:
             for spelling in term.spellings:
                 stems = [_stem_pattern(word) for word in spelling[:MAX_WORDS]]
                 pattern = re.compile(r"[a-z]{0,8}?[\W_]{0,8}".join(stems))
-                self.patterns.append((pattern, _ending(spelling[:MAX_WORDS][-1]), number))
+                ending = _ending(spelling[:MAX_WORDS][-1], is_prefix=term.is_prefix)
+                self.patterns.append((pattern, ending, number))
             if re.search("[+#]", term.text):
                 self.patterns.append((re.compile(re.escape(_fold(term.text))), NO_ENDING, number))
 
@@ -99,10 +100,10 @@ def _stem(word: str) -> str:
     return stem[:-1] if not word.startswith(stem) or (len(stem) > 4 and stem[-1] == "i") else stem
 
 
-def _ending(word: str) -> re.Pattern[str]:
+def _ending(word: str, *, is_prefix: bool) -> re.Pattern[str]:
     if tokenizing.UNSPACED_RUN.match(word):
         return NO_ENDING
-    return ANY_ENDING if len(word) > 3 else PLURAL_ENDING
+    return ANY_ENDING if is_prefix or len(word) > 3 else PLURAL_ENDING
 
 
 def _fold(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Shell completion, derived from the parsers of the verbs."""

@@ -1,0 +1,1 @@
+"""`pick`: search as you type in a terminal, and carry on what you find."""
