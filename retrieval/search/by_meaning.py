@@ -77,15 +77,22 @@ def progress_notices() -> list[str]:
     return [f"Search by meaning covers about {held / len(sample):.0%} of the archive so far. Keywords cover all of it."]
 
 
-def rerank(text: str, scored: Scored, threads: Floats, thread_table: ThreadTable) -> None:
-    """Reorders the best passages' scores, and their threads', by what a cross-encoder makes of them."""
+def rerank(text: str, scored: Scored, threads: Floats, thread_table: ThreadTable) -> dict[int, float]:
+    """Reorders the best passages' scores, and their threads', by what a cross-encoder makes of them.
+
+    Returns how relevant it finds each of their events, from 0 to 1.
+    """
     best = ranking.best(scored, RERANKED, thread_table)
     texts = embedding.texts_of(scored.passages[best].tolist())
     best = best[np.isin(scored.passages[best], list(texts))]
     if len(best) < 2:
-        return
+        return {}
     relevance = encoders.reranker(settings.current().reranker).scores(text, list(texts.values()))
     scored.scores[best[np.argsort(-relevance, kind="stable")]] = scored.scores[best]
+    shares = (relevance - relevance.min()) / max(float(np.ptp(relevance)), 1e-9)
     boost = np.zeros(len(threads))
-    np.maximum.at(boost, scored.threads[best], (relevance - relevance.min()) / max(float(np.ptp(relevance)), 1e-9))
+    np.maximum.at(boost, scored.threads[best], shares)
     threads *= 1 + 0.4 * boost
+    rising = np.argsort(shares)  # An event's best passage comes last, and so stands.
+    events = addresses.event_of(scored.passages[best])
+    return dict(zip(events[rising].tolist(), shares[rising].tolist(), strict=True))

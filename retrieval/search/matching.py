@@ -35,6 +35,7 @@ class Matches:
     term_worth: list[float] = field(default_factory=lambda: [1.0])  # of each term, as `highlight` numbers them
     term_words: list[str] = field(default_factory=list)  # likewise, unless the query is a substring
     absent: list[str] = field(default_factory=list)  # terms that the archive does not hold
+    relevance: dict[int, float] = field(default_factory=dict)  # from 0 to 1, of the events that a reranker has read
     wants_all_terms: bool = True  # False if the query offers alternatives
     is_by_id: bool = False
     is_partial: bool = False  # Passages with nothing but common words were left out.
@@ -110,7 +111,7 @@ class Matcher:
         tracing.finished("Ranking threads")
         if text and settings.current().reranker:
             with _unless_model_fails(notices):
-                by_meaning.rerank(text, matches.scored, matches.threads, self.thread_table)
+                matches.relevance = by_meaning.rerank(text, matches.scored, matches.threads, self.thread_table)
             tracing.finished("Reranking")
         if named_time:
             matches.threads *= 1 + DATE_BOOST * self._timeliness(named_time.periods)

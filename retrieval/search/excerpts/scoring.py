@@ -23,6 +23,7 @@ PASSAGE = 2.0
 TURN = 3.0
 MEANING = 1.0
 THREAD = 3.0  # for the logarithm of the share
+RERANKER = 4.0  # between the event that a reranker finds the most relevant, and the least
 # Points for what it is:
 CONCLUSION = 1.5
 KIND_POINTS = {"user": 1.5, "thinking": -1.0, "tool": -2.0, "tool_result": -2.0, "system": -2.0}
@@ -86,6 +87,8 @@ class Scorer:
         thread_share = float(self.matches.threads[source.event.thread_id]) / self.best_thread
         turn_share = source.best_of_turn.score / self.best_passage
         points = _kind_points(source) + THREAD * math.log(thread_share) + TURN * turn_share
+        # An event that no reranker has read stands in the middle.
+        points += RERANKER * (self.matches.relevance.get(source.event.pk, 0.5) - 0.5)
         if self.is_about_the_user and source.event.kind == "user":
             points += OWN_PROMPT
         if source.prompt and source.prompt != source.event:
