@@ -15,6 +15,7 @@ VERBS = {
         "read": "read one conversation",
         "blame": "say which conversation wrote a line of code, and why",
         "projects": "list the repositories that you worked in, and join, split or rename them",
+        "machines": "list the machines that threads came from, and rename them",
         "stats": "count tokens and estimate their cost",
         "eval": "score search on your own queries",
     },

@@ -49,6 +49,8 @@ JOURNAL_PROJECTORS = [
     "retrieval.work.projector.PROJECTOR",
     "retrieval.projects.projector.SIGHTINGS",
     "retrieval.projects.projector.CORRECTIONS",
+    "conversations.machines.projector.NAMES",
+    "conversations.machines.projector.CLAIMS",
 ]
 
 HANDOVER = "archive_project.handover"  # the end of the server's socket that commands hold

@@ -21,7 +21,7 @@ from conversations.truth import lengths, stored
 from conversations.truth.checking import fault_of
 from conversations.truth.reader import LogReader
 from conversations.truth.store import source_of
-from ingest import collectors, discovery, problems, repositories
+from ingest import collectors, discovery, machine_claims, problems, repositories
 from ingest.forgotten import index_shows_forgotten
 from ingest.ingester import Ingester
 from ingest.projection import titles
@@ -91,6 +91,7 @@ def ingest(
             index.prepare()
         if capture:
             repositories.record_changed(policy)
+            machine_claims.claim_own()
         noted += _check_journal()
         if lengths.is_untidy(home.truth()):
             lengths.tidy(home.truth(), Forgotten.in_any(home.truth()).has_log)

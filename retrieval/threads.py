@@ -14,6 +14,7 @@ from conversations import index
 from conversations.lib import home, state_files
 from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.lib.options import REQUIRED, option
+from conversations.machines import catalog as machines
 from conversations.masking import masked, masked_line, printable
 from conversations.models import Thread
 from conversations.projects import catalog
@@ -46,6 +47,7 @@ class ThreadFacts:
     tags: list[str]
     starred: bool
     url: str
+    machines: list[str]
 
 
 def id_option() -> Any:
@@ -131,6 +133,10 @@ def project_name(thread: Thread) -> str:
     return catalog.shown_name(thread.project)
 
 
+def machine(thread: Thread) -> str:
+    return machines.shown(thread)
+
+
 def parent_id(thread: Thread) -> str | None:
     """If the parent is not in the archive, the id that it would have."""
     if not thread.parent_session_id:
@@ -175,6 +181,7 @@ def facts_of_each(threads: list[Thread]) -> list[ThreadFacts]:
                 tags=[masked(tag) for tag in written.tags],
                 starred=written.is_starred,
                 url=url(thread, address),
+                machines=machines.current().names_of(thread),
             )
         )
     return described

@@ -5,6 +5,7 @@ Primary keys are `IntegerField`s, 64 bits all the same: only that type makes SQL
 """
 
 from conversations.models import journal as journal
+from conversations.models import machines as machines
 from conversations.models import notes as notes
 from conversations.models import projects as projects
 from conversations.models import work as work

@@ -33,6 +33,7 @@ class Thread(models.Model):
     branches = models.JSONField(default=list)
     segments = models.JSONField(default=list, help_text="Its runs of events with no long gap")
     model_names = models.JSONField(default=list)
+    machines = models.TextField(default="", db_index=True, help_text="Each that captured it, as WRITER:HOST")
     title = models.TextField(default="", help_text="Kept long, so that a secret is masked before the title is cut")
 
     class Meta:

@@ -17,6 +17,12 @@ class NotAnAppendError(Exception):
     """What was added to a log can be understood only together with everything before it."""
 
 
+def machine_label(mark: object) -> str:
+    """Spells a machine as "WRITER:HOST". Returns nothing for what is not a machine's mark."""
+    label = f"{mark.get('writer')}:{mark.get('host')}" if isinstance(mark, dict) else ""
+    return label if re.fullmatch(r"[0-9a-f]+:[\w-]+", label) else ""
+
+
 class Place(NamedTuple):
     """Where a record is in its log."""
 
@@ -90,6 +96,7 @@ class Layout:
     last_loss: int = 0  # the last damaged line that may have held a record
     lacks_line_end: bool = False
     modified: list[str] = field(default_factory=list)  # the source files' times at the first and the last commit
+    machines: dict[str, Fields] = field(default_factory=dict)  # the mark of each that captured some of it, by writer
     is_summary: bool = False
     # A summary does not keep these four.
     needs_repair: bool = False  # A line is damaged or missing.
@@ -116,6 +123,9 @@ class Layout:
             self.lacks_part = True
         elif kind in ("thread", "shared"):
             self.header = fields
+            self._add_machine(fields.get("machine"))
+        elif kind == "machine":
+            self._add_machine(fields.get("machine"))
         elif kind == "part":
             self._add(Part(fields))
         elif kind == "keep" and part:
@@ -152,6 +162,15 @@ class Layout:
         self.size += size
         self.lines = line
 
+    def is_news(self, mark: Fields) -> bool:
+        """Whether a machine's mark is the first, or the earliest, that the log has of it."""
+        held = self.machines.get(mark["writer"])
+        return held is None or str(mark.get("since")) < str(held.get("since"))
+
+    def _add_machine(self, mark: Fields | None) -> None:
+        if mark and machine_label(mark) and self.is_news(mark):
+            self.machines = self.machines | {mark["writer"]: mark}  # A copy, since a summary may share the old one.
+
     def _add(self, part: Part) -> None:
         if self.is_summary and (part.stale or part.name in self.current):
             raise NotAnAppendError
@@ -174,6 +193,16 @@ class Layout:
     def parent(self) -> str | None:
         """The session id of the thread that started this one."""
         return self.header.get("parent")
+
+    @property
+    def machine_labels(self) -> str:
+        """The machines that captured it, the first one first."""
+        marks = sorted(self.machines.values(), key=lambda mark: (str(mark.get("since")), mark["writer"]))
+        return " ".join(map(machine_label, marks))
+
+    @property
+    def slots(self) -> int:
+        return sum(part.slots for part in self.parts.values())
 
     @property
     def current_revision(self) -> int:
@@ -201,7 +230,7 @@ class Layout:
             {"fields": part.fields, "slots": part.slots, "last": list(part.place(part.slots)) if part.slots else None}
             for part in self.current.values()
         ]
-        plain = ["header", "last_revision", "size", "lines", "damaged", "lacks_line_end", "modified"]
+        plain = ["header", "last_revision", "size", "lines", "damaged", "lacks_line_end", "modified", "machines"]
         return {"parts": parts, "plain": {name: getattr(self, name) for name in plain}}
 
     @classmethod

@@ -92,6 +92,11 @@ class LogWriter:
     def move(self, part: Part, root: str, path: str, copy: str | None) -> None:
         self._append({"type": "move", "part": part.id, "root": root, "path": path, "copy": copy, "at": now()})
 
+    def machine(self, mark: Fields | None) -> None:
+        """Notes that a machine captured some of the log, unless the log says so already."""
+        if mark and self.layout.is_news(mark):
+            self._append({"type": "machine", "machine": mark})
+
     def _append(self, fields: Fields) -> None:
         self._end_damaged_line()
         # A header that is only damaged is left for a repair to restore.

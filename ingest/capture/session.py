@@ -11,6 +11,7 @@ from typing import BinaryIO
 from conversations import provider as api
 from conversations.journal.tombstones import Forgotten
 from conversations.lib.errors import ArchiveError, WriteError
+from conversations.machines import this_machine
 from conversations.truth.layout import Layout, Part
 from conversations.truth.lines import Content, Fields
 from conversations.truth.reader import LogReader
@@ -57,12 +58,14 @@ def capture(
     report: Callable[[Path, Exception], None],
 ) -> tuple[Layout, Cursors]:
     """Returns the new layout, and cursors for the next pass. A part that cannot be read is reported and left out."""
+    machine = this_machine.mark()
     header = {
         "type": "shared" if log.name.startswith("shared/") else "thread",
         "source": source_of(log.name),
         "session_id": plain(session.id),
         "parent": session.parent and plain(session.parent),
         "scoped": session.scoped,
+        "machine": machine,
     }
 
     is_saved = saved.summary is not None and Layout.from_summary(saved.summary).size == log.committed
@@ -78,8 +81,11 @@ def capture(
             with LogWriter(log.path, layout, header, log.truth.set_aside) as writer:
                 writer.commit_fields = {"modified": timestamp(modified)}
                 capturing = _Capture(provider, replace(session, parts=parts), log, writer, dict(cursors), forgotten)
+                slots_before = layout.slots
                 for part in parts:
                     capturing.take(part)
+                if layout.slots > slots_before:  # Only to hold a copy of the file is not to continue the thread.
+                    writer.machine(machine)
             return layout, capturing.cursors
         except _NeedsWholeLogError:
             summary = None

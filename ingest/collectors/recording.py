@@ -10,6 +10,7 @@ import orjson
 
 from conversations import journal
 from conversations.lib import home
+from conversations.machines import this_machine
 from conversations.masking import masked
 from conversations.models import Stamp
 from conversations.provider import fingerprint
@@ -74,7 +75,10 @@ def _append(source: str, session: str, place: Path, findings: dict[str, Finding]
     if not (new := sorted(findings.keys() - held, key=lambda key: (findings[key].at, key))):
         return
     header = {"type": "thread", "source": source, "session_id": session, "parent": None, "scoped": False}
-    with LogWriter(log.path, layout, header, truth.set_aside) as writer:
+    machine = this_machine.mark()
+    with LogWriter(log.path, layout, header | {"machine": machine}, truth.set_aside) as writer:
+        if layout.header:
+            writer.machine(machine)
         writer.commit_fields = {"modified": timestamp(findings[new[-1]].at)}
         # Each machine has a part of its own, so that a merge keeps both.
         part = layout.current.get(name := journal.writer_id()) or writer.open_part(

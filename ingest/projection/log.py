@@ -103,6 +103,7 @@ class Projection:
         writer.finish()
         for thread in writer.threads.values():
             thread.resume = self._resume_command(thread, layout)
+            thread.machines = layout.machine_labels
         row = self.row
         lengths.note(self.log.truth, row.name, lengths.Length(layout.lines, layout.size))
         row.size = layout.size

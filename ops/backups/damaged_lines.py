@@ -9,7 +9,7 @@ from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth, source_of, thread_id
 
 MAX_STRUCTURE_BYTES = 1024
-STRUCTURE = ("thread", "shared", "part", "keep", "move", "commit")
+STRUCTURE = ("thread", "shared", "part", "keep", "move", "machine", "commit")
 RECORD = re.compile(rb',"part":\d+,"slot":\d+,"(data|text|base64|blob|images|key|end)"|,"type":"entry","id"')
 LINE_START = re.compile(rb'{"crc":"\w{8}","n":')
 NAME = re.compile(rb"[\w-]{1,200}")

@@ -63,7 +63,7 @@ class LogMerger:
     provider: api.Provider | None
 
     def run(self, before_change: Callable[[], None]) -> bool:
-        """Returns whether the log changed."""
+        """Returns whether the conversation changed."""
         require_sound(self.ours)
         self.layout = self.ours.layout()
         other = self.theirs.layout()
@@ -76,6 +76,7 @@ class LogMerger:
             self.versions |= {version.part.id: version for version in ours.versions}
             plans.append(plan(ours, self._history(self.theirs, other, name)))
         unplaced = self._unplaced_only_there(other)
+        self.new_machines = [mark for mark in other.machines.values() if self.layout.is_news(mark)]
         if unplaced or any(planned.current or planned.earlier for planned in plans):
             before_change()
             self._revise(plans, unplaced)
@@ -83,6 +84,8 @@ class LogMerger:
             before_change()
             self._extend(self.ours.name, plans)
         else:
+            # Both captured the same conversation. Each then names both machines, and so they agree.
+            self._extend(self.ours.name, [])
             return False
         return True
 
@@ -141,6 +144,8 @@ class LogMerger:
 
     def _extend(self, name: str, plans: list[PartPlan]) -> None:
         with self._appending(name) as writer:
+            for mark in self.new_machines:
+                writer.machine(mark)
             for old, new in (extension for planned in plans for extension in planned.extensions):
                 for record, (slot, digest) in new.records.items():
                     free_slot = old.part.slots + 1 if old.part.form == "rows" else slot

@@ -54,6 +54,7 @@ def _heading(thread: Thread, turns: Turns, budget: int) -> str:
         thread.source,
         masked_line(thread.project, 100),
         masked_line(thread.branch, 60),
+        threads.machine(thread),
         f"{started} to {updated}" if started else "",
         counted(len(turns), "turn"),
         f"sub-agent of {parent}" if parent else "",

@@ -24,6 +24,7 @@ class SuggestedChoiceField(forms.ChoiceField):
 
 class SearchFilterForm(forms.Form):
     source = SuggestedChoiceField("Source")
+    machine = SuggestedChoiceField("Machine")
     content_type = SuggestedChoiceField("Kind", *(kind for kind in CONTENT_TYPES if kind != "all"))
     agents = SuggestedChoiceField("Sub-agents", "exclude", "only", unset="include")
     starred = SuggestedChoiceField("Starred", "true")
@@ -44,13 +45,15 @@ class SearchFilterForm(forms.Form):
     repo = text_field("Repository", "of the commit or symbol")
     pr = text_field("Pull request")
 
-    def __init__(self, given: dict[str, str], sources: list[str]) -> None:
+    def __init__(self, given: dict[str, str], sources: list[str], machines: list[str]) -> None:
         super().__init__(initial=given, auto_id=False)
+        if len(machines) < 2 and "machine" not in given:
+            del self.fields["machine"]
         # Whatever else the address holds is shown too, so that it is kept and can be cleared.
         for name in given:
             if name not in self.fields and name != "page":
                 self.fields[name] = text_field(name)
         for name, field in self.fields.items():
             if isinstance(field, SuggestedChoiceField):
-                found = sources if name == "source" else []
+                found = {"source": sources, "machine": machines}.get(name, [])
                 field.offer(*found, given.get(name, ""))

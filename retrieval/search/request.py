@@ -58,6 +58,7 @@ class SearchRequest:
     output: str = option("text", str, "the answer's form", choices=("text", "json", "count", "linkable"))
     commands: bool = option(False, bool, "only shell commands and their output")
     failed: bool = option(False, bool, "only tool calls that failed, and their output")
+    machine: str = option("", str, "the machine it ran on")
 
     @property
     def budget(self) -> int:

@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 
 from conversations.lib.errors import UsageError
+from conversations.machines import catalog as machines
 from conversations.models import Event, Log, Thread, addresses
 from conversations.models.fields import among
 from conversations.plugins import registry
@@ -31,6 +32,7 @@ FILTERS = (
     "exclude_content_type",
     "project",
     "branch",
+    "machine",
     "model",
     "tag",
     "tool_name",
@@ -177,6 +179,8 @@ def _thread_conditions(request: SearchRequest) -> list[Q]:
     if request.branch:
         holding = "SELECT thread.id FROM conversations_thread AS thread, json_each(branches) WHERE value = %s"
         conditions.append(Q(pk__in=RawSQL(holding, [request.branch])))
+    if request.machine:
+        conditions.append(machines.current().thread_filter(request.machine))
     if request.model:
         conditions.append(Q(model_names__icontains=request.model))
     if request.tag:

@@ -10,6 +10,7 @@ from ninja import Router
 
 from conversations import index
 from conversations.lib import options
+from conversations.machines import catalog as machines
 from conversations.models import Call, Thread
 from conversations.models.fields import among
 from retrieval import markup
@@ -51,7 +52,7 @@ def _page(request: HttpRequest, heading: str) -> HttpResponse:
     wanted = options.parse(SearchRequest, {"limit": PAGE_SIZE, **given, "query": query})
     page = answer.find(wanted)
     commands = _commands_among_hits(page)
-    form = SearchFilterForm(given, _sources())
+    form = SearchFilterForm(given, _sources(), machines.current().distinct_names)
     context: dict[str, Any] = {
         "heading": heading,
         "wanted": wanted,

@@ -20,6 +20,7 @@ register.filter("thread_title", threads.title)
 register.filter("marks", threads.marks)
 register.filter("folder_name", catalog.shown_name)
 register.filter("project_name", threads.project_name)
+register.filter("machine", threads.machine)
 
 
 @register.filter

@@ -112,6 +112,7 @@ def header(result: ThreadResult, title_width: int) -> str:
         day_of(result),
         thread.source,
         threads.project_name(thread),
+        threads.machine(thread),
         "sub-agent" if thread.is_agent else "",
         threads.marks(thread),
     ]

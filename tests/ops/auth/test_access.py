@@ -113,6 +113,7 @@ TABLE = {
     "GET /api/archive-link": ("reader", {"id": THREAD}),
     "GET /api/stats": ("reader", {"by": "model"}),
     "GET /api/projects": ("reader", {}),
+    "GET /api/machines": ("reader", {}),
     "GET /api/health": ("reader", {}),
     "GET /api/openapi.json": ("reader", {}),
     "GET /api/memory": ("reader", {}),

@@ -1,0 +1,1 @@
+"""Which machine each thread came from."""

@@ -1,0 +1,1 @@
+"""Listing and renaming the machines that threads came from."""
