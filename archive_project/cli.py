@@ -83,6 +83,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A program that calls this function gets the verb run in its own process.
     if argv is None and (code := handover.try_server(verb, arguments)) is not None:
         return code
+    if argv is None and verb == "ingest":
+        from ingest.shortcut import receipt
+
+        if receipt.repeat_answer(arguments):
+            return 0
     from conversations.lib import user_environment
 
     user_environment.remember()

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import starmap
 from pathlib import Path
 
 from conversations import index
@@ -15,6 +16,7 @@ from conversations.models import Problem, Thread
 from ingest.capture.cursors import stamp
 from ingest.capture.records import plain
 from ingest.problems import guarded, unreadable
+from ingest.shortcut.recording import Environment
 
 
 @dataclass
@@ -57,7 +59,7 @@ class Discovered:
                 statuses[path] = status
         if statuses:
             key = api.fingerprint(f"{provider.name}\0{plain(next(iter(statuses)))}")
-            state = api.fingerprint(repr([provider.version, bundle.stamp, *map(stamp, statuses.values())]))
+            state = api.fingerprint(repr([provider.version, bundle.stamp, *starmap(_stamp, statuses.items())]))
             size = sum(status.st_size for status in statuses.values())
             modified = max(status.st_mtime for status in statuses.values())
             self.bundles.append(
@@ -81,6 +83,13 @@ class Discovered:
                 taken.update([file, *bundle.files])
 
 
+def _stamp(path: Path, status: os.stat_result) -> list[int]:
+    if path.name.endswith("-wal"):
+        # Not its change time: SQLite sets the owner of a write-ahead log whenever root reads the database.
+        return [status.st_ino, status.st_size, status.st_mtime_ns]
+    return stamp(status)
+
+
 def stores_of(provider: api.Provider, machine: api.Machine, problems: list[Problem]) -> list[Path]:
     """Returns the places where a provider looks by itself, and then those that config.toml adds."""
     stores = list(guarded(partial(provider.stores, machine), provider.name, Path(provider.name), problems))
@@ -90,7 +99,7 @@ def stores_of(provider: api.Provider, machine: api.Machine, problems: list[Probl
 
 
 def this_machine() -> api.Machine:
-    return api.Machine(Path.home(), os.environ, cache(known_projects), is_live=True)
+    return api.Machine(Path.home(), Environment(), cache(known_projects), is_live=True)
 
 
 def known_projects() -> list[Path]:

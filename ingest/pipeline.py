@@ -1,5 +1,6 @@
 """An ingest: capture what has changed, newest first, and project it. A reindex is the projection alone."""
 
+import json
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,8 +12,8 @@ from django.db.models import Count, Sum
 from conversations import index, journal
 from conversations import provider as api
 from conversations.journal.tombstones import Forgotten
-from conversations.lib import home
-from conversations.lib.command import Progress
+from conversations.lib import config, home
+from conversations.lib.command import Progress, counted
 from conversations.lib.errors import ArchiveError
 from conversations.models import Log, Problem, Stamp, Thread
 from conversations.models.fields import among
@@ -26,6 +27,7 @@ from ingest.forgotten import index_shows_forgotten
 from ingest.ingester import Ingester
 from ingest.projection import titles
 from ingest.projection.batch import Batch, first_free_thread_key
+from ingest.shortcut import recording
 from ingest.sources import choices, drift, repair, unread
 from ingest.sources.policy import Policy
 from ingest.workers import WorkerPool
@@ -38,6 +40,15 @@ class IngestReport:
     new_threads: int = 0
     new_events: int = 0
     problems: list[Problem] = field(default_factory=list)
+
+    def as_text(self) -> str:
+        news = f"Added {counted(self.new_events, 'event')} and {counted(self.new_threads, 'thread')}."
+        held = f"The archive holds {counted(self.threads, 'thread')} with {counted(self.events, 'event')}."
+        return f"{news if self.new_events > 0 else 'No new events.'} {held}"
+
+    def as_json(self) -> str:
+        listed = [{"what": problem.what, "remedy": problem.remedy} for problem in self.problems]
+        return json.dumps(vars(self) | {"problems": listed}, ensure_ascii=False)
 
 
 def ingest(
@@ -56,6 +67,7 @@ def ingest(
     admitted = [provider for provider in chosen if provider.name not in policy.disabled]
     if paths:
         chosen.sort(key=lambda provider: provider.name not in loaded.custom)  # The user has said whose those are.
+    projects = [] if paths else discovery.known_projects()
     found = discovery.in_paths(chosen, paths) if paths else discovery.on_this_machine(admitted)
     bundles = [bundle for bundle in found.bundles if bundle.provider in admitted]
     if (paths and not bundles) or (source and chosen and not admitted):
@@ -70,7 +82,6 @@ def ingest(
             Stamp.objects.all().delete()
             Log.objects.update(cursors={})
         before = _totals()
-        projects = discovery.known_projects()
         noted = [
             *found.problems,
             *unread.file_problems([] if paths else admitted, bundles),
@@ -79,6 +90,7 @@ def ingest(
             *_catch_up(loaded.providers, progress),
         ]
         if not paths and discovery.known_projects() != projects:
+            recording.give_up()  # These may lead to yet more.
             # Some sources live in the projects, which are known only from the other sources.
             tried = {(bundle.key, bundle.stamp) for bundle in bundles}
             more = discovery.on_this_machine(admitted)
@@ -98,6 +110,8 @@ def ingest(
         noted += [problems.unloadable(target, cause) for target, cause in loaded.failures.items()]
         noted = _save_problems(noted, [] if paths else [provider.name for provider in chosen])
         after = _totals()
+        if not noted and _depends_only_on_files(loaded):
+            recording.save(after.as_text(), after.as_json())
     return IngestReport(
         threads=after.threads,
         events=after.events,
@@ -126,6 +140,13 @@ def project_everything(progress: Progress) -> IngestReport:
     noted = _save_problems([*_catch_up(registry.load().providers, progress, tidy=False), *_check_journal()], [])
     titles.settle_pending()
     return replace(_totals(), problems=noted)
+
+
+def _depends_only_on_files(loaded: registry.Registry) -> bool:
+    """Collectors go by git and the clock, and a plugin may go by anything."""
+    modules = [type(provider).__module__ for provider in loaded.providers.values()]
+    has_collectors = any(config.section("collect").values())
+    return not has_collectors and all(module.startswith("ingest.providers.") for module in modules)
 
 
 def _totals() -> IngestReport:

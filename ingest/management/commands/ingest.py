@@ -1,11 +1,13 @@
 from argparse import ArgumentParser
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from django.core.management import call_command
 
-from conversations.lib.command import Verb, counted
+from conversations.lib.command import Verb
 from ingest import pipeline
+from ingest.shortcut.recording import recording
 from ingest.sources import stores
 
 
@@ -21,25 +23,15 @@ class Command(Verb):
 
     def handle(self, *args: Any, **options: Any) -> None:
         on_wait = None if options["no_wait"] else self.say_waiting
-        with self.progress("Ingesting") as progress:
+        is_whole = not (options["paths"] or options["source"])
+        with self.progress("Ingesting") as progress, recording() if is_whole else nullcontext():
             outcome = pipeline.ingest(options["paths"], options["source"], progress=progress, on_wait=on_wait)
-        self._report(outcome, as_json=options["json"])
+        for problem in outcome.problems:
+            self.tell(f"{problem.what} {problem.remedy}")
+        self.stdout.write(outcome.as_json() if options["json"] else outcome.as_text())
         if options["paths"] and not options["once"]:
             for source, store in stores.remember(options["paths"], options["source"]):
                 self.tell(f"{store} is a store of {source}, and will be kept current. See [stores] in config.toml.")
         if options["embed"]:
             # By name, because ingest does not import retrieval.
             call_command("embed", no_wait=options["no_wait"], stdout=self.stderr if options["json"] else self.stdout)
-
-    def _report(self, outcome: pipeline.IngestReport, *, as_json: bool) -> None:
-        for problem in outcome.problems:
-            self.tell(f"{problem.what} {problem.remedy}")
-        if as_json:
-            problems = [{"what": problem.what, "remedy": problem.remedy} for problem in outcome.problems]
-            self.print_json(vars(outcome) | {"problems": problems})
-            return
-        news = f"Added {counted(outcome.new_events, 'event')} and {counted(outcome.new_threads, 'thread')}."
-        self.stdout.write(
-            f"{news if outcome.new_events > 0 else 'No new events.'} "
-            f"The archive holds {counted(outcome.threads, 'thread')} with {counted(outcome.events, 'event')}."
-        )
