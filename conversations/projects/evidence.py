@@ -47,7 +47,7 @@ def written_directories() -> set[str]:
     """Returns the directories that have memory or checkpoints. They need not have threads."""
     with_memory = Memory.objects.order_by().values_list("project", flat=True)
     with_checkpoints = WrittenActivity.objects.order_by().values_list("project", flat=True)
-    return {directory for directory in with_memory.union(with_checkpoints) if directory.startswith("/")}
+    return {directory for directory in with_memory.union(with_checkpoints).order_by() if directory.startswith("/")}
 
 
 def _not_yet_recorded(found: Evidence) -> Iterator[Sighting]:
