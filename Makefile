@@ -5,7 +5,7 @@ DATA ?= ../shared
 SEED ?= 0
 MINUTES ?= 4
 
-.PHONY: run test harnesses sequences lint bench lock
+.PHONY: run test harnesses raycast sequences lint bench lock
 
 run: .venv/ready
 	$(BIN)/threadark serve
@@ -15,6 +15,9 @@ test: .venv/ready
 
 harnesses: .venv/ready
 	$(BIN)/python -m tests.harnesses -v $(if $(LATEST),--latest) --only $(ONLY)
+
+raycast: .venv/ready
+	$(BIN)/pytest -q tests/raycast/test_raycast.py -k '$(ONLY)'
 
 sequences: .venv/ready
 	$(BIN)/python -m tests.faults.sequences --seed $(SEED) --minutes $(MINUTES)
