@@ -25,6 +25,7 @@ from retrieval import threads
 GRANT = "threadark.grant"  # in the scope of a request that was let in
 OPEN_PATHS = ("/api/health", "/api/archive-link")
 UPLOAD_PATHS = ("/upload", "/api/upload")
+VISITS_PATH = "/api/visits"
 COOKIE_SECONDS = 400 * 86400  # Browsers keep none for longer.
 MAX_BODY_BYTES = 1 << 20
 OAUTH_RATE = 600  # requests a minute, from everyone together
@@ -80,6 +81,8 @@ class Access:
         host = headers.get("host", "")
         if host.lower().partition(":")[0] not in self.hosts:
             raise RefusalError(400, f"Threadark answers only as {' or '.join(self.hosts)}.")
+        if scope["path"] == VISITS_PATH and headers.get("origin", "").startswith("chrome-extension://"):
+            return  # An unpacked extension's origin differs on each machine. The route itself asks for its token.
         this_site = f"{scope['scheme']}://{host}"
         if headers.get("origin", this_site) not in (this_site, self.exposure.public_url or this_site):
             raise RefusalError(403, "Requests from other sites are refused.")
@@ -128,6 +131,8 @@ class Access:
         if token is None or (token.client_id and not (self.exposure.oauth and is_mcp(scope))):
             return None
         self._count(token.id, token.rate_limit)
+        if token.role == access.EXTENSION and scope["path"] != VISITS_PATH:
+            raise RefusalError(403, "This is the browser extension's token, which can only send visits.")
         if not (is_mcp(scope) or scope["path"].startswith("/api/")):
             raise RefusalError(403, "A token opens /mcp and /api/. The viewer is the owner's alone.")
         return token.grant

@@ -38,6 +38,9 @@ PROVIDERS = [
     "ingest.providers.collected.FileChanges",
     "ingest.providers.collected.BrowserHistory",
     "ingest.providers.collected.AgentPlans",
+    "ingest.providers.collected.Beads",
+    "ingest.providers.collected.Clipboard",
+    "ingest.providers.collected.Windows",
 ]
 CUSTOM_PROVIDER = "ingest.providers.custom.Custom"
 

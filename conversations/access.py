@@ -12,6 +12,7 @@ READER = "reader"
 WRITER = "writer"
 MAINTAINER = "maintainer"
 ROLES = (READER, WRITER, MAINTAINER)  # Each may do all that the ones before it may.
+EXTENSION = "extension"  # The browser extension may send visits, and has none of the roles above.
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Grant:
     projects: tuple[str, ...] = ()  # directories; without any, the whole archive
 
     def has_role(self, role: str) -> bool:
-        return ROLES.index(self.role) >= ROLES.index(role)
+        return self.role in ROLES and ROLES.index(self.role) >= ROLES.index(role)
 
     def may_see(self, path: str) -> bool:
         return not self.projects or any(is_below(path, project) for project in self.projects)

@@ -14,11 +14,13 @@ from hypothesis import HealthCheck, Phase, settings
 from tests import keyrings
 from tests.machine import OVERRIDES, Machine
 
-# Nothing in a test may see the real home directory, not even at import. Only the model cache is shared.
+DESKTOP = ("DISPLAY", "WAYLAND_DISPLAY", "SWAYSOCK", "HYPRLAND_INSTANCE_SIGNATURE", "DBUS_SESSION_BUS_ADDRESS")
+
+# Nothing in a test may see the real home directory or desktop, not even at import. Only the model cache is shared.
 os.environ.setdefault("HF_HOME", str(Path(tempfile.gettempdir()) / "threadark-test-models"))
 os.environ["HOME"] = tempfile.gettempdir() + "/threadark-no-home"
 for name in list(os.environ):
-    if name.startswith(OVERRIDES):
+    if name.startswith(OVERRIDES) or name in DESKTOP:
         del os.environ[name]
 
 # Nor may it see the real keyring. A process chooses its keyring once, and this one's follows the home directory.

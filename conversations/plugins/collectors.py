@@ -1,49 +1,68 @@
 """Which collectors the user has turned on, under [collect] in config.toml."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from conversations import projects
-from conversations.lib import config, git
-from conversations.lib.errors import UsageError
-from conversations.masking import masked_line
+from conversations.lib import config
 
 TABLE = "collect"
-IN_DIRECTORIES = ("git", "files")
+# Each collector's flag, and the source under which it records.
+SOURCES = {
+    "git": "git-commits",
+    "files": "file-changes",
+    "beads": "beads",
+    "browser": "browser-history",
+    "extension": "browser-history",
+    "plans": "agent-plans",
+    "clipboard": "clipboard",
+    "windows": "windows",
+}
+IN_DIRECTORIES = ("git", "files", "beads")
+ON_THE_DESKTOP = ("clipboard", "windows")
+NEEDING_THE_SERVER = ("extension", *ON_THE_DESKTOP)
+RECORDED_LIVE = ("browser-history", "clipboard", "windows")  # the sources that the server adds to between ingests
+SKIP_WINDOWS = "skip_windows"
 
 
 @dataclass(frozen=True)
 class EnabledCollectors:
     git: list[str]
     files: list[str]
+    beads: list[str]
     browser: bool
+    extension: bool
     plans: bool
+    clipboard: bool
+    windows: bool
 
 
 def enabled_collectors() -> EnabledCollectors:
     return EnabledCollectors(
         git=_directories("git"),
         files=_directories("files"),
-        browser=config.section(TABLE).get("browser") is True,
-        plans=config.section(TABLE).get("plans") is True,
+        beads=_directories("beads"),
+        browser=is_on("browser"),
+        extension=is_on("extension"),
+        plans=is_on("plans"),
+        clipboard=is_on("clipboard"),
+        windows=is_on("windows"),
     )
+
+
+def is_on(collector: str) -> bool:
+    return config.section(TABLE).get(collector) is True
+
+
+def skipped_windows() -> list[str]:
+    return config.strings(TABLE, SKIP_WINDOWS)
 
 
 def _directories(collector: str) -> list[str]:
     return [projects.absolute(folder) for folder in config.strings(TABLE, collector)]
 
 
-def switch(directory: str | None, names: list[str], *, on: bool) -> None:
-    in_directory = [name for name in names if name in IN_DIRECTORIES]
-    if bool(directory) != bool(in_directory):
-        raise UsageError("A directory goes with --git or --files, and each of those with a directory.")
-    folder = projects.absolute(directory or "")
-    if on and directory and not Path(folder).is_dir():
-        raise UsageError(f"There is no directory {masked_line(folder, 200)}.")
-    if on and "git" in names and not git.ask(Path(folder), "rev-parse", "--git-dir"):
-        raise UsageError(f"{masked_line(folder, 200)} is not in a git repository.")
-    for name in names:
-        if name in IN_DIRECTORIES:
-            config.set_membership(TABLE, name, folder, present=on)
-        else:
-            config.put(TABLE, name, lambda: on)
+def switch(collector: str, folder: str, *, on: bool) -> None:
+    if collector in IN_DIRECTORIES:
+        config.set_membership(TABLE, collector, folder, present=on)
+    else:
+        config.put(TABLE, collector, lambda: on)

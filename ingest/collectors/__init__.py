@@ -16,8 +16,8 @@ from conversations.models import Problem
 from conversations.plugins.collectors import enabled_collectors
 from conversations.provider import SourceError
 from ingest import discovery
-from ingest.collectors import browser, plans, recording, repositories
-from ingest.collectors.recording import Finding
+from ingest.collectors import beads, browser, plans, recording, repositories, visits
+from ingest.collectors.recording import Finding, Sift
 from ingest.sources.policy import Policy
 
 
@@ -27,6 +27,7 @@ class Collector:
     flags: str  # by which `work unwatch` turns it off
     path: Path
     find: Callable[[], Iterable[Finding]]
+    sift: Sift = list
 
 
 def collect(sources: Collection[str], policy: Policy) -> list[Problem]:
@@ -38,7 +39,7 @@ def collect(sources: Collection[str], policy: Policy) -> list[Problem]:
             continue
         path = masked_line(str(collector.path), 200)
         try:
-            recording.record(source, collector.path, collector.find(), policy)
+            recording.record(source, collector.path, collector.find(), policy, collector.sift)
         except WriteError:
             raise
         except DamagedFileError as error:
@@ -59,8 +60,10 @@ def _collectors(policy: Policy) -> Iterator[Collector]:
         yield Collector("git-commits", f"{folder} --git", Path(folder), partial(repositories.commits, Path(folder)))
     for folder in enabled.files:
         yield Collector("file-changes", f"{folder} --files", Path(folder), partial(repositories.changes, Path(folder)))
+    for folder in enabled.beads:
+        yield Collector("beads", f"{folder} --beads", Path(folder), partial(beads.changes, Path(folder)))
     if enabled.browser:
         for store in browser.stores(machine) or [machine.home / "(a browser's profile)"]:
-            yield Collector("browser-history", "--browser", store, partial(browser.visits, store))
+            yield Collector(visits.SOURCE, "--browser", store, partial(browser.visits, store), visits.without_repeats)
     if enabled.plans:
         yield Collector("agent-plans", "--plans", machine.home, partial(plans.plans, machine, policy))

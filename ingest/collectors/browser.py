@@ -69,10 +69,16 @@ def visits(store: Path) -> Iterator[Finding]:
         raise SourceError("the browser has it locked" if "locked" in str(error) else f"SQLite says: {error}") from error
     for time, url, title in rows:
         with suppress(TypeError, ValueError, OverflowError):
-            if clean := without_secrets(url):
-                name = " ".join(word for word in (title or "")[:MAX_URL].split() if not URL_AS_TITLE.search(word))
-                name = name or urlsplit(clean).netloc
-                yield Finding(f"{time} {clean}", "", epoch + timedelta(microseconds=time), name, clean)
+            if found := visit(str(time), epoch + timedelta(microseconds=time), url, title or ""):
+                yield found
+
+
+def visit(key: str, at: datetime, url: str, title: str) -> Finding | None:
+    """Cleans a visit, wherever it comes from. Raises `ValueError` for an address that cannot be parsed."""
+    if not (clean := without_secrets(url)):
+        return None
+    name = " ".join(word for word in title[:MAX_URL].split() if not URL_AS_TITLE.search(word))
+    return Finding(f"{key} {clean}", "", at, name or urlsplit(clean).netloc, clean)
 
 
 def without_secrets(url: str) -> str:

@@ -47,3 +47,18 @@ class BrowserHistory(_Collected):
 class AgentPlans(_Collected):
     name = "agent-plans"
     parser = _parser("Plans and tasks")
+
+
+class Beads(_Collected):
+    name = "beads"
+    parser = _parser("Beads issues")
+
+
+class Clipboard(_Collected):
+    name = "clipboard"
+    parser = _parser("Copied text")
+
+
+class Windows(_Collected):
+    name = "windows"
+    parser = _parser("Windows used")

@@ -46,6 +46,8 @@ class Token:
 
     @property
     def summary(self) -> str:
+        if self.role == access.EXTENSION:
+            return f"{self.id} {self.name}: may only send visits, paired on {self.created_at[:10]}"
         scope = ", ".join(self.projects) or "all projects"
         return f"{self.id} {self.name}: {self.role} of {scope}, {self.rate_limit:,} requests a minute"
 
@@ -115,6 +117,19 @@ def create(name: str, role: str, names: Sequence[str], rate_limit: int) -> tuple
             raise UsageError(f"The name {masked_line(name, 60)!r} is taken.")
         store.tokens.append(token)
     return token, secret
+
+
+def pair_extension() -> str:
+    """Returns a new secret. Each browser has its own, under the same name."""
+    secret = new_secret()
+    with changing() as store:
+        store.tokens.append(Token("browser-extension", access.EXTENSION, [], digest=digest(secret)))
+    return secret
+
+
+def unpair_extensions() -> None:
+    with changing() as store:
+        store.tokens = [token for token in store.tokens if token.role != access.EXTENSION]
 
 
 def directories(names: Sequence[str]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Literal
 from conversations.lib.answers import Answer
 from conversations.lib.command import counted
 from conversations.masking import masked_line
+from ops.collecting.status import CollectorStatus
 from ops.forgetting import grace
 from ops.health.concerns import Concern
 from retrieval.threads import EMPTY_ARCHIVE
@@ -88,6 +89,7 @@ class ArchiveStatus(Answer):
     nightly: list[NightlyStatus] = field(default_factory=list)
     pending_forgets: list[grace.PendingForget] = field(default_factory=list)
     commitments: list[CommitmentFacts] = field(default_factory=list)  # that are due
+    collectors: list[CollectorStatus] = field(default_factory=list)  # that are on
     problems: list[Concern] = field(default_factory=list)
 
     def standing_nightly(self) -> list[NightlyStatus]:
@@ -95,7 +97,7 @@ class ArchiveStatus(Answer):
         return [step for step in self.nightly if not step.superseded]
 
     def as_text(self) -> str:
-        lines = [*self._content_lines(), *self._safety_lines()]
+        lines = [*self._content_lines(), *(collector.line() for collector in self.collectors), *self._safety_lines()]
         if not (self.threads or self.problems or self.pending_forgets):
             lines.append(EMPTY_ARCHIVE)
         lines += self._forget_lines()

@@ -11,6 +11,7 @@ from conversations.lib import home, jobs
 from conversations.masking import masked
 from conversations.models import Log, Spend, Thread
 from ingest.forgotten import sweep_marker
+from ops.collecting import status as collecting
 from ops.forgetting import grace
 from ops.health import problems, safety
 from ops.health.concerns import Concern, collecting_errors
@@ -34,7 +35,7 @@ def gather(*, in_detail: bool = True) -> ArchiveStatus:
                 _describe_semantic_search(status)
             status.commitments = [describing.commitment_facts(due) for due in commitments.due()]
     status.problems += [Concern.of(job.error) for job in map(jobs.get, JOBS) if job.error]
-    for describe in (_describe_safety, _describe_forgetting):
+    for describe in (_describe_collectors, _describe_safety, _describe_forgetting):
         with collecting_errors(status.problems):
             describe(status)
     for find in (problems.in_log_lengths, problems.in_memory, problems.in_uploads, problems.in_state_files):
@@ -92,6 +93,11 @@ def _unknown_records_by_source() -> dict[str, Counter[str]]:
     for source, counts in Log.objects.exclude(unknown={}).values_list("source", "unknown"):
         unknown.setdefault(source, Counter()).update(counts)
     return unknown
+
+
+def _describe_collectors(status: ArchiveStatus) -> None:
+    status.problems += collecting.concerns()
+    status.collectors = collecting.describe()
 
 
 def _describe_safety(status: ArchiveStatus) -> None:

@@ -5,6 +5,7 @@ import threading
 import time
 
 from conversations.lib import jobs
+from ingest.collectors.desktop import recorder
 from ingest.uploads import dumps
 from ingest.watcher import Watcher
 from ops.serving import tasks
@@ -30,6 +31,7 @@ class Supervisor(threading.Thread):
         self.last_sweep = 0.0
 
     def run(self) -> None:
+        recorder.start(self.stopping)
         while not self.stopping.is_set():
             try:
                 self.ask_socket.attend()

@@ -17,8 +17,11 @@ COMMIT = "commit"
 FILE = "file"
 VISIT = "visit"
 PLAN = "plan"
+COPY = "copy"
+WINDOW = "window"
 CHECKPOINT = "checkpoint"
 MARGIN = GAP / 3  # how far outside an episode something with no project may be, and still join it
+SHARED_WORDS = 2  # that a copy or a window needs with an episode, to join it
 TRUNKS = frozenset({"", "main", "master", "trunk", "develop", "dev", "HEAD"})
 # Files that any piece of work may touch.
 HOUSEKEEPING = re.compile(
@@ -40,7 +43,7 @@ def host_of(url: str) -> str:
 
 @dataclass(frozen=True)
 class Activity:
-    """One segment of a conversation, or one commit, changed file, visit, plan or checkpoint."""
+    """One segment of a conversation, or one commit, changed file, visit, plan, copy, window or checkpoint."""
 
     kind: str
     project: str  # If it is empty, this belongs to whatever else went on at the time.
@@ -128,7 +131,15 @@ def _related(nearby: list[Activity], episode: Episode) -> list[Activity]:
         title_and_address = " ".join([visit.text, *visit.urls]).replace("://", " ")
         if words & words_of(title_and_address):
             hosts.update(map(host_of, visit.urls))
-    return [activity for activity in nearby if activity.kind != VISIT or hosts & set(map(host_of, activity.urls))]
+
+    def belongs(activity: Activity) -> bool:
+        if activity.kind == VISIT:
+            return bool(hosts & set(map(host_of, activity.urls)))
+        if activity.kind in (COPY, WINDOW):
+            return len(words & words_of(activity.text)) >= SHARED_WORDS
+        return True
+
+    return list(filter(belongs, nearby))
 
 
 def foreground(activities: list[Activity]) -> list[Activity]:

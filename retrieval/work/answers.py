@@ -255,28 +255,6 @@ class StreamExport(Answer):
         return "\n".join(self.files)
 
 
-@dataclass(frozen=True)
-class Collectors(Answer):
-    git: list[str]
-    files: list[str]
-    browser: bool
-    plans: bool
-
-    def as_text(self) -> str:
-        lines = [
-            f"git: {', '.join(self.git) or 'off'}",
-            f"files: {', '.join(self.files) or 'off'}",
-            f"browser: {'on' if self.browser else 'off'}",
-            f"plans: {'on' if self.plans else 'off'}",
-        ]
-        return "\n".join(lines)
-
-
-class CollectorsTurnedOn(Collectors):
-    def as_text(self) -> str:
-        return f"{super().as_text()}\nThe next ingest collects them."
-
-
 def _citation(thread_id: str | None, event: int | None) -> str:
     event_name = f"e{event}" if event else None
     return " ".join(filter(None, [thread_id, event_name]))

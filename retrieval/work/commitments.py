@@ -10,7 +10,7 @@ from django.db.models import Max, QuerySet
 from conversations import projects
 from conversations.lib.english import deadlines, promises
 from conversations.masking import masked
-from conversations.models import Event, Thread
+from conversations.models import Event, Thread, issues
 from conversations.models.fields import among
 from conversations.models.markers import WHOLE_LIST_TOOLS
 from conversations.models.work import CommitmentChange, ImportedCommitment, WrittenActivity
@@ -26,12 +26,13 @@ DROPPED = "dropped"
 STATES = (OPEN, DONE, DROPPED)
 PROMPT = "prompt"
 TODO = "to-do"
+ISSUE = "issue"
 
 
 @dataclass
 class Commitment:
     text: str  # masked
-    origin: str  # prompt, to-do or checkpoint
+    origin: str  # prompt, to-do, checkpoint or issue
     project: str
     at: datetime
     due: date | None = None
@@ -40,11 +41,13 @@ class Commitment:
     state: str = OPEN
     set_at: datetime | None = None  # when the user last set the state
     closed_by: Activity | None = None  # a commit
+    tracked_at: datetime | None = None  # when an issue last changed in its tracker
 
     @property
     def id(self) -> str:
         """The id is the same in a fork, after `reindex` and on another machine."""
-        return "c" + hashlib.sha256(f"{self.at.timestamp()} {self.text}".encode()).hexdigest()[:10]
+        name = self.text.partition(" ")[0] if self.origin == ISSUE else self.text  # An issue's title may be edited.
+        return "c" + hashlib.sha256(f"{self.at.timestamp()} {name}".encode()).hexdigest()[:10]
 
 
 def current(project: str = "", *, only_dated: bool = False, since: datetime | None = None) -> list[Commitment]:
@@ -61,7 +64,7 @@ def current(project: str = "", *, only_dated: bool = False, since: datetime | No
         found += _from_todo_lists(threads.filter(updated_at__gte=since) if since else threads)
     found += [
         commitment
-        for commitment in _from_journal()
+        for commitment in [*_from_issues(), *_from_journal()]
         if not project or commitment.project in wanted or projects.holds(project, commitment.project)
     ]
     if since:
@@ -69,7 +72,8 @@ def current(project: str = "", *, only_dated: bool = False, since: datetime | No
     # Of the copies in forks and imports, the first counts.
     by_id = {commitment.id: commitment for commitment in reversed(found) if commitment.due or not only_dated}
     _set_states(by_id)
-    _close_fulfilled([commitment for commitment in by_id.values() if commitment.state == OPEN and commitment.project])
+    untracked = [commitment for commitment in by_id.values() if commitment.origin != ISSUE]
+    _close_fulfilled([commitment for commitment in untracked if commitment.state == OPEN and commitment.project])
     return sorted(by_id.values(), key=_urgency)
 
 
@@ -163,6 +167,24 @@ def _final_list(last_call: Event) -> list[todos.Todo]:
     return todos.replayed(todos.calls_of(last_call.thread).filter(at__isnull=False))
 
 
+def _from_issues() -> list[Commitment]:
+    """Of an issue's copies in several checkouts, the one that changed last comes first."""
+    return [
+        Commitment(
+            text=masked(last.issue.heading),
+            origin=ISSUE,
+            project=last.project,
+            at=last.issue.created_at,
+            due=last.issue.due,
+            thread=last.thread,
+            event=last.event,
+            state={issues.CLOSED: DONE, issues.DELETED: DROPPED}.get(last.issue.status, OPEN),
+            tracked_at=last.at,
+        )
+        for last in sorted(issues.latest(Thread.objects.all()), key=lambda last: last.at, reverse=True)
+    ]
+
+
 def _from_journal() -> list[Commitment]:
     checkpoints = WrittenActivity.objects.filter(kind=CHECKPOINT)
     noted = [commitment for checkpoint in checkpoints for commitment in in_checkpoint(checkpoint)]
@@ -176,12 +198,16 @@ def _from_journal() -> list[Commitment]:
 def _set_states(by_id: dict[str, Commitment]) -> None:
     # An import yields to the user's word. It sets no time, and so leaves an open one for any later commit to close.
     for imported in ImportedCommitment.objects.filter(state__in=STATES):
-        if commitment := by_id.get(imported.commitment):
+        if (commitment := by_id.get(imported.commitment)) and not commitment.tracked_at:
             commitment.state = imported.state
     for change in CommitmentChange.objects.filter(state__in=STATES):
-        if commitment := by_id.get(change.commitment):
+        if (commitment := by_id.get(change.commitment)) and not _is_overtaken(change, commitment):
             commitment.state = change.state
             commitment.set_at = _when_set(change, commitment)
+
+
+def _is_overtaken(change: CommitmentChange, commitment: Commitment) -> bool:
+    return commitment.tracked_at is not None and commitment.tracked_at > change.written_at
 
 
 def _when_set(change: CommitmentChange, commitment: Commitment) -> datetime:

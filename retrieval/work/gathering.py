@@ -20,10 +20,17 @@ from conversations.models.segments import Segment
 from conversations.models.work import WrittenActivity
 from conversations.projects import catalog
 from retrieval.work import cache
-from retrieval.work.activity import COMMIT, CONVERSATION, FILE, PLAN, VISIT, Activity, urls_in
+from retrieval.work.activity import COMMIT, CONVERSATION, COPY, FILE, PLAN, VISIT, WINDOW, Activity, urls_in
 
 # The collectors' sources, and the kind of activity that each of their events is.
-COLLECTED = {"git-commits": COMMIT, "file-changes": FILE, "browser-history": VISIT, "agent-plans": PLAN}
+COLLECTED = {
+    "git-commits": COMMIT,
+    "file-changes": FILE,
+    "browser-history": VISIT,
+    "agent-plans": PLAN,
+    "clipboard": COPY,
+    "windows": WINDOW,
+}
 READ_CHARACTERS = 600  # of each prompt. The rest is usually pasted.
 MAX_URLS = 10  # of a segment
 MIN_TOPIC_WORDS = 2  # A prompt with fewer, such as "go on", does not say what the work is about.

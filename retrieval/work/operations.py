@@ -5,11 +5,9 @@ from pathlib import Path
 
 from conversations import access, index
 from conversations.lib import git
-from conversations.lib.errors import UsageError
 from conversations.lib.operations import operation
 from conversations.lib.options import REQUIRED, option
 from conversations.masking import masked, masked_line
-from conversations.plugins import collectors
 from conversations.projects import catalog
 from retrieval.export import originals
 from retrieval.handoff.answer import DEFAULT_CHARACTERS
@@ -302,37 +300,3 @@ def drop(request: CommitmentRequest) -> answers.CommitmentFacts:
 def reopen(request: CommitmentRequest) -> answers.CommitmentFacts:
     """Mark a commitment open."""
     return describing.commitment_facts(changes.set_state(request.commitment, commitments.OPEN))
-
-
-# Collectors
-
-
-@dataclass(frozen=True, kw_only=True)
-class WatchRequest:
-    directory: str = option("", str, "for --git and --files", positional=True, is_stored=True, metavar="DIR")
-    git: bool = option(False, bool, "your commits in DIR", command_line_only=True)
-    files: bool = option(False, bool, "the paths and times of the files that change in DIR", command_line_only=True)
-    browser: bool = option(False, bool, "addresses and titles from browsers' history", command_line_only=True)
-    plans: bool = option(False, bool, "agents' plan and task files", command_line_only=True)
-
-    @property
-    def names(self) -> list[str]:
-        chosen = {"git": self.git, "files": self.files, "browser": self.browser, "plans": self.plans}
-        return [name for name, is_chosen in chosen.items() if is_chosen]
-
-
-@operation(role=access.MAINTAINER)
-def watch(request: WatchRequest) -> answers.Collectors:
-    """Turn collectors on, or list them."""
-    collectors.switch(request.directory, request.names, on=True)
-    answer_type = answers.CollectorsTurnedOn if request.names else answers.Collectors
-    return answer_type(**vars(collectors.enabled_collectors()))
-
-
-@operation(role=access.MAINTAINER)
-def unwatch(request: WatchRequest) -> answers.Collectors:
-    """Turn collectors off."""
-    if not request.names:
-        raise UsageError("Say which: --git, --files, --browser, --plans.")
-    collectors.switch(request.directory, request.names, on=False)
-    return answers.Collectors(**vars(collectors.enabled_collectors()))

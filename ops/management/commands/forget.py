@@ -7,7 +7,9 @@ from conversations import index
 from conversations.lib.command import Verb, counted
 from conversations.lib.errors import ArchiveError, NotFoundError, UsageError
 from conversations.masking import masked_line
+from conversations.plugins import collectors
 from conversations.projects import catalog
+from ingest import pipeline
 from ops.forgetting import forget, selection
 from ops.forgetting.grace import describe_counts
 from ops.forgetting.undo import undo
@@ -89,6 +91,8 @@ class Command(Verb):
             raise UsageError("The text must be UTF-8.") from None
 
     def _choose(self, flags: dict[str, Any]) -> selection.ForgetSelection:
+        if flags["source"] in collectors.RECORDED_LIVE:
+            pipeline.ingest(capture=False, on_wait=self.say_waiting)  # The index may lack the last minute's records.
         with index.reading() as has_archive:
             if flags["written"]:
                 chosen = selection.of_written(flags["written"])

@@ -131,6 +131,7 @@ TABLE = {
 }
 # These need a real repository, so their scope is tried in tests/retrieval/code/test_blame.py.
 READING_THE_DISK = ("thread_blame", "GET /api/blame")
+FOR_THE_EXTENSION = "POST /api/visits"  # and for no one else
 
 
 def test_the_table_has_every_tool_and_route():
@@ -141,7 +142,12 @@ def test_the_table_has_every_tool_and_route():
         for operation in view.operations
         for method in operation.methods
     }
-    assert {*TABLE, *READING_THE_DISK} == {*tools.declared(), *tools.CONNECTOR_TOOLS, *routes, "GET /api/openapi.json"}
+    assert {*TABLE, *READING_THE_DISK, FOR_THE_EXTENSION} == {
+        *tools.declared(),
+        *tools.CONNECTOR_TOOLS,
+        *routes,
+        "GET /api/openapi.json",
+    }
 
 
 @pytest.mark.parametrize("scope", SCOPES)
@@ -165,6 +171,27 @@ def test_each_role_and_scope_on_each_tool_and_route(server, role, scope):
     for page in [*(f"/{pattern.pattern}" for pattern in pages.urls[0]), "/admin/", "/static/threadark/base.css"]:
         path = re.sub(r"<[^>]+>", "mine", page)
         assert server.request(path, headers={"Authorization": f"Bearer {token}"}).status == 403
+
+
+def test_the_extensions_token_opens_one_route_and_no_other_token_opens_that(server):
+    token = server.machine.json("work", "watch", "--extension")["pairing"]["token"]
+    headers = {"Authorization": f"Bearer {token}"}
+    routes = [name for name in (*TABLE, *READING_THE_DISK) if " " in name]
+    viewer = [f"GET /{pattern.pattern}" for pattern in pages.urls[0]]
+    for route in [*routes, *viewer, "POST /mcp", "GET /admin/"]:
+        method, path = re.sub(r"<[^>]+>", "mine", route).split()
+        assert server.request(path, method, headers=headers).status == 403, route
+    assert ask(server, token, FOR_THE_EXTENSION, {"visits": []})[0]
+    for other in (*server.tokens.values(), server.key):
+        assert not ask(server, other, FOR_THE_EXTENSION, {"visits": []})[0]
+
+
+@pytest.mark.parametrize(
+    ("origin", "route"), [("https://site.example", FOR_THE_EXTENSION), ("chrome-extension://abc", "GET /api/health")]
+)
+def test_an_extensions_origin_is_let_in_only_to_send_visits(server, origin, route):
+    method, path = route.split()
+    assert "other sites" in server.request(path, method, headers={"Origin": origin}).text
 
 
 PROBES = [

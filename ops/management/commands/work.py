@@ -3,6 +3,7 @@ from typing import Any
 
 from conversations.lib.operations import Operation
 from conversations.lib.verbs import OperationVerb
+from ops.collecting import operations as collecting
 from retrieval.work import operations
 
 
@@ -27,8 +28,8 @@ class Command(OperationVerb):
         "done": operations.done,
         "drop": operations.drop,
         "reopen": operations.reopen,
-        "watch": operations.watch,
-        "unwatch": operations.unwatch,
+        "watch": collecting.watch,
+        "unwatch": collecting.unwatch,
     }
 
     def respond(self, operation: Operation[Any, Any], request: Any, flags: Mapping[str, Any]) -> None:
