@@ -40,6 +40,7 @@ VERBS = {
         "drill": "prove that a backup restores",
         "restore": "make an archive from a backup",
         "nightly": "back up, verify, drill and check coverage",
+        "encrypt": "encrypt the archive and its backups, or undo that",
         "forget": "remove threads or a leaked secret, from backups too",
     },
     "run": {

@@ -11,12 +11,12 @@ from conversations.keys import databases
 class DatabaseWrapper(base.DatabaseWrapper):
     def get_connection_params(self) -> dict[str, Any]:
         params = super().get_connection_params()
+        factory = databases.factory(Path(params["database"]), Connection)
         # mode=rw: a reader must never leave an empty index behind.
-        return params | {"database": f"file:{quote(params['database'])}?mode=rw", "factory": Connection}
+        return params | {"database": f"file:{quote(params['database'])}?mode=rw", "factory": factory}
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(conn_params)
-        databases.apply_key(connection, databases.key_for(Path(self.settings_dict["NAME"])))
         # The index is disposable: a power cut may cost it the last transactions, and the next ingest redoes them.
         connection.execute("PRAGMA synchronous = NORMAL")
         connection.execute("PRAGMA journal_size_limit = 33554432")

@@ -7,6 +7,7 @@ from django.apps import apps
 from django.db import connection, transaction
 
 from conversations.index import fulltext, totals
+from conversations.keys import vault
 from conversations.lib import home
 from conversations.models import ADDED_EVENT_FIELDS
 from conversations.truth import disk
@@ -15,6 +16,7 @@ from conversations.truth import disk
 # rescue/old_index.py must go on reading every schema that was released.
 # A field that is added to events raises it by itself.
 SCHEMA_VERSION = 6 + len(ADDED_EVENT_FIELDS)
+PAGE_BYTES = 16384
 
 
 def path() -> Path:
@@ -60,7 +62,8 @@ def start(file: Path) -> None:
         remove(file)
         file.touch(mode=0o600)
     with connection.cursor() as cursor:
-        cursor.execute("PRAGMA page_size = 16384")
+        if not vault.sealing_key(file):  # SQLCipher keeps no note of another size, and could not open the file again.
+            cursor.execute(f"PRAGMA page_size = {PAGE_BYTES}")
         cursor.execute("PRAGMA journal_mode = WAL")
     statements = _statements_for_models()
     with transaction.atomic(), connection.cursor() as cursor:

@@ -20,22 +20,23 @@ def connect(path: Path, *, may_create: bool = False, **options: Any) -> sqlite3.
 def connect_with(path: Path, key: Key | None, *, may_create: bool = False, **options: Any) -> sqlite3.Connection:
     address = f"file:{quote(bytes(path))}?mode={'rwc' if may_create else 'rw'}"
     connection: sqlite3.Connection = sqlite3.connect(address, uri=True, **options)
-    apply_key(connection, key)
+    _apply_key(connection, key)
     return connection
 
 
-def factory(path: Path) -> Callable[..., sqlite3.Connection]:
+def factory(path: Path, kind: type[sqlite3.Connection] = sqlite3.Connection) -> Callable[..., sqlite3.Connection]:
     """For a library that calls `sqlite3.connect` itself, and passes a `factory` on."""
 
     def connection(*arguments: Any, **options: Any) -> sqlite3.Connection:
-        opened = sqlite3.Connection(*arguments, **options)
-        apply_key(opened, key_for(path))
+        key = key_for(path)
+        opened = kind(*arguments, **options)
+        _apply_key(opened, key)
         return opened
 
     return connection
 
 
-def apply_key(connection: sqlite3.Connection, key: Key | None) -> None:
+def _apply_key(connection: sqlite3.Connection, key: Key | None) -> None:
     """Must come before the connection's first read."""
     if key is None:
         return

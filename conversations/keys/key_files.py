@@ -4,7 +4,9 @@ The wrapped key is kept twice, in the manifest and in `key.age`, because everyth
 """
 
 import base64
+import hashlib
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,14 +16,17 @@ from typing import Any
 FORMAT_VERSION = 4
 KEY_FILE = "truth/key.age"
 MANIFEST = "truth/manifest.json"
+SEALED_MARK = b"threadark sealed"  # in the opening of an encrypted log
+FIELDS = ("encrypted", "converting", "recipient", "key", "key_sha256")  # of the manifest
 
 
 @dataclass(frozen=True)
 class Encryption:
-    recipient: str  # the key's public half, or nothing if the manifest is damaged
+    recipient: str  # the key's public half, which a damaged manifest may have lost
     wrapped: bytes  # the key, under its passphrase
     is_sealing: bool = True  # False while the encryption is being undone
     is_converting: bool = False  # Some files may still be in the other form.
+    is_from_spare: bool = False  # The manifest is damaged, and this is what `key.age` says.
 
     def manifest_fields(self) -> dict[str, Any]:
         return {
@@ -29,16 +34,29 @@ class Encryption:
             "converting": self.is_converting,
             "recipient": self.recipient,
             "key": base64.b64encode(self.wrapped).decode(),
+            "key_sha256": hashlib.sha256(self.wrapped).hexdigest(),
         }
 
 
 def encryption_of(archive: Path) -> Encryption | None:
     """Returns None for a plain archive. Damage to the manifest never makes an encrypted one seem plain."""
-    version, encryption = _parsed(_bytes_of(f"{archive}/{MANIFEST}"))
-    if encryption or 0 < version < FORMAT_VERSION:
+    manifest = _bytes_of(f"{archive}/{MANIFEST}")
+    version, encryption = _parsed(manifest)
+    if encryption:
         return encryption
     spare = spare_key(archive)
-    return Encryption("", spare, is_converting=True) if spare or version == FORMAT_VERSION else None
+    if not (spare or version == FORMAT_VERSION or (not version and _has_sealed_log(archive))):
+        return None
+    # With its public half, the keyring can still give the key.
+    recipient = re.search(rb"age1[0-9a-z]{58}", manifest)
+    return Encryption(recipient[0].decode() if recipient else "", spare, is_converting=True, is_from_spare=True)
+
+
+def _has_sealed_log(archive: Path) -> bool:
+    """One log speaks for all. This is the last sign of encryption when the manifest and `key.age` are both lost."""
+    with suppress(OSError, StopIteration), next(archive.glob("truth/**/*.jsonl")).open("rb") as log:
+        return SEALED_MARK in log.read(24)
+    return False
 
 
 def spare_key(archive: Path) -> bytes:
@@ -64,7 +82,8 @@ def _parsed(manifest: bytes) -> tuple[int, Encryption | None]:
         fields = json.loads(manifest)
         version = int(fields["version"])
         wrapped = base64.b64decode(fields["key"])
-        return version, Encryption(str(fields["recipient"]), wrapped, fields["encrypted"], fields["converting"])
+        if hashlib.sha256(wrapped).hexdigest() == fields["key_sha256"]:
+            return version, Encryption(str(fields["recipient"]), wrapped, fields["encrypted"], fields["converting"])
     return version, None
 
 

@@ -63,6 +63,12 @@ def is_converting(path: Path) -> bool:
     return bool(found and found[1].is_converting)
 
 
+def have_same_key(first: Path, second: Path) -> bool:
+    """Two plain archives do too."""
+    recipients = {found and found[1].recipient for found in (_find(first), _find(second))}
+    return len(recipients) == 1
+
+
 def would_unlock(archive: Path, passphrase: str) -> bool:
     """Tells whether another process could get the key, if it has this one's keyring and that passphrase or none."""
     encryption = key_files.encryption_of(archive)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from conversations.keys.key_files import KEY_FILE
 from conversations.lib.errors import ArchiveError
 from conversations.truth import disk, frames
 from conversations.truth.frames import Form
@@ -33,7 +34,7 @@ class Manifest:
 
     @property
     def is_encrypted(self) -> bool:
-        return bool(self.fields.get("encrypted"))
+        return bool(self.fields.get("encrypted", self.version == ENCRYPTED))
 
 
 def truth_folder_of(path: Path) -> Path | None:
@@ -62,7 +63,7 @@ def inferred(truth_folder: Path) -> Manifest:
     for path in [*blobs, *truth_folder.rglob("*.jsonl")]:
         with suppress(OSError), path.open("rb", buffering=0) as file:
             forms.add(frames.form_of(file.fileno(), path))
-    if Form.SEALED in forms:
+    if Form.SEALED in forms or (truth_folder.parent / KEY_FILE).exists():
         return Manifest(ENCRYPTED, {"encrypted": True})
     if Form.PACKED in forms:
         return Manifest(PACKED)
@@ -71,7 +72,8 @@ def inferred(truth_folder: Path) -> Manifest:
 
 def write(truth_folder: Path, manifest: Manifest) -> None:
     path = truth_folder / NAME
-    fields = {"format": "threadark", **manifest.fields, "version": manifest.version}
+    fields = {"format": "threadark", "version": manifest.version}
+    fields |= {name: value for name, value in manifest.fields.items() if name != "version"}
     with disk.Draft(truth_folder) as draft:
         draft.write(json.dumps(fields).encode() + b"\n")
         if path.exists():

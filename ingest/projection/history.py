@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from conversations import provider as api
+from conversations.keys import vault
+from conversations.lib import home
 from conversations.truth.layout import Part
 from ingest.projection.parsing import NumberedEvent, Parsed
 
@@ -61,13 +63,14 @@ class History:
 
     def fold(self, revisions: Iterable[Iterable[Parsed]]) -> Iterator[Parsed]:
         # Events wait in a file, since a thread may be larger than memory.
+        key = vault.sealing_key(home.folder())
         with tempfile.SpooledTemporaryFile(max_size=32 << 20) as spool:
             for outputs in revisions:
                 found: dict[int, _TrackedEvent] = {}
                 for output in outputs:
                     if isinstance(output, NumberedEvent):
                         found[output.number] = _TrackedEvent(output.number, identity(output.event), spool.tell())
-                        pickle.dump(output, spool)
+                        pickle.dump(key.seal(pickle.dumps(output)) if key else output, spool)
                     elif isinstance(output, api.Abandon):
                         _abandon(found, output)
                     elif not isinstance(output, api.Reclassify):
@@ -77,7 +80,8 @@ class History:
                 self._take_revision(list(found.values()))
             for tracked in self.order:
                 spool.seek(tracked.stored_at)
-                numbered: NumberedEvent = pickle.load(spool)
+                spooled = pickle.load(spool)
+                numbered: NumberedEvent = pickle.loads(key.unseal(spooled)) if key else spooled
                 numbered.number = tracked.number
                 numbered.is_earlier = tracked not in self.current
                 numbered.event.abandoned |= tracked.is_abandoned

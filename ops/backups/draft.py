@@ -4,12 +4,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from conversations.journal.tombstones import Forgotten
+from conversations.keys import vault
 from conversations.lib import config, home
 from conversations.lib.command import Progress
 from conversations.lib.errors import ArchiveError
 from conversations.lib.state_files import command
 from conversations.truth import stored
 from conversations.truth.checking import check_log, expected_logs
+from conversations.truth.frames import Form
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import copying, generations, seals
@@ -129,6 +131,8 @@ class DraftGeneration:
     def _may_hold(self, copy: Path, original: BinaryIO) -> bool:
         """A plain copy will do for a log that has been packed since, but not for one that has been encrypted."""
         form = stored.form_of(copy)
+        if form is Form.SEALED and not vault.have_same_key(copy, self.folder):
+            return False
         return form is stored.form_of(original) or form is stored.form_for(self.folder, form)
 
 

@@ -6,6 +6,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from conversations.keys import key_copies, key_files
+from conversations.keys.key_files import KEY_FILE
 from conversations.lib.command import Progress
 from conversations.truth import disk, manifest, stored
 from conversations.truth.checking import check_log
@@ -46,7 +48,8 @@ class GenerationRecovery:
         """Copies every file, and returns how many the generation should have."""
         self._recover_manifest()
         self.truth.check_version()
-        for name in sorted(set(filter(copying.is_heading, self.sizes)) - {MANIFEST}):
+        self._recover_key()
+        for name in sorted(set(filter(copying.is_heading, self.sizes)) - {MANIFEST, KEY_FILE}):
             self._recover_setting(name)
         damaged_logs = []
         for done, name in enumerate(sorted(self.sizes)):
@@ -108,6 +111,12 @@ class GenerationRecovery:
         if any(name.startswith("truth/blobs/") for name in self.sizes):
             self.truth.allow_images()
         self._note(MANIFEST, "was written afresh")
+
+    def _recover_key(self) -> None:
+        """The generation has it twice, and one copy has just unlocked it."""
+        key_copies.mend(self.folder, self.generation)
+        if KEY_FILE in self.sealed and key_files.spare_key(self.folder) != key_files.spare_key(self.generation):
+            self._note(KEY_FILE, "was written afresh")
 
     def _recover_setting(self, name: str) -> None:
         """A damaged configuration or plugin is never put to use."""

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from conversations.keys import vault
 from conversations.lib import home
 from conversations.lib.command import counted
 from conversations.lib.errors import ArchiveError
@@ -108,6 +109,7 @@ class BackupRepair:
                 can_be_shared = copying.size_of(file) == size and source.is_relative_to(self.destination)
                 form = stored.form_of(file)
                 is_fit = form is stored.form_for(generation, form) and not stored.damaged_frames(file)
+                is_fit = is_fit and vault.have_same_key(source, generation)
                 if not (can_be_shared and is_fit and copying.link_over(source, generation / name)):
                     copying.copy(file, size, generation, name)
                 return True

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from conversations.keys import vault
 from conversations.lib.command import Progress, counted
 from conversations.lib.errors import ArchiveError, UsageError
 from conversations.truth import disk
@@ -53,6 +54,8 @@ def restore(
     if target.is_relative_to(destination) or destination.is_relative_to(target):
         raise UsageError(f"One of {target} and {destination} is inside the other. Restore to another folder.")
     generation = generations.choose(destination, name)
+    for archive in (generation, target):  # Before anything is written.
+        vault.key_of(archive)
     folder = target.with_name(f".{target.name}.restoring")
     with disk.writing(target.parent):
         disk.make_folder(target.parent)
@@ -78,6 +81,8 @@ def restore(
         warnings.append(
             f"{generation / seals.SEAL} is damaged or missing, so the lines were checked by their own checksums."
         )
+    if aside and vault.is_encrypted(Path(aside)) and not vault.is_encrypted(target):
+        warnings.append("That backup was not encrypted, so the restored archive is plain. Run `threadark encrypt`.")
     if inherited.problem:
         warnings.append(
             "The list of destinations in the earlier archive's state/destinations.json was damaged. "

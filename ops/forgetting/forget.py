@@ -167,7 +167,7 @@ def _is_left_over(set_aside: Path, forgotten: Forgotten, truth: Truth) -> bool:
     return set_aside.name[:13] in forgotten.threads
 
 
-def _earlier_archives() -> list[Path]:
+def earlier_archives() -> list[Path]:
     starts = (f"{home.folder().name}.replaced-", f".{home.folder().name}.restoring")
     return sorted(path for path in home.folder().parent.iterdir() if path.name.startswith(starts))
 
@@ -179,7 +179,7 @@ def _sweep(report: ForgetReport) -> None:
     erase_forgotten(truth, forgotten)
     leftovers = [path for path in walk(truth.set_aside) if _is_left_over(path, forgotten, truth)]
     generations.discard(drill.scratch())
-    report.unreached += [f"{path} (an archive that a restore left)" for path in _earlier_archives()]
+    report.unreached += [f"{path} (an archive that a restore left)" for path in earlier_archives()]
     for path in [*leftovers, *overrides.folder().glob("*/samples.json"), *overrides.folder().glob("*/healthy.json")]:
         path.unlink(missing_ok=True)
     # A new file, so that nothing lingers in free pages, the write-ahead log or the vocabulary.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from django.db.models import Min
 
 from conversations import index, journal
+from conversations.keys import key_copies, key_files
 from conversations.lib import config, home
 from conversations.lib.command import counted
 from conversations.lib.state_files import command
@@ -12,6 +13,7 @@ from conversations.models import HAS_FAULTS, Log, Problem
 from conversations.truth import lengths
 from ingest.uploads import dumps
 from ops.auth import tokens
+from ops.encrypting import backups as encrypted_backups
 from ops.health import safety
 from ops.health.concerns import Concern, Notice, collecting_errors
 from ops.health.report import MAX_NAMED
@@ -61,6 +63,21 @@ def in_uploads() -> Iterator[Concern]:
         if dump.state == dumps.FAILED:
             remedy = f"Drop a sound copy in {dumps.folder()}, and delete this one from {dumps.folder() / dumps.FAILED}."
             yield Concern(f"{dump.name} was set aside. {dump.note}", remedy)
+
+
+def in_encryption() -> Iterator[Concern]:
+    encryption = key_files.encryption_of(home.folder())
+    if encryption is None:
+        return
+    if not encryption.is_sealing:
+        yield Concern("The archive is only partly decrypted.", "Run `threadark encrypt --undo` to finish.")
+    elif encryption.is_converting and not encryption.is_from_spare:
+        yield Concern("The archive is only partly encrypted.", "Run `threadark encrypt` to finish.")
+    elif fault := key_copies.fault(home.folder()):
+        yield Concern(fault, safety.REPAIR)
+    else:
+        for destination in encrypted_backups.left_plain():
+            yield Concern(f"{destination} holds plain backups of this encrypted archive.", "Run `threadark encrypt`.")
 
 
 def in_state_files() -> list[Concern]:

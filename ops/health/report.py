@@ -91,6 +91,7 @@ class ArchiveStatus(Answer):
     commitments: list[CommitmentFacts] = field(default_factory=list)  # that are due
     collectors: list[CollectorStatus] = field(default_factory=list)  # that are on
     problems: list[Concern] = field(default_factory=list)
+    encrypted: bool = False
 
     def standing_nightly(self) -> list[NightlyStatus]:
         """Lists the steps of the last round that nothing has superseded."""
@@ -107,7 +108,8 @@ class ArchiveStatus(Answer):
         return "\n".join(lines)
 
     def _content_lines(self) -> Iterator[str]:
-        yield f"{self.home}: {counted(self.threads, 'thread')}, {counted(self.events, 'event')}"
+        encrypted = ", encrypted" if self.encrypted else ""
+        yield f"{self.home}: {counted(self.threads, 'thread')}, {counted(self.events, 'event')}{encrypted}"
         for source in self.sources:
             yield from source.lines()
         if self.threads and self.semantic:

@@ -7,6 +7,7 @@ from django.db.models import Count, Max, Min, Sum
 
 from conversations import index
 from conversations.index.totals import TOKENS
+from conversations.keys import vault
 from conversations.lib import home, jobs
 from conversations.masking import masked
 from conversations.models import Log, Spend, Thread
@@ -21,12 +22,19 @@ from retrieval.threads import iso
 from retrieval.work import commitments, describing
 
 JOBS = ("ingest", "embed")
+FINDERS = (
+    problems.in_log_lengths,
+    problems.in_memory,
+    problems.in_uploads,
+    problems.in_encryption,
+    problems.in_state_files,
+)
 
 
 def gather(*, in_detail: bool = True) -> ArchiveStatus:
     """Whatever cannot be read becomes a problem, and the rest is still described."""
     home.truth().check_version()
-    status = ArchiveStatus(str(home.folder()))
+    status = ArchiveStatus(str(home.folder()), encrypted=vault.is_encrypted(home.folder()))
     with collecting_errors(status.problems), index.reading() as has_archive:
         if has_archive:
             _count(status, in_detail=in_detail)
@@ -38,7 +46,7 @@ def gather(*, in_detail: bool = True) -> ArchiveStatus:
     for describe in (_describe_collectors, _describe_safety, _describe_forgetting):
         with collecting_errors(status.problems):
             describe(status)
-    for find in (problems.in_log_lengths, problems.in_memory, problems.in_uploads, problems.in_state_files):
+    for find in FINDERS:
         with collecting_errors(status.problems):
             status.problems += find()
     status.problems = _masked_once_each(status.problems)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from conversations.keys import key_files, passphrases
+from conversations.lib import home
 from conversations.lib.errors import ArchiveError
 from ops.serving import address
 from ops.setup import files, launch, managers, setup_state
@@ -37,6 +39,7 @@ def status() -> ServiceStatus:
 
 
 def install(saved: SetupState, manager: managers.ServiceManager) -> str:
+    _require_key_in_keyring()
     is_served_by_hand = address.is_running() and not manager.is_running()
     definition = manager.definition(launch.command("serve", "--no-browser"), launch.environment())
     files.add(saved, manager.path(), definition, Addition("service"))
@@ -45,6 +48,15 @@ def install(saved: SetupState, manager: managers.ServiceManager) -> str:
     if is_served_by_hand:
         message += " It will take over when you stop the `threadark serve` that is running now."
     return message
+
+
+def _require_key_in_keyring() -> None:
+    encryption = key_files.encryption_of(home.folder())
+    if encryption and not passphrases.remembered(encryption.recipient):
+        raise ArchiveError(
+            "The archive is encrypted, and the service gets its key from the system keyring, which does not hold it. "
+            "Run `threadark encrypt` to put it there, or start `threadark serve` yourself."
+        )
 
 
 def choose_and_install() -> str:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from conversations import index, journal
 from conversations.index.rescue.saving import rescue_all
 from conversations.journal.tombstones import Forgotten
+from conversations.keys import key_copies
 from conversations.lib import home
 from conversations.lib.command import Progress
 from conversations.lib.errors import ArchiveError
@@ -45,6 +46,8 @@ def verify(
 
 def _check(progress: Progress) -> tuple[VerifyReport, Faults]:
     report = VerifyReport()
+    if fault := key_copies.fault(home.folder()):
+        report.problems.append(fault)
     sizes = index_check.projected_sizes(report)
     faults = check_truth(sizes, report, progress)
     if sizes is not None:
@@ -62,6 +65,10 @@ def _repair_manifest(repairs: VerifyReport) -> None:
             truth.manifest.replace(truth.set_aside / "manifest.damaged")
         truth.create()
         repairs.repaired.append(f"{truth.manifest} was written afresh.")
+    if key_copies.fault(home.folder()):
+        key_copies.mend(home.folder())
+        if not key_copies.fault(home.folder()):
+            repairs.repaired.append("Both copies of the archive's key were written afresh.")
 
 
 def _repair(found: VerifyReport, faults: Faults, repairs: VerifyReport, progress: Progress) -> bool:

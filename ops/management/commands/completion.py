@@ -12,5 +12,8 @@ class Command(Verb):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("shell", choices=script.SHELLS)
 
+    def needs_key(self, flags: dict[str, Any]) -> bool:
+        return False
+
     def handle(self, *args: Any, **flags: Any) -> None:
         self.stdout.write(script.script_for(flags["shell"]))

@@ -1,0 +1,1 @@
+"""Encrypting an archive in place, undoing that, and changing its passphrase."""
