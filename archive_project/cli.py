@@ -32,6 +32,7 @@ VERBS = {
         "sources": "list, choose, add and repair the sources",
         "embed": "make the vectors for search by meaning",
         "merge": "add another machine's archive or backup to this one",
+        "sync": "keep one history on every machine, through an encrypted folder, bucket or SFTP server",
     },
     "keep safe": {
         "verify": "check every checksum, and with --repair mend what is damaged",

@@ -65,18 +65,7 @@ class LogMerger:
     def run(self, before_change: Callable[[], None]) -> bool:
         """Returns whether the conversation changed."""
         require_sound(self.ours)
-        self.layout = self.ours.layout()
-        other = self.theirs.layout()
-        self.modified = max([*self.layout.modified, *other.modified], default=now())
-        self.versions: dict[int, PartVersion] = {}  # what each of this archive's parts holds, by its id
-        self.originals = self._titles_kept_here()
-        plans = []
-        for name in dict.fromkeys(part.name for part in other.parts.values()):
-            ours = self._history(self.ours, self.layout, name)
-            self.versions |= {version.part.id: version for version in ours.versions}
-            plans.append(plan(ours, self._history(self.theirs, other, name)))
-        unplaced = self._unplaced_only_there(other)
-        self.new_machines = [mark for mark in other.machines.values() if self.layout.is_news(mark)]
+        plans, unplaced = self._compare()
         if unplaced or any(planned.current or planned.earlier for planned in plans):
             before_change()
             self._revise(plans, unplaced)
@@ -88,6 +77,25 @@ class LogMerger:
             self._extend(self.ours.name, [])
             return False
         return True
+
+    def would_change(self) -> bool:
+        """Says what `run` would return, and adds nothing to the log."""
+        plans, unplaced = self._compare()
+        return bool(unplaced) or any(planned.current or planned.earlier or planned.extensions for planned in plans)
+
+    def _compare(self) -> tuple[list[PartPlan], list[lines.Content]]:
+        self.layout = self.ours.layout()
+        other = self.theirs.layout()
+        self.modified = max([*self.layout.modified, *other.modified], default=now())
+        self.versions: dict[int, PartVersion] = {}  # what each of this archive's parts holds, by its id
+        self.originals = self._titles_kept_here()
+        plans = []
+        for name in dict.fromkeys(part.name for part in other.parts.values()):
+            ours = self._history(self.ours, self.layout, name)
+            self.versions |= {version.part.id: version for version in ours.versions}
+            plans.append(plan(ours, self._history(self.theirs, other, name)))
+        self.new_machines = [mark for mark in other.machines.values() if self.layout.is_news(mark)]
+        return plans, self._unplaced_only_there(other)
 
     def _titles_kept_here(self) -> dict[bytes, bytes]:
         """A forget that was undone here, or never left the other machine, must not come in as a blanked revision."""

@@ -43,6 +43,9 @@ class MergeReport:
     threads: int = 0
     events: int = 0
 
+    def count(self, outcome: str) -> None:
+        setattr(self, outcome, getattr(self, outcome) + 1)
+
     def fail(self, path: Path, cause: object) -> None:
         self.failures.append(MergeFailure(str(path), str(cause)))
 

@@ -1,1 +1,1 @@
-"""One history on every machine, through an encrypted remote."""
+"""Keeps one history on several machines, through a remote that holds only encrypted objects."""

@@ -1,0 +1,62 @@
+"""The remotes that this archive syncs with, and who it is on each. These files hold no conversation's text."""
+
+import hashlib
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from conversations.lib import home, state_files
+from conversations.truth import disk
+
+FILE = "remote.json"
+
+
+@dataclass
+class KnownKey:
+    name: str  # of its object
+    wrapped: str  # that object in base64, which only the passphrase opens, to put back if the remote loses it
+    recipient: str  # by which the system keyring knows it
+
+
+@dataclass
+class RememberedRemote:
+    address: str
+    machine: str  # this archive's id on the remote
+    synced_at: str = ""  # when a sync last ended with no failure
+    failures: list[str] = field(default_factory=list)  # of the last sync that ended
+    keys: dict[str, KnownKey] = field(default_factory=dict)  # by id
+    lists: dict[str, str] = field(default_factory=dict)  # the last that was read or written, by machine
+    next_list: str = ""  # Set from before the first upload until what it replaces has been deleted.
+
+    @property
+    def folder(self) -> Path:
+        return _folder_of(self.address)
+
+    def save(self) -> None:
+        if _read(self.folder / FILE) != self:
+            state_files.write(self.folder / FILE, self)
+
+
+def remotes() -> list[RememberedRemote]:
+    found = filter(None, map(_read, (home.state() / "sync").glob(f"*/{FILE}")))
+    return sorted(found, key=lambda remote: remote.address)
+
+
+def find(address: str) -> RememberedRemote | None:
+    return _read(_folder_of(address) / FILE)
+
+
+def remove(address: str) -> None:
+    """Stops syncing with a remote, and changes nothing on it."""
+    with home.exclusive("sync.lock", on_wait=lambda: None), disk.writing(_folder_of(address)):
+        (_folder_of(address) / FILE).unlink(missing_ok=True)
+        shutil.rmtree(_folder_of(address), ignore_errors=True)
+
+
+def _folder_of(address: str) -> Path:
+    return home.state() / "sync" / hashlib.sha256(address.encode(errors="surrogateescape")).hexdigest()[:16]
+
+
+def _read(path: Path) -> RememberedRemote | None:
+    remedy = f"Run {state_files.removal(path)}, then `threadark sync REMOTE` with that remote's address."
+    return state_files.read(path, RememberedRemote, remedy=remedy)

@@ -1,0 +1,153 @@
+"""One sync: read the lists, merge what is new there, and send what is new here."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from conversations.lib import home
+from conversations.lib.command import Progress
+from conversations.lib.errors import NotFoundError
+from conversations.truth.writer import now
+from ingest import pipeline
+from ops.merging.report import IndexProblem
+from ops.sync import lists, mending, remembered, retiring, stores
+from ops.sync.cache import Cache
+from ops.sync.catalog import new_machine
+from ops.sync.forgetting import Forgets
+from ops.sync.journals import RemoteJournal
+from ops.sync.keys import RemoteKeys
+from ops.sync.ledger import LedgerFile
+from ops.sync.objects import MISSING, Objects
+from ops.sync.reading import RemoteTruth
+from ops.sync.receiving import receive
+from ops.sync.remembered import RememberedRemote
+from ops.sync.report import SyncedMachine, SyncReport
+from ops.sync.sending import Sender
+from ops.sync.session import Session
+
+MAX_ATTEMPTS = 3
+
+
+def sync(
+    address: str,
+    *,
+    may_ask: bool = False,
+    capture: bool = True,
+    verify: bool = False,
+    retire: str | None = None,
+    force: bool = False,
+    progress: Progress = lambda done, total: None,
+    on_wait: Callable[[], None] | None = None,
+) -> SyncReport:
+    """With `capture` it ingests first. With `verify` it reads back every object. `retire` names another machine."""
+    address = stores.canonical(address)
+    report = SyncReport(address)
+    home.create()
+    with home.exclusive("sync.lock", on_wait), _connected(address, may_ask) as keys:
+        remote = keys.remote
+        objects = Objects(keys.store, keys.open(), Cache(remote.folder / "cache"))
+        remote.save()
+        report.is_new = keys.is_new
+        ingested = pipeline.ingest(progress=progress, on_wait=on_wait, capture=capture)
+        report.received.threads = ingested.threads
+        report.received.events = ingested.events
+        report.received.problems = [IndexProblem(problem.what, problem.remedy) for problem in ingested.problems]
+        session = Session(remote, objects, report, progress, on_wait)
+        _exchange_while_lists_change(session, verify)
+        if retire is not None:
+            _retire(session, retire, force)
+        mending.report_bad_objects(session, has_unopened_key=bool(keys.unopened))
+        _finish(session)
+    return report
+
+
+def change_passphrase(address: str, *, on_wait: Callable[[], None] | None = None) -> None:
+    """Wraps the remote's key anew. No other object changes."""
+    address = stores.canonical(address)
+    if not remembered.find(address):
+        raise NotFoundError(f"This archive has never synced with {address}. Sync first. Nothing was changed.")
+    with home.exclusive("sync.lock", on_wait), _connected(address, may_ask=True) as keys:
+        keys.open()
+        keys.change_passphrase()
+        keys.remote.save()
+
+
+@contextmanager
+def remote_truths(address: str, *, may_ask: bool = False) -> Iterator[list[RemoteTruth]]:
+    """Reads each machine's files from the remote alone, and changes nothing. `truth.catalog.files` names them."""
+    with _connected(stores.canonical(address), may_ask) as keys:
+        objects = Objects(keys.store, keys.open(may_write=False), Cache(None))
+        catalogs = [lists.read(objects, max(names)) for names in lists.listing(keys.store).values()]
+        yield [RemoteTruth.of(catalog, objects) for catalog in catalogs]
+
+
+@contextmanager
+def _connected(address: str, may_ask: bool) -> Iterator[RemoteKeys]:
+    known = remembered.find(address)
+    with stores.connect(address, known=known is not None) as store:
+        yield RemoteKeys(store, known or RememberedRemote(address, new_machine()), may_ask)
+
+
+def _exchange_while_lists_change(session: Session, verify: bool) -> None:
+    """An object may be missing only because its machine has just replaced it."""
+    for _ in range(MAX_ATTEMPTS):
+        session.objects.bad.clear()
+        session.read_lists()
+        ledger_file = LedgerFile(session.remote)
+        session.ledger = ledger_file.ledger_for(session.remote.machine)
+        mending.find_bad_objects(session, everything=verify)
+        _exchange(session)
+        ledger_file.save(session.ledger)
+        if MISSING not in session.objects.bad.values() or lists.listing(session.objects.store) == session.listing:
+            return
+
+
+def _exchange(session: Session) -> None:
+    receive(session)
+    sender = Sender(session, compared=set())
+    sender.send()
+    if sender.rewritten:
+        receive(session)
+        Sender(session, compared=sender.rewritten).send()
+    session.remote.save()
+
+
+def _retire(session: Session, name: str, force: bool) -> None:
+    session.retiring = retiring.choose(session, name).machine
+    _exchange(session)
+    retiring.remove(session, force=force)
+    LedgerFile(session.remote).save(session.ledger)
+
+
+def _finish(session: Session) -> None:
+    report = session.report
+    remote = session.remote
+    forgets = Forgets.now()
+    for failure in report.received.failures:
+        report.fail(f"{failure.path} was not merged.", failure.cause.replace("merge again", "sync again"))
+    for catalog in session.catalogs.values():
+        is_own = catalog is session.own
+        report.machines.append(SyncedMachine(catalog.machine, catalog.label, len(catalog.logs()), is_own))
+        entries = RemoteJournal.of(catalog, session.objects).entries if forgets.stamp else []
+        if remaining := forgets.remaining_with(catalog, entries, is_own=is_own):
+            report.remaining.append(remaining)
+    _trim_cache(session, forgets)
+    traffic = session.objects.store.traffic
+    report.requests = traffic.requests
+    report.bytes_sent = traffic.bytes_sent
+    report.bytes_received = traffic.bytes_received
+    remote.failures = list(map(str, report.failures))
+    if not report.failures:
+        remote.synced_at = now()
+    remote.save()
+
+
+def _trim_cache(session: Session, forgets: Forgets) -> None:
+    needed = list(session.remote.lists.values())
+    useful = []
+    for catalog in session.catalogs.values():
+        needed += [piece.name for piece in (*catalog.base.pieces, *catalog.journal.pieces)]
+        # What has not been scrubbed on the remote yet is not kept here.
+        if catalog is not session.own and catalog.scrubs == forgets.scrubs:
+            logs = (file for name, file in catalog.logs().items() if not forgets.withholds(name))
+            useful += [piece.name for file in logs for piece in file.pieces]
+    session.objects.cache.trim(needed, useful)
