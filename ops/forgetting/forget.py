@@ -16,6 +16,7 @@ from conversations.journal.tombstones import LOCAL_TOMBSTONE, SCRUB, TOMBSTONE, 
 from conversations.lib import home
 from conversations.lib.command import counted
 from conversations.lib.errors import ArchiveError, UsageError
+from conversations.lib.state_files import DamagedFileError
 from conversations.models import Log
 from conversations.plugins import overrides
 from conversations.provider import walk
@@ -30,6 +31,7 @@ from ops.forgetting import backups, grace, journals
 from ops.forgetting.erasure import erase_forgotten
 from ops.forgetting.secrets import Secret
 from ops.forgetting.selection import ForgetSelection
+from ops.sync import remembered
 from retrieval.semantic import embedding, vectors
 
 MIN_SECRET = 8
@@ -100,6 +102,7 @@ def forget_threads(chosen: ForgetSelection, on_wait: Callable[[], None], *, is_l
         aside = (path for path in walk(home.truth().set_aside) if _holds(path, pattern))
         report.unreached += [f"{path} (bytes that were set aside)" for path in aside]
     report.unreached += [f"{path} (an export that you gave it)" for path in _kept_exports()]
+    report.unreached += [] if is_local else _remotes()
     return report
 
 
@@ -123,6 +126,7 @@ def forget_text(text: str, on_wait: Callable[[], None]) -> ForgetReport:
         _sweep(report)
         report.unreached += _still_holding(secret, truths)
     report.unreached += [f"{path} (an export that you gave it)" for path in _kept_exports()]
+    report.unreached += _remotes() if secret.found else []
     return report
 
 
@@ -153,6 +157,14 @@ def _holds(path: Path, pattern: re.Pattern[bytes]) -> bool:
             return any(map(pattern.search, file)) or bool(stored.damaged_frames(file))
     except OSError:
         return True  # For all that can be known.
+
+
+def _remotes() -> list[str]:
+    """Forgetting needs no network and no passphrase, so it leaves these to a sync."""
+    try:
+        return [f"{remote.address} (a remote, until the next `threadark sync`)" for remote in remembered.remotes()]
+    except DamagedFileError as error:
+        return [str(error)]
 
 
 def _kept_exports() -> list[Path]:

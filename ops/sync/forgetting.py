@@ -41,7 +41,9 @@ class Forgets:
         """Says what one machine's objects still hold of what has been forgotten."""
         logs = sum(map(self.everywhere.has_log, catalog.logs()))
         items = sum(journals.cleaned(entry, self.everywhere) != entry for entry in entries)
-        held = [counted(count, f"forgotten {noun}") for count, noun in ((logs, "log"), (items, "journal item")) if count]
+        held = [
+            counted(count, f"forgotten {noun}") for count, noun in ((logs, "log"), (items, "journal item")) if count
+        ]
         if self.scrubs != catalog.scrubs and self.scrubs and catalog.files:
             held.append("any scrubbed text")
         if not held:

@@ -44,7 +44,9 @@ class RemoteJournal:
         return b"".join(kept) + _append(new, len(kept))
 
 
-def unsent(own: Catalog, sent: Iterable[JournalEntry], inherited: list[JournalEntry], forgets: Forgets) -> list[JournalEntry]:
+def unsent(
+    own: Catalog, sent: Iterable[JournalEntry], inherited: list[JournalEntry], forgets: Forgets
+) -> list[JournalEntry]:
     """`inherited` are the entries of a machine that is being retired, which this one may have erased for itself."""
     held = {entry.id for entry in sent}
     forgotten = forgets.everywhere.threads | forgets.everywhere.written

@@ -1,14 +1,14 @@
 """How far each log has been synced with one remote. Losing this costs a download, and nothing else."""
 
-import copy
 import hashlib
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from conversations.lib import home, state_files
 from conversations.truth.reader import MAX_COMMIT_BYTES, LogReader
 from ops.sync.remembered import RememberedRemote
+
+FILE = "ledger.json"
 
 
 @dataclass
@@ -32,23 +32,24 @@ class Ledger:
     def of(self, name: str) -> LogProgress:
         return self.logs.setdefault(name, LogProgress())
 
-    def start_again(self, name: str) -> None:
-        """Has every copy of a log merged anew. It is then sent, unless one of them holds all of it."""
-        self.logs[name] = LogProgress()
+    def start_again(self, name: str, *, without: str = "") -> None:
+        """Has each machine's copy of a log merged anew. It is then sent, unless one of them holds all of it."""
+        merged = self.of(name).merged
+        self.logs[name] = LogProgress(merged={without: merged[without]} if without in merged else {})
+
+    @classmethod
+    def load(cls, remote: RememberedRemote) -> "Ledger":
+        saved = _read(remote)
+        return saved if saved and saved.machine == remote.machine else cls(remote.machine)
+
+    def save(self, remote: RememberedRemote) -> None:
+        if self != _read(remote):
+            state_files.write(remote.folder / FILE, self)
 
 
-class LedgerFile:
-    def __init__(self, remote: RememberedRemote) -> None:
-        self.path: Path = remote.folder / "ledger.json"
-        remedy = f"Run {state_files.removal(self.path)}, and the next sync compares everything again."
-        self.saved = state_files.read(self.path, Ledger, remedy=remedy)
-
-    def ledger_for(self, machine: str) -> Ledger:
-        return copy.deepcopy(self.saved) if self.saved and self.saved.machine == machine else Ledger(machine)
-
-    def save(self, ledger: Ledger) -> None:
-        if ledger != self.saved:
-            state_files.write(self.path, ledger)
+def _read(remote: RememberedRemote) -> Ledger | None:
+    remedy = f"Run {state_files.removal(remote.folder / FILE)}, and the next sync compares everything again."
+    return state_files.read(remote.folder / FILE, Ledger, remedy=remedy)
 
 
 def stamp_of(status: os.stat_result) -> str:

@@ -17,23 +17,20 @@ from ops.wording import listed
 def find_bad_objects(session: Session, *, everything: bool) -> None:
     ledger = session.ledger
     unanswered = [catalog for catalog in session.others if ledger.answered.get(catalog.machine) != catalog.list_name]
-    wanted = {name for catalog in unanswered for name in catalog.wanted}
+    wanted = {name for catalog in [session.own, *unanswered] for name in catalog.wanted}
     for catalog in session.catalogs.values():
         if catalog.list_name and (everything or catalog.list_name in wanted):
             lists.check(session.objects, catalog.list_name)
         if everything or wanted:
             session.objects.check(piece for piece in catalog.pieces() if everything or piece.name in wanted)
-    if any(map(session.own.machine.__eq__, map(_owner, session.objects.bad))):
+    if session.own.machine in map(_owner, session.objects.bad):
         _look_for_more(session)
     for catalog in session.catalogs.values():
         for name in _broken_logs(session, catalog):
             if catalog is session.own:
-                ledger.of(name).stamp = ""
+                ledger.of(name).stamp = ""  # Sending then looks at it.
             elif catalog.machine in ledger.of(name).held_by:
-                ledger.start_again(name)
-                # That copy is not offered again, or what the cache has of it would pass for the remote's.
-                ledger.of(name).merged[catalog.machine] = catalog.files[name].version
-    ledger.answered = {catalog.machine: catalog.list_name for catalog in session.others if catalog.wanted}
+                ledger.start_again(name, without=catalog.machine)
 
 
 def _look_for_more(session: Session) -> None:

@@ -16,7 +16,7 @@ from ops.forgetting import forget, grace
 from ops.merging.merge import NEVER_MERGED, erase_what_is_due, merge_offers
 from ops.merging.offers import Offer, Outcome
 from ops.merging.report import MergeReport
-from ops.sync.catalog import Catalog
+from ops.sync.catalog import Catalog, RemoteFile
 from ops.sync.forgetting import Forgets
 from ops.sync.journals import RemoteJournal
 from ops.sync.ledger import end_here, end_of, stamp_of
@@ -101,7 +101,7 @@ class RemoteOffer(Offer):
             if outcome != "unchanged":
                 progress.end = end_here(name)
                 progress.held_by = sorted({*progress.held_by, machine})
-        elif machine != self.session.retiring and _is_true_of_sound_log(holds_ours):
+        elif self._can_rely_on(file) and _is_true_of_sound_log(holds_ours):
             progress.end = end_here(name)
             progress.held_by = [machine]
         # A log that is growing will be offered again, and its pieces then be needed.
@@ -109,6 +109,10 @@ class RemoteOffer(Offer):
             self.session.objects.cache.drop(piece.name for piece in file.pieces)
         progress.merged[machine] = file.version
         return outcome
+
+    def _can_rely_on(self, file: RemoteFile) -> bool:
+        is_whole = not any(piece.name in self.session.objects.bad for piece in file.pieces)
+        return is_whole and self.catalog.machine != self.session.retiring
 
 
 def _is_true_of_sound_log(question: Callable[[], bool]) -> bool:
@@ -173,7 +177,9 @@ def _review_ledger(session: Session, present: dict[str, str], forgotten: Forgott
             del ledger.logs[name]
             continue
         is_gone_here = bool(progress.end) and name not in present
-        is_gone_there = any(machine not in staying or name not in staying[machine].files for machine in progress.held_by)
+        is_gone_there = any(
+            machine not in staying or name not in staying[machine].files for machine in progress.held_by
+        )
         may_be_let_in = progress.is_left_out and policy != ledger.policy
         has_changed = progress.stamp not in ("", present.get(name))
         if is_gone_here or is_gone_there or may_be_let_in or (has_changed and _has_lost_records(name, progress.end)):

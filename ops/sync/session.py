@@ -37,6 +37,10 @@ class Session:
     def staying(self) -> dict[str, Catalog]:
         return {machine: catalog for machine, catalog in self.catalogs.items() if machine != self.retiring}
 
+    def save(self) -> None:
+        self.remote.save()
+        self.ledger.save(self.remote)
+
     def read_lists(self) -> None:
         self.listing = lists.listing(self.objects.store)
         self.catalogs = {}

@@ -15,7 +15,7 @@ from ops.sync.catalog import new_machine
 from ops.sync.forgetting import Forgets
 from ops.sync.journals import RemoteJournal
 from ops.sync.keys import RemoteKeys
-from ops.sync.ledger import LedgerFile
+from ops.sync.ledger import Ledger
 from ops.sync.objects import MISSING, Objects
 from ops.sync.reading import RemoteTruth
 from ops.sync.receiving import receive
@@ -38,8 +38,10 @@ def sync(
     progress: Progress = lambda done, total: None,
     on_wait: Callable[[], None] | None = None,
 ) -> SyncReport:
-    """With `capture` it ingests first. With `verify` it reads back every object. `retire` names another machine."""
-    address = stores.canonical(address)
+    """`address` is a remembered one, or what `stores.canonical` has made of a typed one.
+
+    With `capture` it ingests first. With `verify` it reads back every object. `retire` names another machine.
+    """
     report = SyncReport(address)
     home.create()
     with home.exclusive("sync.lock", on_wait), _connected(address, may_ask) as keys:
@@ -62,7 +64,6 @@ def sync(
 
 def change_passphrase(address: str, *, on_wait: Callable[[], None] | None = None) -> None:
     """Wraps the remote's key anew. No other object changes."""
-    address = stores.canonical(address)
     if not remembered.find(address):
         raise NotFoundError(f"This archive has never synced with {address}. Sync first. Nothing was changed.")
     with home.exclusive("sync.lock", on_wait), _connected(address, may_ask=True) as keys:
@@ -74,7 +75,7 @@ def change_passphrase(address: str, *, on_wait: Callable[[], None] | None = None
 @contextmanager
 def remote_truths(address: str, *, may_ask: bool = False) -> Iterator[list[RemoteTruth]]:
     """Reads each machine's files from the remote alone, and changes nothing. `truth.catalog.files` names them."""
-    with _connected(stores.canonical(address), may_ask) as keys:
+    with _connected(address, may_ask) as keys:
         objects = Objects(keys.store, keys.open(may_write=False), Cache(None))
         catalogs = [lists.read(objects, max(names)) for names in lists.listing(keys.store).values()]
         yield [RemoteTruth.of(catalog, objects) for catalog in catalogs]
@@ -92,30 +93,29 @@ def _exchange_while_lists_change(session: Session, verify: bool) -> None:
     for _ in range(MAX_ATTEMPTS):
         session.objects.bad.clear()
         session.read_lists()
-        ledger_file = LedgerFile(session.remote)
-        session.ledger = ledger_file.ledger_for(session.remote.machine)
+        session.ledger = Ledger.load(session.remote)
         mending.find_bad_objects(session, everything=verify)
         _exchange(session)
-        ledger_file.save(session.ledger)
         if MISSING not in session.objects.bad.values() or lists.listing(session.objects.store) == session.listing:
             return
 
 
 def _exchange(session: Session) -> None:
     receive(session)
+    session.save()  # A remote that is full must not make the next sync receive it all again.
     sender = Sender(session, compared=set())
     sender.send()
     if sender.rewritten:
         receive(session)
         Sender(session, compared=sender.rewritten).send()
-    session.remote.save()
+    session.ledger.answered = {catalog.machine: catalog.list_name for catalog in session.others if catalog.wanted}
+    session.save()
 
 
 def _retire(session: Session, name: str, force: bool) -> None:
     session.retiring = retiring.choose(session, name).machine
     _exchange(session)
     retiring.remove(session, force=force)
-    LedgerFile(session.remote).save(session.ledger)
 
 
 def _finish(session: Session) -> None:

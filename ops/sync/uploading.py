@@ -43,7 +43,8 @@ class Uploader:
         self.store = session.objects.store
         self.own = session.own
         self.published = replace(self.own, files=dict(self.own.files))
-        self.has_strays = bool(self.remote.next_list)  # An earlier run was interrupted.
+        # An earlier run was interrupted, or the list that knew this machine's objects is lost.
+        self.has_strays = bool(self.remote.next_list) or self.own.list_name in session.objects.bad
         self.needs_new_base = False
         self.is_under_way = False
         self.waiting: list[tuple[str, bytes]] = []
