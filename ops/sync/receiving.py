@@ -98,8 +98,8 @@ class RemoteOffer(Offer):
             progress.is_left_out = True
         elif was_on_remote:
             # What is made of nothing but the remote's copies need not be sent back.
+            progress.end = end_here(name)
             if outcome != "unchanged":
-                progress.end = end_here(name)
                 progress.held_by = sorted({*progress.held_by, machine})
         elif self._can_rely_on(file) and _is_true_of_sound_log(holds_ours):
             progress.end = end_here(name)

@@ -60,19 +60,23 @@ class Session:
             remote.next_list = ""
             last = ""
         self.catalogs[remote.machine] = Catalog(remote.machine, last)
-        if last:
-            with suppress(BadObjectError):  # Everything is then sent again.
-                self.catalogs[remote.machine] = lists.read(self.objects, last)
-            if listed.get(last) != len(self.objects.cache.get(last) or b""):
-                self.objects.bad[last] = ALTERED if last in listed else MISSING
+        if not last or (not listed and self._is_retired(remote.machine)):
+            return
+        with suppress(BadObjectError):  # Everything is then sent again.
+            self.catalogs[remote.machine] = lists.read(self.objects, last)
+        if listed.get(last) != len(self.objects.cache.get(last) or b""):
+            self.objects.bad[last] = ALTERED if last in listed else MISSING
+
+    def _is_retired(self, machine: str) -> bool:
+        return not self.objects.store.list(folder_of(machine))
 
     def _read_other(self, machine: str) -> None:
         """Falls back on an earlier list, so that one which is still arriving does not make its files seem gone."""
         last = self.remote.lists.get(machine)
         names = list(self.listing.get(machine, ()))
         if last and not names:
-            if not self.objects.store.list(folder_of(machine)):
-                del self.remote.lists[machine]  # It has been retired.
+            if self._is_retired(machine):
+                del self.remote.lists[machine]
                 return
             self.objects.bad[last] = MISSING
         self.catalogs[machine] = Catalog(machine)

@@ -1,10 +1,10 @@
 """Changes this machine's part of a remote: first the new objects, then the list, and last the removal of the old."""
 
 import math
-import socket
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from conversations.machines.this_machine import host_name
 from ops.sync import objects
 from ops.sync.catalog import RemoteFile, lines_of, list_after, number_of
 from ops.sync.objects import Piece, folder_of
@@ -15,10 +15,6 @@ CHECKPOINT_BYTES = 256 << 20  # An interrupted sync sends at most about this muc
 MAX_SMALL_PIECES = 12
 MIN_LIST_BYTES = 4096
 MAX_WANTED = 100
-
-
-def machine_name() -> str:
-    return socket.gethostname()
 
 
 def worth_keeping(pieces: tuple[Piece, ...], new_bytes: int) -> tuple[Piece, ...]:
@@ -78,7 +74,7 @@ class Uploader:
         """Writes a list, if there is anything new to say."""
         own = self.own
         bad = self.session.objects.bad
-        own.label = machine_name()
+        own.label = host_name()
         own.wanted = sorted(name for name in bad if own.machine not in name)[:MAX_WANTED]
         self.needs_new_base |= any(piece.name in bad for piece in own.base.pieces)
         if own != self.published or self.needs_new_base or own.list_name in bad:

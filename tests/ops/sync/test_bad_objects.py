@@ -107,9 +107,9 @@ def test_a_harmed_log_never_replaces_the_remotes_copy(fleet, laptop, newcomer, h
         (laptop.archive / "state/log-lengths.jsonl").unlink()
         laptop.run("verify", "--repair", expect=None)
         fleet.sync(laptop)
-        assert laptop.original("s1") == original
+        assert texts(laptop, "s1") == ["walrus", "beluga"]
     fleet.sync(newcomer)
-    assert newcomer.original("s1") == original
+    assert newcomer.run("export", "s1", "--format", "original", expect=None).raw == original
 
 
 def rewrite_list(fleet, change):

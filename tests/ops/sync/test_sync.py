@@ -22,12 +22,12 @@ def test_a_new_machine_gets_everything_and_continues_the_session(fleet, laptop, 
     source = transcript.save(laptop)
     laptop.ingest()
     laptop.run("note", "s1", "narwhal")
-    laptop.run("memory", "add", "Use belugas", "--kind", "decision", "--project", fleet.folder)
+    laptop.run("memory", "add", "decision", "Use belugas", "--project", fleet.folder)
     laptop.run("projects", "rename", fleet.folder, "aquarium")
     fleet.sync_all(laptop, desktop)
     assert desktop.original("s1") == source.read_bytes()
     assert desktop.found("narwhal") == ["s1"]
-    assert "Use belugas" in desktop.run("memory", "list", "--project", fleet.folder).out
+    assert "Use belugas" in desktop.run("memory", "search", "belugas", "--project", fleet.folder).out
     assert "aquarium" in desktop.run("projects").out
     desktop.run("resume", "s1", "--restore")
     assert (desktop.home / transcript.path).read_bytes() == source.read_bytes()
