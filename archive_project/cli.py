@@ -40,6 +40,7 @@ VERBS = {
         "backup": "write a generation of the archive to a folder",
         "drill": "prove that a backup restores",
         "restore": "make an archive from a backup",
+        "compact": "store idle conversations compressed, in less than half the room",
         "nightly": "back up, verify, drill and check coverage",
         "encrypt": "encrypt the archive and its backups, or undo that",
         "forget": "remove threads or a leaked secret, from backups too",

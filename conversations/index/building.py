@@ -34,7 +34,7 @@ def rebuilding() -> Iterator[None]:
 @contextmanager
 def throwaway() -> Iterator[Path]:
     """Directs all reads and writes to a new index, and removes it afterwards. The caller holds the capture lock."""
-    draft = file.path().with_name("index.new.db")
+    draft = file.draft_path()
     try:
         file.start(draft)
         yield draft

@@ -13,7 +13,7 @@ from django.db import DatabaseError, connection, models
 from conversations.index import file, fulltext
 from conversations.keys import databases
 from conversations.lib.errors import ArchiveError, WriteError
-from conversations.models import fields
+from conversations.models import dictionaries, fields
 
 DISK_FAULTS = ("disk is full", "disk I/O", "readonly", "unable to open")
 SIGNS_OF_DAMAGE = ("not a database", "malformed", "corrupt", "no such", "has no column", "unsupported file", "decode")
@@ -85,7 +85,8 @@ def _has_garbled_values(database: sqlite3.Connection, model: type[models.Model])
 def _came_from_index(error: Exception) -> bool:
     """Sources and uploads are decoded and decompressed too, and their faults are not the index's."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__))
-    return any(module.startswith(("django.db", fields.__name__, fulltext.__name__)) for module in modules)
+    readers = ("django.db", fields.__name__, dictionaries.__name__, fulltext.__name__)
+    return any(module.startswith(readers) for module in modules)
 
 
 def _damaged(error: Exception, cause: str) -> NoIndexError:

@@ -23,6 +23,11 @@ def path() -> Path:
     return home.folder() / "index.db"
 
 
+def draft_path() -> Path:
+    """Where the holder of the capture lock makes another index."""
+    return path().with_name("index.new.db")
+
+
 def identity() -> object:
     """Identifies the file that this thread has open. It changes when `reindex` replaces the file."""
     return getattr(connection, "index_identity", None)

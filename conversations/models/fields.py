@@ -1,12 +1,15 @@
 """Fields and lookups that the models share."""
 
 import json
+import sqlite3
 import threading
 from typing import TYPE_CHECKING, Any
 
 import zstandard
-from django.db import models
+from django.db import connection, models
 from django.db.models.expressions import RawSQL
+
+from conversations.models import dictionaries
 
 MIN_PACKED_CHARACTERS = 200
 # Options for a foreign key. Projection writes and removes rows in its own order, so the database must not check them.
@@ -23,7 +26,7 @@ class _Codecs(threading.local):
 
     def __init__(self) -> None:
         self.compressor = zstandard.ZstdCompressor(level=1)
-        self.decompressor = zstandard.ZstdDecompressor()
+        self.decompressors = {0: zstandard.ZstdDecompressor()}  # by the id of their dictionary
 
 
 _codecs = _Codecs()
@@ -34,8 +37,16 @@ def pack(text: str) -> str | bytearray:
     return text if len(text) < MIN_PACKED_CHARACTERS else bytearray(_codecs.compressor.compress(text.encode()))
 
 
-def unpack(value: str | bytes) -> str:
-    return value if isinstance(value, str) else _codecs.decompressor.decompress(value).decode()
+def unpack(value: str | bytes, database: sqlite3.Connection | None = None) -> str:
+    """`database` is the index that the value is from, unless that is the one which the models read."""
+    if isinstance(value, str):
+        return value
+    dictionary_id = zstandard.get_frame_parameters(value).dict_id
+    decompressors = _codecs.decompressors
+    if dictionary_id not in decompressors:
+        dictionary = dictionaries.load(database or connection.connection, dictionary_id)
+        decompressors[dictionary_id] = zstandard.ZstdDecompressor(dict_data=dictionary)
+    return decompressors[dictionary_id].decompress(value).decode()
 
 
 class PackedTextField(TextField):

@@ -19,7 +19,7 @@ import zstandard
 
 from conversations.truth import sealing
 
-FRAME_BYTES = 1 << 20
+FRAME_BYTES = 4 << 20  # A larger one packs a little better, but is slower to read from, and more to lose.
 SALVAGE_STEP = 256  # What zstd has decoded of the piece in which it meets damage is lost.
 
 # All three are skippable frames, which `zstd` passes over: a magic number, a length, and that many bytes.
@@ -118,7 +118,7 @@ class PackedFile(io.RawIOBase):
         self.position = 0
         self.damaged: set[Frame] = set()  # those that have been read so far
         self.frames: list[Frame] = []  # the last first, as far as they have been needed
-        self.content = lru_cache(maxsize=4)(self._content)
+        self.content = lru_cache(maxsize=2)(self._content)
         self.stored_size = os.fstat(self.descriptor).st_size
         labelled_end = _last_label_end(self.descriptor, self.stored_size)
         self.size = self._plain_end(labelled_end)
@@ -156,6 +156,11 @@ class PackedFile(io.RawIOBase):
         while not self.frames or self.frames[-1].offset > offset:
             self.frames.append(self._earlier_frame())
         return self.frames[bisect_left(self.frames, -offset, key=lambda frame: -frame.offset)]
+
+    def frame_count(self) -> int:
+        if self.size:
+            self.frame_at(0)
+        return len(self.frames)
 
     def stored_bytes(self, frame: Frame) -> bytes:
         return self._stored(frame.start, frame.end)

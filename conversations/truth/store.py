@@ -15,7 +15,7 @@ from conversations.lib.errors import ArchiveError
 from conversations.truth import manifest, stored
 from conversations.truth.sealing import LockedError
 
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = stored.CHUNK_BYTES
 REPAIR = manifest.REPAIR
 
 
@@ -149,3 +149,9 @@ class Truth:
         """Drops the half-written blobs of a killed run. The caller holds the capture lock."""
         for draft in (self.folder / "blobs").glob(".draft-*"):
             draft.unlink()
+
+    def remove_all_drafts(self) -> None:
+        """Also drops the copies that a killed rewrite left beside logs. It looks in every folder, so it is slower."""
+        for top in ("threads", "shared", "blobs"):
+            for draft in (self.folder / top).rglob(".draft-*"):
+                draft.unlink()

@@ -16,9 +16,14 @@ from conversations.truth import disk, frames, manifest, sealing
 from conversations.truth.frames import FRAME_BYTES, Form, PackedFile
 
 BUFFER_BYTES = 1 << 16
+CHUNK_BYTES = 1 << 20
 QUICK_LEVEL = 3  # for what someone is waiting for
-THOROUGH_LEVEL = 9
+THOROUGH_LEVEL = 12
 FRAMES_SUFFIX = ".frames"
+
+
+class DamagedFramesError(ArchiveError):
+    """A file cannot be converted without losing what is left of its damaged frames."""
 
 
 def open_file(path: Path) -> BinaryIO:
@@ -60,6 +65,14 @@ def size(path: Path) -> int:
         return file.seek(0, os.SEEK_END)
 
 
+def is_compact(path: Path) -> bool:
+    """Tells whether packing the file afresh would gain little. Each append to a packed file adds small frames."""
+    with open_file(path) as file:
+        if packing := packing_of(file):
+            return packing.frame_count() <= 2 * (packing.size // FRAME_BYTES) + 1
+        return not file.read(1)
+
+
 def read_bytes(path: Path) -> bytes:
     with open_file(path) as file:
         return file.read()
@@ -68,7 +81,7 @@ def read_bytes(path: Path) -> bytes:
 def chunks(file: BinaryIO, start: int = 0, end: int | None = None) -> Iterator[bytes]:
     left = (file.seek(0, os.SEEK_END) if end is None else end) - start
     file.seek(start)
-    while left > 0 and (chunk := file.read(min(left, FRAME_BYTES))):
+    while left > 0 and (chunk := file.read(min(left, CHUNK_BYTES))):
         left -= len(chunk)
         yield chunk
 
@@ -179,13 +192,15 @@ def convert(path: Path, like: Form = Form.PLAIN, *, level: int = QUICK_LEVEL, ev
     """
     if form_of(path) is form_for(path.parent, like) and not even_if_same:
         return False
+    if form_of(path) is not Form.PLAIN:
+        level = THOROUGH_LEVEL  # It may have been compacted, and must not grow again.
     with open_file(path) as file, Draft(path.parent, like, level) as draft:
         digest = hashlib.sha256()
         for chunk in chunks(file):
             digest.update(chunk)
             draft.write(chunk)
         if damaged_frames(file):
-            raise ArchiveError(f"{path} is damaged, and was left as it is. {manifest.REPAIR}")
+            raise DamagedFramesError(f"{path} is damaged, and was left as it is. {manifest.REPAIR}")
         draft.flush()
         with open_file(draft.path) as written:
             if hashlib.file_digest(written, "sha256").digest() != digest.digest():  # type: ignore[arg-type]

@@ -42,8 +42,26 @@ def copy(file: BinaryIO, size: int, folder: Path, name: str) -> FileDescription:
         data = b"".join(stored.chunks(file, 0, size))
         disk.write_atomically(target, data)
         return seals.describe_start(io.BytesIO(data))
-    with stored.Draft(target.parent, form, stored.THOROUGH_LEVEL) as draft:
+    if form is Form.PACKED is stored.form_for(folder, form) and (description := _copy_frames(file, size, target)):
+        return description
+    with stored.Draft(target.parent, form) as draft:
         description = seals.describe_start(file, size, draft)
+        draft.publish(target)
+    return description
+
+
+def _copy_frames(file: BinaryIO, size: int, target: Path) -> FileDescription | None:
+    """Spares packing a file again, if all of it is wanted and sound. What is described is the copy."""
+    packing = stored.packing_of(file)
+    if not packing or packing.size != size:
+        return None
+    with disk.Draft(target.parent) as draft:
+        for start in range(0, packing.stored_size, stored.CHUNK_BYTES):
+            draft.write(os.pread(packing.descriptor, min(stored.CHUNK_BYTES, packing.stored_size - start), start))
+        with stored.open_file(draft.path) as copied:
+            description = seals.describe_start(copied)
+            if stored.damaged_frames(copied) or stored.form_of(copied) is not Form.PACKED:
+                return None
         draft.publish(target)
     return description
 

@@ -22,6 +22,7 @@ def erase_forgotten(
     """
     if not (forgotten.threads or forgotten.redactions or forgotten.written):
         return
+    truth.remove_all_drafts()
     with journal.locked() if truth.folder == home.truth().folder else nullcontext():
         for name in journal.files(truth):
             _rewrite(truth, name, lambda line: journals.cleaned_line(line, forgotten), before_change)

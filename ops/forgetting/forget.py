@@ -187,7 +187,6 @@ def earlier_archives() -> list[Path]:
 def _sweep(report: ForgetReport) -> None:
     truth = home.truth()
     forgotten = Forgotten.in_any(truth)
-    truth.remove_drafts()
     erase_forgotten(truth, forgotten)
     leftovers = [path for path in walk(truth.set_aside) if _is_left_over(path, forgotten, truth)]
     generations.discard(drill.scratch())

@@ -1,4 +1,4 @@
-"""The nightly round: compare every source, back up, verify, drill and check coverage."""
+"""The nightly round: compare every source, compact, back up, verify, drill and check coverage."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from ingest.sources import coverage
 from ops.backups import destinations
 from ops.backups.backup import back_up
 from ops.backups.drill import drill
+from ops.compacting import compact, schedule
 from ops.forgetting import forget
 from ops.health import checks
 from ops.verifying import verify
@@ -87,6 +88,9 @@ def run(on_wait: Callable[[], None]) -> list[NightlyStep]:
     forgetting = _attempt("forget", partial(_finish_forgetting, on_wait))
     if forgetting.summary:
         found.append(forgetting)
+    compacting = _attempt("compact", partial(_compact, on_wait))
+    if compacting.summary:
+        found.append(compacting)
     found += [_check("backup", place, partial(back_up, place)) for place in known.paths]
     found.append(_check("verify", None, partial(_verify, on_wait)))
     found += [_check("drill", place, partial(drill, place)) for place in known.paths]
@@ -130,6 +134,13 @@ def _finish_forgetting(on_wait: Callable[[], None]) -> str:
     if unreached:
         return f"What was forgotten is now gone from this machine's backups. Left alone: {unreached}."
     return "What was forgotten is now gone from every backup."
+
+
+def _compact(on_wait: Callable[[], None]) -> str:
+    """Says nothing unless the owner has agreed to it. Damage is for `verify` to report."""
+    if not schedule.is_nightly():
+        return ""
+    return compact.compact(schedule.idle_days(), on_wait).summary("Compacted")
 
 
 def _verify(on_wait: Callable[[], None]) -> str:

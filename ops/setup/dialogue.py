@@ -11,6 +11,7 @@ from conversations.lib import home
 from conversations.lib.errors import ArchiveError
 from conversations.masking import printable
 from ops.backups import destinations
+from ops.compacting import schedule
 from ops.setup import clients, hook_entries, offers, setup_state, steps, survey
 from retrieval.semantic import settings
 
@@ -52,6 +53,8 @@ class SetupDialogue:
         self._say(*found, *problems)
         self._say(f"The archive's folder is {home.folder()}.", "")
         answers = _default_answers(given)
+        if given[offers.COMPACT] is None and sum(source.bytes for source in sources) < offers.WORTH_COMPACTING:
+            answers = {offer: answer for offer, answer in answers.items() if offer.name != offers.COMPACT}
         defaults = {offer.name: answer for offer, answer in answers.items()}
         done = []
         if takes_defaults:
@@ -123,6 +126,7 @@ def _default_answers(given: Mapping[str, bool | None]) -> dict[offers.Offer, boo
     """A flag decides, or else the user's earlier choice, or else the answer is yes."""
     earlier = setup_state.load().choices
     earlier[offers.MEANING] = settings.current().is_on  # The user may since have edited the setting.
+    earlier[offers.COMPACT] = schedule.is_nightly()  # It changes the format, so it is never assumed.
     answers = {}
     for offer in offers.available():
         by_flag = given[offer.group]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from django.core.management import call_command
 
+from ops.compacting import schedule
 from ops.setup import clients, files, hook_entries, managers, mcp_entries, service, setup_state
 from ops.setup.setup_state import Addition, SetupState
 from ops.setup.steps import SetupStep, attempt
@@ -15,6 +16,9 @@ from retrieval.semantic import settings
 
 MEANING = "meaning"
 MEANING_QUESTION = "Search by meaning too (downloads a 23 MB model; about 2 minutes of CPU for 100 long conversations)"
+COMPACT = "compact"
+WORTH_COMPACTING = 50_000_000  # bytes of sources. A smaller history is not worth a question.
+COMPACT_QUESTION = "Compress idle conversations every night (less than half the disk; earlier releases cannot read it)"
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ def available() -> list[Offer]:
         if harness.folder.is_dir():
             question = f"Remind {harness.title} of a project's earlier sessions, unasked (adds hooks to {harness.file})"
             offers.append(Offer(f"hooks:{harness.name}", question, partial(hook_entries.install, harness)))
+    offers.append(Offer(COMPACT, COMPACT_QUESTION, _compact_nightly))
     # Whoever turned it off by hand is not asked again.
     was_declined = setup_state.load().choices.get(MEANING) is False
     if settings.current().is_on or was_declined:
@@ -63,6 +68,8 @@ def carry_out(answers: dict[Offer, bool], backup: Path | None) -> Iterator[Setup
             # Before the service starts, since it would download the model at once.
             if offer.name == MEANING and accepted != settings.current().is_on:
                 settings.switch(is_on=accepted)
+            if offer.name == COMPACT and accepted != schedule.is_nightly():
+                schedule.set_nightly(is_on=accepted)
         for offer, accepted in answers.items():
             if accepted:
                 yield attempt(offer.name, partial(offer.action, saved))
@@ -84,6 +91,10 @@ def _connect(client: clients.McpClient, saved: SetupState) -> str:
 def _add_skill(client: clients.McpClient, saved: SetupState) -> str:
     files.add(saved, client.skill, clients.SKILL.read_text("utf-8"), Addition("skill"))
     return f"{client.title} has the skill, in {client.skill}."
+
+
+def _compact_nightly(saved: SetupState) -> str:
+    return f"`nightly` compacts what has been idle for {schedule.idle_days():g} days. `threadark compact` does it now."
 
 
 def _make_vectors(saved: SetupState) -> str:

@@ -9,7 +9,7 @@ from conversations import index
 from conversations.index import fulltext
 from conversations.lib import home
 from conversations.lib.command import Progress, counted
-from conversations.models import ADDED_EVENT_FIELDS, Call, Log, Thread
+from conversations.models import ADDED_EVENT_FIELDS, Call, Log, Thread, dictionaries
 from conversations.plugins import registry
 from conversations.truth.store import source_of
 from ingest import pipeline
@@ -77,7 +77,7 @@ def compare(faulty: set[str], report: VerifyReport, progress: Progress) -> bool:
 def _schema() -> set[tuple[str, bytes]]:
     with connection.cursor() as cursor:
         query = "SELECT name, CAST(sql AS BLOB) FROM main.sqlite_master WHERE name NOT LIKE 'sqlite_stat%'"
-        return set(cursor.execute(query).fetchall())
+        return {row for row in cursor.execute(query).fetchall() if row[0] != dictionaries.TABLE}
 
 
 def _states() -> dict[str, tuple[int, int]]:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import pytest
 
+from conversations.truth import manifest, stored
 from conversations.truth.checking import check_log
+from conversations.truth.frames import Form
 from conversations.truth.originals import original_bytes
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
@@ -148,3 +150,31 @@ def test_forget(scene):
         assert [threads_in(machine.archive), *sound_generations(disk)] == [after, after]
         files = [path for folder in (machine.archive, disk) for path in folder.rglob("*") if path.is_file()]
         assert not any(b"narwhal" in path.read_bytes() for path in files)
+
+
+@pytest.mark.parametrize("arguments", [["compact"], ["compact", "--undo"]], ids=["compact", "undo"])
+def test_compact(scene, arguments):
+    machine, truth = scene.machine, Truth(scene.machine.archive / "truth")
+    if "--undo" in arguments:
+        machine.run("compact")
+    before = threads_in(machine.archive)
+    for _ in scene.each_interruption(*arguments):
+        assert threads_in(machine.archive) == before
+        if Form.PACKED in map(stored.form_of, truth.stored_files()):
+            assert manifest.read(truth.folder).version == manifest.PACKED
+        machine.run(*arguments)
+        assert set(map(stored.form_of, truth.stored_files())) == {Form.PLAIN if "--undo" in arguments else Form.PACKED}
+        assert threads_in(machine.archive) == before
+        assert not list(truth.folder.glob("*/**/.draft-*"))
+
+
+def test_ingest_into_a_compacted_log(scene):
+    machine = scene.machine
+    machine.run("compact")
+    Claude("grows").user("walrus").reply("orca").save(machine)
+    before, after = threads_in(machine.archive), scene.outcome_of("ingest")
+    for _ in scene.each_interruption("ingest"):
+        assert threads_in(machine.archive) in (before, after)
+        machine.ingest()
+        assert threads_in(machine.archive) == after
+        assert machine.problems() == []

@@ -68,7 +68,7 @@ class OldIndex:
         for key in self._event_keys(thread):
             for row in self._rows("SELECT * FROM conversations_event WHERE id = ?", key):
                 try:
-                    event = _event(row)
+                    event = _event(row, self.connection)
                 except UNREADABLE:
                     continue
                 touches = self._rows("SELECT path, operation FROM conversations_touch WHERE event_id = ?", key)
@@ -108,10 +108,10 @@ def _outline(summary: Fields) -> Holdings:
     )
 
 
-def _event(row: Row) -> SalvagedEvent:
+def _event(row: Row, database: sqlite3.Connection) -> SalvagedEvent:
     return SalvagedEvent(
         number=int(row["number"]),
-        text=unpack(row["text"]),
+        text=unpack(row["text"], database),
         at=f"{row['at']}+00:00".replace(" ", "T") if row.get("at") else None,
         kind=str(row.get("kind") or ""),
         label=str(row.get("label") or ""),

@@ -14,6 +14,7 @@ GROUPS = {
     "mcp": "MCP wiring",
     "skill": "the skill file",
     "hooks": "the hooks",
+    "compact": "nightly compaction, which is off unless you choose it",
     "meaning": "search by meaning",
 }
 
