@@ -31,7 +31,7 @@ class DraftGeneration:
         self.linked = 0
         self.bytes = 0
         self.copied_bytes = 0
-        ours = generations.of_this_machine(repair.destination)
+        ours = filter(generations.can_open, generations.of_this_machine(repair.destination))
         self.earlier = [path for path in ours if generations.made_at(path) and not seals.seal_problem(path)]
         self.previous = self.earlier[0] if self.earlier else None
         self.previous_files = seals.read_seal(self.previous) if self.previous else {}

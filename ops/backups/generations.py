@@ -10,6 +10,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from conversations.keys import vault
+from conversations.truth.sealing import LockedError
 from conversations import journal
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError, WriteError
@@ -93,6 +95,15 @@ def of_this_machine(destination: Path, *, with_unsealed: bool = False) -> list[P
     """Lists this machine's generations, newest first."""
     names = _own_names()
     return [path for path in in_destination(destination, with_unsealed=with_unsealed) if path.parent.name in names]
+
+
+def can_open(generation: Path) -> bool:
+    """Machines that share a disk may each have a passphrase of their own."""
+    try:
+        vault.key_of(generation)
+    except LockedError:
+        return False
+    return True
 
 
 def available(destination: Path) -> list[Path]:

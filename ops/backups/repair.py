@@ -40,7 +40,12 @@ class BackupRepair:
     def run(self, *, reseal: bool) -> None:
         self._seal_again(reseal=reseal)
         ours = generations.of_this_machine(self.destination)
-        by_generation = {path: seals.read_seal(path) for path in ours if not seals.seal_problem(path)}
+        if locked := [path for path in ours if not generations.can_open(path)]:
+            self.warnings.append(
+                f"Not checked, for want of a passphrase: {counted(len(locked), 'generation')} in {self.destination}."
+            )
+        sealed = [path for path in ours if path not in locked and not seals.seal_problem(path)]
+        by_generation = {path: seals.read_seal(path) for path in sealed}
         for name in sorted({name for files in by_generation.values() for name in files}):
             self._repair_file(name, {path: files[name] for path, files in by_generation.items() if name in files})
 

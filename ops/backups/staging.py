@@ -62,7 +62,7 @@ def _others_than(generation: Path, other_destinations: list[Path]) -> list[Path]
     places = destinations.distinct([generation.parent.parent, *other_destinations])
     found = [path for place in places for path in generations.in_destination(place, with_unsealed=True)]
     found.sort(key=lambda path: path.parent.name != generation.parent.name)
-    return [path for path in found if path != generation]
+    return [path for path in found if path != generation and generations.can_open(path)]
 
 
 def run_in(folder: Path, verb: str, *arguments: str) -> tuple[dict[str, Any], list[str]]:

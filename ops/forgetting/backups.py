@@ -68,6 +68,9 @@ def _sweep_destination(destination: Path, forgotten: Forgotten, swept: BackupSwe
     has_own = False
     for generation in copies_in(destination):
         owner = generation.parent.name
+        if owner not in applying and not generations.can_open(generation):
+            swept.unreached.append(f"{generation} (another machine's encrypted backup, which could not be looked into)")
+            continue
         try:
             if owner in applying:
                 has_journal = _sweep_generation(generation, applying[owner], is_own=owner == writer)

@@ -112,7 +112,7 @@ def forget_text(text: str, on_wait: Callable[[], None]) -> ForgetReport:
     secret = Secret(text)
     with _sweeping(on_wait):
         copies = [path for destination in destinations.known().paths for path in backups.copies_in(destination)]
-        truths = [home.truth(), *(Truth(path / "truth") for path in copies)]
+        truths = [home.truth(), *(Truth(path / "truth") for path in copies if generations.can_open(path))]
         secret.look_in_logs(truths)
         for prose in journals.prose(truths):
             secret.look_in(prose.encode())

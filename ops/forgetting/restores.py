@@ -12,6 +12,7 @@ from conversations.lib import home
 from conversations.truth.layout import Layout
 from conversations.truth.store import Truth
 from conversations.truth.writer import LogWriter, now
+from ops.backups import generations
 from ops.forgetting.erasure import erase_forgotten
 from ops.forgetting.writer_ids import generation_names
 
@@ -31,7 +32,7 @@ def apply_forgets(truth: Truth, generation: Path, other_homes: list[Path]) -> No
         if writer == generation.parent:
             ours += copies
         else:
-            others += copies
+            others += [copy for copy in copies if generations.can_open(copy.folder)]
     decided = [entry for copy in ours for entry in tombstones.decisions(copy)]
     arrived = [entry for copy in others for entry in tombstones.decisions(copy) if entry.kind in TRAVELLING]
     _add(truth, [*decided, *map(tombstones.as_arrived, arrived), _origin(generation, other_homes)])

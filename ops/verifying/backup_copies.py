@@ -15,7 +15,7 @@ def reachable() -> list[Path]:
     # Lines have their own checksums, so a generation that has lost its seal is as good a source as any.
     places = destinations.known().paths
     found = [path for place in places for path in generations.in_destination(place, with_unsealed=True)]
-    return sorted(found, key=lambda path: path.parent.name != journal.writer_id())
+    return sorted(filter(generations.can_open, found), key=lambda path: path.parent.name != journal.writer_id())
 
 
 def latest_of_this_machine() -> list[Truth]:

@@ -7,6 +7,7 @@ import pytest
 
 from conversations.truth import stored
 from conversations.truth.frames import Form
+from tests.encryption import encrypt, unencrypted
 from tests.machine import Machine, append
 from tests.transcripts import Claude
 
@@ -214,6 +215,22 @@ def test_merging_leaves_each_archive_in_its_own_format(machine, tmp_path):
         machine.run("merge", other.archive)
     assert machine.found("seals") == ["harbour"]
     assert forms(machine.archive) == {Form.PACKED}
+    machine.run("verify")
+
+
+def test_an_encrypted_archive_is_compacted_and_stays_encrypted(machine):
+    _, said = talk_at_length(machine)
+    encrypt(machine)
+    grown = orchard().user("water the medlar")
+    grown.save(machine)
+    machine.ingest()
+    before = (machine.archive / "index.db").stat().st_size
+    assert machine.json("compact")["logs"] == 1
+    assert (machine.archive / "index.db").stat().st_size < before - 200_000
+    machine.run("compact", "--undo")
+    assert unencrypted(machine.archive) == []
+    assert machine.original("orchard") == bytes(grown)
+    assert machine.said("long")[0][1] == said[0]
     machine.run("verify")
 
 
