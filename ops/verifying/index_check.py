@@ -17,6 +17,7 @@ from ops.verifying.report import VerifyReport
 
 COMPARED = ("number", "kind", "label", "at", "tool", "model", "failed", "opens_turn", "inherited", "standing", "text")
 COMPARED_OF_CALLS = ("result__number", "outcome", "duration_ms", "is_shell", "directory", "command")
+MADE_WHEN_NEEDED = (dictionaries.TABLE, "receipt")  # tables that a fresh projection does not have
 
 
 def projected_sizes(report: VerifyReport) -> dict[str, int] | None:
@@ -77,7 +78,7 @@ def compare(faulty: set[str], report: VerifyReport, progress: Progress) -> bool:
 def _schema() -> set[tuple[str, bytes]]:
     with connection.cursor() as cursor:
         query = "SELECT name, CAST(sql AS BLOB) FROM main.sqlite_master WHERE name NOT LIKE 'sqlite_stat%'"
-        return {row for row in cursor.execute(query).fetchall() if row[0] != dictionaries.TABLE}
+        return {row for row in cursor.execute(query).fetchall() if row[0] not in MADE_WHEN_NEEDED}
 
 
 def _states() -> dict[str, tuple[int, int]]:
