@@ -10,13 +10,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from conversations.keys import vault
-from conversations.truth.sealing import LockedError
 from conversations import journal
+from conversations.keys import vault
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError, WriteError
 from conversations.provider import walk
 from conversations.truth import disk
+from conversations.truth.sealing import LockedError
 from ops.backups import seals
 from ops.backups.seals import SEAL, FileDescription
 

@@ -62,9 +62,9 @@ def test_every_answer_stays_and_nothing_is_projected_again(machine, monkeypatch)
     assert machine.answers("quince", "walruses") == before
     assert machine.original("orchard") == bytes(orchard())
     assert machine.json("compact")["logs"] == 0
-    machine.run("verify")
     machine.run("reindex")
     assert machine.answers("quince", "walruses") == before
+    machine.run("verify")
 
 
 def test_only_idle_threads_are_compacted(machine):
