@@ -6,7 +6,7 @@ from pathlib import Path
 from django.apps import apps
 from django.db import connection, transaction
 
-from conversations.index import fulltext, totals
+from conversations.index import fulltext, revisions, totals
 from conversations.keys import vault
 from conversations.lib import home
 from conversations.models import ADDED_EVENT_FIELDS
@@ -15,7 +15,7 @@ from conversations.truth import disk
 # Raise it with any change to the models, the full-text tables, or what projection puts in them.
 # rescue/old_index.py must go on reading every schema that was released.
 # A field that is added to events raises it by itself.
-SCHEMA_VERSION = 6 + len(ADDED_EVENT_FIELDS)
+SCHEMA_VERSION = 7 + len(ADDED_EVENT_FIELDS)
 PAGE_BYTES = 16384
 
 
@@ -76,6 +76,7 @@ def start(file: Path) -> None:
             cursor.execute(statement)
         fulltext.create()
         totals.create()
+        revisions.create()
         cursor.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
 
 

@@ -11,7 +11,17 @@ from contextvars import ContextVar
 from conversations.masking.finding import secrets_in
 from conversations.masking.vendors import KEY_PREFIX
 
-__all__ = ["KEY_PREFIX", "MASK", "masked", "masked_line", "printable", "revealing", "unmasked_excerpt", "unmasked_head"]
+__all__ = [
+    "KEY_PREFIX",
+    "MASK",
+    "is_revealing",
+    "masked",
+    "masked_line",
+    "printable",
+    "revealing",
+    "unmasked_excerpt",
+    "unmasked_head",
+]
 
 MASK = "[masked]"
 _TELLING_START = 8  # characters of a secret by which a copy of it is known
@@ -28,6 +38,10 @@ def revealing(enabled: bool) -> Iterator[None]:
         yield
     finally:
         _revealing.reset(token)
+
+
+def is_revealing() -> bool:
+    return _revealing.get()
 
 
 def masked(text: str, start: int = 0, end: int | None = None) -> str:

@@ -3,6 +3,7 @@
 import dataclasses
 
 from django.db import models
+from django.db.models.expressions import RawSQL
 
 from conversations.models import addresses
 from conversations.models.fields import ROW_OF, PackedTextField
@@ -115,3 +116,12 @@ class Touch(models.Model):
 
     class Meta:
         verbose_name_plural = "touches"
+
+
+def touches_of(threads: list[int]) -> RawSQL:
+    """Returns a subquery for the keys of some threads' touches. A join through `Event` would read every touch."""
+    bits = addresses.POSITION_BITS
+    query = f"""
+        SELECT touch.id FROM json_each(%s) CROSS JOIN conversations_touch AS touch
+        ON event_id BETWEEN value << {bits} AND (value + 1 << {bits}) - 1"""
+    return RawSQL(query, [str(threads)])

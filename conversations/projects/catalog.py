@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db import connection
 from django.db.models import Q
 
 from conversations import access, index
+from conversations.index import keeping
 from conversations.masking import masked_line
 from conversations.models.fields import among
 from conversations.projects import checkouts, evidence, paths, spellings, worktrees
@@ -162,18 +162,13 @@ class Catalog:
 
 
 def current() -> Catalog:
-    """Returns the catalog, which is kept on the connection until the index changes."""
     with index.reading() as has_archive:
-        if not has_archive:
-            return Catalog(evidence.Evidence())
-        database = connection.connection
-        data_version = database.execute("PRAGMA data_version").fetchone()[0]
-        version = (data_version, database.total_changes, access.current().projects)
-        if getattr(database, "catalog_version", None) != version:
-            database.catalog = Catalog(evidence.gather())
-            database.catalog_version = version
-        found: Catalog = database.catalog
-        return found
+        return _catalog() if has_archive else Catalog(evidence.Evidence())
+
+
+@keeping.until_any_change
+def _catalog() -> Catalog:
+    return Catalog(evidence.gather())
 
 
 @index.once_per_view

@@ -1,15 +1,18 @@
 """Reads out of the index all that bears on which directories are one project. The caller holds `index.reading`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 
+from conversations.index import keeping
 from conversations.models import Memory, Thread
 from conversations.models.projects import Clue, ProjectCorrection, Sighting
 from conversations.models.work import WrittenActivity
 from conversations.projects import checkouts
+
+Clues = tuple[dict[str, list[str]], dict[str, list[str]], dict[str, list[str]]]  # remotes, addresses and commits
 
 
 @dataclass
@@ -26,21 +29,39 @@ class Evidence:
 
 def gather() -> Evidence:
     found = Evidence(threads=dict.fromkeys(written_directories(), 0))
-    counts = Thread.objects.exclude(project="").values_list("project")
-    on_a_branch = Count("pk", filter=Q(source="git-commits") | ~Q(branch__in=("", "HEAD")))
-    for directory, threads, threads_on_a_branch in counts.annotate(threads=Count("pk"), on_a_branch=on_a_branch):
-        found.threads[directory] = threads
-        if threads_on_a_branch:
+    for (directory, is_on_a_branch), threads in sorted(Counter(_places_of_threads().values()).items()):
+        found.threads[directory] = found.threads.get(directory, 0) + threads
+        if is_on_a_branch:
             found.on_a_branch.add(directory)
     found.sightings = [sighting for sighting in Sighting.objects.order_by("pk") if sighting.project in found.threads]
     found.sightings += _not_yet_recorded(found)
-    found.remotes = _directories_by_value(Q(kind=Clue.Kind.REMOTE))
-    found.addresses = _directories_by_value(Q(kind=Clue.Kind.ADDRESS))
-    commits = Clue.objects.filter(kind=Clue.Kind.COMMIT).values("value")
-    shared = commits.annotate(directories=Count("project")).filter(directories__gt=1).values("value")
-    found.commits = _directories_by_value(Q(kind=Clue.Kind.COMMIT, value__in=shared))
+    found.remotes, found.addresses, found.commits = _clues(Clue.objects.order_by("pk").values_list("pk").last())
     found.corrections = list(ProjectCorrection.objects.order_by("number"))
     return found
+
+
+@keeping.for_every_thread
+def _places_of_threads(threads: QuerySet[Thread]) -> dict[int, tuple[str, bool]]:
+    """Returns each thread's directory, and whether it was on a branch."""
+    rows = threads.exclude(project="").values_list("pk", "project", "source", "branch")
+    return {
+        key: (directory, source == "git-commits" or branch not in ("", "HEAD"))
+        for key, directory, source, branch in rows
+    }
+
+
+@keeping.incremental
+def _clues(earlier: Clues | None, changes: keeping.Changes) -> Clues:
+    """Is called with the last clue's key. Clues are only ever added, so nothing else bears on them."""
+    if earlier:
+        return earlier
+    commits = Clue.objects.filter(kind=Clue.Kind.COMMIT).values("value")
+    shared = commits.annotate(directories=Count("project")).filter(directories__gt=1).values("value")
+    return (
+        _directories_by_value(Q(kind=Clue.Kind.REMOTE)),
+        _directories_by_value(Q(kind=Clue.Kind.ADDRESS)),
+        _directories_by_value(Q(kind=Clue.Kind.COMMIT, value__in=shared)),
+    )
 
 
 def written_directories() -> set[str]:

@@ -3,16 +3,20 @@
 A file is the same one in every clone and worktree of its project. Each function makes a fixed number of queries.
 """
 
+import math
 import posixpath
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery
 
+from conversations.index import keeping
 from conversations.masking import masked
 from conversations.models import CHANGES, OPENS_TURN, Event, Outcome, Thread, Touch, addresses
 from conversations.models.fields import among
+from conversations.models.threads import touches_of
 from conversations.projects import catalog, spellings
 from conversations.projects.catalog import Project
 
@@ -101,11 +105,32 @@ def _merged(counts: list[tuple[int, str, int]]) -> list[ChangedFile]:
     return sorted(files.values(), key=lambda changed: (changed.file.project is None, -changed.edits, changed.file.name))
 
 
-def by_session(touches: QuerySet[Touch], start: int, stop: int) -> list[EditingSession]:
-    """Returns a slice of the sessions that made these changes, the latest first."""
-    sessions = touches.values("event__thread").annotate(last_at=Max("event__at"), last_edit=Max("event"))
-    last_edits = list(sessions.order_by("-last_at", "last_edit").values_list("last_edit", flat=True)[start:stop])
-    listed = touches.filter(event__thread__in=among([addresses.thread_of(edit) for edit in last_edits]))
+def last_edits_among(touches: QuerySet[Touch]) -> QuerySet[Touch, int]:
+    """Returns the key of each session's last edit among some changes, the latest first."""
+    return _by_thread(touches).order_by("-last_at", "last_edit").values_list("last_edit", flat=True)
+
+
+@keeping.until_any_change
+def last_edits_everywhere() -> list[int]:
+    """Returns what `last_edits_among` would for all changes."""
+    return [edit for _, edit in sorted(_last_edits().values())]
+
+
+@keeping.for_every_thread
+def _last_edits(threads: QuerySet[Thread]) -> dict[int, tuple[float, int]]:
+    """Returns each thread's last edit, after a number that puts the latest first."""
+    keys = touches_of(list(threads.values_list("pk", flat=True)))
+    rows = _by_thread(everywhere().filter(pk__in=keys)).values_list("event__thread", "last_at", "last_edit")
+    return {thread: (-at.timestamp() if at else math.inf, edit) for thread, at, edit in rows}
+
+
+def _by_thread(touches: QuerySet[Touch]) -> Any:
+    return touches.values("event__thread").annotate(last_at=Max("event__at"), last_edit=Max("event"))
+
+
+def sessions_ending_with(last_edits: list[int], touches: QuerySet[Touch]) -> list[EditingSession]:
+    """Describes the sessions that made these edits, by their changes among `touches`."""
+    listed = touches.filter(pk__in=touches_of([addresses.thread_of(edit) for edit in last_edits]))
     counts = defaultdict(list)
     for thread, path, edits in listed.values_list("event__thread", "path").annotate(Count("event", distinct=True)):
         counts[thread].append((thread, path, edits))

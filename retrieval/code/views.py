@@ -34,9 +34,10 @@ class SessionPage:
     has_next: bool
 
 
-def _page_of(touches: QuerySet[Touch], number: int) -> SessionPage:
+def _page_of(touches: QuerySet[Touch], number: int, *, is_everything: bool = False) -> SessionPage:
     start = (number - 1) * SESSIONS_IN_PAGE
-    sessions = changes.by_session(touches, start, start + SESSIONS_IN_PAGE + 1)
+    last_edits = changes.last_edits_everywhere() if is_everything else changes.last_edits_among(touches)
+    sessions = changes.sessions_ending_with(list(last_edits[start : start + SESSIONS_IN_PAGE + 1]), touches)
     return SessionPage(sessions[:SESSIONS_IN_PAGE], number, has_next=len(sessions) > SESSIONS_IN_PAGE)
 
 
@@ -47,7 +48,8 @@ def recent_edits(request: HttpRequest, q: PathText = "", project: PathText = "",
         touches = changes.made_in(chosen) if chosen else changes.everywhere()
         if q.strip():
             touches = touches.filter(paths.naming(q.strip()))
-        context = {"q": q, "project": chosen, "page": _page_of(touches, page) if has_archive else None}
+        listed = _page_of(touches, page, is_everything=not (chosen or q.strip())) if has_archive else None
+        context = {"q": q, "project": chosen, "page": listed}
         return render(request, "code/edits.html", context)
 
 

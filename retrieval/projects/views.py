@@ -17,6 +17,7 @@ from retrieval.memory import lookup as memory_lookup
 from retrieval.memory.request import RecallRequest
 from retrieval.projects.answers import describe
 from retrieval.projects.lookup import project_at
+from retrieval.stats import ledger
 from retrieval.stats.request import StatsRequest
 from retrieval.stats.selection import UsageSelection
 from retrieval.stats.usage import UsageReport
@@ -33,7 +34,7 @@ def listing(request: HttpRequest) -> HttpResponse:
     rows = []
     with index.reading() as has_archive:
         if has_archive:
-            usage = dict(UsageReport(UsageSelection.of(StatsRequest())).rows("project"))
+            usage = dict(ledger.current().report().rows("project"))
             rows = [(facts, usage.get(facts.directory)) for facts in describe(catalog.current().projects)]
     return render(request, "projects/list.html", {"rows": rows})
 

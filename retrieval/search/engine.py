@@ -10,7 +10,7 @@ from conversations.lib.command import counted
 from conversations.masking import masked_line
 from conversations.models import Thread, addresses
 from retrieval import threads
-from retrieval.search import browsing, hits, query, thread_table, tracing
+from retrieval.search import browsing, hits, loading, query, thread_table, tracing
 from retrieval.search.arrays import Integers
 from retrieval.search.commands import choosing, pasted
 from retrieval.search.matching import Matcher, Matches
@@ -34,7 +34,7 @@ def search(request: SearchRequest) -> ResultPage:
     page.earlier_error = earlier_error
     if not page.total:
         page.notices += _what_would_help(request)
-    for source in thread_table.current().degraded:
+    for source in loading.degraded_sources():
         if not request.source or source in request.source:
             page.notices.append(
                 f"Some {source} conversations are not searchable: run `threadark sources fix {source}`."

@@ -7,6 +7,7 @@ from django.db import connection
 from conversations.models import Event, Thread
 
 BY_KEY = "SELECT * FROM {} WHERE id IN (SELECT value FROM json_each(%s))"
+DEGRADED = "SELECT degrades FROM conversations_problem WHERE degrades != '' ORDER BY degrades"
 DIGESTS = """
     SELECT id, digest FROM conversations_passage
     WHERE digest IN (SELECT value FROM json_each(?)) OR id IN (SELECT value FROM json_each(?))"""
@@ -20,6 +21,11 @@ def events(keys: Iterable[int]) -> dict[int, Event]:
 def threads(keys: Iterable[int]) -> dict[int, Thread]:
     rows = Thread.objects.raw(BY_KEY.format("conversations_thread"), [str(list(keys))])
     return {thread.pk: thread for thread in rows}
+
+
+def degraded_sources() -> list[str]:
+    """Returns the sources whose results may be incomplete."""
+    return [source for (source,) in connection.connection.execute(DEGRADED)]
 
 
 def digests(shortlist: list[int], passages: list[int]) -> dict[int, int]:

@@ -8,9 +8,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 
-from conversations.models import Event, Touch, addresses
+from conversations.models import Event, Thread, Touch, addresses
 from conversations.models.fields import among
 from conversations.models.threads import CHANGES
 from retrieval.search.arrays import Flags, Integers
@@ -30,9 +30,16 @@ class Lookups:
         ended = np.searchsorted(self.ends, events, side="right")
         return np.greater(started, ended)
 
+    def replacing(self, threads: list[int], others: "Lookups") -> "Lookups":
+        """Returns these runs, with `others` in place of those in some threads."""
+        stays = ~np.isin(addresses.thread_of(self.starts), threads)
+        starts = np.concatenate([self.starts[stays], others.starts])
+        ends = np.concatenate([self.ends[stays], others.ends])
+        return Lookups(np.sort(starts), np.sort(ends))
 
-def find_lookups() -> Lookups:
-    turns = sorted(_short_turns_with_echoes())
+
+def find_lookups(threads: QuerySet[Thread]) -> Lookups:
+    turns = sorted(_short_turns_with_echoes(threads))
     events = [event for start, end, _ in turns for event in range(start, end)]
     edits = set(Touch.objects.filter(event__in=among(events), operation__in=CHANGES).values_list("event", flat=True))
     starts = []
@@ -45,10 +52,11 @@ def find_lookups() -> Lookups:
     return Lookups(np.array(starts, dtype=np.int64), np.array(ends, dtype=np.int64))
 
 
-def _short_turns_with_echoes() -> list[tuple[int, int, bool]]:
+def _short_turns_with_echoes(threads: QuerySet[Thread]) -> list[tuple[int, int, bool]]:
     """Returns each turn's start and end, and whether it is the first of its thread."""
     prompts = Event.objects.filter(thread=OuterRef("thread"), opens_turn=True).values("pk")
-    calls = Event.objects.filter(label=Event.ECHO).exclude(kind="system")  # Nobody asked for what a hook injected.
+    # Nobody asked for what a hook injected.
+    calls = Event.objects.filter(label=Event.ECHO, thread__in=threads).exclude(kind="system")
     echoes = calls.values_list(
         Subquery(prompts.filter(pk__lt=OuterRef("pk")).order_by("-pk")[:1]),
         Subquery(prompts.filter(pk__gt=OuterRef("pk")).order_by("pk")[:1]),

@@ -11,15 +11,15 @@ from retrieval.stats.selection import LOCAL_DAY, UsageSelection
 
 
 def threads_by_day(selection: UsageSelection) -> dict[date, int]:
-    counts = Counter(day for day, _ in _days_and_threads(selection) if day)
+    counts = Counter(day for day, _ in days_and_threads(selection) if day)
     return {date.fromisoformat(day): count for day, count in counts.items()}
 
 
 def active_threads(selection: UsageSelection) -> set[int]:
-    return {thread for _, thread in _days_and_threads(selection)}
+    return {thread for _, thread in days_and_threads(selection)}
 
 
-def _days_and_threads(selection: UsageSelection) -> Any:
+def days_and_threads(selection: UsageSelection) -> Any:
     """A thread is active on the days of its own prompts and counted replies, and on the day it last changed."""
     threads = selection.threads.filter(event_count__gt=0, is_noise=False)
     if selection.model:

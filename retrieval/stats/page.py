@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from conversations.lib.errors import NotFoundError
-from retrieval.stats import activity, answer, charts, periods
+from retrieval.stats import activity, answer, charts, ledger, periods
 from retrieval.stats.focus import Focus, models_labelled
 from retrieval.stats.forms import StatsFilterForm
 from retrieval.stats.selection import model_label
@@ -37,9 +37,16 @@ def context(focus: Focus) -> dict[str, Any]:
     with answer.selected(focus.request) as selection:
         if model and not (selection and models_labelled([model])):
             raise NotFoundError(f"No tokens of the model {model_label(model)!r} are in the archive.")
-        selection = focus.narrow(selection) if selection else None
-        report = UsageReport(selection)
-        threads = activity.threads_by_day(selection) if selection else {}
+        if selection is None:
+            report = UsageReport()
+            threads = {}
+        elif focus.filters or focus.chosen:
+            selection = focus.narrow(selection)
+            report = UsageReport(selection)
+            threads = activity.threads_by_day(selection)
+        else:
+            report = ledger.current().report()
+            threads = ledger.current().threads_by_day()
         months = periods.active_months() if selection else []
     days = report.rows("day")
     return heading(focus, months, Focus.address) | {

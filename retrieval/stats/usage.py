@@ -1,11 +1,12 @@
 """Adds up tokens and prices them."""
 
 from collections import defaultdict
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Aggregate, BigIntegerField, Case, Max, TextField, When
 from django.db.models.functions import Substr
@@ -20,7 +21,7 @@ from retrieval.stats.selection import LOCAL_DAY, UsageSelection, model_label
 SUMMING_SOURCES = ("copilot", "droid", "grok", "kiro", "vibe")
 
 
-@dataclass
+@dataclass(slots=True)
 class TokenUsage:
     input_tokens: int = 0
     output_tokens: int = 0
@@ -40,12 +41,29 @@ class TokenUsage:
             return None
         return float(round(self.dollars, 6))
 
-    def add(self, other: "TokenUsage") -> None:
-        for name in _AMOUNTS:
-            setattr(self, name, getattr(self, name) + getattr(other, name))
+    def add(self, other: "TokenUsage", sign: int = 1) -> None:
+        self.input_tokens += sign * other.input_tokens
+        self.output_tokens += sign * other.output_tokens
+        self.cache_read_tokens += sign * other.cache_read_tokens
+        self.cache_write_tokens += sign * other.cache_write_tokens
+        self.unpriced_tokens += sign * other.unpriced_tokens
+        self.dollars += sign * other.dollars
 
 
-_AMOUNTS = [field.name for field in fields(TokenUsage)]
+class PricedSum(NamedTuple):
+    """Some replies that have one price."""
+
+    day: str
+    model: str
+    directory: str
+    source: str
+    usage: TokenUsage
+
+    def rows(self) -> list[tuple[str, str]]:
+        """Returns the row that it counts towards in each dimension."""
+        return [("day", self.day), ("model", self.model), ("project", self.directory), ("source", self.source)]
+
+
 UsageRow = tuple[str, TokenUsage]  # The key is masked already, and empty if it is not known.
 
 
@@ -60,21 +78,21 @@ class UsageReport:
     """The same tokens, by day, model, project and source. By thread is slower, so it must be asked for."""
 
     def __init__(self, selection: UsageSelection | None = None, *, by_thread: bool = False) -> None:
-        self.totals = TokenUsage()
         self._usage_by: dict[str, dict[str, TokenUsage]] = defaultdict(lambda: defaultdict(TokenUsage))
-        label_of_model = cache(model_label)
-        label_of_project = cache(project_label)
-        user_prices = prices.configured()
-        for group in _sums_at_one_price(selection, by_thread=by_thread) if selection else ():
-            usage = _priced(group, user_prices)
-            self.totals.add(usage)
-            day = group["day"] or ""
-            self._usage_by["day"][day].add(usage)
-            self._usage_by["model"][label_of_model(group["model"])].add(usage)
-            self._usage_by["project"][label_of_project(group["thread__project"])].add(usage)
-            self._usage_by["source"][group["thread__source"]].add(usage)
+        self._labels = {"model": cache(model_label), "project": cache(project_label)}
+        for thread, priced in priced_sums(selection, by_thread=by_thread) if selection else ():
+            for by, key in priced.rows():
+                self.add(by, key, priced.usage)
             if by_thread:
-                self._usage_by["thread"][str(group["thread_id"])].add(usage)
+                self.add("thread", str(thread), priced.usage)
+
+    def add(self, by: str, key: str, usage: TokenUsage) -> None:
+        label = self._labels[by](key) if by in self._labels else key
+        self._usage_by[by][label].add(usage)
+
+    @property
+    def totals(self) -> TokenUsage:
+        return total_of(self.rows("source"))
 
     def rows(self, by: str) -> list[UsageRow]:
         """Days are in their order. Of the rest, the dearest comes first."""
@@ -90,6 +108,14 @@ class UsageReport:
 
 def project_label(directory: str) -> str:
     return masked(catalog.for_rows().main_of(directory))
+
+
+def priced_sums(selection: UsageSelection, *, by_thread: bool) -> Iterator[tuple[int, PricedSum]]:
+    """Yields each sum after the key of its thread, which is 0 unless they are by thread."""
+    user_prices = prices.configured()
+    for group in _sums_at_one_price(selection, by_thread=by_thread):
+        keys = group["day"] or "", group["model"], group["thread__project"], group["thread__source"]
+        yield group.get("thread_id", 0), PricedSum(*keys, _priced(group, user_prices))
 
 
 def _sums_at_one_price(selection: UsageSelection, *, by_thread: bool) -> Any:

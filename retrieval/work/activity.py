@@ -67,7 +67,7 @@ class Activity:
     def within(self, top: str, folder: str) -> "Activity":
         """Returns this activity as part of the project `top`. It was done in that `folder` of one of its checkouts."""
         if not folder:
-            return replace(self, project=top)
+            return self if top == self.project else replace(self, project=top)
         changed = frozenset(f"{folder}/{file}" for file in self.changed)
         read = frozenset(f"{folder}/{file}" for file in self.read)
         return replace(self, project=top, changed=changed, read=read)

@@ -2,12 +2,14 @@
 
 import hashlib
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
+from typing import NamedTuple
 
-from django.db.models import Max, QuerySet
+from django.db.models import Exists, Max, OuterRef, QuerySet
 
 from conversations import projects
+from conversations.index import keeping
 from conversations.lib.english import deadlines, promises
 from conversations.masking import masked
 from conversations.models import Event, Thread, issues
@@ -48,6 +50,12 @@ class Commitment:
         """The id is the same in a fork, after `reindex` and on another machine."""
         name = self.text.partition(" ")[0] if self.origin == ISSUE else self.text  # An issue's title may be edited.
         return "c" + hashlib.sha256(f"{self.at.timestamp()} {name}".encode()).hexdigest()[:10]
+
+
+class ListedItem(NamedTuple):
+    commitment: Commitment
+    listed_at: datetime
+    is_unfinished: bool
 
 
 def current(project: str = "", *, only_dated: bool = False, since: datetime | None = None) -> list[Commitment]:
@@ -113,50 +121,66 @@ def _marked(marker: str, threads: QuerySet[Thread]) -> QuerySet[Event]:
     return Event.objects.filter(marker=marker, thread__in=threads, standing="", inherited=False, at__isnull=False)
 
 
-def _oldest_thread_first(events: QuerySet[Event]) -> QuerySet[Event]:
-    return events.select_related("thread").order_by("thread__started_at", "thread__uid", "pk")
+def _with_marker(marker: str, threads: QuerySet[Thread]) -> list[int]:
+    """Returns the keys of the threads that have such an event, the oldest first."""
+    marked = threads.filter(Exists(Event.objects.filter(marker=marker, thread=OuterRef("pk"))))
+    return list(marked.order_by("started_at", "uid").values_list("pk", flat=True))
 
 
 def _from_prompts(threads: QuerySet[Thread]) -> list[Commitment]:
-    return [
-        Commitment(
-            text=sentence,
-            origin=PROMPT,
-            project=event.thread.project,
-            at=event.at,
-            due=_due_date(sentence, event.at),
-            thread=event.thread.uid,
-            event=event.number,
-        )
-        for event in _oldest_thread_first(_marked(Event.Marker.PROMISE, threads))
-        for sentence in promises.in_prompt(masked(event.text))
-        if event.at
-    ]
+    by_thread = _promised(_with_marker(Event.Marker.PROMISE, threads))
+    # The date is not kept, since it depends on the caller's time zone.
+    return [replace(said, due=_due_date(said.text, said.at)) for promised in by_thread for said in promised]
+
+
+@keeping.per_thread
+def _promised(keys: list[int]) -> dict[int, list[Commitment]]:
+    found: dict[int, list[Commitment]] = {key: [] for key in keys}
+    prompts = _marked(Event.Marker.PROMISE, Thread.objects.filter(pk__in=among(keys)))
+    for event in prompts.select_related("thread").order_by("pk"):
+        assert event.at
+        thread = event.thread
+        found[thread.pk] += [
+            Commitment(sentence, PROMPT, thread.project, event.at, thread=thread.uid, event=event.number)
+            for sentence in promises.in_prompt(masked(event.text))
+        ]
+    return found
 
 
 def _from_todo_lists(threads: QuerySet[Thread]) -> list[Commitment]:
     """Returns the unfinished items. One counts once in a project, as the last thread to list it left it."""
     listed_at: dict[tuple[str, str], datetime] = {}  # by project and text
     unfinished: dict[tuple[str, str], Commitment] = {}
-    last_calls = _marked(Event.Marker.TODO, threads).values("thread").annotate(last=Max("pk")).values("last")
-    for last_call in _oldest_thread_first(Event.objects.filter(pk__in=last_calls)):
+    for items in _last_listed(_with_marker(Event.Marker.TODO, threads)):
+        for item in items:
+            key = item.commitment.project, item.commitment.text
+            if key in listed_at and listed_at[key] >= item.listed_at:
+                continue
+            listed_at[key] = item.listed_at
+            if item.is_unfinished:
+                unfinished[key] = item.commitment
+            else:
+                unfinished.pop(key, None)
+    return [replace(commitment) for commitment in unfinished.values()]  # The caller sets the copies' states.
+
+
+@keeping.per_thread
+def _last_listed(keys: list[int]) -> dict[int, list[ListedItem]]:
+    """Returns the items of each thread's last to-do list."""
+    found: dict[int, list[ListedItem]] = {key: [] for key in keys}
+    calls = _marked(Event.Marker.TODO, Thread.objects.filter(pk__in=among(keys)))
+    last_calls = calls.values("thread").annotate(last=Max("pk")).values("last")
+    for last_call in Event.objects.filter(pk__in=last_calls).select_related("thread"):
         thread = last_call.thread
         items = _final_list(last_call)
         is_abandoned = any(item.state == OPEN for item in items) and todos.is_passed_by(last_call)
         for item in items:
             assert item.event.at and last_call.at
-            text = masked(item.text)
-            key = thread.project, text
-            if key in listed_at and listed_at[key] >= last_call.at:
-                continue
-            listed_at[key] = last_call.at
-            if item.state == OPEN and not is_abandoned:
-                unfinished[key] = Commitment(
-                    text, TODO, thread.project, item.event.at, thread=thread.uid, event=item.event.number
-                )
-            else:
-                unfinished.pop(key, None)
-    return list(unfinished.values())
+            commitment = Commitment(
+                masked(item.text), TODO, thread.project, item.event.at, thread=thread.uid, event=item.event.number
+            )
+            found[thread.pk].append(ListedItem(commitment, last_call.at, item.state == OPEN and not is_abandoned))
+    return found
 
 
 def _final_list(last_call: Event) -> list[todos.Todo]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from weakref import WeakKeyDictionary
 
 from conversations.masking import masked, masked_line
 from conversations.models import Thread
@@ -32,12 +33,16 @@ RECENT = 6  # activities on a card
 TEXT_WIDTH = 200
 SHORT_ID = 8  # characters of a journal entry's id
 DELIBERATE = 3  # how much more a changed file counts than a read one, and an address that was named than a visit
+# A project gets new streams whenever its threads or the journal change, so a summary holds while its stream lives.
+_SUMMARIES: WeakKeyDictionary[Stream, StreamSummary] = WeakKeyDictionary()
 
 
 def summaries(streams: list[Stream]) -> list[StreamSummary]:
-    known = _threads_of(streams)
+    new = [stream for stream in streams if stream not in _SUMMARIES]
+    known = _threads_of(new)
     now = datetime.now(UTC)
-    return [_summary(stream, known, now) for stream in streams]
+    _SUMMARIES.update({stream: _summary(stream, known, now) for stream in new})
+    return [replace(_SUMMARIES[stream], state=stream.state(now)) for stream in streams]
 
 
 def summary(stream: Stream) -> StreamSummary:

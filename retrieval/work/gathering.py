@@ -5,21 +5,22 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
-from django.db.models.expressions import RawSQL
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from conversations.index import keeping
 from conversations.lib.english.words import words_of
 from conversations.masking import masked
 from conversations.models import CHANGES, OPENS_TURN, Event, Thread, Touch, addresses
 from conversations.models.fields import among
 from conversations.models.markers import COMMIT_OUTPUT
 from conversations.models.segments import Segment
+from conversations.models.threads import touches_of
 from conversations.models.work import WrittenActivity
 from conversations.projects import catalog
-from retrieval.work import cache
 from retrieval.work.activity import COMMIT, CONVERSATION, COPY, FILE, PLAN, VISIT, WINDOW, Activity, urls_in
 
 # The collectors' sources, and the kind of activity that each of their events is.
@@ -36,9 +37,6 @@ MAX_URLS = 10  # of a segment
 MIN_TOPIC_WORDS = 2  # A prompt with fewer, such as "go on", does not say what the work is about.
 SHORT_HASH = 7  # characters, with which a commit's text starts
 THREADS_AT_ONCE = 200
-TOUCHES = f"""
-    SELECT touch.id FROM json_each(%s) CROSS JOIN conversations_touch AS touch
-    ON event_id BETWEEN value << {addresses.POSITION_BITS} AND (value + 1 << {addresses.POSITION_BITS}) - 1"""
 
 
 class Prompt(NamedTuple):
@@ -61,29 +59,55 @@ def working_threads() -> QuerySet[Thread]:
     return (conversations | Thread.objects.filter(source__in=COLLECTED)).filter(event_count__gt=0)
 
 
-def version_of(projects: list[str]) -> object:
-    """Returns a value that changes whenever the activity of these projects may have."""
-    return Thread.objects.filter(project__in=among(projects)).aggregate(Sum("event_count"), Max("updated_at"))
+@dataclass(eq=False, slots=True)
+class WorkingThread:
+    """A thread that counts as work. Another object takes its place when the thread changes."""
+
+    key: int
+    directory: str
+    updated_at: datetime | None
 
 
-def activities_in(project: str) -> list[Activity]:
-    """Returns the activity in a project's threads."""
+@keeping.until_any_change
+def working_threads_by_directory() -> dict[str, list[WorkingThread]]:
+    by_directory = defaultdict(list)
+    for thread in _working_threads_by_key().values():
+        by_directory[thread.directory].append(thread)
+    return dict(by_directory)
 
-    def version(thread: Thread) -> object:
-        return thread.event_count, thread.updated_at
 
-    known: dict[object, cache.Cached[list[Activity]]] = cache.named("activities")  # by thread id
-    threads = list(working_threads().filter(project=project))
-    unread = [thread for thread in threads if thread.uid not in known or known[thread.uid].version != version(thread)]
-    for start in range(0, len(unread), THREADS_AT_ONCE):
-        batch = unread[start : start + THREADS_AT_ONCE]
+@keeping.for_every_thread
+def _working_threads_by_key(threads: QuerySet[Thread]) -> dict[int, WorkingThread]:
+    rows = (working_threads() & threads).values_list("pk", "project", "updated_at")
+    return {row[0]: WorkingThread(*row) for row in rows}
+
+
+def activities_in(directory: str) -> list[Activity]:
+    """Returns the activity in a directory's threads."""
+    keys = [thread.key for thread in working_threads_by_directory().get(directory, [])]
+    return distinct(chain.from_iterable(_activities_of(keys)))
+
+
+@keeping.per_thread
+def _activities_of(keys: list[int]) -> dict[int, list[Activity]]:
+    found = {}
+    for start in range(0, len(keys), THREADS_AT_ONCE):
+        batch = list(Thread.objects.filter(pk__in=keys[start : start + THREADS_AT_ONCE]))
         rows = _Rows(batch)
         for thread in batch:
-            activities = _collected(thread, rows) if thread.source in COLLECTED else _conversation(thread, rows)
-            for event in rows.commits[thread.pk]:
-                activities += _commits_at(event, thread)
-            known[thread.uid] = cache.Cached(version(thread), activities)
-    return distinct(activity for thread in threads for activity in known[thread.uid].value)
+            found[thread.pk] = _collected(thread, rows) if thread.source in COLLECTED else _conversation(thread, rows)
+    for key, commits in zip(keys, _commits_made_in(keys), strict=True):
+        found[key] += commits
+    return found
+
+
+@keeping.per_thread
+def _commits_made_in(keys: list[int]) -> dict[int, list[Activity]]:
+    found: dict[int, list[Activity]] = {key: [] for key in keys}
+    events = Event.objects.filter(marker=Event.Marker.COMMIT, thread__in=among(keys), at__isnull=False)
+    for event in events.select_related("thread").order_by("pk"):
+        found[event.thread_id] += _commits_at(event, event.thread)
+    return found
 
 
 def written(rows: Iterable[WrittenActivity]) -> list[Activity]:
@@ -114,12 +138,10 @@ def commits_in(project: str, since: datetime) -> list[Activity]:
     watched_above = Q(source="git-commits", project__in=folders_above)
     in_project = Q(project__in=among(catalog.current().beside(project)))
     threads = working_threads().filter(in_project | watched_above, updated_at__gte=since)
-    collected = list(threads.filter(source="git-commits"))
-    rows = _Rows(collected)
-    commits = [commit for thread in collected for commit in _collected(thread, rows)]
-    events = Event.objects.filter(marker=Event.Marker.COMMIT, thread__in=threads, at__gte=since)
-    for event in events.select_related("thread"):
-        commits += _commits_at(event, event.thread)
+    sources = dict(threads.values_list("pk", "source"))
+    collected = [key for key, source in sources.items() if source == "git-commits"]
+    commits = list(chain.from_iterable(_activities_of(collected)))
+    commits += [commit for commit in chain.from_iterable(_commits_made_in(sources)) if commit.start >= since]
     return distinct(commits)
 
 
@@ -147,25 +169,20 @@ def _identity(activity: Activity) -> object:
 
 
 class _Rows:
-    """What is needed of some threads, by each thread's key, read in three queries."""
+    """What is needed of some threads, by each thread's key, read in two queries."""
 
     def __init__(self, threads: list[Thread]) -> None:
         self.prompts: dict[int, list[Prompt]] = defaultdict(list)
         self.touches: dict[int, list[tuple[int, str, str]]] = defaultdict(list)
-        self.commits: dict[int, list[Event]] = defaultdict(list)
-        if not threads:
-            return
         keys = [thread.pk for thread in threads]
         events = Event.objects.filter(thread__in=among(keys))
         prompts = events.filter(OPENS_TURN).exclude(label="command")
         for address, number, at, text in sorted(prompts.values_list("pk", "number", "at", "text")):
             prompt = Prompt(address, number, at, masked(text, 0, READ_CHARACTERS))
             self.prompts[addresses.thread_of(address)].append(prompt)
-        touches = Touch.objects.filter(pk__in=RawSQL(TOUCHES, [str(keys)]), operation__in=[*CHANGES, "read"])
+        touches = Touch.objects.filter(pk__in=touches_of(keys), operation__in=[*CHANGES, "read"])
         for address, path, operation in touches.values_list("event", "path", "operation"):
             self.touches[addresses.thread_of(address)].append((address, path, operation))
-        for event in events.filter(marker=Event.Marker.COMMIT, at__isnull=False):
-            self.commits[event.thread_id].append(event)
 
     def files(self, thread: Thread, group_of: Callable[[int], int]) -> dict[int, Files]:
         """Returns the files of its project that a thread touched, grouped by a function of the event's address."""

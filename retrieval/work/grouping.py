@@ -37,7 +37,7 @@ class Member:
     shared: dict[str, list[str]] = field(default_factory=dict)  # by part of the signature
 
 
-@dataclass
+@dataclass(eq=False)
 class Stream:
     """A workstream: the episodes of one piece of work."""
 
@@ -83,15 +83,24 @@ def new_id(project: str, seed: str) -> str:
     return id_prefix(project) + _hash(project + seed)[:7]
 
 
-def streams_of(episodes: list[Episode], corrections: Iterable[StreamCorrection]) -> list[Stream]:
-    """Groups one project's episodes. They and the corrections are in order of time."""
+def streams_of(
+    episodes: list[Episode], corrections: Iterable[StreamCorrection], earlier: Iterable[Stream] = ()
+) -> list[Stream]:
+    """Groups one project's episodes. They and the corrections are in order of time.
+
+    `earlier` is a grouping with the same corrections. It still holds up to the first episode that has changed.
+    """
     if not episodes:
         return []
     pinned = _pinned(episodes, corrections)
+    settled = _settled(episodes, earlier)
     streams: dict[str, Stream] = {}
     spread = _Spread()
     for place, episode in enumerate(episodes):
-        if place in pinned:
+        if place < len(settled):
+            name, member = settled[place]
+            stream = pinned.get(place) or streams.get(name) or Stream(name, episode.project)
+        elif place in pinned:
             stream = pinned[place]
             member = Member(episode, "you placed it here")
         else:
@@ -101,8 +110,20 @@ def streams_of(episodes: list[Episode], corrections: Iterable[StreamCorrection])
         stream.members.append(member)
         stream = streams.pop(stream.id, stream)
         streams[stream.id] = stream  # The last to be joined comes last.
-        spread.add(stream, episode)
+        spread.add(stream, member.episode)
     return list(streams.values())
+
+
+def _settled(episodes: list[Episode], earlier: Iterable[Stream]) -> list[tuple[str, Member]]:
+    """Returns the id of its stream, and its membership, for each episode before the first that has changed."""
+    placed = [(stream.id, member) for stream in earlier for member in stream.members]
+    placed.sort(key=lambda pair: pair[1].episode.start)
+    settled = []
+    for (name, member), episode in zip(placed, episodes, strict=False):
+        if member.episode != episode:
+            break
+        settled.append((name, member))
+    return settled
 
 
 def _pinned(episodes: list[Episode], corrections: Iterable[StreamCorrection]) -> dict[int, Stream]:

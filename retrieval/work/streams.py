@@ -5,20 +5,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import NamedTuple
 
 from django.db.models import Max
 
-from conversations import access, index, projects
+from conversations import index, projects
+from conversations.index import keeping, projecting
 from conversations.lib import clock
 from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.masking import masked_line
 from conversations.models.fields import among
 from conversations.models.work import StreamCorrection, WrittenActivity
 from conversations.projects import catalog
-from retrieval.work import cache, commitments, gathering, grouping
+from retrieval.work import commitments, gathering, grouping
 from retrieval.work.activity import Activity, episodes_of, in_order
 from retrieval.work.commitments import Commitment
 from retrieval.work.grouping import Stream
+
+
+class _Grouping(NamedTuple):
+    sources: object  # what the streams were worked out from
+    streams: list[Stream]
 
 
 class Workstreams:
@@ -31,16 +38,7 @@ class Workstreams:
     @cached_property
     def last_active(self) -> dict[str, datetime]:
         """Holds when work was last done in each directory, the latest first."""
-        if not self.has_archive:
-            return {}
-        threads = gathering.working_threads().filter(updated_at__isnull=False)
-        in_threads = threads.values_list("project").annotate(last=Max("updated_at"))
-        in_journal = WrittenActivity.objects.values_list("project").annotate(last=Max("end"))
-        times = [(time, directory) for directory, time in [*in_threads, *in_journal] if directory]
-        latest: dict[str, datetime] = {}
-        for time, directory in sorted(times, reverse=True):
-            latest.setdefault(directory, time)
-        return latest
+        return _last_active() if self.has_archive else {}
 
     @cached_property
     def directories(self) -> dict[str, list[str]]:
@@ -63,12 +61,16 @@ class Workstreams:
     def streams_in(self, project: str) -> list[Stream]:
         """Returns a project's streams, the latest first."""
         directories = self.directories[project]
-        version = directories, gathering.version_of([*directories, ""])
-        grouped: dict[object, cache.Cached[list[Stream]]] = cache.named("streams")
-        key = project, access.current().projects
-        if key not in grouped or grouped[key].version != version:
-            grouped[key] = cache.Cached(version, self._group(project))
-        return grouped[key].value
+        threads = gathering.working_threads_by_directory()
+        sources = [(directory, self.catalog.folder_of(directory), threads.get(directory)) for directory in directories]
+        sources.append(("", "", threads.get("")))
+        groupings = _groupings(projecting.stamp())
+        earlier = groupings.get(project)
+        if earlier and earlier.sources == sources:
+            return earlier.streams
+        streams = self._group(project, earlier.streams if earlier else [])
+        groupings[project] = _Grouping(sources, streams)
+        return streams
 
     def streams(self, wanted: str = "") -> list[Stream]:
         return _latest_first([stream for project in self.projects(wanted) for stream in self.streams_in(project)])
@@ -117,11 +119,7 @@ class Workstreams:
             and any(episode.start <= commitment.at <= episode.end for episode in episodes)
         ]
 
-    @cached_property
-    def _without_project(self) -> list[Activity]:
-        return in_order(gathering.activities_in(""))
-
-    def _group(self, project: str) -> list[Stream]:
+    def _group(self, project: str, earlier: list[Stream]) -> list[Stream]:
         directories = self.directories[project]
         activities: list[Activity] = []
         for directory in directories:
@@ -130,15 +128,41 @@ class Workstreams:
         distinct = gathering.distinct(
             activity.within(project, self.catalog.folder_of(activity.project)) for activity in activities
         )
-        episodes = episodes_of(distinct, self._without_project)
+        episodes = episodes_of(distinct, _without_project())
         corrections = StreamCorrection.objects.filter(project__in=among(self.catalog.beside(project)))
-        return list(reversed(grouping.streams_of(episodes, corrections)))
+        return list(reversed(grouping.streams_of(episodes, corrections, earlier)))
 
 
 @contextmanager
 def reading() -> Iterator[Workstreams]:
     with index.reading() as has_archive:
         yield Workstreams(has_archive=has_archive)
+
+
+@keeping.incremental
+def _groupings(earlier: dict[str, _Grouping] | None, changes: keeping.Changes) -> dict[str, _Grouping]:
+    """Holds each project's last grouping. It is called with the journal's stamp, since a correction may undo any."""
+    return earlier or {}
+
+
+@keeping.until_any_change
+def _last_active() -> dict[str, datetime]:
+    times = [
+        (time, directory) for directory, time in WrittenActivity.objects.values_list("project").annotate(Max("end"))
+    ]
+    for directory, threads in gathering.working_threads_by_directory().items():
+        if last := max((thread.updated_at for thread in threads if thread.updated_at), default=None):
+            times.append((last, directory))
+    latest: dict[str, datetime] = {}
+    for time, directory in sorted(times, reverse=True):
+        if directory:
+            latest.setdefault(directory, time)
+    return latest
+
+
+@keeping.until_any_change
+def _without_project() -> list[Activity]:
+    return in_order(gathering.activities_in(""))
 
 
 def _latest_first(streams: list[Stream]) -> list[Stream]:

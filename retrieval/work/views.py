@@ -1,19 +1,20 @@
 """The pages of workstreams."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from ninja import Form, Router
 
+from conversations.index import keeping
 from conversations.lib import options, submissions
 from conversations.lib.errors import ArchiveError
 from retrieval.handoff.answer import DEFAULT_CHARACTERS
 from retrieval.handoff.views import markdown_file
 from retrieval.work import changes, describing, finding, operations, streams
-from retrieval.work.answers import StreamSummary
+from retrieval.work.answers import CommitmentFacts, StreamSummary
 from retrieval.work.grouping import Stream
 
 pages = Router()
@@ -78,7 +79,7 @@ def overview(request: HttpRequest, project: str = "", q: str = "") -> HttpRespon
             drawn = wanted if project else wanted[:STREAMS_IN_PROJECT]
             if drawn:
                 charts.append(_chart(drawn, left_out=len(wanted) - len(drawn)))
-    still_open = operations.list_commitments(operations.CommitmentsRequest(project=project)).commitments
+        still_open = _open_commitments(project, date.today()) if work.has_archive else []
     context = {
         "charts": charts,
         "other_projects": [] if project or q else names[PROJECTS:],
@@ -88,6 +89,12 @@ def overview(request: HttpRequest, project: str = "", q: str = "") -> HttpRespon
         "open_count": len(still_open),
     }
     return render(request, "work/overview.html", context)
+
+
+@keeping.until_any_change
+def _open_commitments(project: str, today: date) -> list[CommitmentFacts]:
+    """Whether one is overdue depends on `today`."""
+    return operations.list_commitments(operations.CommitmentsRequest(project=project)).commitments
 
 
 def _chart(drawn: list[Stream], left_out: int) -> Chart:
