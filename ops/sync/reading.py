@@ -31,7 +31,7 @@ class RemoteTruth(Truth):
 
     @classmethod
     def of(cls, catalog: Catalog, objects: Objects) -> "RemoteTruth":
-        return cls(Path(f"remote:{catalog.machine}"), catalog, objects, {})
+        return cls(Path(f"remote:{catalog.machine}/truth"), catalog, objects, {})
 
     def open_log(self, name: str) -> BinaryIO:
         if name not in self.catalog.files:
@@ -45,6 +45,14 @@ class RemoteTruth(Truth):
             return self.objects.read(piece)
 
         return io.BufferedReader(_PieceFile(self.catalog.files[name], read), BLOCK_BYTES)
+
+    def leave_out_unreadable(self, names: set[str]) -> None:
+        """Those of the named files that have a bad object then read as absent, instead of failing half way."""
+        for name in names & self.catalog.files.keys():
+            pieces = self.catalog.files[name].pieces
+            self.objects.check(pieces)
+            if any(piece.name in self.objects.bad for piece in pieces):
+                del self.catalog.files[name]
 
     def read_blob(self, digest: str) -> Iterator[bytes]:
         name = self.blob_path(digest).relative_to(self.folder).as_posix()

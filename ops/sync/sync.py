@@ -17,7 +17,8 @@ from ops.sync.journals import RemoteJournal
 from ops.sync.keys import RemoteKeys
 from ops.sync.ledger import Ledger
 from ops.sync.objects import MISSING, Objects
-from ops.sync.reading import RemoteTruth
+from ops.sync.opening import connected
+from ops.sync.opening import remote_truths as remote_truths
 from ops.sync.receiving import receive
 from ops.sync.remembered import RememberedRemote
 from ops.sync.report import SyncedMachine, SyncReport
@@ -44,7 +45,7 @@ def sync(
     """
     report = SyncReport(address)
     home.create()
-    with home.exclusive("sync.lock", on_wait), _connected(address, may_ask) as keys:
+    with home.exclusive("sync.lock", on_wait), connected(address, may_ask) as keys:
         remote = keys.remote
         objects = Objects(keys.store, keys.open(), Cache(remote.folder / "cache"))
         remote.save()
@@ -66,26 +67,10 @@ def change_passphrase(address: str, *, on_wait: Callable[[], None] | None = None
     """Wraps the remote's key anew. No other object changes."""
     if not remembered.find(address):
         raise NotFoundError(f"This archive has never synced with {address}. Sync first. Nothing was changed.")
-    with home.exclusive("sync.lock", on_wait), _connected(address, may_ask=True) as keys:
+    with home.exclusive("sync.lock", on_wait), connected(address, may_ask=True) as keys:
         keys.open()
         keys.change_passphrase()
         keys.remote.save()
-
-
-@contextmanager
-def remote_truths(address: str, *, may_ask: bool = False) -> Iterator[list[RemoteTruth]]:
-    """Reads each machine's files from the remote alone, and changes nothing. `truth.catalog.files` names them."""
-    with _connected(address, may_ask) as keys:
-        objects = Objects(keys.store, keys.open(may_write=False), Cache(None))
-        catalogs = [lists.read(objects, max(names)) for names in lists.listing(keys.store).values()]
-        yield [RemoteTruth.of(catalog, objects) for catalog in catalogs]
-
-
-@contextmanager
-def _connected(address: str, may_ask: bool) -> Iterator[RemoteKeys]:
-    known = remembered.find(address)
-    with stores.connect(address, known=known is not None) as store:
-        yield RemoteKeys(store, known or RememberedRemote(address, new_machine()), may_ask)
 
 
 def _exchange_while_lists_change(session: Session, verify: bool) -> None:

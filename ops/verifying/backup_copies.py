@@ -1,12 +1,17 @@
 """The backups that a repair can draw on, and the blobs in them."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from conversations import journal
+from conversations.lib.errors import ArchiveError
+from conversations.lib.state_files import DamagedFileError
 from conversations.truth import disk
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import destinations, generations
+from ops.sync import remembered
+from ops.sync.opening import remote_truths
 from ops.verifying.report import VerifyReport
 
 
@@ -46,6 +51,21 @@ class BackupCopies:
             for destination in destinations.known().paths
             if not generations.in_destination(destination, with_unsealed=True)
         ]
+
+    def add_remotes(self, connections: ExitStack, names: set[str]) -> None:
+        """Draws on the remotes too, for the named logs and for any blob, until `connections` is closed."""
+        try:
+            remotes = remembered.remotes()
+        except DamagedFileError as error:
+            self.report.unchecked.append(str(error))
+            return
+        for remote in remotes:
+            try:
+                for truth in connections.enter_context(remote_truths(remote.address, may_ask=True)):
+                    truth.leave_out_unreadable(names)
+                    self.backups.append(truth)
+            except ArchiveError as error:
+                self.report.unchecked.append(f"The repair could not use {remote.address}. {error}")
 
     def lines_in_latest(self, name: str) -> int:
         return max((line_count(backup, name) for backup in self.latest), default=0)

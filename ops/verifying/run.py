@@ -1,7 +1,7 @@
 """One verification, and the repair that may follow it."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from conversations import index, journal
 from conversations.index.rescue.saving import rescue_all
@@ -85,15 +85,18 @@ def _repair(found: VerifyReport, faults: Faults, repairs: VerifyReport, progress
     forgotten = Forgotten.in_any(truth)
     with index.translate_errors():
         rescue_all(truth, index.path())
-    for digest in sorted(faults.blobs):
-        copies.replace_blob(digest)
-    for name in sorted({*faults.logs, *faults.patched, *truth.rescued_logs()}):
-        if name.startswith("journal/") or forgotten.has_log(name):
-            continue
-        if name in faults.logs or truth.rescued_path(name).exists():
-            repair_log(name, copies, forgotten, repairs)
-        elif retry_lost_lines(name, copies, forgotten, repairs):
-            improved.append(name)
+    in_doubt = {*faults.logs, *faults.patched, *truth.rescued_logs()}
+    logs = {name for name in in_doubt if not (name.startswith("journal/") or forgotten.has_log(name))}
+    with ExitStack() as connections:
+        if logs or faults.blobs:
+            copies.add_remotes(connections, logs)
+        for digest in sorted(faults.blobs):
+            copies.replace_blob(digest)
+        for name in sorted(logs):
+            if name in faults.logs or truth.rescued_path(name).exists():
+                repair_log(name, copies, forgotten, repairs)
+            elif retry_lost_lines(name, copies, forgotten, repairs):
+                improved.append(name)
     if not (found.problems or faults.is_index_behind or improved):
         return False
     # Reading a copy may have stored the blob of a record as it was before its scrubbing.

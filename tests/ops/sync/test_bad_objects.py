@@ -102,10 +102,15 @@ def test_a_harmed_log_never_replaces_the_remotes_copy(fleet, laptop, newcomer, h
     log.write_bytes(first if harm.startswith("cut") else log.read_bytes().replace(b"beluga", b"######"))
     if harm in ("cut", "damaged"):
         assert "verify --repair" in laptop.run("sync", expect=1).err
+        assert "restored from remote:" in laptop.run("verify", "--repair").out
+        assert laptop.original("s1") == original
+        assert fleet.sync(laptop)["sent"] == 0
     else:
         laptop.drop_index()
         (laptop.archive / "state/log-lengths.jsonl").unlink()
+        passphrase = laptop.env.pop("THREADARK_PASSPHRASE")  # So the repair cannot use the remote.
         laptop.run("verify", "--repair", expect=None)
+        laptop.env["THREADARK_PASSPHRASE"] = passphrase
         fleet.sync(laptop)
         assert texts(laptop, "s1") == ["walrus", "beluga"]
     fleet.sync(newcomer)

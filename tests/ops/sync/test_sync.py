@@ -34,7 +34,8 @@ def test_a_new_machine_gets_everything_and_continues_the_session(fleet, laptop, 
     transcript.reply("manatee").save(desktop)
     fleet.sync_all(desktop, laptop)
     assert laptop.original("s1") == bytes(transcript)
-    laptop.ingest("--thorough")  # Its own file lags behind, which is no rewrite.
+    laptop.drop_index()  # Its own file is then compared whole. It lags behind, which is no rewrite.
+    laptop.ingest()
     assert laptop.original("s1") == bytes(transcript)
     assert fleet.sync(laptop)["sent"] == 0
     desktop.run("verify")
