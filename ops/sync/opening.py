@@ -27,5 +27,3 @@ def connected(address: str, may_ask: bool) -> Iterator[RemoteKeys]:
     known = remembered.find(address)
     with stores.connect(address, known=known is not None) as store:
         yield RemoteKeys(store, known or RememberedRemote(address, new_machine()), may_ask)
-
-

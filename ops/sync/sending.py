@@ -66,7 +66,8 @@ class Sender:
         kept = worth_keeping(pieces, len(text) - len(old.text)) if is_append else ()
         rest = self.uploader.upload([text[RemoteFile(kept).size :]], keep=True)
         self.own.files[self.own.journal_name] = RemoteFile(kept + rest)
-        self.uploader.needs_new_base |= not is_append
+        if not is_append:
+            self.uploader.leave_no_trace()
         session.report.sent_entries += len(new)
 
     def _remove_forgotten(self) -> None:
@@ -118,7 +119,8 @@ class Sender:
             pieces = kept + self.uploader.upload(_bytes_from(log, RemoteFile(kept).size))
             blobs = tuple(sorted(digest[:BLOB_PREFIX] for digest in checked.blobs))
             self.own.files[log.name] = RemoteFile(pieces, blobs)
-            self.uploader.needs_new_base |= is_rewritten  # The old base has the hashes of what was scrubbed.
+            if is_rewritten:
+                self.uploader.leave_no_trace()
             self.session.report.sent += 1
         progress.end = end_of(log)
         progress.held_by = [self.own.machine]

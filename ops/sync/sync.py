@@ -1,7 +1,6 @@
 """One sync: read the lists, merge what is new there, and send what is new here."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from conversations.lib import home
 from conversations.lib.command import Progress
@@ -9,18 +8,15 @@ from conversations.lib.errors import NotFoundError
 from conversations.truth.writer import now
 from ingest import pipeline
 from ops.merging.report import IndexProblem
-from ops.sync import lists, mending, remembered, retiring, stores
+from ops.sync import lists, mending, remembered, retiring
 from ops.sync.cache import Cache
-from ops.sync.catalog import new_machine
 from ops.sync.forgetting import Forgets
 from ops.sync.journals import RemoteJournal
-from ops.sync.keys import RemoteKeys
 from ops.sync.ledger import Ledger
 from ops.sync.objects import MISSING, Objects
 from ops.sync.opening import connected
 from ops.sync.opening import remote_truths as remote_truths
 from ops.sync.receiving import receive
-from ops.sync.remembered import RememberedRemote
 from ops.sync.report import SyncedMachine, SyncReport
 from ops.sync.sending import Sender
 from ops.sync.session import Session

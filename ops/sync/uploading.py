@@ -64,7 +64,12 @@ class Uploader:
 
     def remove(self, name: str) -> None:
         del self.own.files[name]
+        self.leave_no_trace()
+
+    def leave_no_trace(self) -> None:
+        """The old base has the hashes of what has gone, and an upload that was killed long ago may have its text."""
         self.needs_new_base = True
+        self.has_strays = True
 
     def checkpoint(self) -> None:
         if self.unlisted_bytes > CHECKPOINT_BYTES:
