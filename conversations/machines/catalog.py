@@ -16,7 +16,7 @@ from conversations.masking import masked_line
 from conversations.models import Thread
 from conversations.models.machines import ClaimedLog, MachineName
 
-MAX_NAME = 40
+MAX_NAME = 64  # as long as a host's may be
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def _drill(destination: Path, name: str | None, progress: Progress, on_wait: Cal
     if destination in destinations.known().paths and (absence_problem := destinations.absence_problem(destination)):
         raise ArchiveError(absence_problem)
     try:
-        with _scratch_folder(on_wait) as folder:
+        with scratch_folder(on_wait) as folder:
             generation = generations.choose(destination, name)
             staged = stage(generation, folder, progress, other_homes=[], other_destinations=[])
             _require_undamaged(generation, staged)
@@ -77,7 +77,7 @@ def _drill(destination: Path, name: str | None, progress: Progress, on_wait: Cal
             is_ours = generation in generations.of_this_machine(destination)
             logs = _compare_logs(generation, Truth(folder / "truth")) if is_ours else 0
             threads = _compare_indexes(folder) if is_ours else 0
-            read, searches = _read_and_search(folder) if staged.threads else (0, 0)
+            read, searches = read_and_search(folder) if staged.threads else (0, 0)
     except OSError as error:
         raise ArchiveError(
             f"Cannot use {error.filename or destination}: {error.strerror}. Mend that, then run the drill again."
@@ -124,7 +124,7 @@ def scratch() -> Path:
 
 
 @contextmanager
-def _scratch_folder(on_wait: Callable[[], None]) -> Iterator[Path]:
+def scratch_folder(on_wait: Callable[[], None]) -> Iterator[Path]:
     if not home.state().is_dir():
         with tempfile.TemporaryDirectory(prefix="threadark-drill-") as folder:
             yield Path(folder)
@@ -193,7 +193,7 @@ def _compare_indexes(folder: Path) -> int:
     return compared
 
 
-def _read_and_search(folder: Path) -> tuple[int, int]:
+def read_and_search(folder: Path) -> tuple[int, int]:
     """Reads the latest threads, until one is found again by its own words."""
     results = run_in(folder, "search", "--limit", str(SAMPLE_THREADS))[0]["results"]
     unfound = []

@@ -8,9 +8,9 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from conversations.lib import clock, home, state_files
 from conversations.lib.command import counted
@@ -18,13 +18,15 @@ from conversations.lib.errors import ArchiveError, UsageError, WriteError
 from conversations.truth.writer import now
 from ops.backups import destination_list
 
-Kind = Literal["verify", "backup", "drill"]
+Kind = Literal["verify", "backup", "drill", "sync"]
+Place = Path | str | None  # a destination's folder, a remote's address, or nothing for `verify`
+OLD = timedelta(days=7)
 
 
 @dataclass
 class Check:
     kind: Kind
-    place: str  # the destination, or nothing for `verify`
+    place: str  # the destination or the remote, or nothing for `verify`
     ok: bool
     summary: str
     at: str
@@ -45,20 +47,22 @@ class Check:
         return clock.ago(self.moment)
 
 
-def name_of(kind: Kind, place: Path | str | None) -> str:
+def name_of(kind: Kind, place: Place) -> str:
     """It is also the name of the nightly round's step."""
-    return {"verify": "verify", "backup": f"backup to {place}", "drill": f"drill of {place}"}[kind]
+    preposition = {"verify": "", "backup": "to", "drill": "of", "sync": "with"}[kind]
+    return f"{kind} {preposition} {place}" if preposition else kind
 
 
 def folder() -> Path:
     return home.state() / "checks"
 
 
-def path_of(kind: Kind, place: Path | None) -> Path:
+def path_of(kind: Kind, place: Place) -> Path:
     if place is None:
         return folder() / f"{kind}.json"
     # Two spellings of one destination share a record.
-    digest = hashlib.sha256(os.fsencode(os.path.realpath(place.expanduser()))).hexdigest()
+    name = os.path.realpath(place.expanduser()) if isinstance(place, Path) else f"remote {place}"
+    digest = hashlib.sha256(os.fsencode(name)).hexdigest()
     return folder() / f"{kind}-{digest[:16]}.json"
 
 
@@ -67,7 +71,7 @@ def read(path: Path) -> Check | None:
     return state_files.read(path, Check, remedy=remedy)
 
 
-def last(kind: Kind, place: Path | None) -> Check | None:
+def last(kind: Kind, place: Place) -> Check | None:
     return read(path_of(kind, place))
 
 
@@ -76,12 +80,13 @@ def backups_elsewhere(places: list[Path]) -> list[Path]:
     return sorted(set(folder().glob("backup-*.json")) - {path_of("backup", place) for place in places})
 
 
-def record(kind: Kind, place: Path | None, *, ok: bool, summary: str, at: str | None = None) -> None:
+def record(kind: Kind, place: Place, *, ok: bool, summary: str, at: str | None = None) -> None:
     """Never fails, since a backup to another disk is needed most when this one is full."""
     if not home.state().is_dir():
         return  # A drill on a new machine must not make an archive's folder where a restore is about to go.
     path = path_of(kind, place)
-    check = Check(kind, str(place.expanduser().absolute()) if place else "", ok, summary, at or now())
+    name = str(place.expanduser().absolute()) if isinstance(place, Path) else place or ""
+    check = Check(kind, name, ok, summary, at or now())
     try:
         state_files.write(path, check)
     except WriteError:
@@ -102,7 +107,7 @@ def _drop_failed_first_backups(kept: Path) -> None:
 
 
 @contextmanager
-def recording_failure(kind: Kind, place: Path | None) -> Iterator[None]:
+def recording_failure(kind: Kind, place: Place) -> Iterator[None]:
     """Records an error that ends the block, and raises it again. A wrong request is not a failed check."""
     try:
         yield
@@ -120,8 +125,8 @@ def summary_of(problems: list[str]) -> str:
     return "The truth log is sound, and the index agrees with it."
 
 
-def discard(place: Path) -> None:
-    """Drops the results for a destination that has been given up."""
+def discard(place: Path | str) -> None:
+    """Drops the results for a destination or a remote that has been given up."""
     with suppress(OSError):
-        path_of("backup", place).unlink(missing_ok=True)
-        path_of("drill", place).unlink(missing_ok=True)
+        for kind in get_args(Kind):
+            path_of(kind, place).unlink(missing_ok=True)

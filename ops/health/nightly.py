@@ -1,6 +1,7 @@
-"""The nightly round: compare every source, compact, back up, verify, drill and check coverage."""
+"""The nightly round: compare every source, sync, compact, back up, verify, drill and check coverage."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -21,10 +22,14 @@ from ops.backups.drill import drill
 from ops.compacting import compact, schedule
 from ops.forgetting import forget
 from ops.health import checks
+from ops.sync import remembered, unattended
+from ops.sync.drill import drill_remote
 from ops.verifying import verify
 
 INTERVAL = timedelta(hours=24)
 LATE = timedelta(days=3)
+# A drill downloads the whole remote, which may be slow or charged for.
+BETWEEN_REMOTE_DRILLS = checks.OLD - 2 * INTERVAL
 
 
 @dataclass
@@ -48,7 +53,7 @@ class NightlyStep:
     @property
     def has_own_record(self) -> bool:
         """These can be mended without another round, so `status` asks their own records how they stand."""
-        return self.step.split(" ")[0] in ("verify", "backup", "drill", "forget")
+        return self.step.split(" ")[0] in ("verify", "backup", "drill", "forget", "sync")
 
 
 def _path() -> Path:
@@ -82,9 +87,16 @@ def run(on_wait: Callable[[], None]) -> list[NightlyStep]:
     found = []
     if known.problem:
         found.append(NightlyStep("backup", False, known.problem, now()))
-    elif not known.paths:
+    elif not (known.paths or remembered.has_any()):
         found.append(NightlyStep("backup", None, "There is no destination. Run `threadark backup DEST` once.", now()))
     found.append(_attempt("ingest", partial(_compare_sources, on_wait)))
+    try:
+        remotes = [remote.address for remote in remembered.remotes()]
+    except DamagedFileError as error:
+        remotes = []
+        found.append(NightlyStep("sync", False, str(error), now()))
+    # Before the backups, so that they hold what the other machines have sent.
+    found += [_check("sync", address, partial(_sync, address)) for address in remotes]
     forgetting = _attempt("forget", partial(_finish_forgetting, on_wait))
     if forgetting.summary:
         found.append(forgetting)
@@ -94,6 +106,7 @@ def run(on_wait: Callable[[], None]) -> list[NightlyStep]:
     found += [_check("backup", place, partial(back_up, place)) for place in known.paths]
     found.append(_check("verify", None, partial(_verify, on_wait)))
     found += [_check("drill", place, partial(drill, place)) for place in known.paths]
+    found += [_check("drill", address, partial(drill_remote, address)) for address in filter(_is_drill_due, remotes)]
     found.append(_attempt("coverage", _coverage))
     try:
         state_files.write(_path(), found)
@@ -113,10 +126,27 @@ def _attempt(name: str, step: Callable[[], object]) -> NightlyStep:
         return NightlyStep(name, False, summary, now())
 
 
-def _check(kind: checks.Kind, place: Path | None, step: Callable[[], object]) -> NightlyStep:
+def _check(kind: checks.Kind, place: checks.Place, step: Callable[[], object]) -> NightlyStep:
     result = _attempt(checks.name_of(kind, place), step)
     checks.record(kind, place, ok=bool(result.ok), summary=result.summary, at=result.at)
     return result
+
+
+def _last_drill(address: str) -> checks.Check | None:
+    with suppress(DamagedFileError):  # The next drill replaces it.
+        return checks.last("drill", address)
+    return None
+
+
+def _sync(address: str) -> str:
+    """After a drill has failed, it also reads every object back, and sends again those that are bad."""
+    last = _last_drill(address)
+    return unattended.sync_once(address, verify=last is not None and not last.ok)
+
+
+def _is_drill_due(address: str) -> bool:
+    last = _last_drill(address)
+    return last is None or not last.ok or clock.is_due(last.moment, BETWEEN_REMOTE_DRILLS)
 
 
 def _compare_sources(on_wait: Callable[[], None]) -> str:

@@ -91,6 +91,7 @@ def in_state_files() -> list[Concern]:
 
 def _read_config() -> None:
     config.section("server")
+    config.number("sync", "minutes", 0)
 
 
 def _read_writer_id() -> None:

@@ -52,6 +52,14 @@ class DestinationStatus:
 
 
 @dataclass
+class RemoteStatus:
+    address: str
+    state: Literal["ok", "old", "failed", "missing"]
+    last_at: str | None  # when a sync last ended well
+    note: str
+
+
+@dataclass
 class CheckStatus:
     """How the last verify, or a destination's last drill, ended."""
 
@@ -92,6 +100,7 @@ class ArchiveStatus(Answer):
     collectors: list[CollectorStatus] = field(default_factory=list)  # that are on
     problems: list[Concern] = field(default_factory=list)
     encrypted: bool = False
+    remotes: list[RemoteStatus] = field(default_factory=list)
 
     def standing_nightly(self) -> list[NightlyStatus]:
         """Lists the steps of the last round that nothing has superseded."""
@@ -120,6 +129,8 @@ class ArchiveStatus(Answer):
             yield "There is no backup. `threadark backup DEST` makes one."
         for backup in self.backups:
             yield f"Backups in {backup.path}: {backup.state}. {backup.note}"
+        for remote in self.remotes:
+            yield f"Remote {remote.address}: {remote.state}. {remote.note}"
         standing = self.standing_nightly()
         step_names = [step.step for step in standing]
         for check in self.checks:

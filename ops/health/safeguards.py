@@ -10,8 +10,8 @@ from conversations.lib.errors import ArchiveError
 from conversations.lib.jobs import Job
 from conversations.lib.state_files import command
 from conversations.models import Problem
-from ops.health.report import ArchiveStatus, CheckStatus, DestinationStatus
-from ops.health.safety import OLD_BACKUP
+from ops.health.checks import OLD
+from ops.health.report import ArchiveStatus, CheckStatus, DestinationStatus, RemoteStatus
 
 FIRST_BACKUP = "Run `threadark backup ~/threadark-backup`, or better, name a folder on another disk."
 SAME_DISK = "It shares a file system with the archive, so one failed disk would take both."
@@ -31,19 +31,22 @@ class Safeguard:
 
 
 def of(status: ArchiveStatus, capture: Job) -> list[Safeguard]:
-    """Each destination has a backup and a drill of its own."""
+    """Each destination has a backup and a drill of its own, and each remote a sync and a drill."""
     checks = {(check.kind, check.place): check for check in status.checks}
     truth = str(home.truth().manifest.parent)
     found = [_captured(capture, truth), _checked("Verified", truth, checks.get(("verify", "")), command("verify"))]
     for backup in status.backups:
         drill = checks.get(("drill", backup.path))
         found += [_backed_up(backup), _checked("Drilled", backup.path, drill, command("drill", backup.path))]
+    for remote in status.remotes:
+        drill = checks.get(("drill", remote.address))
+        found += [_synced(remote), _checked("Drilled", remote.address, drill, command("drill", remote.address))]
     if status.has_no_destination:
         found += [
             Safeguard("Backed up", "never", "", "There is no backup.", FIRST_BACKUP),
             Safeguard("Drilled", "never", "", "A drill proves that a backup can be restored, so it needs one first."),
         ]
-    elif not status.backups:
+    elif not (status.backups or status.remotes):
         found.append(Safeguard("Backed up", "unknown", "", "Its backups cannot be listed. See the problems below."))
     return found
 
@@ -73,7 +76,7 @@ def _checked(name: str, place: str, check: CheckStatus | None, rerun: str) -> Sa
     note = f"Checked {check.ago}. {check.summary}"
     if not check.ok:
         return Safeguard(name, "failed", place, note)  # Its remedy depends on the cause, and is among the problems.
-    is_old = clock.distance(clock.parse(check.at)) > OLD_BACKUP
+    is_old = clock.distance(clock.parse(check.at)) > OLD
     return Safeguard(name, "old" if is_old else "ok", place, note, remedy)
 
 
@@ -83,3 +86,12 @@ def _backed_up(backup: DestinationStatus) -> Safeguard:
         if Path(backup.path).stat().st_dev == home.folder().stat().st_dev:
             note = f"{note} {SAME_DISK}"
     return Safeguard("Backed up", backup.state, backup.path, note, f"Run `{command('backup', backup.path)}`.")
+
+
+def _synced(remote: RemoteStatus) -> Safeguard:
+    remedy = f"Run `{command('sync', remote.address)}`." if remote.state == "old" else ""  # The rest are problems.
+    note = remote.note
+    with suppress(OSError):
+        if Path(remote.address).stat().st_dev == home.folder().stat().st_dev:
+            note = f"{note} It is on the archive's own disk, so it is a backup only if some program carries it away."
+    return Safeguard("Synced", remote.state, remote.address, note, remedy)

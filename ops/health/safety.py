@@ -1,7 +1,7 @@
 """Whether the archive is safe: its backups, and how the last checks ended."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 
 from conversations.lib import clock
@@ -9,18 +9,19 @@ from conversations.lib.state_files import command
 from conversations.truth.writer import timestamp
 from ingest.forgotten import sweep_marker
 from ops.backups import destinations, generations, seals
-from ops.health import checks, nightly
+from ops.health import checks, nightly, remotes
 from ops.health.checks import Check
 from ops.health.concerns import Concern, collecting_errors
-from ops.health.report import CheckStatus, DestinationStatus, NightlyStatus
+from ops.health.report import CheckStatus, DestinationStatus, NightlyStatus, RemoteStatus
+from ops.sync import remembered
 
-OLD_BACKUP = timedelta(days=7)
 REPAIR = "Run `threadark verify --repair`."
 
 
 @dataclass
 class Safety:
     backups: list[DestinationStatus] = field(default_factory=list)
+    remotes: list[RemoteStatus] = field(default_factory=list)
     checks: list[CheckStatus] = field(default_factory=list)  # the last verify, and each destination's last drill
     nightly: list[NightlyStatus] = field(default_factory=list)
     has_no_destination: bool = False
@@ -43,14 +44,17 @@ class _Assessment:
         known = destinations.known()
         if known.problem:
             self.concerns.append(Concern.of(known.problem))
-        self.safety.has_no_destination = not (known.paths or known.problem)
+        self.safety.has_no_destination = not (known.paths or known.problem or remembered.has_any())
         for place in known.paths:
             with collecting_errors(self.concerns):
                 self._describe_destination(place)
         self._report_failed_first_backups(known.paths)
+        with collecting_errors(self.concerns):
+            for remote in remembered.remotes():
+                self._describe_remote(remote)
         self._describe_round()
 
-    def _last(self, kind: checks.Kind, place: Path | None) -> Check | None:
+    def _last(self, kind: checks.Kind, place: checks.Place) -> Check | None:
         """The nightly round stands in for a check that has no record of its own, as in an archive of release 0.1."""
         name = checks.name_of(kind, place)
         for result in self.round:
@@ -111,6 +115,20 @@ class _Assessment:
             if not drill.ok:
                 self._report_failure(drill, f"Run `{command('backup', place)}`, then `{command('drill', place)}`.")
 
+    def _describe_remote(self, remote: remembered.RememberedRemote) -> None:
+        address = remote.address
+        unattended = self._last("sync", address)
+        status, concern = remotes.describe(remote, unattended)
+        self.safety.remotes.append(status)
+        if concern:
+            self.concerns.append(concern)
+        if unattended and remotes.is_superseded(unattended, remote):
+            del self.latest[unattended.name]
+        if drill := self._last("drill", address):
+            self._add_check(drill)
+            if not drill.ok:
+                self._report_failure(drill, f"Mend that, then run `{command('drill', address)}`.")
+
     def _report_failed_first_backups(self, places: list[Path]) -> None:
         """Such a place was never remembered, and may be a mistyped one."""
         for path in checks.backups_elsewhere(places):
@@ -133,7 +151,7 @@ class _Assessment:
 
     def _is_superseded(self, result: nightly.NightlyStep) -> bool:
         if result.step == "backup":  # There was nowhere to back up to.
-            return bool(self.safety.backups)
+            return bool(self.safety.backups or self.safety.remotes)
         if result.step == "forget":
             return not result.ok and not sweep_marker().exists()
         if not result.has_own_record:
@@ -154,7 +172,7 @@ def _destination(place: Path, held: list[Path], backup: Check | None) -> Destina
     found = DestinationStatus(str(place), "ok", len(held), timestamp(made), f"The newest was made {clock.ago(made)}.")
     if has_failed:
         found.state = "failed"
-    elif clock.distance(made) > OLD_BACKUP:
+    elif clock.distance(made) > checks.OLD:
         found.state = "old"
     return found
 

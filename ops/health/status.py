@@ -111,6 +111,7 @@ def _describe_collectors(status: ArchiveStatus) -> None:
 def _describe_safety(status: ArchiveStatus) -> None:
     found = safety.assess()
     status.backups = found.backups
+    status.remotes = found.remotes
     status.has_no_destination = found.has_no_destination
     status.checks = found.checks
     status.nightly = found.nightly

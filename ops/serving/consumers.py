@@ -4,7 +4,7 @@ import os
 
 from ops.serving.children import Child, end_with_parent
 
-POLL_SECONDS = {"ingest": 0.5, "embed": 2}
+POLL_SECONDS = {"ingest": 0.5, "embed": 2, "sync": 2}
 
 
 class Consumer:

@@ -11,6 +11,7 @@ from ingest.watcher import Watcher
 from ops.serving import tasks
 from ops.serving.ask_socket import AskSocket
 from ops.serving.consumers import Consumer
+from ops.sync import remembered
 
 SWEEP_SECONDS = 60  # for what events miss: a harness installed later, or no more watches to be had
 DEBOUNCE_SECONDS = 0.25
@@ -26,7 +27,7 @@ class Supervisor(threading.Thread):
         self.watcher = Watcher()
         for name in tasks.QUEUES:
             jobs.forget(name)
-        self.consumers = [Consumer(name) for name in tasks.QUEUES]
+        self.consumers = [Consumer("ingest"), Consumer("embed")]
         self.ask_socket = AskSocket()
         self.last_sweep = 0.0
 
@@ -54,10 +55,18 @@ class Supervisor(threading.Thread):
         if is_sweep:
             self.last_sweep = time.time()
             tasks.request(tasks.nightly_if_overdue)
+            self._schedule_sync()
         for source in [None] if is_sweep else sources:
             tasks.request(tasks.ingest, source)
         if any(map(dumps.is_settled, dumps.waiting())) and (is_sweep or not jobs.get("ingest").error):
             tasks.request(tasks.import_dumps)
+
+    def _schedule_sync(self) -> None:
+        """Its consumer is a whole process, so only an archive that has a remote gets one."""
+        if remembered.has_any():
+            if not any(consumer.queue == "sync" for consumer in self.consumers):
+                self.consumers.append(Consumer("sync"))
+            tasks.request(tasks.sync_if_overdue)
 
     def stop(self) -> None:
         self.stopping.set()

@@ -1,18 +1,22 @@
 """The background work. huey loses a killed worker's task, so each is a sweep over stored state, safe to run again.
 
 Embedding and the nightly round have a queue of their own, so that they never stand in front of an ingest.
+So has syncing, which waits for the network, and must not wait for hours of embedding.
 """
 
 import time
+from contextlib import suppress
 from typing import Any
 
 from huey import SqliteHuey
 
 from conversations.keys import databases
 from conversations.lib import home, jobs
+from conversations.lib.errors import ArchiveError
 from ingest import pipeline
 from ingest.uploads import dumps
 from ops.health import nightly
+from ops.sync import unattended
 from retrieval.semantic import embedding
 
 # On a full disk a round cannot record that it ran, and would otherwise run again at every sweep.
@@ -27,7 +31,7 @@ def _queue(name: str) -> SqliteHuey:
     )
 
 
-QUEUES = {name: _queue(name) for name in ("ingest", "embed")}
+QUEUES = {name: _queue(name) for name in ("ingest", "embed", "sync")}
 
 
 def request(task: Any, *arguments: object) -> None:
@@ -66,3 +70,9 @@ def nightly_if_overdue() -> None:
     if time.monotonic() >= _next_round and nightly.is_overdue():
         _next_round = time.monotonic() + SECONDS_BETWEEN_ROUNDS
         nightly.run(on_wait=lambda: None)
+
+
+@QUEUES["sync"].task()  # type: ignore[untyped-decorator]
+def sync_if_overdue() -> None:
+    with suppress(ArchiveError):  # `status` reports a damaged setting, or a damaged record of a remote.
+        unattended.sync_overdue()

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from conversations.masking import printable
 from ops.backups import destinations
 from ops.compacting import schedule
 from ops.setup import clients, hook_entries, offers, setup_state, steps, survey
+from ops.sync import remembered
+from ops.sync.drill import remote_at
 from retrieval.semantic import settings
 
 
@@ -46,7 +49,9 @@ class SetupDialogue:
         self.output = output
         self.is_silent = is_silent
 
-    def run(self, given: Mapping[str, bool | None], backup: Path | None, *, takes_defaults: bool) -> SetupReport:
+    def run(
+        self, given: Mapping[str, bool | None], backup: Path | None, remote: str | None, *, takes_defaults: bool
+    ) -> SetupReport:
         """`given` holds the answer, if any, that a flag gave for each group of offers."""
         sources, problems = survey.survey_sources()
         found = [source.as_text() for source in sources] or ["No conversations were found here."]
@@ -58,29 +63,36 @@ class SetupDialogue:
         defaults = {offer.name: answer for offer, answer in answers.items()}
         done = []
         if takes_defaults:
-            done = self._carry_out(answers, backup)
+            done = self._carry_out(answers, backup, remote)
         elif sys.stdin.isatty() and sys.stdout.isatty() and not self.is_silent:
             for offer in answers:
                 if given[offer.group] is None:
                     answers[offer] = self._confirm(offer.question, answers[offer])
-            done = self._carry_out(answers, backup or self._ask_destination())
+            if not (backup or remote):
+                backup, remote = self._ask_destination()
+            done = self._carry_out(answers, backup, remote)
         else:
             self._say("Nothing was changed. Run this in a terminal to choose, or with --yes for these answers:")
             for offer, answer in answers.items():
                 self._say(f"  {offer.question}: {'yes' if answer else 'no'}")
             self._say(f"  Back up: {backup or 'no, unless you add --backup DEST'}")
+            if remote:
+                self._say(f"  Sync with: {remote}")
         return SetupReport(sources, problems, defaults, done)
 
-    def _carry_out(self, answers: dict[offers.Offer, bool], backup: Path | None) -> list[steps.SetupStep]:
+    def _carry_out(
+        self, answers: dict[offers.Offer, bool], backup: Path | None, remote: str | None
+    ) -> list[steps.SetupStep]:
         done = []
-        for step in offers.carry_out(answers, backup.expanduser().absolute() if backup else None):
+        for step in offers.carry_out(answers, backup.expanduser().absolute() if backup else None, remote):
             self._say(step.message)
             done.append(step)
         known = destinations.known()
         if known.problem:
             self._say(known.problem)
-        elif not known.paths:
+        elif not (known.paths or remembered.has_any()):
             self._say("There is no backup yet. `threadark backup DEST` makes one, best on another disk.")
+            self._say("`threadark sync REMOTE` keeps an encrypted copy instead, which your other machines can share.")
         return done
 
     def show_configuration(self) -> ClientConfiguration:
@@ -103,12 +115,18 @@ class SetupDialogue:
             self._say("Please answer y or n.")
         return meanings[reply]
 
-    def _ask_destination(self) -> Path | None:
+    def _ask_destination(self) -> tuple[Path | None, str | None]:
+        """Returns a folder to back up to, or else a remote to sync with."""
+        with suppress(ArchiveError):  # `status` reports a damaged record.
+            self._say(*(f"This archive syncs with {remote.address}." for remote in remembered.remotes()))
         self._say(*(f"There are backups in {destination}." for destination in destinations.known().paths))
         reply = "y"
         while reply.lower() in ("y", "yes"):  # It follows a run of questions that take those.
             reply = self._ask("A folder to back up to now, best on another disk (Enter for none):")
-        return None if reply.lower() in ("", "n", "no", "none") else Path(reply)
+        if reply.lower() in ("", "n", "no", "none"):
+            return None, None
+        remote = remote_at(reply)  # A bucket, an SFTP server, or a folder that another machine syncs with.
+        return (None, remote) if remote else (Path(reply), None)
 
     def _ask(self, question: str) -> str:
         try:

@@ -60,7 +60,7 @@ def available() -> list[Offer]:
     return offers
 
 
-def carry_out(answers: dict[Offer, bool], backup: Path | None) -> Iterator[SetupStep]:
+def carry_out(answers: dict[Offer, bool], backup: Path | None, remote: str | None) -> Iterator[SetupStep]:
     with setup_state.editing() as saved:
         saved.choices |= {offer.name: accepted for offer, accepted in answers.items()}
         saved.save()
@@ -75,6 +75,8 @@ def carry_out(answers: dict[Offer, bool], backup: Path | None) -> Iterator[Setup
                 yield attempt(offer.name, partial(offer.action, saved))
             else:
                 yield SetupStep(offer.name, "declined", f"Declined: {offer.question}.")
+    if remote:
+        yield attempt("sync", partial(_run, "sync", remote))
     if backup:
         yield attempt("backup", partial(_run, "backup", str(backup)))
 

@@ -5,8 +5,10 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conversations.lib import home, state_files
+from conversations.lib import clock, home, state_files
 from conversations.truth import disk
+from ops.health import checks
+from ops.sync import stores
 
 FILE = "remote.json"
 
@@ -28,6 +30,10 @@ class RememberedRemote:
     lists: dict[str, str] = field(default_factory=dict)  # the last that was read or written, by machine
     next_list: str = ""  # Set from before the first upload until what it replaces has been deleted.
 
+    def __post_init__(self) -> None:
+        if self.synced_at:
+            clock.parse(self.synced_at)  # A garbled time makes the whole record a damaged one.
+
     @property
     def folder(self) -> Path:
         return _folder_of(self.address)
@@ -42,6 +48,16 @@ def remotes() -> list[RememberedRemote]:
     return sorted(found, key=lambda remote: remote.address)
 
 
+def has_any() -> bool:
+    """It reads nothing, so a damaged record counts."""
+    return any((home.state() / "sync").glob(f"*/{FILE}"))
+
+
+def address_of(typed: str) -> str:
+    """A remembered address that is typed exactly, as a remedy prints it, takes nothing from the shell's variables."""
+    return typed if (_folder_of(typed) / FILE).exists() else stores.canonical(typed)
+
+
 def find(address: str) -> RememberedRemote | None:
     return _read(_folder_of(address) / FILE)
 
@@ -51,6 +67,7 @@ def remove(address: str) -> None:
     with home.exclusive("sync.lock", on_wait=lambda: None), disk.writing(_folder_of(address)):
         (_folder_of(address) / FILE).unlink(missing_ok=True)
         shutil.rmtree(_folder_of(address), ignore_errors=True)
+        checks.discard(address)
 
 
 def _folder_of(address: str) -> Path:

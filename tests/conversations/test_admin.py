@@ -43,6 +43,8 @@ def server():
             journal.append("stream", work | {"stream": "w1", "title": SECRET})
             journal.append("commitment", work | {"commitment": "c1", "state": "open", "start": time})
             journal.append("commitment", {"project": work["project"], "commitment": "c1", "state": "done"})
+            journal.append("machine-name", {"writer": "ab12", "name": SECRET})
+            journal.append("machine-claim", {"writer": "ab12", "host": SECRET, "certain": ["threads/gone"]})
             verdict = {"suggestion": SECRET, "state": "dismissed", "fingerprints": [SECRET]}
             journal.append("suggestion", verdict | {"project": work["project"]})
         with serving(machine) as server:

@@ -8,7 +8,7 @@ WORDS = {True: "ok", False: "FAILED", None: "not run"}
 
 
 class Command(Verb):
-    help = "Compare every source, back up to each known destination, verify, drill and check coverage. For cron."
+    help = "Compare every source, sync, back up to each destination, verify, drill and check coverage. For cron."
 
     def handle(self, *args: Any, **flags: Any) -> None:
         steps = nightly.run(self.say_waiting)

@@ -4,7 +4,7 @@ from typing import Any
 
 from conversations.lib.command import Verb, counted
 from conversations.lib.errors import ArchiveError, NotFoundError, UsageError
-from ops.sync import remembered, stores
+from ops.sync import remembered
 from ops.sync.report import LOSS_WARNING, SyncReport
 from ops.sync.sync import change_passphrase, sync
 
@@ -80,7 +80,7 @@ class Command(Verb):
 
 def _addresses(typed: str | None) -> list[str]:
     if typed is not None:
-        return [stores.canonical(typed)]
+        return [remembered.address_of(typed)]
     if not (known := remembered.remotes()):
         raise UsageError("No remote is remembered. Name one, as in `threadark sync ~/Dropbox/threadark`.")
     return [remote.address for remote in known]

@@ -99,7 +99,7 @@ def test_a_new_name_applies_to_old_threads_and_travels(laptop, desktop):
     desktop.run("machines", "rename", "", "--machine", "Work <b>")
     exchange(laptop, desktop)
     assert laptop.thread("s1")["machines"] == ["laptop"]
-    assert "the limit is 40" in laptop.run("machines", "rename", "x" * 41, expect=2).err
+    assert "the limit is 64" in laptop.run("machines", "rename", "x" * 65, expect=2).err
 
 
 def test_threads_from_an_earlier_release_go_to_the_machine_that_has_their_files(laptop, desktop, monkeypatch):
