@@ -58,6 +58,7 @@ def writers_kept_out(on_wait: Callable[[], None]) -> Iterator[None]:
     """The locks are taken in the order in which other commands nest them."""
     with ExitStack() as locks:
         locks.enter_context(home.exclusive(address.LOCK, on_wait=None))
+        locks.enter_context(home.exclusive("sync.lock", on_wait))
         locks.enter_context(home.exclusive("embed.lock", on_wait))
         locks.enter_context(backups_kept_still(on_wait))
         locks.enter_context(journal.locked())

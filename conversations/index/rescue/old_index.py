@@ -14,7 +14,7 @@ import orjson
 import zstandard
 
 from conversations.index.rescue.holdings import Holdings
-from conversations.keys import databases
+from conversations.keys import databases, vault
 from conversations.models import ADDED_EVENT_FIELDS
 from conversations.models.fields import unpack
 from conversations.truth.lines import Fields
@@ -30,16 +30,25 @@ PASSING_FAULTS = ("is locked", "unable to open", "disk is full", "readonly")
 
 @contextmanager
 def opened(file: Path) -> Iterator["OldIndex"]:
-    with closing(databases.connect(file, timeout=30)) as connection:
-        connection.text_factory = lambda data: data.decode(errors="replace")
-        # SQLite then passes over the tables whose definitions are garbled, and reads a file that is cut short.
-        connection.execute("PRAGMA writable_schema = ON")
-        yield OldIndex(connection)
+    with closing(OldIndex(file)) as index:
+        yield index
+
+
+def _connect(file: Path) -> sqlite3.Connection:
+    connection = databases.connect(file, timeout=30)
+    connection.text_factory = lambda data: data.decode(errors="replace")
+    # SQLite then passes over the tables whose definitions are garbled, and reads a file that is cut short.
+    connection.execute("PRAGMA writable_schema = ON")
+    return connection
 
 
 class OldIndex:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection = connection
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.connection = _connect(file)
+
+    def close(self) -> None:
+        self.connection.close()
 
     def line_counts(self) -> dict[str, int]:
         """Returns how many lines of each log were projected."""
@@ -95,6 +104,9 @@ class OldIndex:
         except UNREADABLE as error:
             if any(sign in str(error) for sign in PASSING_FAULTS):
                 raise
+            if vault.is_encrypted(self.file):  # After one damaged page, SQLCipher refuses every other.
+                self.connection.close()
+                self.connection = _connect(self.file)
         return rows
 
 

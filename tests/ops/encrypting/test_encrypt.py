@@ -1,5 +1,6 @@
 import io
 import json
+import random
 import shutil
 import subprocess
 from unittest import mock
@@ -7,6 +8,7 @@ from unittest import mock
 import pytest
 
 from archive_project.cli import VERBS
+from conversations.index.rescue import old_index
 from tests.encryption import PASSPHRASE, contents, encrypt, encrypted, holding, unencrypted
 from tests.keyrings import give_keyring
 from tests.machine import Machine, append
@@ -239,6 +241,24 @@ def test_a_damaged_index_is_still_told_and_rebuilt(locked):
     assert locked.found("walrus") == ["first"]
 
 
+def test_a_damaged_page_costs_a_rescue_only_what_is_on_it(machine):
+    Claude().chat(*(random.Random(number).randbytes(600).hex() for number in range(40))).save(machine)
+    machine.ingest()
+    encrypt(machine)
+    name = log_of(machine, "s1").relative_to(machine.archive / "truth").as_posix()
+    index = machine.archive / "index.db"
+    sound = index.read_bytes()
+    counts = []
+    for page in range(1, len(sound) // 4096, 4):
+        index.write_bytes(sound)
+        spoil(index, at=4096 * page)
+        with machine.active(), old_index.opened(index) as damaged:
+            counts.append(len(damaged.holdings(name).events))
+    # A page either leads to all the events, or holds a few of them at most.
+    assert any(35 <= count < 40 for count in counts)
+    assert all(count == 0 or count >= 35 for count in counts)
+
+
 def test_a_backup_that_was_away_is_named_and_reached_later(used, disk):
     away = disk.rename(disk.with_name("away"))
     assert str(disk) in encrypt(used)["unreached"][0]
@@ -274,3 +294,18 @@ def test_plain_copies_that_are_not_its_to_change_are_named(used, disk):
     assert sorted(named) == sorted(map(str, [theirs, replaced, link, samples]))
     assert contents(theirs, replaced) == before
     assert outside.read_text() == "# quokka"
+
+
+def test_machines_with_different_passphrases_share_a_disk(locked, disk):
+    other = Machine(locked.home.with_name("other"))
+    Claude("theirs").user("a secret-orca-word").save(other)
+    other.ingest()
+    encrypt(other, "another passphrase")
+    other.run("backup", disk)
+    spoil(log_of(other, "theirs"), at=100)
+    other.run("verify", "--repair")
+    other.run("drill", disk)
+    with mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(b"secret-orca-word"))):
+        assert other.json("forget", "--text", "--yes")["records"] == 1
+    assert other.problems() == []
+    locked.run("backup", disk)
