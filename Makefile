@@ -5,7 +5,7 @@ DATA ?= ../shared
 SEED ?= 0
 MINUTES ?= 4
 
-.PHONY: run test harnesses raycast sequences lint bench lock
+.PHONY: run test harnesses raycast sequences encrypt-kills lint bench lock
 
 run: .venv/ready
 	$(BIN)/threadark serve
@@ -21,6 +21,9 @@ raycast: .venv/ready
 
 sequences: .venv/ready
 	$(BIN)/python -m tests.faults.sequences --seed $(SEED) --minutes $(MINUTES)
+
+encrypt-kills: .venv/ready
+	STRIDE=1 $(BIN)/pytest -q -n auto tests/faults/test_encrypting.py
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -12,6 +12,8 @@ RELEASED = sorted(path.parent for path in Path(__file__).parent.glob("*/expected
 @pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
 def test_a_released_archive_opens_whole(machine, folder):
     shutil.copytree(folder / "truth", machine.archive / "truth")
+    if (folder / "passphrase.txt").exists():
+        machine.env["THREADARK_PASSPHRASE"] = (folder / "passphrase.txt").read_text().strip()
     truth, expected = machine.truth(), json.loads((folder / "expected.json").read_text())
     machine.run("reindex")
     machine.run("verify")
