@@ -1,6 +1,6 @@
 """The issues that the tracker Beads exports to .beads/issues.jsonl: each open one, and what then becomes of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -24,9 +24,9 @@ TICK = timedelta(milliseconds=1)  # The truth keeps no finer times.
 
 def changes(folder: Path) -> Iterator[Finding]:
     """Yields a finding wherever the file differs from what was last recorded."""
-    rows = rows_in(folder)
+    rows = _latest_of_each(filter(_is_work, rows_in(folder)))
     recorded = {last.issue.id: last for last in issues.latest(Thread.objects.filter(project=str(folder)))}
-    for row in filter(_is_work, rows):
+    for row in rows:
         issue = _issue(row)
         last = recorded.pop(issue.id, None)
         if last is None and not issue.is_open:
@@ -62,6 +62,12 @@ def _is_work(row: dict[str, Any]) -> bool:
     is_issue = row.get("_type", "issue") == "issue" and as_str(row.get("id")).strip() and moment(row.get("created_at"))
     is_other = row.get("issue_type") in OTHER_TYPES or row.get("status") == "pinned" or any(map(row.get, OTHER_MARKS))
     return bool(is_issue) and not is_other
+
+
+def _latest_of_each(rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A merge in git can leave two lines for one issue."""
+    oldest_first = sorted(rows, key=lambda row: moment(row.get("updated_at")) or datetime.min.replace(tzinfo=UTC))
+    return list({row["id"]: row for row in oldest_first}.values())
 
 
 def _issue(row: dict[str, Any]) -> Issue:

@@ -76,6 +76,13 @@ def test_a_commit_closes_no_issue_and_the_users_word_holds_until_the_issue_chang
     assert list(states(machine).values()) == ["done"]
 
 
+def test_of_two_lines_for_one_issue_the_later_counts(machine):
+    watch(machine, issue(1, "Round tax"))
+    machine.ingest()
+    export(machine, issue(1, "Round tax", status="closed", updated_at="2026-03-02T09:00:00Z"), issue(1, "Round tax"))
+    assert states(machine) == {"shop-1 Round tax": "done"}
+
+
 def test_a_bom_crlf_and_blank_lines_change_nothing(machine):
     watch(machine, issue(1, "Round tâx"), issue(2, "Print labels"))
     before = states(machine)
