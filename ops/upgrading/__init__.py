@@ -1,0 +1,1 @@
+"""`upgrade`: moves this installation to the newest release tag."""
