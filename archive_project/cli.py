@@ -25,6 +25,7 @@ VERBS = {
         "note": "add notes, a title, tags or a star to a conversation",
         "memory": "keep and recall a project's decisions, incidents and rules",
         "work": "say what you were doing: workstreams and commitments",
+        "tidy": "move old downloads that no open workstream needs to a quarantine",
         "export": "write a conversation out as Markdown, HTML, JSON or its original files",
     },
     "take in": {
@@ -55,6 +56,7 @@ VERBS = {
         "service": "run `serve` all the time, under systemd or launchd",
         "token": "let other assistants in, each with a role and projects",
         "completion": "print the script that completes verbs and flags in bash, zsh or fish",
+        "upgrade": "move to the newest release",
         "uninstall": "take back what setup added, and keep the archive",
     },
 }

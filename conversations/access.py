@@ -20,6 +20,7 @@ class Grant:
     name: str
     role: str
     projects: tuple[str, ...] = ()  # directories; without any, the whole archive
+    is_local: bool = False  # It is a program that the owner started on this machine, and not a caller over HTTP.
 
     def has_role(self, role: str) -> bool:
         return self.role in ROLES and ROLES.index(self.role) >= ROLES.index(role)

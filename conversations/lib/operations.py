@@ -34,6 +34,7 @@ class Operation(Generic[Request, Result]):
     tool_help: str
     route: str
     can_reveal: bool
+    is_local: bool
     text: Callable[[Request], str] | None
     at_command_line: Callable[[Request], Request] | None
 
@@ -61,6 +62,7 @@ def operation(
     tool_help: str = "",
     route: str = "",
     can_reveal: bool = False,
+    is_local: bool = False,
     text: Callable[[Any], str] | None = None,
     at_command_line: Callable[[Any], Any] | None = None,
 ) -> Callable[[Callable[[Request], Result]], Operation[Request, Result]]:
@@ -70,6 +72,7 @@ def operation(
     tool: its name in MCP, if it is offered there. `tool_help` is for an agent that needs other words than the help.
     route: its method and its path below /api, such as "GET /handoff/{path:thread_id}", if it is offered there.
     can_reveal: whether the command has --reveal. No other caller ever sees a secret.
+    is_local: whether it acts on this machine's desktop or files. Its tool is then never offered over HTTP.
     text: makes the text straight from the request, in place of `Answer.as_text`, as text within a budget may need to.
     at_command_line: completes a request with what only a command knows, such as the working directory.
     """
@@ -87,6 +90,7 @@ def operation(
             tool_help=tool_help or help,
             route=route,
             can_reveal=can_reveal,
+            is_local=is_local,
             text=text,
             at_command_line=at_command_line,
         )

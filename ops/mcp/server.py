@@ -56,8 +56,8 @@ def _described(name: str, tool: tools.Tool) -> types.Tool:
     if tool.role == access.READER:
         annotations = types.ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
     else:
-        # A write only ever adds to the journal.
-        annotations = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+        # A write adds to the journal, or moves a download in a way that can be undone.
+        annotations = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=tool.is_local)
     schema = options.schema(tool.request_type)
     described = types.Tool(name=name, description=tool.tool_help, input_schema=schema, annotations=annotations)
     if name in connectors.CONNECTOR_TOOLS:

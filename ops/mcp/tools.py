@@ -30,7 +30,8 @@ def declared() -> dict[str, Tool]:
 
 def offered(grant: access.Grant, *, with_connectors: bool = False) -> dict[str, Tool]:
     tools = declared() | CONNECTOR_TOOLS if with_connectors else declared()
-    return {name: tool for name, tool in tools.items() if grant.has_role(tool.role)}
+    in_reach = {name: tool for name, tool in tools.items() if grant.is_local or not tool.is_local}
+    return {name: tool for name, tool in in_reach.items() if grant.has_role(tool.role)}
 
 
 def call(name: str, arguments: Mapping[str, object], grant: access.Grant, *, with_connectors: bool = False) -> str:

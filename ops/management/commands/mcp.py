@@ -13,7 +13,7 @@ class Command(Verb):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--ingest", action="store_true", help="also keep the archive current, in the background")
-        parser.add_argument("--write", action="store_true", help="also offer the tools that write memory and notes")
+        parser.add_argument("--write", action="store_true", help="also offer the tools that write or act")
 
     def handle(self, *args: Any, **flags: Any) -> None:
         # Apart, so that hours of embedding never hold up an ingest.
@@ -25,7 +25,7 @@ class Command(Verb):
             embed.start()
         from ops.mcp import server, stdio  # Takes a second, which the first ingest can use.
 
-        grant = access.Grant("agent", access.MAINTAINER if flags["write"] else access.READER)
+        grant = access.Grant("agent", access.MAINTAINER if flags["write"] else access.READER, is_local=True)
         try:
             asyncio.run(stdio.serve(server.build(lambda context: grant, on_call=ingest.nudge)))
         finally:

@@ -1,9 +1,14 @@
+import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from conversations.lib.command import counted
 from conversations.lib.operations import Operation
 from conversations.lib.verbs import OperationVerb
+from conversations.masking import printable
 from ops.collecting import operations as collecting
+from retrieval.opening import operations as opening
 from retrieval.work import operations
 
 
@@ -16,6 +21,7 @@ class Command(OperationVerb):
         "search": operations.search,
         "why": operations.why,
         "handoff": operations.handoff,
+        "open": opening.open_stream,
         "rename": operations.rename,
         "split": operations.split,
         "merge": operations.merge,
@@ -36,5 +42,20 @@ class Command(OperationVerb):
         if operation is operations.export and request.to is None:
             # The file is JSON already, so it is printed as it is, with or without --json.
             self.stdout.write(operation(request).content)
+        elif operation is opening.open_stream and _can_ask() and not (request.yes or flags["json"]):
+            self._open_after_asking(operation(request))
         else:
             super().respond(operation, request, flags)
+
+    def _open_after_asking(self, listed: opening.Opening) -> None:
+        self.stdout.write(printable(listed.listing()))
+        if not listed.waiting:
+            return
+        self.stdout.write(f"Open {counted(len(listed.waiting), 'item')}? [y/N] ", ending="")
+        self.stdout.flush()
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            self.stdout.write(printable(opening.opened(replace(listed, items=listed.waiting)).listing()))
+
+
+def _can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()

@@ -131,6 +131,7 @@ TABLE = {
 }
 # These need a real repository, so their scope is tried in tests/retrieval/code/test_blame.py.
 READING_THE_DISK = ("thread_blame", "GET /api/blame")
+LOCAL_TOOLS = ("work_open", "tidy")  # They act on this machine, so no token may use them.
 FOR_THE_EXTENSION = "POST /api/visits"  # and for no one else
 
 
@@ -142,7 +143,7 @@ def test_the_table_has_every_tool_and_route():
         for operation in view.operations
         for method in operation.methods
     }
-    assert {*TABLE, *READING_THE_DISK, FOR_THE_EXTENSION} == {
+    assert {*TABLE, *READING_THE_DISK, *LOCAL_TOOLS, FOR_THE_EXTENSION} == {
         *tools.declared(),
         *tools.CONNECTOR_TOOLS,
         *routes,
@@ -168,6 +169,8 @@ def test_each_role_and_scope_on_each_tool_and_route(server, role, scope):
             assert scope == "everywhere" or HIDDEN not in answer, (name, answer)
             assert is_done or server.machine.truth() == truth
     assert {tool["name"] for tool in rpc(server, token, "tools/list")["tools"]} == listed
+    for name in LOCAL_TOOLS:
+        assert "There is no tool" in ask(server, token, name, {})[1]
     for page in [*(f"/{pattern.pattern}" for pattern in pages.urls[0]), "/admin/", "/static/threadark/base.css"]:
         path = re.sub(r"<[^>]+>", "mine", page)
         assert server.request(path, headers={"Authorization": f"Bearer {token}"}).status == 403

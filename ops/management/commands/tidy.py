@@ -1,0 +1,6 @@
+from conversations.lib.verbs import OperationVerb
+from ops.tidying.operations import tidy
+
+
+class Command(OperationVerb):
+    operation = tidy
