@@ -70,6 +70,13 @@ def inferred(truth_folder: Path) -> Manifest:
     return Manifest(IMAGES if blobs else FIRST)
 
 
+def read_or_infer(truth_folder: Path) -> Manifest:
+    with suppress(DamagedManifestError):
+        if found := read(truth_folder):
+            return found
+    return inferred(truth_folder)
+
+
 def write(truth_folder: Path, manifest: Manifest) -> None:
     path = truth_folder / NAME
     fields = {"format": "threadark", "version": manifest.version}

@@ -91,10 +91,7 @@ def form_for(folder: Path, like: Form = Form.PLAIN) -> Form:
     truth_folder = manifest.truth_folder_of(folder)
     if truth_folder is None:
         return like
-    try:
-        found = manifest.read(truth_folder) or manifest.inferred(truth_folder)
-    except manifest.DamagedManifestError:
-        found = manifest.inferred(truth_folder)
+    found = manifest.read_or_infer(truth_folder)
     if found.is_encrypted:
         return Form.SEALED
     return Form.PLAIN if like is Form.PLAIN or found.version < manifest.PACKED else Form.PACKED

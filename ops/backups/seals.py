@@ -10,10 +10,11 @@ from typing import BinaryIO, TypedDict
 from conversations.lib.errors import ArchiveError
 from conversations.lib.state_files import command
 from conversations.provider import as_dict, as_list
-from conversations.truth import disk, stored
+from conversations.truth import disk, manifest, stored
 from ops.backups.destination_list import is_absolute_path
 
 SEAL = "generation.json"
+PLAIN_FILES = "plain_files"
 NUMBERED = re.compile(rb'{"number": (\d+), "number_again": \1,')
 
 
@@ -71,7 +72,7 @@ def is_backed_up(name: str) -> bool:
 def read_seal(generation: Path) -> dict[str, FileDescription]:
     """Gives each sealed file's description, or raises `DamagedSealError`."""
     seal = _seal_document(generation)
-    files = seal.get("files")
+    files = seal.get("files", seal.get(PLAIN_FILES))
     # Seals from before there were checksums have none.
     if seal.pop("checksum", None) not in (None, _checksum(seal)):
         raise DamagedSealError(generation)
@@ -126,9 +127,17 @@ def write_seal(generation: Path, files: dict[str, FileDescription], origin: Seal
         "number_again": origin.number,  # One changed digit must not make an old generation the newest.
         "destinations": [str(path) for path in origin.destinations],
         "journals": origin.journals,
-        "files": dict(sorted(files.items())),
+        _field_for_files(generation): dict(sorted(files.items())),
     }
     disk.write_atomically(generation / SEAL, json.dumps(seal | {"checksum": _checksum(seal)}).encode())
+
+
+def _field_for_files(generation: Path) -> str:
+    """The first release's `forget` sweeps every machine's generations, whatever their version.
+
+    It would find no line in a packed log, and so remove every blob. Without the field `files`, it stops first.
+    """
+    return "files" if manifest.read_or_infer(generation / "truth").version < manifest.PACKED else PLAIN_FILES
 
 
 def _checksum(seal: dict[str, object]) -> str:

@@ -146,6 +146,8 @@ def test_backups_neither_double_nor_report_a_loss(machine):
     machine.run("compact")
     backup = machine.json("backup", disk)
     assert (backup["files"] - backup["linked"], backup["lost"], backup["warnings"]) == (1, [], [])  # the manifest
+    seals = [json.loads(path.read_text()) for path in sorted(disk.glob("*/*/generation.json"))]
+    assert ["files" in seal for seal in seals] == [True, False]  # So the first release leaves the second alone.
     grown = orchard().user("water the medlar")
     grown.save(machine)
     machine.ingest()
