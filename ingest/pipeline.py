@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -201,23 +202,24 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
     noted = [problems.shrunken(name) for name in absent if not forgotten.has_log(name)]
     noted += map(problems.rescued, rescued)
     files = {name: truth.rescued_path(name).stat() for name in rescued} | present
-    behind = {}
+    behind = {}  # their sizes, by name
     for name, status in files.items():
         if forgotten.conceals(name):
             continue
         provider = providers.get(source_of(name))
         size = status.st_size if name in present else 0
         if size and size != projected.get(name, [0])[0]:  # It may be packed.
-            size = stored.size(truth.folder / name)
+            with suppress(OSError):  # Projection will meet the same fault, and report it.
+                size = stored.size(truth.folder / name)
         if provider is None:
             noted.append(problems.without_provider(source_of(name)))
         elif projected.get(name) != [size, provider.version] or (
             name in known_lengths and known_lengths[name].size > size
         ):
-            behind[name] = status
+            behind[name] = size
     if not behind:
         return noted
-    jobs = sorted(behind, key=lambda name: -behind[name].st_mtime)
+    jobs = sorted(behind, key=lambda name: -files[name].st_mtime)
     first_key = first_free_thread_key()
 
     def work(worker: int, worker_count: int, share: Iterator[str]) -> list[Problem]:
@@ -227,7 +229,7 @@ def _catch_up(providers: dict[str, api.Provider], progress: Progress, *, tidy: b
         ingester.batch.flush()
         return ingester.problems
 
-    results = WorkerPool(jobs, [behind[name].st_size for name in jobs], progress).run(work)
+    results = WorkerPool(jobs, [behind[name] for name in jobs], progress).run(work)
     return noted + [problem for result in results for problem in result]
 
 
