@@ -5,7 +5,7 @@ DATA ?= ../shared
 SEED ?= 0
 MINUTES ?= 4
 
-.PHONY: run test harnesses raycast sequences encrypt-kills lint bench lock
+.PHONY: run test harnesses raycast extension sequences encrypt-kills lint bench lock
 
 run: .venv/ready
 	$(BIN)/threadark serve
@@ -18,6 +18,9 @@ harnesses: .venv/ready
 
 raycast: .venv/ready
 	$(BIN)/pytest -q tests/raycast/test_raycast.py -k '$(ONLY)'
+
+extension: .venv/ready
+	$(BIN)/pytest -q tests/browser/test_extension.py
 
 sequences: .venv/ready
 	$(BIN)/python -m tests.faults.sequences --seed $(SEED) --minutes $(MINUTES)
