@@ -8,9 +8,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from django.db import connection
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 
-from conversations import access, index
+from conversations import index
+from conversations.index import keeping
 from conversations.lib.errors import UsageError
 from conversations.masking import masked_line
 from conversations.models import Thread
@@ -46,25 +47,14 @@ class Catalog:
 
     def names_of(self, thread: Thread) -> list[str]:
         """Returns the machine that it began on, and then those that continued it."""
-        claim = ClaimedLog.objects.filter(log_key=thread.log_id).first() if self.claimants else None
-        writers = _writers(f"{claim.machine} {thread.machines}" if claim else thread.machines)
+        writers = _writers(f"{_claimant(thread)} {thread.machines}" if self.claimants else thread.machines)
         return list(dict.fromkeys(self.names[writer] for writer in writers if writer in self.names))
 
 
 @index.once_per_view
 def current() -> Catalog:
-    """Returns the catalog, which is kept on the connection until the index changes."""
     with index.reading() as has_archive:
-        if not has_archive:
-            return Catalog({}, [], [])
-        database = connection.connection
-        data_version = database.execute("PRAGMA data_version").fetchone()[0]
-        version = (data_version, database.total_changes, access.current().projects)
-        if getattr(database, "machines_version", None) != version:
-            database.machines = _read()
-            database.machines_version = version
-        found: Catalog = database.machines
-        return found
+        return _read() if has_archive else Catalog({}, [], [])
 
 
 def shown(thread: Thread) -> str:
@@ -74,8 +64,17 @@ def shown(thread: Thread) -> str:
     return f"on {' and '.join(names)}" if names else ""
 
 
+def _claimant(thread: Thread) -> str:
+    # Each result of a search asks, and the ORM takes far longer to write this than SQLite to run it.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT machine FROM conversations_claimedlog WHERE log_key = %s", [thread.log_id])
+        claim = cursor.fetchone()
+    return claim[0] if claim else ""
+
+
+@keeping.until_any_change
 def _read() -> Catalog:
-    combinations = dict(Thread.objects.values_list("machines").annotate(Count("pk")).order_by("machines"))
+    combinations = dict(sorted(Counter(_labels_of_threads().values()).items()))
     claimants = dict(ClaimedLog.objects.values_list("machine").annotate(Count("pk")).order_by("machine"))
     # A host's name may change with the network. The one that most threads have stands.
     hosts: dict[str, Counter[str]] = defaultdict(Counter)
@@ -87,6 +86,11 @@ def _read() -> Catalog:
     names = {writer: given.get(writer) or seen.most_common(1)[0][0] for writer, seen in hosts.items()}
     masked_names = {writer: masked_line(name, MAX_NAME) for writer, name in names.items()}
     return Catalog(masked_names, list(combinations), list(claimants))
+
+
+@keeping.for_every_thread
+def _labels_of_threads(threads: QuerySet[Thread]) -> dict[int, str]:
+    return dict(threads.values_list("pk", "machines"))
 
 
 def _writers(labels: str) -> list[str]:

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.db.models.expressions import RawSQL
 
 from conversations import access, index, journal
+from conversations.index import keeping
 from conversations.lib import validation
 from conversations.lib.errors import NotFoundError, UsageError, blaming
 from conversations.masking import masked
@@ -35,6 +36,12 @@ def of(thread: Thread) -> Annotations:
 @index.once_per_view
 def _fields_by_thread() -> dict[str, Any]:
     """Reads them all with one query, since every title that is shown asks, and few threads have any."""
+    with index.reading():
+        return _read_fields()
+
+
+@keeping.until_any_change
+def _read_fields() -> dict[str, Any]:
     return {fields["thread_uid"]: fields for fields in Annotations.objects.values()}
 
 

@@ -1,3 +1,4 @@
+from conversations import index
 from conversations.lib.operations import operation
 from retrieval.search import answer, text
 from retrieval.search.answer import SearchAnswer
@@ -18,4 +19,5 @@ from retrieval.search.request import SearchRequest
 )
 def search(request: SearchRequest) -> SearchAnswer:
     """Ask every conversation a question, or paste an error. With no query, list recent ones."""
-    return answer.of(request, answer.find(request))
+    with index.reading():  # Each part of the answer would otherwise open the index anew.
+        return answer.of(request, answer.find(request))

@@ -8,7 +8,7 @@ import numpy as np
 
 from conversations.models import Call, Event, addresses
 from conversations.models.fields import among
-from retrieval.search import ranking
+from retrieval.search import loading, ranking
 from retrieval.search.commands import filters, fitting, runs, steps
 from retrieval.search.commands.runs import CommandRun
 from retrieval.search.matching import Matches
@@ -49,14 +49,18 @@ def for_query(scope: Scope, matches: Matches) -> list[CommandRun]:
     identical = defaultdict(list)
     scores: dict[object, float] = defaultdict(float)
     recency = matches.thread_table.recency
-    found = calls.filter(continues=None).select_related("event")
+    found = calls.filter(continues=None)
     # Equal scores keep this order, which is the same however the threads were numbered.
-    for call in sorted(found, key=lambda call: (recency[call.event.thread_id], call.pk)):
+    for call in sorted(found, key=lambda call: (recency[addresses.thread_of(call.pk)], call.pk)):
         if is_filtered or _is_worth_showing(call, request.query):
             identity = runs.identity(call)
             identical[identity].append(call)
             scores[identity] = max(scores[identity], _score(call, event_scores))
     leading = sorted(identical, key=scores.__getitem__, reverse=True)[:MAX_JUDGED]
+    judged = [call for identity in leading for call in identical[identity]]
+    events = loading.events(call.pk for call in judged)
+    for call in judged:
+        call.event = events[call.pk]
     candidates = {runs.best_of(identical[identity]): scores[identity] for identity in leading}
     if not is_filtered:
         candidates = _that_fit(candidates, matches)
