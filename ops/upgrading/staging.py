@@ -62,6 +62,8 @@ class Stage:
     def _check_out(self, clone: Path, release: Release) -> list[str]:
         """Returns the installer's arguments, which hold to the lock file as the Makefile does."""
         source = clone / STAGE
+        git(clone, "fetch", "--quiet")  # Or the branch would seem to be ahead of its remote afterwards.
+        # That brings only the tags on the branches that the clone follows.
         git(clone, "fetch", "--quiet", "--no-tags", "--", self.installation.remote, f"refs/tags/{release.tag}")
         git(clone, "clone", "--quiet", "--shared", "--no-checkout", ".", source)
         git(source, "checkout", "--quiet", "--detach", release.commit)

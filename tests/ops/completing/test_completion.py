@@ -35,6 +35,8 @@ def test_tab_completes_verbs_actions_flags_choices_and_files(machine, shell):
     machine.write(".bashrc", f"source ~/{script}; PS1='ready '")
     machine.write(".zshrc", "fpath=(~/.zfunc $fpath); autoload -Uz compinit; compinit -u; PS1='ready '")
     machine.write(".config/fish/config.fish", "function fish_prompt; echo 'ready '; end")
+    for folder in (".local/share", ".cache"):  # Without it, fish reads every manual page in the background.
+        (machine.home / folder / "fish/generated_completions").mkdir(parents=True)
     machine.write("walrus.jsonl", "")
     stand_in(machine, "threadark", 'echo "$*" >> "$HOME/ran"; echo "[$*]"')
     with Terminal(machine, [shell, *flags]) as terminal:

@@ -141,6 +141,7 @@ def test_a_clone_moves_only_forward_and_only_when_it_is_clean(machine):
     assert installed.upgrade()["upgraded"]
     assert installed.version == "0.3.0"
     assert installed.call(*git, "log", "-1", "--format=%s %D").startswith("0.3.0 HEAD -> main")
+    assert installed.call(*git, "status", "--short", "--branch") == "## main...origin/main\n"
     installed.call(*git, "commit", "--quiet", "--allow-empty", "-m", "Past the release")
     assert installed.upgrade()["available"] is False
 
