@@ -102,7 +102,7 @@ class RemoteKeys:
                 raise self._damaged(name)
             passphrases.remember(key)
         elif known and known.name != name:
-            # The passphrase was changed elsewhere. This copy is not proved, so nothing is deleted on its word.
+            # The passphrase was changed elsewhere. Without it, the new object can be judged only by its size.
             if len(wrapped) == len(base64.b64decode(known.wrapped)):
                 self._note(name, wrapped, key)
             return key

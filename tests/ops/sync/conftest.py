@@ -1,11 +1,14 @@
 import pytest
+from django.conf import settings
 from django.db import connections
 
 from tests.ops.sync.fleet import Fleet
 
 
 @pytest.fixture
-def fleet(tmp_path):
+def fleet(tmp_path, monkeypatch):
+    # Each sync ingests, and looking for every other harness would be most of these tests' time.
+    monkeypatch.setattr(settings, "PROVIDERS", [name for name in settings.PROVIDERS if "claude_code" in name])
     yield Fleet(tmp_path)
     connections.close_all()
 

@@ -1,6 +1,6 @@
 """A sync is interrupted at every step. The remote must stay readable, and the next sync must finish the job.
 
-That is too slow for CI, which takes every seventh step and one fault for each. `make sync-faults` takes them all.
+That is too slow for CI, which takes every seventh step and one fault for each. `make sync-kills` takes them all.
 """
 
 import itertools
