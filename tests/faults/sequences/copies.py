@@ -4,10 +4,48 @@ import base64
 import hashlib
 import json
 import re
+import struct
 import zlib
+from contextlib import suppress
+from functools import cache
+
+import pyrage
+import zstandard
 
 WORD = re.compile(rb"word\d{4}")
 CHECKSUM_LENGTH = len(b'{"crc":"00000000",')
+PASSPHRASE = "correct horse"
+LABEL = re.compile(re.escape(struct.pack("<II", 0x184D2A5B, 24)) + rb"(.{20})(.{4})", re.DOTALL)
+SEALED = struct.pack("<I", 0x184D2A5C)
+
+
+def plain_bytes(path):
+    """The bytes of a plain file, or those of the intact frames of a packed or sealed one."""
+    content = path.read_bytes()
+    labels = [label for label in LABEL.finditer(content) if struct.pack("<I", zlib.crc32(label[1])) == label[2]]
+    if not labels:
+        return content
+    pieces = []
+    for label in labels:
+        _, _, size, crc = struct.unpack("<QIII", label[1])
+        frame = content[label.start() - size : label.start()]
+        if zlib.crc32(frame) == crc:
+            pieces.append(_decoded(frame, path))
+    return b"".join(pieces)
+
+
+def _decoded(frame, path):
+    if not frame.startswith(SEALED):
+        return zstandard.decompress(frame)
+    for key_file in (folder / "truth/key.age" for folder in path.parents):
+        with suppress(FileNotFoundError):
+            return zstandard.decompress(pyrage.decrypt(frame[8:], [_identity(key_file.read_bytes())]))
+    return b""
+
+
+@cache
+def _identity(wrapped):
+    return pyrage.x25519.Identity.from_str(pyrage.passphrase.decrypt(wrapped, PASSPHRASE).decode().strip())
 
 
 def words_in(content):
@@ -32,7 +70,7 @@ def sound_lines(folder):
     """The intact and committed lines of every log below a folder."""
     for log in folder.rglob("*.jsonl"):
         uncommitted = []
-        for line in filter(is_intact, log.read_bytes().split(b"\n")[:-1]):
+        for line in filter(is_intact, plain_bytes(log).split(b"\n")[:-1]):
             uncommitted.append(line)
             if json.loads(line).get("type") == "commit":
                 yield from uncommitted
@@ -46,12 +84,13 @@ def in_truth(archive):
 
 def in_rescued(archive):
     """The words that were saved from an index before it was rebuilt, and that wait for a repair."""
-    return {word for path in archive.glob("set-aside/*.rescued") for word in words_in(path.read_bytes())}
+    return {word for path in archive.glob("set-aside/*.rescued") for word in words_in(plain_bytes(path))}
 
 
 def in_any_file(folder):
     """The words that have left any trace below a folder, even in a damaged line or a database's free pages."""
-    return {word for path in folder.rglob("*") if path.is_file() for word in words_in(path.read_bytes())}
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {word for path in files for word in words_in(path.read_bytes() + plain_bytes(path))}
 
 
 def journal_entries(archive):

@@ -128,6 +128,29 @@ def restore(world, machine):
     require_none(world.missing(machine, copies.in_truth(generations[-1])), "A restore left out a sound line")
 
 
+# Changing how the archive is stored
+
+
+@step(5)
+def compact(world, machine):
+    machine.attempt("compact", "--idle-days", 0)
+
+
+@step(1)
+def undo_compacting(world, machine):
+    machine.attempt("compact", "--undo")
+
+
+@step(2)
+def encrypt(world, machine):
+    machine.attempt("encrypt", "--yes")
+
+
+@step(1)
+def undo_encrypting(world, machine):
+    machine.attempt("encrypt", "--undo", "--yes")
+
+
 # Forgetting
 
 

@@ -59,6 +59,7 @@ class Computer(Machine):
 
     def __init__(self, home, archive=".threadark"):
         super().__init__(home)
+        self.env["THREADARK_PASSPHRASE"] = copies.PASSPHRASE
         self.name = home.name
         self.archive = home / archive
         self.disk = home / "disk"
