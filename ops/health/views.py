@@ -1,10 +1,13 @@
 """The home page and the health page."""
 
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from ninja import Form, Router, Schema
 
-from conversations import index
+from conversations import access, index
 from conversations.lib import home, jobs
 from conversations.models import Thread
 from conversations.projects import catalog
@@ -19,6 +22,17 @@ pages = Router()
 RECENT_THREADS = 80
 PROJECTS = 8
 THREADS_IN_PROJECT = 4
+
+
+@dataclass(frozen=True)
+class Survey:
+    sources: list[tuple[coverage.Coverage, coverage.CoverageDetails]]
+    absent: list[str]
+    at: datetime
+
+
+# By scope. The health page shows the last survey while the next is made.
+_last_surveys: dict[tuple[str, ...], Survey] = {}
 
 
 class Health(Schema):
@@ -67,6 +81,7 @@ def health_page(request: HttpRequest) -> HttpResponse:
         "problems": _needing_action(found.problems),
         "notices": dismissals.standing(found.problems),
         "jobs": map(jobs.get, status.JOBS),
+        "last_survey": _last_surveys.get(access.current().projects),
     }
     return render(request, "health/page.html", context)
 
@@ -95,4 +110,6 @@ def health_coverage(request: HttpRequest) -> HttpResponse:
         semantic = None
     present = [(row, details) for row, details in sources if row.is_present]
     absent = [row.name for row, _ in sources if not row.is_present]
-    return render(request, "health/coverage.html", {"sources": present, "absent": absent, "semantic": semantic})
+    survey = Survey(present, absent, datetime.now(UTC))
+    _last_surveys[access.current().projects] = survey
+    return render(request, "health/coverage.html", {"survey": survey, "semantic": semantic})

@@ -32,7 +32,7 @@ Correction = Literal["rename", "merge", "archive", "unarchive", "split"]
 
 @dataclass(frozen=True)
 class Mark:
-    """An episode on a time axis, in hundredths of the axis's width."""
+    """An episode, or a run of close ones, on a time axis, in hundredths of the axis's width."""
 
     x: float
     width: float
@@ -106,13 +106,20 @@ def _chart(drawn: list[Stream], left_out: int) -> Chart:
 
     lanes = []
     for stream, summary in zip(drawn, describing.summaries(drawn), strict=True):
-        marks = []
-        for member in stream.members:
-            x = x_of(member.episode.start)
-            width = round(x_of(member.episode.end) - x, 2)
-            marks.append(Mark(x, max(MIN_MARK_WIDTH, width)))
+        marks = _marks([(x_of(member.episode.start), x_of(member.episode.end)) for member in stream.members])
         lanes.append(Lane(summary, x_of(stream.start), x_of(stream.end), marks))
     return Chart(lanes[0].stream.project, first, last, lanes, left_out)
+
+
+def _marks(episodes: list[tuple[float, float]]) -> list[Mark]:
+    """Joins the marks that would overlap, so that a lane has few however long its stream is."""
+    marks: list[Mark] = []
+    for start, end in episodes:
+        end = max(end, start + MIN_MARK_WIDTH)
+        if marks and start < marks[-1].x + marks[-1].width:
+            start = marks.pop().x
+        marks.append(Mark(start, round(end - start, 2)))
+    return marks
 
 
 @pages.get("/workstreams/{name}", url_name="workstream")

@@ -9,11 +9,17 @@ import json
 import os
 import shutil
 import sqlite3
+import statistics
+import subprocess
+import sys
 import tempfile
+import time
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 from tests.bench import commits, drive, history, hooks, measures, peers, ranking, recall, tenfold
+from tests.bench.measures import cpu_seconds
 from tests.bench.peers import THREADARK
 from tests.machine import Machine, append
 from tests.server import eventually, serving
@@ -23,7 +29,7 @@ VECTORS = 250_000
 DIMENSIONS = 384
 COLD_QUERY = "why are the tests failing"
 PAGES = ("/", "/threads", "/search?q=type+error+in+the+template", "/stats", "/health", "/health/coverage", "/upload")
-OTHER_PAGES = ("/workstreams", "/admin/", "/admin/conversations/event/")
+OTHER_PAGES = ("/workstreams", "/projects", "/files", "/archive/known", "/admin/", "/admin/conversations/event/")
 
 
 def beside_peers(data):
@@ -67,21 +73,82 @@ def scale(data):
         with history.home_with(data / "samples", mb) as home:
             yield f"{mb} MB ingest", measures.watched(home, "ingest")
             yield f"{mb} MB search", measures.search_times(peers.Threadark().searcher(home), home)
-            yield f"{mb} MB answers, in ms", answer_times(home)
+            yield f"{mb} MB verbs, in ms", verb_times(home)
+            yield from ((f"{mb} MB {page}, in ms", times) for page, times in page_times(home).items())
             yield f"{mb} MB reindex", measures.watched(home, "reindex")
 
 
-def answer_times(home):
-    machine = Machine(home)
-    Claude("known").chat(*(f"message {number}" for number in range(200))).save(machine)
+def verb_times(home):
+    Claude("known").chat(*(f"message {number}" for number in range(200))).save(Machine(home))
     drive.run(THREADARK, home, "ingest")
     verbs = (["read", "known"], ["stats"], ["status"], ["work"])
-    times = {verb[0]: measures.median_ms(drive.run, THREADARK, home, *verb) for verb in verbs}
+    return {verb[0]: measures.median_ms(drive.run, THREADARK, home, *verb) for verb in verbs}
+
+
+def page_times(home):
+    """Times each page at its first visit, at later ones, and after a thread of the busiest project has grown."""
+    projects = json.loads(drive.run(THREADARK, home, "projects", "--json").stdout)["projects"]
+    busiest = max(projects, key=lambda project: project["threads"])["directory"]
+    live = Claude("live", datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S"), busiest)
+    machine = Machine(home)
+    times = {}
     with serving(machine) as server:
-        eventually(lambda: "Importing" not in server.request("/").text)
-        return times | {
-            page: measures.median_ms(server.request, page) for page in (*PAGES, *OTHER_PAGES, "/archive/known")
-        }
+        wait_until_idle(server)
+        for page in (*PAGES, *OTHER_PAGES):
+            first = measures.median_ms(server.request, page, runs=1)
+            times[page] = {"first": first, "later": measures.median_ms(server.request, page)}
+        for page in times:
+            live.user(f"and now for {page}").save(machine)
+            drive.run(THREADARK, home, "ingest")
+            times[page]["after_a_change"] = measures.median_ms(server.request, page, runs=1)
+    return times
+
+
+def wait_until_idle(server):
+    """A new server ingests and warms up, which would share the cores with what is timed."""
+    eventually(lambda: "Importing" not in server.request("/").text)
+    while True:
+        before = cpu_seconds(server.process.pid)
+        time.sleep(3)
+        if cpu_seconds(server.process.pid) - before < 0.15:
+            return
+
+
+def starts(data, mb=1000):
+    """What it costs to ask from a new process, beside a Python that only starts."""
+    with history.home_with(data / "samples", mb) as home:
+        peers.Threadark().ingest(home)
+        machine = Machine(home)
+        queries = json.loads((home / "queries.json").read_text())
+
+        def run(*command):
+            subprocess.run(command, env=machine.env, cwd=home, capture_output=True, check=True)
+
+        alone = measures.median_ms(run, THREADARK, "search", COLD_QUERY)
+        with serving(machine) as server:
+            wait_until_idle(server)
+            eventually(lambda: measures.median_ms(run, THREADARK, "search", "warm up", runs=1) < alone / 2)
+            pairs = [
+                (
+                    measures.seconds(run, sys.executable, "-c", "import json, socket"),
+                    measures.seconds(run, THREADARK, "search", query),
+                )
+                for query in queries
+            ]
+        python, search = (1000 * statistics.median(times) for times in zip(*pairs, strict=True))
+        yield (
+            "search, with the server",
+            {"ms": round(search), "python_ms": round(python), "starts": round(search / python, 1)},
+        )
+        yield "search, without it", {"ms": alone}
+        yield "MCP handshake and list of tools", {"ms": round(statistics.median(handshake_ms(home) for _ in range(7)))}
+
+
+def handshake_ms(home):
+    start = time.perf_counter()
+    with drive.mcp([THREADARK, "mcp"], home) as client:
+        client.request("tools/list")
+        return 1000 * (time.perf_counter() - start)
 
 
 def long_transcripts(data):
@@ -140,7 +207,19 @@ def commit_sessions(data):
 
 BENCHMARKS = {
     run.__name__: run
-    for run in (beside_peers, cold, vectors, scale, long_transcripts, growth, locomo, answers, hook, commit_sessions)
+    for run in (
+        beside_peers,
+        starts,
+        cold,
+        vectors,
+        scale,
+        long_transcripts,
+        growth,
+        locomo,
+        answers,
+        hook,
+        commit_sessions,
+    )
 }
 
 if __name__ == "__main__":

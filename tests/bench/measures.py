@@ -1,6 +1,7 @@
 """Clocks and gauges for the benchmarks. They need Linux."""
 
 import json
+import os
 import statistics
 import subprocess
 import time
@@ -26,6 +27,14 @@ def search_times(searcher, home):
         search("warm up")
         times = sorted(1000 * seconds(search, query) for query in json.loads((home / "queries.json").read_text()))
     return {"p50_ms": round(statistics.median(times), 1), "p95_ms": round(times[int(0.95 * len(times)) - 1], 1)}
+
+
+def cpu_seconds(pid):
+    children = Path(f"/proc/{pid}/task").glob("*/children")
+    own = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
+    return own / os.sysconf("SC_CLK_TCK") + sum(
+        cpu_seconds(child) for file in children for child in file.read_text().split()
+    )
 
 
 def resident_mb(pid):

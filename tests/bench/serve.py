@@ -1,28 +1,19 @@
 """Measures the running server, on Linux: `python -m tests.bench.serve HISTORY`, for a home full of transcripts."""
 
-import os
 import shutil
 import statistics
 import sys
 import threading
 import time
-from pathlib import Path
 
 import tests.conftest  # noqa: F401  It sets Django up, away from the real home directory.
+from tests.bench.measures import cpu_seconds
 from tests.machine import append, scratch_machine
 from tests.server import eventually, serving
 from tests.transcripts import Claude
 
 CLIENTS = 8
 IDLE_SECONDS = 65  # Takes in one sweep.
-
-
-def cpu_seconds(pid):
-    children = Path(f"/proc/{pid}/task").glob("*/children")
-    own = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
-    return own / os.sysconf("SC_CLK_TCK") + sum(
-        cpu_seconds(child) for file in children for child in file.read_text().split()
-    )
 
 
 def timed(action):

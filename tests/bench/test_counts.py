@@ -1,6 +1,7 @@
 """What keeps Threadark fast, held by counts, which do not depend on the machine."""
 
 import json
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from conversations.index import fulltext
+from conversations.index import fulltext, reader
 from retrieval.search import postings, pruning
 from tests.machine import append
 from tests.transcripts import Claude
@@ -120,6 +121,16 @@ def test_kept_pages_equal_fresh_ones_after_each_kind_of_change(machine):
         assert [visit(path, projects)["text"] for path in pages for projects in ([], ["/srv/blog"])] == seen[-1]
 
 
+def test_the_health_page_shows_the_last_coverage_without_looking_at_the_stores(machine):
+    grow(machine, 2, 1)
+    with viewer(machine) as visit:
+        assert f"{machine.home}/.claude" not in visit("/health")["text"]
+        assert f"{machine.home}/.claude" in visit("/health/coverage")["text"]
+        shutil.rmtree(machine.home / ".claude")
+        assert f"{machine.home}/.claude" in visit("/health")["text"]
+        assert f"{machine.home}/.claude" not in visit("/health/coverage")["text"]
+
+
 def bytes_read():
     return int(Path("/proc/self/io").read_text().split()[1])
 
@@ -151,6 +162,14 @@ def crowded(machine, monkeypatch):
     old.tool("Bash", {"command": "make"}, "error: the parser met a quokka").save(machine)
     machine.ingest()
     return machine
+
+
+@pytest.mark.parametrize("output", ["text", "json"])
+def test_a_search_opens_the_index_once(crowded, monkeypatch, output):
+    openings, real = [], reader._make_readable
+    monkeypatch.setattr(reader, "_make_readable", lambda: openings.append(1) or real())
+    crowded.run("search", "parser error", "--output", output)
+    assert len(openings) == 1
 
 
 def test_common_words_are_not_read_whole(crowded, monkeypatch):
