@@ -278,7 +278,27 @@ def test_a_backup_with_an_earlier_key_is_never_shared_and_gets_the_new_one(locke
     assert locked.json("backup", disk)["linked"] <= 1  # the settings
     assert encrypt(locked)["unreached"] == []
     assert len({path.read_bytes() for path in disk.glob("*/*/truth/key.age")}) == 1
-    locked.run("drill", disk)
+    assert locked.json("backup", disk)["warnings"] == []  # It reads every generation.
+
+
+def test_what_a_merge_or_a_sync_brings_is_encrypted_too(machine):
+    remote = machine.home / "remote"
+    other = Machine(machine.home.with_name("other"))
+    other.env["THREADARK_PASSPHRASE"] = PASSPHRASE
+    encrypt(machine)
+    Claude("merged").user("walrus").save(other)
+    other.ingest()
+    machine.run("merge", other.archive)
+    Claude("synced").user("narwhal").save(other)
+    other.ingest()
+    other.run("sync", remote)
+    machine.run("sync", remote)
+    machine.run("compact", "--idle-days", 0)
+    assert sorted(machine.found("walrus narwhal")) == ["merged", "synced"]
+    assert holding(WORDS, machine.archive) == []
+    assert unencrypted(machine.archive) == []
+    machine.run("encrypt", "--undo", "--yes")
+    machine.run("sync")
 
 
 def test_plain_copies_that_are_not_its_to_change_are_named(used, disk):
