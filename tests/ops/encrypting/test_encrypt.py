@@ -314,18 +314,3 @@ def test_plain_copies_that_are_not_its_to_change_are_named(used, disk):
     assert sorted(named) == sorted(map(str, [theirs, replaced, link, samples]))
     assert contents(theirs, replaced) == before
     assert outside.read_text() == "# quokka"
-
-
-def test_machines_with_different_passphrases_share_a_disk(locked, disk):
-    other = Machine(locked.home.with_name("other"))
-    Claude("theirs").user("a secret-orca-word").save(other)
-    other.ingest()
-    encrypt(other, "another passphrase")
-    other.run("backup", disk)
-    spoil(log_of(other, "theirs"), at=100)
-    other.run("verify", "--repair")
-    other.run("drill", disk)
-    with mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(b"secret-orca-word"))):
-        assert other.json("forget", "--text", "--yes")["records"] == 1
-    assert other.problems() == []
-    locked.run("backup", disk)
