@@ -140,7 +140,7 @@ ARGUMENTS = {
     "token": ["list"],
     "verify": ["--repair"],
 }
-WITHOUT_KEY = {"completion", "service", "uninstall", "web"}
+WITHOUT_KEY = {"completion", "service", "uninstall", "upgrade", "web"}
 
 
 @pytest.mark.parametrize("passphrase", ["", "wrong"])
