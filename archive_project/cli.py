@@ -88,6 +88,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A program that calls this function gets the verb run in its own process.
     if argv is None and (code := handover.try_server(verb, arguments)) is not None:
         return code
+    if argv is None and verb == "mcp" and (folder := handover.private_folder()):
+        from ops.mcp import greeting
+
+        greeting.start(arguments, folder)
     if argv is None and verb == "ingest":
         from ingest.shortcut import receipt
 

@@ -42,6 +42,17 @@ def socket_path(archive: str) -> str:
     return f"/tmp/threadark-{os.getuid()}/{zlib.crc32(os.fsencode(archive)):08x}.sock"
 
 
+def private_folder() -> str | None:
+    """Returns the sockets' folder, having made it if need be. Returns None if it is not this user's alone."""
+    path = socket_path("")
+    try:
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        require_private(path)
+    except OSError:
+        return None
+    return os.path.dirname(path)
+
+
 def require_private(socket_path: str) -> None:
     """Anyone can make a folder of that name in /tmp, and could then pose as the server."""
     folder = os.lstat(os.path.dirname(socket_path))
