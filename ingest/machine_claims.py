@@ -1,6 +1,7 @@
 """Logs from an earlier release name no machine. This one says in the journal which of them are its own."""
 
 import os
+from typing import cast
 
 from django.db import transaction
 
@@ -12,6 +13,7 @@ from conversations.models import Log, Stamp, Thread
 from conversations.models.machines import ClaimedLog
 from conversations.provider import fingerprint
 from conversations.truth.layout import Layout
+from conversations.truth.lines import Fields
 from ingest.projection import bulk
 
 STAMP_KEY = fingerprint("threads that name no machine")
@@ -30,7 +32,7 @@ def claim_own() -> None:
     likely = []
     logs = Log.objects.filter(pk__in=unmarked.values("log_id"), layout__isnull=False).order_by("name")
     for key, name, summary in logs.values_list("pk", "name", "layout").iterator():
-        parts = Layout.from_summary(summary).current.values()
+        parts = Layout.from_summary(cast(Fields, summary)).current.values()
         # Not pathlib, which fails on a path that may not be looked at.
         if not is_certain.get(key) and any(os.path.exists(part.origin) for part in parts):  # noqa: PTH110
             certain.append(name)
