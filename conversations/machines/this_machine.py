@@ -5,6 +5,8 @@ import socket
 
 from conversations import journal
 from conversations.lib.state_files import DamagedFileError
+from conversations.models.machines import MachineName
+from conversations.provider import as_str
 from conversations.truth.lines import Fields
 from conversations.truth.writer import now
 
@@ -12,6 +14,14 @@ from conversations.truth.writer import now
 def host_name() -> str:
     """Returns it without the domain, which changes with the network."""
     return re.sub(r"[^\w-]", "-", socket.gethostname().partition(".")[0]) or "unnamed"
+
+
+def name() -> str:
+    """Returns the name that the user has given it, or else its host's."""
+    writer = journal.writer_id()
+    renamings = [entry.body for entry in journal.own_entries() if entry.kind == MachineName.KIND]
+    given = [as_str(body.get("name")) for body in renamings if body.get("writer") == writer]
+    return given[-1] if given and given[-1] else host_name()
 
 
 def mark() -> Fields | None:

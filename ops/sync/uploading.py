@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from conversations.machines.this_machine import host_name
+from conversations.machines import this_machine
 from ops.sync import objects
 from ops.sync.catalog import RemoteFile, lines_of, list_after, number_of
 from ops.sync.objects import Piece, folder_of
@@ -79,7 +79,7 @@ class Uploader:
         """Writes a list, if there is anything new to say."""
         own = self.own
         bad = self.session.objects.bad
-        own.label = host_name()
+        own.label = this_machine.name()
         own.wanted = sorted(name for name in bad if own.machine not in name)[:MAX_WANTED]
         self.needs_new_base |= any(piece.name in bad for piece in own.base.pieces)
         if own != self.published or self.needs_new_base or own.list_name in bad:

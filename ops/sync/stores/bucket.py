@@ -17,7 +17,7 @@ from ops.sync.stores.base import RemoteError, Store, StoredObject
 
 ATTEMPTS = 3
 CONNECT_SECONDS = 7
-READ_SECONDS = 20
+READ_SECONDS = 30
 BROKEN_DOWNLOAD = (exceptions.IncompleteReadError, exceptions.ResponseStreamingError)
 
 GIVE_KEYS = (
@@ -79,25 +79,30 @@ class BucketStore(Store):
         session = _session_without_metadata(self.bucket.profile)
         if session.get_credentials() is None:
             raise exceptions.NoCredentialsError
+        # The first request is a small one, so a server that is silent need not be waited for as after an upload.
+        with closing(self._new_client(session, attempts=2, read_seconds=CONNECT_SECONDS)) as impatient:
+            first = impatient.list_objects_v2(Bucket=self.bucket.name, Prefix=self.root, MaxKeys=1)
+        self.client = self._new_client(session, attempts=ATTEMPTS, read_seconds=READ_SECONDS)
+        self._count()
+        if self.known and not (first.get("Contents") or first.get("IsTruncated")):
+            raise self._vanished("Check that these keys and this endpoint lead to the same bucket as before.")
+
+    def _new_client(self, session: Any, *, attempts: int, read_seconds: int) -> Any:
         config = Config(
-            retries={"mode": "standard", "total_max_attempts": ATTEMPTS},
+            retries={"mode": "standard", "total_max_attempts": attempts},
             connect_timeout=CONNECT_SECONDS,
-            read_timeout=READ_SECONDS,
+            read_timeout=read_seconds,
             max_pool_connections=self.at_once,
             # Many servers other than Amazon's refuse the newer checksums. `_put` sends the MD5, which all know.
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",
         )
-        self.client = session.create_client(
+        return session.create_client(
             "s3",
             region_name=self.bucket.region or os.environ.get("AWS_REGION") or None,
             endpoint_url=self.bucket.endpoint or None,
             config=config,
         )
-        first = self.client.list_objects_v2(Bucket=self.bucket.name, Prefix=self.root, MaxKeys=1)
-        self._count()
-        if self.known and not (first.get("Contents") or first.get("IsTruncated")):
-            raise self._vanished("Check that these keys and this endpoint lead to the same bucket as before.")
 
     def _close(self) -> None:
         if self.client:

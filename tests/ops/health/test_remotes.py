@@ -67,14 +67,19 @@ def test_status_counts_a_remote_as_a_backup_until_it_is_gone_or_old(machine, rem
     assert "There is no backup" in machine.run("status").out
 
 
-def test_the_server_syncs_with_the_key_in_the_keyring(machine, remote, other):
+def test_the_server_syncs_with_the_key_in_the_keyring_and_shows_whose_threads_came(machine, remote, other):
     Claude("s2").user("narwhal").save(other)
+    other.run("machines", "rename", "<b>desk")
     other.run("sync", remote)
     with serving(machine) as server:
         eventually(lambda: server.found("narwhal") == ["s2"], seconds=120)
         page = server.request("/health").text
+        results = server.request("/search?machine=%3Cb%3Edesk").text
     assert 'Synced <span class="tag">ok</span>' in page
     assert "It has no backup" not in page
+    assert "<span>on &lt;b&gt;desk</span>" in results
+    assert '<option value="&lt;b&gt;desk" selected>' in results
+    assert "walrus" not in results
 
 
 def test_a_sweep_syncs_only_when_it_is_overdue_and_allowed(machine, remote, other):

@@ -6,7 +6,6 @@ import pytest
 from conversations.lib import home
 from conversations.machines import this_machine
 from tests.machine import Machine
-from tests.server import serving
 from tests.transcripts import Claude
 
 
@@ -60,11 +59,6 @@ def test_threads_keep_their_machine_through_merge_and_reindex(laptop, desktop):
     listed = [(row["name"], row["threads"], row["is_this_one"]) for row in laptop.json("machines")["machines"]]
     assert listed == [("desktop", 1, False), ("laptop", 1, True)]
     assert "The machines are: desktop, laptop." in laptop.run("search", "--machine", "nas", expect=2).err
-    with serving(laptop) as server:
-        page = server.request("/search?q=walrus&machine=desktop").text
-    assert "<span>on desktop</span>" in page
-    assert "<span>on laptop</span>" not in page
-    assert '<option value="laptop">' in page
 
 
 def test_a_thread_gains_a_second_machine_only_when_it_goes_on_there(laptop, desktop):
@@ -100,6 +94,19 @@ def test_a_new_name_applies_to_old_threads_and_travels(laptop, desktop):
     exchange(laptop, desktop)
     assert laptop.thread("s1")["machines"] == ["laptop"]
     assert "the limit is 64" in laptop.run("machines", "rename", "x" * 65, expect=2).err
+
+
+def test_machines_and_their_names_come_through_a_sync(laptop, desktop, tmp_path):
+    capture(laptop, "s1", "walrus")
+    laptop.run("machines", "rename", "work")
+    for machine in (laptop, desktop):
+        machine.env["THREADARK_PASSPHRASE"] = "correct horse"
+        (report,) = machine.json("sync", tmp_path / "remote")["remotes"]
+    assert [other["name"] for other in report["machines"] if not other["is_this_one"]] == ["work"]
+    capture(desktop, "s1", "walrus", "and narwhal")
+    desktop.run("sync")
+    laptop.run("sync")
+    assert laptop.thread("s1")["machines"] == desktop.thread("s1")["machines"] == ["work", "desktop"]
 
 
 def test_threads_from_an_earlier_release_go_to_the_machine_that_has_their_files(laptop, desktop, monkeypatch):
