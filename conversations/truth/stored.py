@@ -200,8 +200,11 @@ def convert(path: Path, like: Form = Form.PLAIN, *, level: int = QUICK_LEVEL, ev
             raise DamagedFramesError(f"{path} is damaged, and was left as it is. {manifest.REPAIR}")
         draft.flush()
         with open_file(draft.path) as written:
-            if hashlib.file_digest(written, "sha256").digest() != digest.digest():  # type: ignore[arg-type]
-                raise WriteError(f"A new copy of {path} read back wrong, so the old one stays. Check the disk.")
+            read_back = hashlib.sha256()
+            for chunk in chunks(written):
+                read_back.update(chunk)
+        if read_back.digest() != digest.digest():
+            raise WriteError(f"A new copy of {path} read back wrong, so the old one stays. Check the disk.")
         status = path.stat()
         with disk.writing(path):
             os.utime(draft.path, ns=(status.st_atime_ns, status.st_mtime_ns))

@@ -219,7 +219,7 @@ class _LogRepair:
         with suppress(index.NoIndexError), index.translate_errors():
             if index.path().exists():
                 Log.objects.filter(name=self.name).update(checkpoint=None, parser_version=UNFINISHED, cursors={})
-        with stored.Draft(self.path.parent, stored.form_of(self.path)) as draft:
+        with stored.Draft(self.path.parent, stored.form_of(self.path), stored.THOROUGH_LEVEL) as draft:
             for line in self.spool:
                 draft.write(line)
             draft.publish(self.path)
