@@ -69,7 +69,7 @@ class _Relay:
 
     def _greet(self, message: dict[str, Any]) -> bool:
         """Answers a message if it can. Returns whether the handshake is still going on."""
-        method = message.get("method")
+        method = str(message.get("method"))
         if method not in GREETINGS or "id" not in message or json.dumps(message["id"]) in self.awaited:
             return method == "notifications/initialized"
         self.said.append({name: value for name, value in message.items() if name != "id"})

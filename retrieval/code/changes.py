@@ -107,7 +107,8 @@ def _merged(counts: list[tuple[int, str, int]]) -> list[ChangedFile]:
 
 def last_edits_among(touches: QuerySet[Touch]) -> QuerySet[Touch, int]:
     """Returns the key of each session's last edit among some changes, the latest first."""
-    return _by_thread(touches).order_by("-last_at", "last_edit").values_list("last_edit", flat=True)
+    sessions: QuerySet[Any] = _by_thread(touches).order_by("-last_at", "last_edit")
+    return sessions.values_list("last_edit", flat=True)
 
 
 @keeping.until_any_change

@@ -11,7 +11,7 @@ from conversations.models import Thread
 from retrieval.search.arrays import Integers
 from retrieval.search.lookups import Lookups, find_lookups
 
-# The time as text, and then the id, put threads in order.
+# The exact time, as text, and then the id put threads in order of recency.
 ROW = np.dtype(
     [(name, np.int64) for name in ("key", "passages", "is_agent", "is_noise", "is_named", "started", "updated")]
     + [("time", "S26"), ("uid", "U16")]
