@@ -85,8 +85,9 @@ def once_per_view(read: Callable[[], Answer]) -> Callable[[], Answer]:
     def kept_answer() -> Answer:
         if read in (kept := answers()):
             return kept[read]
-        answer = read()  # It may open a view itself, and is then kept with that one.
-        answers()[read] = answer
+        answer = read()
+        # It may have opened a view itself. That must not drop the other answers, or two would drop each other for ever.
+        answers().update(kept | {read: answer})
         return answer
 
     return kept_answer
