@@ -33,12 +33,12 @@ OTHER_PAGES = ("/workstreams", "/projects", "/files", "/archive/known", "/admin/
 
 
 def beside_peers(data):
-    for tool in (peers.Threadark(), peers.Peer("agentsview"), peers.Peer("threadlens")):
+    for tool in (peers.Threadark(isolated=True), peers.Peer("agentsview"), peers.Peer("threadlens")):
         with history.home_with(data / "samples", 1000) as home:
-            first, again = measures.seconds(tool.ingest, home), measures.median_ms(tool.ingest, home, runs=5)
-            disk = sum(path.stat().st_size for path in (home / tool.data).rglob("*") if path.is_file())
-            figures = {"ingest_s": round(first, 1), "nothing_new_ms": again, "disk_ratio": round(disk / 1e9, 2)}
-            yield tool.name, figures | measures.search_times(tool.searcher(home), home)
+            yield tool.name, measures.ingest_figures(tool, home) | measures.search_times(tool.searcher(home), home)
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.unpack_archive(data / "histories/sessions.tar.xz", folder, filter="data")
+            yield f"{tool.name}, real history", measures.ingest_figures(tool, Path(folder))
 
 
 def cold(data):

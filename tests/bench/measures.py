@@ -22,6 +22,19 @@ def median_ms(action, *arguments, runs=7):
     return round(1000 * statistics.median(seconds(action, *arguments) for _ in range(runs)))
 
 
+def bytes_in(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def ingest_figures(tool, home):
+    sources = bytes_in(home)
+    os.sync()  # Otherwise the tool would wait for the disk to take the history that was just written.
+    first = seconds(tool.ingest, home)
+    again = median_ms(tool.ingest, home)
+    disk = bytes_in(home / tool.data)
+    return {"ingest_s": round(first, 1), "nothing_new_ms": again, "disk_ratio": round(disk / sources, 2)}
+
+
 def search_times(searcher, home):
     with searcher as search:
         search("warm up")

@@ -96,8 +96,12 @@ class Peer:
 class Threadark:
     name, data = "threadark", ".threadark"
 
+    def __init__(self, *, isolated=False):
+        """Beside a peer, it must pay for a namespace too."""
+        self.command = [*ISOLATED, THREADARK] if isolated else [THREADARK]
+
     def ingest(self, home):
-        drive.run(THREADARK, home, "ingest")
+        drive.run(self.command[0], home, *self.command[1:], "ingest")
 
     @contextmanager
     def searcher(self, home, semantic="off"):
