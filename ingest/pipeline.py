@@ -13,6 +13,7 @@ from django.db.models import Count, Sum
 from conversations import index, journal
 from conversations import provider as api
 from conversations.journal.tombstones import Forgotten
+from conversations.keys import vault
 from conversations.lib import config, home
 from conversations.lib.command import Progress, counted
 from conversations.lib.errors import ArchiveError
@@ -144,10 +145,11 @@ def project_everything(progress: Progress) -> IngestReport:
 
 
 def _depends_only_on_files(loaded: registry.Registry) -> bool:
-    """Collectors go by git and the clock, and a plugin may go by anything."""
+    """Collectors go by git and the clock, an encrypted archive by its key, and a plugin may go by anything."""
+    if any(config.section("collect").values()) or vault.is_encrypted(home.folder()):
+        return False
     modules = [type(provider).__module__ for provider in loaded.providers.values()]
-    has_collectors = any(config.section("collect").values())
-    return not has_collectors and all(module.startswith("ingest.providers.") for module in modules)
+    return all(module.startswith("ingest.providers.") for module in modules)
 
 
 def _totals() -> IngestReport:

@@ -11,6 +11,7 @@ import pytest
 
 from ingest.providers import codex
 from ingest.shortcut import receipt, recording
+from tests import encryption
 from tests.ingest.providers import test_goose
 from tests.machine import Machine, append
 from tests.transcripts import Claude, Codex
@@ -108,6 +109,19 @@ def test_what_a_pass_does_not_depend_on_leaves_the_receipt(settled):
     settled.env["OLDPWD"] = "/somewhere"
     assert settled.found("rotate") == ["s1"]
     assert has_receipt(settled)
+
+
+def test_an_index_with_a_receipt_verifies(settled):
+    assert "damaged" not in settled.run("verify").out
+
+
+def test_an_encrypted_archive_always_gets_the_full_pass_and_so_needs_its_key(settled):
+    encryption.encrypt(settled)
+    assert not settle(settled)
+    del settled.env["THREADARK_PASSPHRASE"]
+    without_key = settled.start("ingest")
+    without_key.communicate()
+    assert without_key.returncode == 1
 
 
 def test_an_upgrade_brings_the_full_pass_back(machine, monkeypatch):

@@ -41,6 +41,7 @@ FILES = [
         # Without a line's end, these look like a note that is still being written.
         harmless=("empty", "cut short", "an object of the wrong shape", "a list of the wrong shape"),
     ),
+    File(".threadark/state/index.seal", read_by=("ingest",), content="0" * 32, harmless=tuple(DAMAGES)),
     File(".threadark/state/checks/verify.json"),
     File(".threadark/state/checks/backup-*.json"),
     File(".threadark/state/checks/drill-*.json"),
@@ -61,6 +62,7 @@ FILES = [
         is_mended_by_hand=True,
     ),
 ]
+WITH_REMEDIES = [file for file in FILES if not file.is_mended_by_hand and file.harmless != tuple(DAMAGES)]
 # Those that remove things come last.
 VERBS = (
     "status",
@@ -153,7 +155,7 @@ def test_a_damaged_count_of_a_grace_period_is_named_and_erases_nothing(prepared,
     assert prepared.run("export", "s1", "--format", "original").raw == prepared.original
 
 
-@pytest.mark.parametrize("file", [file for file in FILES if not file.is_mended_by_hand], ids=lambda file: file.pattern)
+@pytest.mark.parametrize("file", WITH_REMEDIES, ids=lambda file: file.pattern)
 def test_the_remedy_for_a_damaged_file_works(prepared, file):
     path, _ = damage(prepared, file, "not UTF-8")
     prepared.follow(run(prepared, "status").partition(path.name)[2].partition("\n\n")[0])
