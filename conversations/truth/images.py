@@ -11,6 +11,7 @@ MIN_IMAGE_BYTES = 16 << 10  # A smaller one is not worth a file.
 SIGNATURES = (b"iVBORw0KGg", b"/9j/", b"R0lGOD", b"UklGR")
 OPENINGS = (b";base64,", b'"data":"', b'"data": "', b'"base64":"', b'"base64": "')
 BASE64 = re.compile(rb"[A-Za-z0-9+/]*={0,2}")
+SOME_BASE64 = re.compile(rb"[A-Za-z0-9+/]{200}")
 
 
 class Image(NamedTuple):
@@ -23,7 +24,9 @@ class Image(NamedTuple):
 
 def spans(record: bytes) -> list[tuple[int, int]]:
     """Finds the long runs of base64 that begin as an image does, or stand where harnesses put an attachment."""
-    if len(record) < MIN_IMAGE_BYTES:
+    # Any run that is long enough covers one of these places, and few other records have base64 at one.
+    places = range(0, len(record), MIN_IMAGE_BYTES // 2)
+    if len(record) < MIN_IMAGE_BYTES or not any(SOME_BASE64.match(record, place) for place in places):
         return []
     starts = {at + 1 for signature in SIGNATURES for at in _places_of(b'"' + signature, record)}
     starts |= {at + len(opening) for opening in OPENINGS for at in _places_of(opening, record)}

@@ -56,11 +56,11 @@ class Batch:
     def _clear(self) -> None:
         self.closed: list[Log | Thread] = []
         self.rows: dict[type[models.Model], list[bulk.Row]] = defaultdict(list)
-        self.passages: dict[str, list[fulltext.Row]] = defaultdict(list)
+        self.texts: list[tuple[int, str, str]] = []  # each with its event and kind
         self.replies: dict[tuple[int, int], api.Usage] = {}  # by thread and key
-        self.vocabulary_texts: list[str] = []  # whose words go into `Word`
         self.endings: list[bulk.Ending] = []
         self.failed_calls: dict[int, str] = {}  # the start of the output, by the call's event
+        self.rewinds: list[bulk.Rewind] = []
         self.untitled: set[int] = set()  # threads whose title must be worked out again
         self.characters = 0
         self.row_count = 0
@@ -89,21 +89,9 @@ class Batch:
 
     def add_text(self, event: int, kind: str, text: str) -> int:
         """Makes an event's text searchable, and returns the number of its passages."""
-        rows = fulltext.rows(event, kind, text)
-        table = fulltext.table_of(kind)
-        self.passages[table] += rows
-        if table == fulltext.PROSE:
-            self.vocabulary_texts += [f"{passage} {parts}" for _, passage, parts in rows]
-            for (address, _, _), (start, end) in zip(rows, passages.spans(text, kind), strict=True):
-                if passages.is_worth_a_vector(kind, end - start):
-                    self.add(Passage, (address, api.fingerprint(text[start:end])))
-        elif len(text) > VOCABULARY_CHARACTERS:
-            whole_words = text[:VOCABULARY_CHARACTERS].rpartition(" ")[0]
-            self.vocabulary_texts.append(whole_words)
-        else:
-            self.vocabulary_texts.append(text)
+        self.texts.append((event, kind, text))
         self.characters += len(text)
-        return len(rows)
+        return len(passages.spans(text, kind))
 
     def add_ending(self, ending: bulk.Ending) -> None:
         self.endings.append(ending)
@@ -122,19 +110,17 @@ class Batch:
     def flush(self) -> None:
         if not (self.open or self.closed or self.rows):
             return
-        if len(self.known_words) > MAX_KNOWN_WORDS:
-            self.known_words.clear()
-        new_words = tokenizing.vocabulary(" ".join(self.vocabulary_texts), self.known_words)
-        self.rows[Word] = [(word,) for word in new_words]
+        passages_by_table = self._prepare_texts()
         self.rows[Usage] = [_usage_row(thread, key, usage) for (thread, key), usage in self.replies.items()]
         with self.writing():
             for parent_model in (Log, Thread):
                 _upsert(parent_model, [row for row in self.closed + self.open if isinstance(row, parent_model)])
             for model, rows in self.rows.items():
                 bulk.insert(model, rows)
-            for table, texts in self.passages.items():
+            for table, texts in passages_by_table.items():
                 fulltext.add(table, texts)
             bulk.end_calls(self.endings)
+            bulk.abandon(self.rewinds)
             for event, output in self.failed_calls.items():
                 failed_changes.take_back(event, output)
             bulk.recount_usage(key for _, key in self.replies)
@@ -144,6 +130,29 @@ class Batch:
         if self.is_full() and self.replacement is None:
             bulk.checkpoint()
         self._clear()
+
+    def _prepare_texts(self) -> dict[str, list[fulltext.Row]]:
+        """Returns the passages for each full-text table, and adds the rows for their vectors and their new words."""
+        by_table: dict[str, list[fulltext.Row]] = defaultdict(list)
+        vocabulary = []
+        for event, kind, text in self.texts:
+            rows = fulltext.rows(event, kind, text)
+            table = fulltext.table_of(kind)
+            by_table[table] += rows
+            if table == fulltext.PROSE:
+                vocabulary += [f"{passage} {parts}" for _, passage, parts in rows]
+                for (address, _, _), (start, end) in zip(rows, passages.spans(text, kind), strict=True):
+                    if passages.is_worth_a_vector(kind, end - start):
+                        self.add(Passage, (address, api.fingerprint(text[start:end])))
+            elif len(text) > VOCABULARY_CHARACTERS:
+                whole_words = text[:VOCABULARY_CHARACTERS].rpartition(" ")[0]
+                vocabulary.append(whole_words)
+            else:
+                vocabulary.append(text)
+        if len(self.known_words) > MAX_KNOWN_WORDS:
+            self.known_words.clear()
+        self.rows[Word] = [(word,) for word in tokenizing.vocabulary(" ".join(vocabulary), self.known_words)]
+        return by_table
 
     @contextmanager
     def writing(self) -> Iterator[None]:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import orjson
 from django.db import connection, models
 
-from conversations.models import ADDED_EVENT_FIELDS, Call, Event, Stamp, Title, Usage, Word
+from conversations.models import ADDED_EVENT_FIELDS, CHANGES, Call, Event, Stamp, Title, Usage, Word
+from conversations.models.fields import unpack
 from conversations.models.projects import Clue
 
 Row = tuple[Any, ...]
@@ -52,6 +53,15 @@ class Ending(NamedTuple):
     result_id: int | None  # None leaves the call the result that it has
     outcome: str
     duration_ms: int | None
+
+
+class Rewind(NamedTuple):
+    """The user has left a branch: from the first event with one of these numbers, up to the thread's latest."""
+
+    thread_id: int
+    first_number: int
+    last_number: int
+    last_event: int
 
 
 class UsageRow(NamedTuple):
@@ -100,6 +110,14 @@ ON_CONFLICT: dict[type[models.Model], str] = {
 END_CALL = """
     UPDATE conversations_call SET result_id = coalesce(?2, result_id), outcome = ?3, duration_ms = ?4
     WHERE event_id = ?1"""
+ABANDON = f"""
+    UPDATE conversations_event SET standing = '{Event.Standing.ABANDONED.value}'
+    WHERE standing = '' AND id <= ?4 AND id >= (
+        SELECT min(+id) FROM conversations_event WHERE thread_id = ?1 AND number BETWEEN ?2 AND ?3
+    )"""
+TAKE_BACK = """
+    UPDATE conversations_touch SET operation = 'run' WHERE event_id = ?
+    AND operation IN (SELECT value FROM json_each(?)) AND name NOT IN (SELECT value FROM json_each(?))"""
 RECOUNT = """
     UPDATE conversations_usage AS usage SET counted = NOT counted
     WHERE key IN (SELECT value FROM json_each(?)) AND counted != (id = (
@@ -131,6 +149,22 @@ def set_titles(titles: Iterable[tuple[str, bool, int]]) -> None:
 
 def end_calls(endings: Iterable[Ending]) -> None:
     connection.connection.executemany(END_CALL, endings)
+
+
+def abandon(rewinds: Iterable[Rewind]) -> None:
+    connection.connection.executemany(ABANDON, rewinds)
+
+
+def command_of(call: int) -> str:
+    row = connection.connection.execute("SELECT command FROM conversations_call WHERE event_id = ?", [call]).fetchone()
+    return unpack(row[0]) if row else ""
+
+
+def take_back_changes(call: int, kept_names: set[str]) -> None:
+    """Makes a call's changes mere mentions, except in the files with those names."""
+    connection.connection.execute(
+        TAKE_BACK, [call, orjson.dumps(list(CHANGES)).decode(), orjson.dumps(list(kept_names)).decode()]
+    )
 
 
 def recount_usage(keys: Iterable[int]) -> None:

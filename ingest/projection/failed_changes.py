@@ -3,8 +3,8 @@
 import posixpath
 import re
 
-from conversations.models import CHANGES, Call, Touch
 from conversations.provider import calls
+from ingest.projection import bulk
 
 MAX_OUTPUT_CHARACTERS = 4000
 # How harnesses begin the result of a command that they never started.
@@ -19,11 +19,7 @@ COMPLAINT_WORD = re.compile(r"""[^\s:'"‘’`]+""")
 
 
 def take_back(event: int, output: str) -> None:
-    call = Call.objects.filter(pk=event).first()
-    kept = _names_changed(call.command, output) if call else set()
-    changes = Touch.objects.filter(event=event, operation__in=CHANGES)
-    for name in set(changes.values_list("name", flat=True)) - kept:
-        changes.filter(name=name).update(operation="run")
+    bulk.take_back_changes(event, _names_changed(bulk.command_of(event), output))
 
 
 def _names_changed(command: str, output: str) -> set[str]:

@@ -1,6 +1,6 @@
 """Brings the index up to date with one log: by what was appended if it can, and otherwise from the start."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 
 from conversations import index, models
@@ -13,10 +13,12 @@ from conversations.truth.reader import LogReader
 from ingest.projection.batch import Batch
 from ingest.projection.checkpoint import Checkpoint
 from ingest.projection.outputs import WholeLog, importers_for, is_imported
-from ingest.projection.parsing import Parsed, ParserState, RevisionParser
+from ingest.projection.parsing import NumberedEvent, Parsed, ParserState, RevisionParser
 from ingest.projection.threads import ThreadWriter, WriterState
 
 UNFINISHED = 0  # the parser version of a log whose projection has not ended
+RUN_OUTPUTS = 1000
+RUN_CHARACTERS = 1 << 19
 
 
 class Projection:
@@ -94,7 +96,7 @@ class Projection:
         return is_imported(part_name, self.importers)
 
     def _write(self, outputs: Iterable[Parsed], writer: ThreadWriter) -> None:
-        for output in outputs:
+        for output in _parsed_ahead(outputs):
             writer.write(output)
             if self.batch.is_full():
                 self.batch.flush()
@@ -130,3 +132,18 @@ class Projection:
             return self.provider.resume(resumable) or ""
         except Exception:  # A provider's fault here is not worth the thread.
             return ""
+
+
+def _parsed_ahead(outputs: Iterable[Parsed]) -> Iterator[Parsed]:
+    """Parses a run of records before any is written. Taking turns for each would thrash the processor's caches."""
+    run = []
+    characters = 0
+    for output in outputs:
+        run.append(output)
+        if isinstance(output, NumberedEvent):
+            characters += len(output.event.text)
+        if len(run) == RUN_OUTPUTS or characters > RUN_CHARACTERS:
+            yield from run
+            run = []
+            characters = 0
+    yield from run

@@ -233,12 +233,9 @@ class ThreadWriter:
     def _abandon(self, change: api.Abandon) -> None:
         if self.state.is_rewritten:
             raise NotAnAppendError  # The event may go by the number that an earlier revision gave it.
-        self.batch.flush()
         thread = self.threads[None]
-        candidates = models.Event.objects.filter(thread=thread, number__in=change.candidates)
-        if keys := list(candidates.values_list("pk", flat=True)):
-            with self.batch.writing():
-                thread.events.filter(pk__gte=min(keys), standing="").update(standing=ABANDONED)
+        last_event = addresses.event(thread.id, thread.event_count)
+        self.batch.rewinds.append(bulk.Rewind(thread.id, change.candidates[0], change.candidates[-1], last_event))
 
     def _reclassify(self, change: api.Reclassify) -> None:
         if self.state.is_rewritten:

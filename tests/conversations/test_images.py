@@ -103,3 +103,10 @@ def test_images_last_through_backup_repair_merge_and_forget(machine, tmp_path_fa
     machine.run("forget", "s1", "--yes")
     assert blobs(machine) == []
     machine.run("verify")
+
+
+@pytest.mark.parametrize("before", [0, 1, 8000, 8182, 8183, 8184, 16_000, 16_375, 40_000])
+def test_the_smallest_image_is_found_wherever_it_stands(before):
+    opening = b" " * before + b'{"data":"'
+    record = opening + b"A" * (images.MIN_IMAGE_BYTES - 2) + b'=="}'
+    assert images.spans(record) == [(len(opening), len(opening) + images.MIN_IMAGE_BYTES)]
