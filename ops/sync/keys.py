@@ -49,6 +49,10 @@ class RemoteKeys:
         self.unopened = len(errors)
         return [key for _, key in sorted(self.opened.items())]
 
+    def has_new_key(self) -> bool:
+        """Whether another machine has stored one since these were opened."""
+        return bool(self._listed().keys() - self.names.keys() - self.remote.keys.keys())
+
     def change_passphrase(self) -> None:
         passphrase = passphrases.new(self.store.address, variable=passphrases.NEW_VARIABLE)
         for key_id, key in self.opened.items():

@@ -12,6 +12,7 @@ from ops.sync import lists, mending, remembered, retiring
 from ops.sync.cache import Cache
 from ops.sync.forgetting import Forgets
 from ops.sync.journals import RemoteJournal
+from ops.sync.keys import RemoteKeys
 from ops.sync.ledger import Ledger
 from ops.sync.objects import MISSING, Objects
 from ops.sync.opening import connected
@@ -51,7 +52,7 @@ def sync(
         report.received.events = ingested.events
         report.received.problems = [IndexProblem(problem.what, problem.remedy) for problem in ingested.problems]
         session = Session(remote, objects, report, progress, on_wait)
-        _exchange_while_lists_change(session, verify)
+        _exchange_while_lists_change(session, keys, verify)
         if retire is not None:
             _retire(session, retire, force)
         mending.report_bad_objects(session, has_unopened_key=bool(keys.unopened))
@@ -69,11 +70,15 @@ def change_passphrase(address: str, *, on_wait: Callable[[], None] | None = None
         keys.remote.save()
 
 
-def _exchange_while_lists_change(session: Session, verify: bool) -> None:
+def _exchange_while_lists_change(session: Session, keys: RemoteKeys, verify: bool) -> None:
     """An object may be missing only because its machine has just replaced it."""
     for _ in range(MAX_ATTEMPTS):
         session.objects.bad.clear()
         session.read_lists()
+        if session.objects.bad and keys.has_new_key():  # Its machine created the remote at the same moment.
+            session.objects.keys = keys.open()
+            session.objects.bad.clear()
+            session.read_lists()
         session.ledger = Ledger.load(session.remote)
         mending.find_bad_objects(session, everything=verify)
         _exchange(session)

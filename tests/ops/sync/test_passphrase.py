@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from ops.sync.stores.folder import FolderStore
 from tests.keyrings import give_keyring
 from tests.ops.sync.fleet import say, sessions
 
@@ -47,6 +48,21 @@ def test_two_machines_may_create_the_remote_at_once(fleet, laptop, desktop, newc
     create_apart(fleet, laptop, desktop)
     fleet.sync_all(laptop, desktop, newcomer)
     assert [sessions(machine) for machine in (laptop, desktop, newcomer)] == [["s1", "s2"]] * 3
+
+
+def test_a_key_that_appears_during_the_first_sync_is_used(fleet, laptop, desktop, monkeypatch):
+    say(laptop, "s1", "walrus")
+    fleet.sync(laptop)
+    fleet.remote.rename(fleet.folder / "in-transit")
+    real_put = FolderStore._put
+
+    def put(store, name, data):
+        real_put(store, name, data)
+        shutil.copytree(fleet.folder / "in-transit", fleet.remote, dirs_exist_ok=True)
+
+    monkeypatch.setattr(FolderStore, "_put", put)
+    fleet.sync(desktop)
+    assert sessions(desktop) == ["s1"]
 
 
 def test_two_passphrases_for_one_remote_are_named_with_the_remedy(fleet, laptop, desktop):
