@@ -18,6 +18,7 @@ from ops.upgrading.releases import Release
 Result = TypeVar("Result")
 AT_FDCWD = -100
 EXCHANGE = 2  # Linux's RENAME_EXCHANGE, and RENAME_SWAP on macOS
+KEEP_IGNORED_FILES = "--no-overwrite-ignore"  # Otherwise git silently replaces one that the release has come to track.
 
 
 def switch(installation: Installation, staged: Path, release: Release) -> None:
@@ -27,8 +28,11 @@ def switch(installation: Installation, staged: Path, release: Release) -> None:
         undo.callback(_exchange, staged, installation.environment)
         if (clone := installation.clone) and installation.commit:
             branch = git_answer(clone, "symbolic-ref", "--quiet", "--short", "HEAD")
-            # A branch is only ever moved forward. Otherwise it is left where it is.
-            _check_out(clone, release.commit, branch if release.follows_installed else None)
+            if branch and release.follows_installed:
+                # Unlike a checkout, this refuses to drop what was committed while the release was being installed.
+                git(clone, "merge", "--quiet", "--ff-only", KEEP_IGNORED_FILES, release.commit)
+            else:
+                _check_out(clone, release.commit, None)
             undo.callback(_check_out, clone, installation.commit, branch)
         staging.try_out(installation.environment)
         undo.pop_all()
@@ -63,7 +67,7 @@ def to_the_end(step: Callable[[], Result]) -> Result:
 
 
 def _check_out(clone: Path, commit: str, branch: str | None) -> None:
-    git(clone, "checkout", "--quiet", *(["-B", branch] if branch else ["--detach"]), commit)
+    git(clone, "checkout", "--quiet", KEEP_IGNORED_FILES, *(["-B", branch] if branch else ["--detach"]), commit)
 
 
 def _exchange(one: Path, other: Path) -> None:
@@ -76,5 +80,9 @@ def _exchange(one: Path, other: Path) -> None:
         is_done = rename is not None and rename(AT_FDCWD, bytes(one), AT_FDCWD, bytes(other), EXCHANGE) == 0
     if not is_done:
         spare = other.rename(one.with_name(f"{one.name}.old"))
-        one.rename(other)
+        try:
+            one.rename(other)
+        except OSError:
+            spare.rename(other)  # It is in the stage, which is about to be deleted.
+            raise
         spare.rename(one)

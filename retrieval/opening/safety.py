@@ -47,6 +47,8 @@ def refusal_of_link(url: str) -> str | None:
     """`url` has been masked."""
     if MASK in url:
         return "it holds a secret"
+    if not url.isprintable():
+        return "it holds characters that cannot be shown"
     try:
         parts = urlsplit(url)
     except ValueError:

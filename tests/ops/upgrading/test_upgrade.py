@@ -146,6 +146,30 @@ def test_a_clone_moves_only_forward_and_only_when_it_is_clean(machine):
     assert installed.upgrade()["available"] is False
 
 
+def test_a_clone_keeps_an_ignored_file_that_the_release_would_replace(machine):
+    installed = Installed(machine).as_clone()
+    machine.write("my clone/.git/info/exclude", "NOTES.md")
+    mine = machine.write("my clone/NOTES.md", "mine")
+    machine.write("remote/NOTES.md", "theirs")
+    installed.release("0.3.0")
+    assert "NOTES.md" in installed.upgrade(expect=1)
+    assert (mine.read_text(), installed.version) == ("mine", "0.2.0")
+
+
+def test_a_commit_made_during_the_upgrade_stays_on_its_branch(machine):
+    installed = Installed(machine).as_clone()
+    git = ["git", "-C", installed.clone, "-c", "user.name=Me", "-c", "user.email=me@example.org"]
+    pipe = machine.home / "pipe"
+    os.mkfifo(pipe)
+    installed.release("0.3.0", PAUSING.format(in_stage=True, pipe=str(pipe)))
+    with installed.start() as process:
+        with pipe.open("w"):
+            installed.call(*git, "commit", "--quiet", "--allow-empty", "-m", "Mine")
+        assert "0.2.0 stays in use" in process.communicate()[1]
+    assert installed.call(*git, "log", "-1", "--format=%s", "main") == "Mine\n"
+    assert installed.version == "0.2.0"
+
+
 @pytest.mark.parametrize("condition", ["True", "'.threadark-upgrade' not in sys.prefix"])
 def test_a_release_that_does_not_start_leaves_the_old_one(machine, condition):
     installed = Installed(machine).as_clone()

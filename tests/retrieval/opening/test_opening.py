@@ -75,3 +75,11 @@ def test_what_a_system_might_run_is_refused(machine, name, content):
 @pytest.mark.parametrize("url", ["file:///a.md", "javascript:a()", "-https://a.org", "https://", "http://[", "ssh://a"])
 def test_only_web_links_pass(url):
     assert safety.refusal_of_link(url)
+
+
+@pytest.mark.parametrize("hidden", ["\u200b", "\u202e", "\0"])
+def test_a_link_that_does_not_read_as_it_opens_is_refused(hidden):
+    assert (
+        safety.refusal_of_link(f"https://example.org{hidden}.example.com/")
+        == "it holds characters that cannot be shown"
+    )
