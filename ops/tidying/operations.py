@@ -13,11 +13,12 @@ from ingest.capture.records import plain
 from ops.tidying import quarantine, survey
 
 NAMES_FOR_A_REASON = 3
+USUAL_DAYS = 30
 
 
 @dataclass(frozen=True)
 class TidyRequest:
-    days: int = option(30, int, "how long a file must have been unchanged", minimum=1)
+    days: int = option(USUAL_DAYS, int, "how long a file must have been unchanged", minimum=1)
     apply: bool = option(False, bool, "move them to the quarantine")
     undo: bool = option(False, bool, "put the last batch back")
     limit: int = option(100, int, "files to name under each heading", minimum=1, text_only=True)
@@ -56,7 +57,7 @@ def _as_text(request: TidyRequest) -> str:
     if kept := [file for file in tidying.files if file.action == survey.KEEP]:
         lines.append(f"Left in place: {len(kept):,}")
         lines += _cut(_by_reason(kept), request)
-    return "\n".join([*lines, _ending(request, {file.action for file in tidying.files})]).rstrip()
+    return "\n".join([*lines, _ending(request, tidying)]).rstrip()
 
 
 def _by_reason(files: list[Download]) -> list[str]:
@@ -74,13 +75,18 @@ def _cut(lines: list[str], request: TidyRequest) -> list[str]:
     return ["  " + " ".join(line.splitlines()) for line in [*lines[: request.limit], *more]]
 
 
-def _ending(request: TidyRequest, actions: set[str]) -> str:
+def _ending(request: TidyRequest, tidying: Tidying) -> str:
+    actions = {file.action for file in tidying.files}
+    if request.undo and not tidying.batch:
+        return "There is nothing to put back."
     if request.undo:
-        return "" if actions else "There is nothing to put back."
+        return "" if actions else "The last batch was empty. Run this again for the one before."
     if "moved" in actions:
         return "Nothing was deleted. `threadark tidy --undo` puts them back."
     if survey.MOVE in actions:
-        return "Nothing was changed. `threadark tidy --apply` moves them to a quarantine."
+        # Without the same age, the command would move other files than these.
+        days = "" if request.days == USUAL_DAYS else f" --days {request.days}"
+        return f"Nothing was changed. `threadark tidy{days} --apply` moves them to a quarantine."
     return "There is nothing to move."
 
 

@@ -20,7 +20,8 @@ MOVE = "move"
 KEEP = "keep"
 IMPORT = "import"
 DAY_SECONDS = 86400
-UNFINISHED = (*dumps.UNFINISHED, ".opdownload", ".aria2", ".!qb", ".!ut")
+UNFINISHED = (*dumps.UNFINISHED, ".opdownload", ".aria2", ".!qb", ".!ut", ".filepart", ".crswap", ".ytdl")
+FRAGMENT = re.compile(r"\.part-Frag\d+$")  # of a video that yt-dlp has yet to put together
 USER_DIRECTORY = re.compile(r'^XDG_DOWNLOAD_DIR="(.*)"', re.MULTILINE)
 
 
@@ -53,6 +54,7 @@ def verdicts(folder: Path, days: int) -> list[Verdict]:
                 entries[path] = path.lstat()
     unfinished = _unfinished(entries)
     files = [path for path, status in entries.items() if stat.S_ISREG(status.st_mode) and path not in unfinished]
+    linked = {Path(os.path.realpath(path)) for path, status in entries.items() if stat.S_ISLNK(status.st_mode)}
     found = exports.among_files(files)
     mentions = Mentions()
 
@@ -68,6 +70,8 @@ def verdicts(folder: Path, days: int) -> list[Verdict]:
             return KEEP, f"changed in the last {counted(days, 'day')}"
         if path in found.doubtful:
             return KEEP, found.doubtful[path]
+        if path in linked:
+            return KEEP, "a link here leads to it"
         if stream := mentions.stream_naming(path.name):
             return KEEP, f"named in {stream}"
         return MOVE, f"{counted(age, 'day')} old, and in no open workstream"
@@ -77,5 +81,5 @@ def verdicts(folder: Path, days: int) -> list[Verdict]:
 
 def _unfinished(entries: Iterable[Path]) -> set[Path]:
     """Firefox and aria2 also keep a file under the final name, beside the one that shows them to be at work."""
-    marked = {path for path in entries if path.name.lower().endswith(UNFINISHED)}
+    marked = {path for path in entries if path.name.lower().endswith(UNFINISHED) or FRAGMENT.search(path.name)}
     return marked | {path.with_suffix("") for path in marked}

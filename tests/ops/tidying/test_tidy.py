@@ -74,6 +74,31 @@ def test_the_preview_gives_each_reason_and_changes_nothing(machine):
     assert files_in(machine.home / "Downloads") == before
 
 
+def test_the_command_that_a_preview_offers_moves_only_what_it_showed(machine):
+    download(machine, "ancient.txt", days=400)
+    download(machine, "old.txt")
+    offered = machine.run("tidy", "--days", 365).out.split("`")[1]
+    machine.run(*offered.split()[1:])
+    assert list(loose(machine)) == ["old.txt"]
+
+
+def test_the_pieces_of_a_video_and_the_target_of_a_link_stay(machine):
+    for name in ("talk.mp4.ytdl", "talk.mp4.part-Frag12", "v2.iso"):
+        download(machine, name)
+    (machine.home / "Downloads/latest.iso").symlink_to("v2.iso")
+    (machine.home / "Downloads/loop").symlink_to("loop")
+    assert {action for action, _ in verdicts(machine).values()} == {"keep"}
+
+
+def test_undo_says_so_when_the_last_batch_has_been_emptied(machine):
+    for name in ("first.txt", "second.txt"):
+        download(machine, name)
+        machine.run("tidy", "--apply")
+    next(machine.home.glob(f"{QUARANTINE}/*/files/second.txt")).unlink()
+    assert "Run this again for the one before" in machine.run("tidy", "--undo").out
+    assert "first.txt" in machine.run("tidy", "--undo").out
+
+
 def test_an_export_is_pointed_out_until_it_is_imported(machine):
     export = download(machine, "3f9a.zip", zipped({"conversations.json": BREAD}))
     download(machine, "photos.zip", zipped({"a.jpg": b"x"}))
