@@ -21,7 +21,7 @@ VERBS = {
     },
     "carry on": {
         "handoff": "sum up a conversation, for another agent to carry on",
-        "resume": "print the command that continues a conversation, or put its files back",
+        "resume": "print the command that continues a conversation, or restore it",
         "note": "add notes, a title, tags or a star to a conversation",
         "memory": "keep and recall a project's decisions, incidents and rules",
         "work": "say what you were doing: workstreams and commitments",
@@ -48,11 +48,11 @@ VERBS = {
     },
     "run": {
         "serve": "keep the archive current, and serve the viewer, the API and MCP",
-        "web": "open the running viewer",
+        "web": "open the viewer in a browser, while `serve` or the service runs",
         "mcp": "serve the archive to an agent over standard input and output",
         "hook": "add what the archive knows to an agent's context; `hook log` shows what and why",
         "status": "show what is archived and what needs attention",
-        "setup": "import, and set up the service, backups and MCP clients",
+        "setup": "import your history, keep it current, and connect your agents",
         "service": "run `serve` all the time, under systemd or launchd",
         "token": "let other assistants in, each with a role and projects",
         "completion": "print the script that completes verbs and flags in bash, zsh or fish",
@@ -60,22 +60,39 @@ VERBS = {
         "uninstall": "take back what setup added, and keep the archive",
     },
 }
+# `--help` explains only these, so that it fits on one screen.
+FIRST_VERBS = ("setup", "search", "pick", "read", "resume", "web", "status")
 
 
-def usage() -> str:
+def usage(*, explain_all: bool = False) -> str:
     lines = ["usage: threadark VERB [ARGUMENTS]", "", "A local archive of your conversations with AI agents."]
-    for group, verbs in VERBS.items():
-        lines += ["", f"{group}:", *(f"  {verb:<12}{summary}" for verb, summary in verbs.items())]
-    return "\n".join([*lines, "", "`threadark VERB --help` explains one verb."])
+    summaries = {verb: summary for verbs in VERBS.values() for verb, summary in verbs.items()}
+    explained = VERBS if explain_all else {"start with": FIRST_VERBS}
+    for group, verbs in explained.items():
+        lines += ["", f"{group}:", *(f"  {verb:<12}{summaries[verb]}" for verb in verbs)]
+    if not explain_all:
+        lines += ["", "and to:"]
+        for group, verbs in VERBS.items():
+            others = " ".join(verb for verb in verbs if verb not in FIRST_VERBS)
+            lines.append(f"  {group:<12}{others}")
+    return "\n".join([*lines, "", "`threadark VERB --help` explains a verb. `threadark help --all` sums up each."])
+
+
+def _no_such_verb(typed: str) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(typed.lower(), [verb for verbs in VERBS.values() for verb in verbs], n=1)
+    advice = f"Did you mean `threadark {close[0]}`?" if close else "To look for a word, run `threadark search WORD`."
+    return f"threadark: there is no verb {typed!r}. {advice}\n`threadark --help` lists the verbs."
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     verb, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    if verb == "help" and arguments:
+    if verb == "help" and arguments and not arguments[0].startswith("-"):
         verb = arguments[0]
         arguments = ["--help"]
     if verb in ("help", "--help", "-h"):
-        print(usage())
+        print(usage(explain_all="--all" in arguments))
         return 0
     if verb == "--version":
         from importlib.metadata import version
@@ -115,7 +132,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     vault.start_afresh()
     if verb not in get_commands():
-        print(f"threadark: there is no verb {verb!r}.\n\n{usage()}", file=sys.stderr)
+        print(_no_such_verb(verb), file=sys.stderr)
         return 2
     load_command_class(get_commands()[verb], verb).run_from_argv(["threadark", verb, *arguments])
     gc.freeze()  # Spares a last collection, at exit, of all that Django has made.
