@@ -9,7 +9,7 @@ from conversations.lib import config, home
 from conversations.lib.command import Progress
 from conversations.lib.errors import ArchiveError
 from conversations.lib.state_files import command
-from conversations.truth import stored
+from conversations.truth import manifest, stored
 from conversations.truth.checking import check_log, expected_logs
 from conversations.truth.frames import Form
 from conversations.truth.reader import LogReader
@@ -64,6 +64,8 @@ class DraftGeneration:
                 damage.append(f"the blob {digest} is missing or damaged")
         if damage:
             raise ArchiveError(f"The archive is damaged: {listed(damage)}. {repair_advice(self.repair.destination)}")
+        if manifest.read_or_infer(truth.folder).version > manifest.read_or_infer(self.folder / "truth").version:
+            self._add_file(truth.manifest)  # An ingest has stored the archive's first image meanwhile.
         for path in [config.path(), *sorted((home.folder() / "plugins").rglob("*"))]:
             if path.is_file() and path.parent.name != "__pycache__" and not path.name.startswith(".draft-"):
                 self._add_file(path)

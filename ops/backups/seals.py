@@ -135,9 +135,10 @@ def write_seal(generation: Path, files: dict[str, FileDescription], origin: Seal
 def _field_for_files(generation: Path) -> str:
     """The first release's `forget` sweeps every machine's generations, whatever their version.
 
-    It would find no line in a packed log, and so remove every blob. Without the field `files`, it stops first.
+    It knows nothing of images, and finds no line in a packed log, so it would remove blobs that are still needed.
+    Without the field `files`, it stops first.
     """
-    return "files" if manifest.read_or_infer(generation / "truth").version < manifest.PACKED else PLAIN_FILES
+    return "files" if manifest.read_or_infer(generation / "truth").version == manifest.FIRST else PLAIN_FILES
 
 
 def _checksum(seal: dict[str, object]) -> str:

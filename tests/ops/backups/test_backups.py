@@ -1,5 +1,6 @@
 import errno
 import itertools
+import json
 import os
 import shutil
 from pathlib import Path
@@ -10,6 +11,7 @@ from conversations import journal
 from conversations.journal.tombstones import Forgotten, redaction
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError
+from conversations.truth.checking import expected_logs
 from ops.backups import backup, generations, seals
 from ops.forgetting.erasure import erase_forgotten
 from tests.machine import Machine, append
@@ -204,3 +206,19 @@ def test_a_disk_that_fills_at_any_sync_spoils_no_generation(machine, dest, monke
             assert held == seals.read_seal(generation)
     assert failing > 10
     assert len(list(dest.glob("*/*"))) == 1
+
+
+def test_a_backup_gets_the_version_of_an_image_that_arrives_while_it_runs(machine, monkeypatch):
+    Claude("plain").user("walrus").save(machine)
+    machine.ingest()
+
+    def logs_after_an_ingest(truth):
+        picture = {"type": "image", "source": {"type": "base64", "data": "iVBORw0KGg" + "A" * 20_000}}
+        Claude("picture").user([picture]).save(machine)
+        machine.start("ingest").communicate()
+        return expected_logs(truth)
+
+    monkeypatch.setattr("ops.backups.draft.expected_logs", logs_after_an_ingest)
+    generation = Path(machine.json("backup", machine.home / "elsewhere")["path"])
+    assert list(generation.glob("truth/blobs/*/*"))
+    assert json.loads((generation / "truth/manifest.json").read_text())["version"] == 2
