@@ -12,6 +12,7 @@ from django.db.models import Count, Sum
 
 from conversations import index, journal
 from conversations import provider as api
+from conversations.index import shrinking
 from conversations.journal.tombstones import Forgotten
 from conversations.keys import vault
 from conversations.lib import config, home
@@ -132,7 +133,7 @@ def reindex(
 
 def rebuild_index(progress: Progress = lambda done, total: None) -> IngestReport:
     """Replaces the index with a new projection. The caller holds the capture lock."""
-    with index.translate_errors(), index.rebuilding():
+    with shrinking.kept_shrunk(progress), index.translate_errors(), index.rebuilding():
         lengths.tidy(home.truth(), Forgotten.in_any(home.truth()).has_log)
         return project_everything(progress)
 

@@ -5,18 +5,21 @@ trained on this archive's own text, halves that.
 """
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 
 import zstandard
 from django.db import connection, transaction
 
-from conversations import index
 from conversations.index import file, fulltext
+from conversations.index.errors import translate_errors
+from conversations.index.reader import reading
 from conversations.keys import databases
 from conversations.lib import home
 from conversations.lib.command import Progress
-from conversations.models import Thread, addresses, dictionaries
+from conversations.lib.errors import WriteError
+from conversations.models import Log, Thread, addresses, dictionaries
 from conversations.models.fields import among, unpack
 
 LEVEL = 9
@@ -40,7 +43,7 @@ def shrink(logs: list[int], progress: Progress) -> None:
     """Packs the text of the logs that have these keys. The caller holds the capture lock."""
     if not logs:
         return
-    with index.reading():
+    with reading():
         threads = list(Thread.objects.filter(log__in=among(logs)).values_list("pk", flat=True))
         query = f"SELECT id, octet_length(text) {WAITING}"
         sizes = {key: size for thread in threads for key, size in _execute(query, *addresses.events_of(thread))}
@@ -49,6 +52,26 @@ def shrink(logs: list[int], progress: Progress) -> None:
         _repack(sizes, dictionary, progress)
     if _is_worth_a_vacuum():
         _vacuum()
+
+
+@contextmanager
+def kept_shrunk(progress: Progress) -> Iterator[None]:
+    """Shrinks the index that the block builds, if the one that it replaces had been shrunk."""
+    was_shrunk = _has_dictionary()
+    yield
+    if was_shrunk:
+        # Only room is at stake, and a `forget` must still go on to the backups.
+        with suppress(WriteError, OSError), translate_errors():
+            with reading():
+                logs = list(Log.objects.values_list("pk", flat=True))
+            shrink(logs, progress)
+
+
+def _has_dictionary() -> bool:
+    """A missing or damaged index counts as having none."""
+    with suppress(sqlite3.Error, UnicodeDecodeError), closing(databases.connect(file.path())) as database:
+        return dictionaries.exist(database)
+    return False
 
 
 def _execute(query: str, *parameters: object) -> sqlite3.Cursor:

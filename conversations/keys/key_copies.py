@@ -7,8 +7,6 @@ from conversations.keys import key_files, vault
 from conversations.keys.key_files import KEY_FILE, Encryption
 from conversations.truth import disk, manifest
 
-IMAGE_MARK = b'"images":[{"at":'
-
 
 def write(archive: Path, encryption: Encryption) -> None:
     manifest.update(archive / "truth", at_least=manifest.ENCRYPTED, **encryption.manifest_fields())
@@ -23,15 +21,7 @@ def remove(archive: Path) -> None:
         (archive / KEY_FILE).unlink(missing_ok=True)
     before = manifest.read(truth)
     fields = {name: value for name, value in (before.fields if before else {}).items() if name not in key_files.FIELDS}
-    version = manifest.inferred(truth).version
-    if version == manifest.IMAGES and not any(map(_has_images, truth.rglob("*.jsonl"))):
-        version = manifest.FIRST
-    manifest.write(truth, manifest.Manifest(version, fields))
-
-
-def _has_images(log: Path) -> bool:
-    with log.open("rb") as file:
-        return any(IMAGE_MARK in line for line in file)
+    manifest.write(truth, manifest.Manifest(manifest.lowest_version(truth), fields))
 
 
 def fault(archive: Path) -> str | None:

@@ -21,7 +21,7 @@ def save(database: sqlite3.Connection, dictionary: zstandard.ZstdCompressionDict
 
 
 def latest(database: sqlite3.Connection) -> zstandard.ZstdCompressionDict | None:
-    return _first(database, "ORDER BY number DESC") if _exists(database) else None
+    return _first(database, "ORDER BY number DESC") if exist(database) else None
 
 
 def load(database: sqlite3.Connection, dictionary_id: int) -> zstandard.ZstdCompressionDict:
@@ -35,15 +35,15 @@ def note_freed(database: sqlite3.Connection, dictionary_id: int, size: int) -> N
 
 
 def freed(database: sqlite3.Connection) -> int:
-    return int(database.execute(f"SELECT total(freed) FROM main.{TABLE}").fetchone()[0]) if _exists(database) else 0
+    return int(database.execute(f"SELECT total(freed) FROM main.{TABLE}").fetchone()[0]) if exist(database) else 0
 
 
 def note_vacuum(database: sqlite3.Connection) -> None:
-    if _exists(database):
+    if exist(database):
         database.execute(f"UPDATE main.{TABLE} SET freed = 0 WHERE freed != 0")
 
 
-def _exists(database: sqlite3.Connection) -> bool:
+def exist(database: sqlite3.Connection) -> bool:
     return bool(database.execute("SELECT 1 FROM main.sqlite_master WHERE name = ?", [TABLE]).fetchone())
 
 

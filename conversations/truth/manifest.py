@@ -13,6 +13,7 @@ from conversations.truth import disk, frames
 from conversations.truth.frames import Form
 
 NAME = "manifest.json"
+IMAGE_MARK = b'"images":[{"at":'
 REPAIR = "Run `threadark verify --repair`."
 
 # The format's versions, by what each added. An archive has the lowest that describes it.
@@ -68,6 +69,19 @@ def inferred(truth_folder: Path) -> Manifest:
     if Form.PACKED in forms:
         return Manifest(PACKED)
     return Manifest(IMAGES if blobs else FIRST)
+
+
+def lowest_version(truth_folder: Path) -> int:
+    """Gives the lowest that describes the files as they are now. It may read every log."""
+    version = inferred(truth_folder).version
+    if version == IMAGES and not any(map(_has_images, truth_folder.rglob("*.jsonl"))):
+        return FIRST
+    return version
+
+
+def _has_images(log: Path) -> bool:
+    with log.open("rb") as file:
+        return any(IMAGE_MARK in line for line in file)
 
 
 def read_or_infer(truth_folder: Path) -> Manifest:

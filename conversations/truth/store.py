@@ -46,7 +46,7 @@ class Truth:
     @property
     def set_aside(self) -> Path:
         """Where bytes go that cannot stay in a log."""
-        return self.folder.parent / "set-aside"
+        return self.folder.parent / stored.SET_ASIDE
 
     def rescued_path(self, name: str) -> Path:
         """Where the index's events of a damaged log wait for its repair."""

@@ -7,6 +7,7 @@ bytes. How a file is written is decided by the manifest of the archive or genera
 import hashlib
 import io
 import os
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -20,6 +21,7 @@ CHUNK_BYTES = 1 << 20
 QUICK_LEVEL = 3  # for what someone is waiting for
 THOROUGH_LEVEL = 12
 FRAMES_SUFFIX = ".frames"
+SET_ASIDE = "set-aside"
 
 
 class DamagedFramesError(ArchiveError):
@@ -58,6 +60,13 @@ def damaged_frames(file: BinaryIO) -> list[frames.Frame]:
     """Lists those that have been met so far in reading the file."""
     packing = packing_of(file)
     return sorted(packing.damaged, key=lambda frame: frame.start) if packing else []
+
+
+def has_damaged_frames(path: Path) -> bool:
+    with open_file(path) as file:
+        if packing_of(file):
+            deque(chunks(file), maxlen=0)
+        return bool(damaged_frames(file))
 
 
 def size(path: Path) -> int:
@@ -196,7 +205,9 @@ def convert(path: Path, like: Form = Form.PLAIN, *, level: int = QUICK_LEVEL, ev
         for chunk in chunks(file):
             digest.update(chunk)
             draft.write(chunk)
-        if damaged_frames(file):
+        if path.parent.name == SET_ASIDE:  # No repair will come for this one.
+            keep_damaged_frames(file, path)
+        elif damaged_frames(file):
             raise DamagedFramesError(f"{path} is damaged, and was left as it is. {manifest.REPAIR}")
         draft.flush()
         with open_file(draft.path) as written:

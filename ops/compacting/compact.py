@@ -11,6 +11,7 @@ from django.db.models import Max
 from rich.filesize import decimal
 
 from conversations import index
+from conversations.index import shrinking
 from conversations.lib import home
 from conversations.lib.command import Progress, counted
 from conversations.lib.errors import ArchiveError
@@ -21,7 +22,7 @@ from conversations.truth.checking import check_log, fault_of
 from conversations.truth.frames import Form
 from conversations.truth.reader import LogReader
 from conversations.truth.store import REPAIR, Truth
-from ops.compacting import index_text, schedule
+from ops.compacting import schedule
 from ops.wording import listed
 
 
@@ -50,6 +51,8 @@ def compact(
     idle_days: float, on_wait: Callable[[], None], progress: Progress = lambda done, total: None
 ) -> CompactionReport:
     truth = home.truth()
+    with index.translate_errors():
+        index.renew_if_released()  # It cannot once the capture lock is held.
     with _rewriting(on_wait) as report:
         idle = _idle_logs(idle_days)
         names = sorted(name for name, _ in truth.logs())
@@ -60,7 +63,7 @@ def compact(
         for done, name in enumerate(wanted):
             progress(done, len(wanted))
             _pack(truth, name, report)
-        index_text.shrink(list(idle.values()), progress)
+        shrinking.shrink(list(idle.values()), progress)
     return report
 
 
@@ -75,7 +78,7 @@ def undo(on_wait: Callable[[], None], progress: Progress = lambda done, total: N
             _convert(path, Form.PLAIN, report)
         found = manifest.read(truth.folder)
         if found and found.version == manifest.PACKED:
-            manifest.write(truth.folder, manifest.Manifest(manifest.inferred(truth.folder).version, found.fields))
+            manifest.write(truth.folder, manifest.Manifest(manifest.lowest_version(truth.folder), found.fields))
     return report
 
 

@@ -24,6 +24,8 @@ def erase_forgotten(
         return
     truth.remove_all_drafts()
     with journal.locked() if truth.folder == home.truth().folder else nullcontext():
+        for draft in truth.folder.glob("journal/*/.draft-*"):
+            draft.unlink()
         for name in journal.files(truth):
             _rewrite(truth, name, lambda line: journals.cleaned_line(line, forgotten), before_change)
     needed: set[str] = set()

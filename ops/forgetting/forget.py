@@ -3,7 +3,6 @@
 The sweep can be run again at any time: after an interruption, or when a backup disk is back.
 """
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -11,7 +10,6 @@ from pathlib import Path
 
 from conversations import index, journal
 from conversations.index.rescue.saving import rescue_all
-from conversations.journal.redactions import BLANK
 from conversations.journal.tombstones import LOCAL_TOMBSTONE, SCRUB, TOMBSTONE, Forgotten, append_local
 from conversations.lib import home
 from conversations.lib.command import counted
@@ -20,14 +18,14 @@ from conversations.lib.state_files import DamagedFileError
 from conversations.models import Log
 from conversations.plugins import overrides
 from conversations.provider import walk
-from conversations.truth import disk, stored
+from conversations.truth import disk
 from conversations.truth.checking import expected_logs, fault_of
 from conversations.truth.store import Truth
 from ingest import pipeline
 from ingest.forgotten import sweep_marker
 from ingest.uploads import dumps
 from ops.backups import destinations, drill, generations
-from ops.forgetting import backups, grace, journals
+from ops.forgetting import backups, grace, journals, set_aside
 from ops.forgetting.erasure import erase_forgotten
 from ops.forgetting.secrets import Secret
 from ops.forgetting.selection import ForgetSelection
@@ -96,11 +94,8 @@ def forget_threads(chosen: ForgetSelection, on_wait: Callable[[], None], *, is_l
         else:
             journal.append(TOMBSTONE, body)
         _sweep(report)
-    # A journal's uncommitted tail, or a damaged line of it, may hold a note.
     if ids := [*threads, *chosen.written]:
-        pattern = re.compile("|".join(map(re.escape, ids)).encode())
-        aside = (path for path in walk(home.truth().set_aside) if _holds(path, pattern))
-        report.unreached += [f"{path} (bytes that were set aside)" for path in aside]
+        report.unreached += set_aside.mentioning(home.truth(), ids)
     report.unreached += [f"{path} (an export that you gave it)" for path in _kept_exports()]
     report.unreached += [] if is_local else _remotes()
     return report
@@ -118,12 +113,10 @@ def forget_text(text: str, on_wait: Callable[[], None]) -> ForgetReport:
             secret.look_in(prose.encode())
         if secret.found:
             journal.append(SCRUB, {"records": list(secret.found.values())})
-        for path in walk(home.truth().set_aside):
-            if _holds(path, secret.pattern):  # The rest of it may be the last copy of something else.
-                blanked = secret.pattern.sub(lambda match: BLANK * len(match[0]), stored.read_bytes(path))
-                stored.write_atomically(path, blanked)
         report = ForgetReport(records=len(secret.found))
+        set_aside.blank(home.truth(), secret.pattern)
         _sweep(report)
+        report.unreached += set_aside.remove_unsearchable(home.truth())
         report.unreached += _still_holding(secret, truths)
     report.unreached += [f"{path} (an export that you gave it)" for path in _kept_exports()]
     report.unreached += _remotes() if secret.found else []
@@ -136,7 +129,7 @@ def _still_holding(secret: Secret, truths: list[Truth]) -> list[str]:
     for truth in reversed(truths):
         with suppress(OSError):
             files |= {(path.stat().st_dev, path.stat().st_ino): path for path in walk(truth.folder)}
-    return [str(path) for path in files.values() if _holds(path, secret.pattern)]
+    return [str(path) for path in files.values() if set_aside.may_hold(path, secret.pattern)]
 
 
 def sweep_again(on_wait: Callable[[], None]) -> ForgetReport:
@@ -147,16 +140,6 @@ def sweep_again(on_wait: Callable[[], None]) -> ForgetReport:
         report = ForgetReport(threads=sum(forgotten.has_log(name) for name, _ in home.truth().logs()))
         _sweep(report)
     return report
-
-
-def _holds(path: Path, pattern: re.Pattern[bytes]) -> bool:
-    if path.suffix == stored.FRAMES_SUFFIX:
-        return True  # It is compressed and damaged, so it cannot be searched.
-    try:
-        with stored.open_file(path) as file:
-            return any(map(pattern.search, file)) or bool(stored.damaged_frames(file))
-    except OSError:
-        return True  # For all that can be known.
 
 
 def _remotes() -> list[str]:
@@ -171,27 +154,28 @@ def _kept_exports() -> list[Path]:
     return [path for path in sorted(dumps.folder().glob("*/*")) if not path.name.endswith(dumps.NOTE)]
 
 
-def _is_left_over(set_aside: Path, forgotten: Forgotten, truth: Truth) -> bool:
-    """Tells whether a file that was set aside belongs to something forgotten. It is named after its log or blob."""
-    is_of_blob = re.fullmatch(r"[0-9a-f]{64}", set_aside.stem)
-    if is_of_blob:
-        return not truth.blob_path(set_aside.stem).exists()
-    return set_aside.name[:13] in forgotten.threads
-
-
 def earlier_archives() -> list[Path]:
     starts = (f"{home.folder().name}.replaced-", f".{home.folder().name}.restoring")
     return sorted(path for path in home.folder().parent.iterdir() if path.name.startswith(starts))
+
+
+def _remove_drafts() -> None:
+    """A command that was killed may have left a copy of a whole file. `encrypt` copies even the databases."""
+    with journal.locked():  # The journal's writers set bytes aside too.
+        for pattern in (".draft-index.db*", "vectors/.draft-*", "set-aside/.draft-*"):
+            for draft in home.folder().glob(pattern):
+                draft.unlink(missing_ok=True)
 
 
 def _sweep(report: ForgetReport) -> None:
     truth = home.truth()
     forgotten = Forgotten.in_any(truth)
     erase_forgotten(truth, forgotten)
-    leftovers = [path for path in walk(truth.set_aside) if _is_left_over(path, forgotten, truth)]
+    set_aside.remove_leftovers(truth, forgotten)
+    _remove_drafts()
     generations.discard(drill.scratch())
     report.unreached += [f"{path} (an archive that a restore left)" for path in earlier_archives()]
-    for path in [*leftovers, *overrides.folder().glob("*/samples.json"), *overrides.folder().glob("*/healthy.json")]:
+    for path in [*overrides.folder().glob("*/samples.json"), *overrides.folder().glob("*/healthy.json")]:
         path.unlink(missing_ok=True)
     # A new file, so that nothing lingers in free pages, the write-ahead log or the vocabulary.
     pipeline.rebuild_index()

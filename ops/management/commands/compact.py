@@ -2,6 +2,8 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from dataclasses import asdict
 from typing import Any
 
+from conversations.keys import vault
+from conversations.lib import home
 from conversations.lib.command import Verb, counted
 from conversations.lib.errors import UsageError
 from ops.compacting import compact, schedule
@@ -36,6 +38,8 @@ class Command(Verb):
             raise UsageError("--undo unpacks everything, so it cannot go with --idle-days or --nightly.")
         with self.progress("Unpacking") as progress:
             report = compact.undo(self.say_waiting, progress)
+        if vault.is_encrypted(home.folder()):
+            return report, ["`nightly` will not compact. An encrypted archive's logs stay compressed."]
         return report, [report.summary("Unpacked")]
 
     def _compact(self, flags: dict[str, Any]) -> tuple[compact.CompactionReport, list[str]]:

@@ -1,13 +1,16 @@
+import gzip
 import io
 import json
 import random
+import shutil
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
 from conversations.truth import stored
 from conversations.truth.frames import Form
-from tests.encryption import encrypt, unencrypted
+from tests.encryption import PASSPHRASE, encrypt, unencrypted
 from tests.machine import Machine, append
 from tests.transcripts import Claude
 
@@ -65,6 +68,14 @@ def test_every_answer_stays_and_nothing_is_projected_again(machine, monkeypatch)
     machine.run("reindex")
     assert machine.answers("quince", "walruses") == before
     machine.run("verify")
+
+
+def test_it_may_be_the_first_command_after_an_upgrade(tmp_path):
+    released = Path(__file__).parents[2] / "released"
+    with Machine(tmp_path / "other") as machine:
+        shutil.copytree(released / "format-1-journal/truth", machine.archive / "truth")
+        machine.write(".threadark/index.db", gzip.decompress((released / "index-4/index.db.gz").read_bytes()))
+        assert machine.json("compact", "--idle-days", 0)["logs"] == 2
 
 
 def test_only_idle_threads_are_compacted(machine):
@@ -146,8 +157,6 @@ def test_backups_neither_double_nor_report_a_loss(machine):
     machine.run("compact")
     backup = machine.json("backup", disk)
     assert (backup["files"] - backup["linked"], backup["lost"], backup["warnings"]) == (1, [], [])  # the manifest
-    seals = [json.loads(path.read_text()) for path in sorted(disk.glob("*/*/generation.json"))]
-    assert ["files" in seal for seal in seals] == [True, False]  # So the first release leaves the second alone.
     grown = orchard().user("water the medlar")
     grown.save(machine)
     machine.ingest()
@@ -156,6 +165,30 @@ def test_backups_neither_double_nor_report_a_loss(machine):
     machine.run("restore", disk, "--to", machine.archive, "--replace")
     assert machine.original("orchard") == bytes(grown)
     assert stored.form_of(log_of(machine, "orchard")) is Form.PACKED
+
+
+def test_only_a_backup_of_the_first_version_has_the_seal_that_the_first_release_sweeps(tmp_path):
+    disk = tmp_path / "disk"
+    with Machine(tmp_path / "other") as machine:
+        for transcript in (Claude("harbour").user("count the walruses"), orchard()):
+            transcript.save(machine)
+            machine.ingest()
+            machine.run("backup", disk)
+        machine.run("compact")
+        machine.run("backup", disk)
+    seals = sorted(disk.glob("*/*/generation.json"))
+    assert [version(seal.parent) for seal in seals] == [1, 2, 3]
+    assert ["files" in json.loads(seal.read_text()) for seal in seals] == [True, False, False]
+
+
+def test_undo_gives_back_the_first_version_even_with_blobs(tmp_path, monkeypatch):
+    monkeypatch.setattr("ingest.capture.records.MAX_INLINE_BYTES", 2000)
+    with Machine(tmp_path / "other") as machine:
+        Claude().user("walrus " * 400).save(machine)
+        machine.ingest()
+        assert machine.json("compact")["blobs"] == 1
+        machine.run("compact", "--undo")
+        assert version(machine.archive) == 1
 
 
 def test_a_damaged_packed_backup_restores_from_another_and_is_mended(machine):
@@ -206,6 +239,52 @@ def test_forgetting_reaches_into_packed_files(machine, monkeypatch):
     machine.run("drill", machine.home / "disk")
 
 
+def scrub(machine, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(SECRET.encode())))
+    return machine.json("forget", "--text", "--yes")["unreached"]
+
+
+@pytest.mark.parametrize("has_backup", [True, False])
+def test_a_scrub_deletes_damaged_frames_unless_they_are_a_last_copy(machine, monkeypatch, has_backup):
+    if has_backup:
+        machine.run("backup", machine.home / "disk")
+    machine.run("compact")
+    orchard().save(machine).unlink()
+    log = log_of(machine, "orchard")
+    for position in range(120, 160):  # A repair would correct a single byte.
+        flip(log, position)
+    machine.run("verify", "--repair", expect=0 if has_backup else 1)
+    (frames,) = machine.archive.glob("set-aside/*.frames")
+    assert machine.json("forget", "harbour", "--yes")["unreached"] == []
+    named = [place.split(" (")[0] for place in scrub(machine, monkeypatch)]
+    assert named == ([] if has_backup else [str(frames)])
+    assert frames.exists() != has_backup
+
+
+@pytest.mark.parametrize("verb", [["compact", "--undo"], ["encrypt", "--yes"]])
+def test_a_damaged_blob_that_was_set_aside_stops_no_conversion(machine, verb):
+    machine.env["THREADARK_PASSPHRASE"] = PASSPHRASE
+    machine.run("backup", machine.home / "disk")
+    machine.run("compact")
+    blob = next(machine.archive.glob("truth/blobs/*/*"))
+    flip(blob, 40)
+    damaged = blob.read_bytes()
+    machine.run("verify", "--repair")
+    machine.run(*verb)
+    with machine.active():
+        assert damaged.endswith(stored.read_bytes(machine.archive / "set-aside" / f"{blob.name}.frames"))
+
+
+def test_forgetting_removes_the_copies_that_a_killed_conversion_left(machine):
+    machine.run("note", "harbour", "more walruses")
+    journal = next(machine.archive.glob("truth/journal/*"))
+    drafts = [journal / ".draft-left", machine.archive / ".draft-index.db", machine.archive / "set-aside/.draft-left"]
+    for draft in drafts:
+        machine.write(draft, "walruses")
+    machine.run("forget", "harbour", "--yes")
+    assert not holds(machine.archive, "walruses")
+
+
 def test_merging_leaves_each_archive_in_its_own_format(machine, tmp_path):
     machine.run("compact")
     with Machine(tmp_path / "other") as other:
@@ -253,6 +332,9 @@ def test_the_index_shrinks_and_gives_the_same_text(machine):
     machine.run("compact")
     assert (machine.archive / "index.db").stat().st_size < before - 200_000
     assert machine.search(said[7][:30]) == found
+    machine.run("forget", "harbour", "--yes")
+    assert (machine.archive / "index.db").stat().st_size < before - 200_000
+    assert machine.said("long")[7][1] == said[7]
     machine.run("verify")
     machine.run("forget", "long", "--yes")
     assert b"text_dictionaries" not in (machine.archive / "index.db").read_bytes()
