@@ -8,6 +8,9 @@ from starlette.routing import Router
 from starlette.types import Receive, Scope, Send
 
 from archive_project.access import GRANT, Access, is_mcp
+from conversations.keys import vault
+from conversations.lib import home
+from ingest.uploads.arriving import SealingASGIHandler
 from ops.auth import endpoints
 from ops.auth.exposure import Exposure
 from ops.mcp import server
@@ -18,6 +21,8 @@ warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronou
 
 exposure: Exposure = getattr(settings, "EXPOSURE", Exposure())
 pages: Any = get_asgi_application()
+if vault.is_encrypted(home.folder()):  # `encrypt` does not run while the archive is served.
+    pages = SealingASGIHandler()
 tools = server.build(lambda context: context.request.scope[GRANT], with_connectors=exposure.connector_tools)  # type: ignore[union-attr]
 # `Access` has checked the host and the origin, and knows the public one.
 unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)

@@ -1,11 +1,13 @@
-"""Lines that wait in a nameless file, since a log may be larger than memory."""
+"""What waits in a nameless file, since a log or an upload may be larger than memory."""
 
+import io
 import os
 import tempfile
 from pathlib import Path
+from typing import BinaryIO
 
-from conversations.truth import sealing, stored
-from conversations.truth.frames import Form
+from conversations.truth import disk, frames, sealing, stored
+from conversations.truth.frames import Form, PackedFile
 
 
 class Spool:
@@ -38,3 +40,28 @@ class Spool:
 
     def __delitem__(self, number: int) -> None:
         del self.places[number]
+
+
+class SealedSpool:
+    """Bytes that are written once and then read, in an encrypted archive's `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.cipher = sealing.cipher(folder)
+        self.file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+        self.size = 0
+        disk.write_all(self.file.fileno(), Form.SEALED.value)
+
+    def write(self, data: bytes) -> None:
+        if data:
+            frame = frames.encode(data, self.size, stored.QUICK_LEVEL, self.cipher)
+            with disk.writing(self.folder):
+                disk.write_all(self.file.fileno(), frame)
+            self.size += len(data)
+
+    def reader(self) -> BinaryIO:
+        """Closing it removes the file."""
+        return io.BufferedReader(PackedFile(self.file, self.folder, Form.SEALED))
+
+    def close(self) -> None:
+        self.file.close()

@@ -4,8 +4,7 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -22,6 +21,7 @@ from conversations.truth import disk
 from conversations.truth.store import CHUNK_BYTES
 from ingest import pipeline
 from ingest.capture.records import plain
+from ingest.uploads.decrypting import decrypted
 
 MAX_UPLOAD_BYTES = 4 << 30
 QUIET_SECONDS = 3
@@ -96,31 +96,16 @@ def import_settled(progress: Progress) -> None:
         if not is_settled(path):
             continue
         try:
-            with _decrypted(path):
-                outcome = pipeline.ingest([path], progress=progress, on_wait=lambda: None)
+            with decrypted(path, files_of(path)) as readable:
+                outcome = pipeline.ingest([readable], progress=progress, on_wait=lambda: None)
         except (WriteError, NoIndexError):
             raise  # The fault is not the file's.
         except ArchiveError as error:
             _put_away(path, FAILED, str(error))
             continue
-        faults = [problem.what for problem in outcome.problems if problem.path.startswith(plain(path.resolve()))]
+        faults = [problem.what for problem in outcome.problems if problem.path.startswith(plain(readable.resolve()))]
         added = f"Added {counted(outcome.new_threads, 'thread')} and {counted(max(0, outcome.new_events), 'event')}."
         _put_away(path, FAILED if faults else IMPORTED, " ".join([added, *faults[:5]]))
-
-
-@contextmanager
-def _decrypted(dump: Path) -> Iterator[None]:
-    """Providers read plain files, so in an encrypted archive a dump is plain for as long as its import takes."""
-    if key := vault.key_of(folder()):
-        for file in files_of(dump):
-            with suppress(UnsealError):  # It is the user's own age file, or is damaged. The import then says so.
-                private_files.unseal(file, key)
-    try:
-        yield
-    finally:
-        if key := vault.sealing_key(folder()):
-            for file in files_of(dump):
-                private_files.seal(file, key)
 
 
 def files_of(dump: Path) -> list[Path]:

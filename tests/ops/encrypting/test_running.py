@@ -1,11 +1,21 @@
 """An encrypted archive with its server, its service, its model and a terminal."""
 
+import io
+import json
 import logging
 import sys
+import zipfile
+from contextlib import suppress
+from pathlib import Path
 
 import pexpect
 import pytest
+from django.test import RequestFactory
 
+from conversations.keys import private_files
+from conversations.truth import stored
+from conversations.truth.frames import Form
+from ingest.uploads import dumps
 from ops.serving import discreet_log
 from tests.encryption import PASSPHRASE, encrypt, holding, unencrypted
 from tests.keyrings import give_keyring
@@ -32,6 +42,72 @@ def test_the_server_writes_nothing_readable_and_lends_its_key_to_nobody(machine)
         assert (machine.archive / "queue.db").exists()
         assert holding(["walrus", "dugong", "import_dumps"], machine.archive) == []
         assert unencrypted(machine.archive) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It looks in /proc.")
+def test_a_large_upload_is_sealed_while_it_arrives_and_whole_afterwards(machine, tmp_path):
+    machine.env["TMPDIR"] = str(tmp_path)
+    encrypt(machine)
+    content = b"dugong " * 600_000
+    body, headers = multipart("large.bin", content)
+    seen = []
+
+    def slowly(server):
+        yield body[:-100]
+        # The file has no name, so only the server's own descriptor leads to it.
+        spool = eventually(lambda: nameless_files(server.process.pid, at_least=2_000))[0]
+        seen.append(spool.read_bytes())
+        yield body[-100:]
+
+    with serving(machine) as server:
+        headers["Content-Length"] = str(len(body))
+        assert server.request("/api/upload", "POST", slowly(server), headers).status == 202
+        eventually(lambda: server.request("/api/uploads").json[0]["state"] == "failed")
+    assert seen[0].startswith(Form.SEALED.value)
+    with machine.active():
+        assert private_files.read(machine.archive / "dumps/failed/large.bin") == content
+
+
+def nameless_files(process, at_least):
+    found = []
+    for link in Path(f"/proc/{process}/fd").iterdir():
+        with suppress(OSError):
+            if str(link.readlink()).endswith("(deleted)") and link.stat().st_size >= at_least:
+                found.append(link)
+    return found
+
+
+def test_the_file_in_a_large_upload_is_sealed_too(machine):
+    encrypt(machine)
+    body, headers = multipart("large.bin", b"dugong " * 600_000)
+    with machine.active():
+        request = RequestFactory().generic("POST", "/api/upload", body, headers["Content-Type"])
+        with request.FILES["file"] as upload:
+            assert stored.form_of(upload.file) is Form.SEALED
+            assert upload.read() == b"dugong " * 600_000
+
+
+@pytest.mark.parametrize("has_runtime_folder", [True, False])
+def test_an_uploaded_zip_stays_sealed_on_disk_if_it_can_be_imported_from_memory(
+    machine, tmp_path, monkeypatch, has_runtime_folder
+):
+    runtime = tmp_path / "runtime"
+    runtime.mkdir()
+    machine.env["XDG_RUNTIME_DIR"] = str(runtime) if has_runtime_folder else ""
+    encrypt(machine)
+    message = {"uuid": "m1", "sender": "human", "text": "dugong", "created_at": "2026-01-01T00:00:00Z"}
+    export = io.BytesIO()
+    with zipfile.ZipFile(export, "w") as zipped:
+        zipped.writestr("conversations.json", json.dumps([{"uuid": "c1", "name": "", "chat_messages": [message]}]))
+    export.seek(0)
+    monkeypatch.setattr(dumps, "QUIET_SECONDS", 0)
+    plain = []
+    with machine.active():
+        dumps.receive("export.zip", export)
+        dumps.import_settled(lambda done, total: plain.extend(holding(["dugong"], machine.archive)))
+    assert set(plain) == (set() if has_runtime_folder else {machine.archive / "dumps/export.zip"})
+    assert machine.found("dugong") == ["c1"]
+    assert holding(["dugong"], machine.archive, runtime) == []
 
 
 def test_the_service_is_paused_and_needs_the_keyring(machine, tmp_path):
