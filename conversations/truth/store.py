@@ -91,10 +91,9 @@ class Truth:
         return stored.open_file(self.folder / name)
 
     def stored_files(self) -> list[Path]:
-        """Every log, journal file, blob and file that was set aside."""
-        logs = [self.folder / name for name, _ in self.logs()]
-        others = [*self.folder.glob("journal/*/*.jsonl"), *self.folder.glob("blobs/*/*"), *self.set_aside.rglob("*")]
-        return sorted(path for path in [*logs, *others] if path.is_file() and not path.name.startswith("."))
+        """Every log, journal file, blob and file that was set aside, with any copies that sync tools made of them."""
+        found = [*self.folder.glob("*/**/*"), *self.set_aside.rglob("*")]
+        return sorted(path for path in found if path.is_file() and not path.name.startswith("."))
 
     def blob_path(self, digest: str) -> Path:
         if not re.fullmatch(r"[0-9a-f]{64}", digest):

@@ -17,6 +17,7 @@ from conversations.lib import home, state_files
 from conversations.lib.command import Progress
 from conversations.lib.errors import ArchiveError
 from conversations.truth import disk, stored
+from conversations.truth.frames import Form
 from ingest.uploads import dumps
 from ops.backups import drill, generations
 from ops.encrypting.report import EncryptReport
@@ -41,6 +42,12 @@ def convert_all(report: EncryptReport, progress: Progress) -> None:
     for done, step in enumerate(steps):
         progress(done, len(steps))
         report.files += step()
+
+
+def has_plain_truth() -> bool:
+    """Someone may have copied a log back by hand, from a backup that is still plain."""
+    files = (path for path in home.truth().stored_files() if path.stat().st_size)
+    return any(stored.form_of(path) is not Form.SEALED for path in files)
 
 
 def _remove_leftovers() -> None:

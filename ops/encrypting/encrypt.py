@@ -26,7 +26,7 @@ def encrypt(*, uses_keyring: bool, progress: Progress, on_wait: Callable[[], Non
     """In an archive that is encrypted already, it only reaches the backups that were away, and the keyring."""
     report = EncryptReport(encrypted=True)
     before = current()
-    is_finished = bool(before and not before.is_converting)
+    is_finished = bool(before and not before.is_converting and not archive_files.has_plain_truth())
     if not is_finished:
         pausing.refuse_server_run_by_hand()
     key = vault.key_of(home.folder()) or Key.generate()

@@ -9,8 +9,9 @@ import secrets
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from conversations.keys import passphrases
+from conversations.keys import passphrases, vault
 from conversations.keys.age import Key, KeyUnavailableError, UnsealError, WrongPassphraseError
+from conversations.lib import home
 from ops.sync.remembered import KnownKey, RememberedRemote
 from ops.sync.stores import RemoteError, Store
 
@@ -120,16 +121,22 @@ class RemoteKeys:
         try:
             return Key.unwrap(wrapped, self._ask())
         except WrongPassphraseError:
-            raise WrongPassphraseError(
-                f"The passphrase for {self.store.address} is wrong. Nothing was changed. Correct "
-                f"{passphrases.VARIABLE}, or type it again. If it was changed on another machine, give the new one."
-            ) from None
+            raise self._wrong_passphrase() from None
         except UnsealError:
             raise self._damaged(name) from None
 
     def _ask(self) -> str:
         self._passphrase = self._passphrase or passphrases.existing(self.store.address, may_ask=self.may_ask)
         return self._passphrase
+
+    def _wrong_passphrase(self) -> WrongPassphraseError:
+        message = (
+            f"The passphrase for {self.store.address} is wrong. Nothing was changed. Correct "
+            f"{passphrases.VARIABLE}, or type it again. If it was changed on another machine, give the new one."
+        )
+        if vault.is_encrypted(home.folder()):
+            message += " The archive has a passphrase of its own. Unset the variable to be asked for each."
+        return WrongPassphraseError(message)
 
     def _damaged(self, name: str) -> DamagedKeyError:
         return DamagedKeyError(

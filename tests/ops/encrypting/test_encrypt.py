@@ -301,6 +301,28 @@ def test_what_a_merge_or_a_sync_brings_is_encrypted_too(machine):
     machine.run("sync")
 
 
+def test_copies_of_logs_that_others_put_in_the_truth_are_converted_too(machine):
+    Claude().user("walrus").save(machine)
+    machine.ingest()
+    log = log_of(machine, "s1")
+    lines = log.read_bytes()
+    conflict = machine.write(log.with_suffix(".sync-conflict-2026.jsonl"), lines)
+    encrypt(machine)
+    assert unencrypted(machine.archive) == []
+    log.write_bytes(lines)
+    encrypt(machine)
+    assert unencrypted(machine.archive) == []
+    machine.run("encrypt", "--undo", "--yes")
+    assert conflict.read_bytes() == lines
+
+
+def test_a_remote_with_another_passphrase_than_the_archives_is_explained(machine):
+    machine.env["THREADARK_PASSPHRASE"] = "battery staple"
+    machine.run("sync", machine.home / "remote")
+    encrypt(machine)
+    assert "The archive has a passphrase of its own" in machine.run("sync", expect=1).err
+
+
 def test_plain_copies_that_are_not_its_to_change_are_named(used, disk):
     theirs = disk / "0123456789ab"
     shutil.copytree(next(disk.glob("*/")), theirs)
