@@ -2,10 +2,13 @@
 
 import hashlib
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from conversations.lib import clock, home, state_files
+from conversations.lib.errors import ArchiveError
 from conversations.truth import disk
 from ops.health import checks
 from ops.sync import stores
@@ -60,6 +63,19 @@ def address_of(typed: str) -> str:
 
 def find(address: str) -> RememberedRemote | None:
     return _read(_folder_of(address) / FILE)
+
+
+@contextmanager
+def recording_failure(address: str) -> Iterator[None]:
+    """Notes for `status` that a remembered remote was away or full. The caller holds the sync lock."""
+    try:
+        yield
+    except stores.RemoteError as error:
+        with suppress(ArchiveError):  # The first failure is the one to report.
+            if remote := find(address):
+                remote.failures = [str(error)]
+                remote.save()
+        raise
 
 
 def remove(address: str) -> None:

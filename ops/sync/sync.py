@@ -42,7 +42,11 @@ def sync(
     """
     report = SyncReport(address)
     home.create()
-    with home.exclusive("sync.lock", on_wait), connected(address, may_ask) as keys:
+    with (
+        home.exclusive("sync.lock", on_wait),
+        remembered.recording_failure(address),
+        connected(address, may_ask) as keys,
+    ):
         remote = keys.remote
         objects = Objects(keys.store, keys.open(), Cache(remote.folder / "cache"))
         remote.save()

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from ops.backups import generations
-from ops.sync import unattended
+from ops.sync import stores, unattended
 from tests import encryption, remote_servers
 from tests.keyrings import give_keyring
 from tests.machine import Machine
@@ -95,6 +95,19 @@ def test_a_sweep_syncs_only_when_it_is_overdue_and_allowed(machine, remote, othe
     other.run("sync")
     sweep(machine)
     assert machine.found("beluga") == []
+
+
+def test_status_says_that_a_sync_by_hand_could_not_connect(machine, remote, monkeypatch):
+    def refuse(*_, **__):
+        raise stores.RemoteError("It does not answer.", "Check the network.")
+
+    with monkeypatch.context() as patched:
+        patched.setattr("ops.sync.opening.RemoteKeys", refuse)
+        machine.run("sync", expect=1)
+    assert state(machine) == "failed"
+    assert "It does not answer." in machine.problems()[0]
+    machine.run("sync")
+    assert machine.problems() == []
 
 
 def test_status_says_that_there_is_no_key_until_the_remedy_is_followed(machine, remote):

@@ -6,6 +6,8 @@ import pytest
 from conversations.lib import home
 from conversations.machines import this_machine
 from tests.machine import Machine
+from tests.ops.mcp.test_mcp import call, with_client
+from tests.server import serving
 from tests.transcripts import Claude
 
 
@@ -132,3 +134,19 @@ def test_threads_from_an_earlier_release_go_to_the_machine_that_has_their_files(
     for machine in (laptop, desktop):
         assert machine.thread("theirs")["machines"] == ["desktop"]
         assert machine.thread("deleted")["machines"] == ["laptop"]
+
+
+def test_mcp_and_the_api_filter_by_machine(laptop, desktop):
+    capture(laptop, "s1", "walrus one")
+    capture(desktop, "s2", "walrus two")
+    laptop.run("merge", desktop.archive)
+
+    async def conversation(client):
+        answer = await call(client, "thread_search", query="walrus", machine="desktop")
+        assert "two" in answer
+        assert "walrus one" not in answer
+
+    with_client(laptop, conversation)
+    with serving(laptop) as server:
+        assert server.found("walrus&machine=desktop") == ["s2"]
+        assert sorted(server.found("walrus")) == ["s1", "s2"]
