@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from conversations.keys import vault
 from conversations.lib import home
 from conversations.lib.errors import ArchiveError
 from ingest import discovery
@@ -12,6 +13,7 @@ from ops.backups import destinations
 from ops.setup import files, hook_entries, mcp_entries, service, setup_state
 from ops.setup.setup_state import SetupState
 from ops.setup.steps import SetupStep, attempt
+from ops.sync import remembered
 
 KINDS = ("service", "hooks", "mcp", "skill")  # Hooks go before the MCP entry, whose file they may share.
 
@@ -80,4 +82,17 @@ def remaining_data() -> list[DataLocation]:
         *(("backup", destination) for destination in destinations.known().paths),
         ("model cache", models),
     ]
-    return [DataLocation(what, str(path), path.exists()) for what, path in places]
+    return [DataLocation(what, str(path), path.exists()) for what, path in places] + _remotes()
+
+
+def _remotes() -> list[DataLocation]:
+    """A bucket or a server is taken to be there, since uninstalling uses no network."""
+    vault.stop_asking()  # An encrypted archive's list of remotes is not worth a prompt.
+    try:
+        addresses = [remote.address for remote in remembered.remotes()]
+    except ArchiveError:
+        return [DataLocation("remotes, whose list is encrypted or damaged", str(home.state() / "sync"), exists=True)]
+    return [
+        DataLocation("remote", address, exists=not Path(address).is_absolute() or Path(address).exists())
+        for address in addresses
+    ]

@@ -6,7 +6,7 @@ from ops.setup import removal, steps
 
 
 class Command(Verb):
-    help = "Take back the service, MCP wiring and skill files that set-up added. The archive and its backups stay."
+    help = "Take back the service, hooks, MCP wiring and skills that set-up added. Your data stays."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--dry-run", action="store_true", help="only say what would be removed")

@@ -43,3 +43,14 @@ def test_compacting_and_encrypting_send_nothing_and_leave_nothing_plain(fleet, l
     assert texts(desktop, "s1") == ["walrus", "beluga"]
     assert encryption.holding(["walrus", "beluga", "narwhal"], desktop.archive) == []
     assert encryption.unencrypted(desktop.archive) == []
+
+
+def test_uninstall_names_the_remote_among_the_data_that_stays(fleet, laptop):
+    say(laptop, "s1", "walrus")
+    fleet.sync(laptop)
+    assert {"what": "remote", "path": str(fleet.remote), "exists": True} in laptop.json("uninstall")["data"]
+
+    encryption.encrypt(laptop, PASSPHRASE)
+    laptop.run("encrypt", "--no-keyring")
+    del laptop.env["THREADARK_PASSPHRASE"]
+    assert "remotes, whose list is encrypted" in laptop.run("uninstall").out
