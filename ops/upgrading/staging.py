@@ -14,7 +14,7 @@ from conversations.lib import user_environment
 from conversations.truth import disk
 from ops.upgrading import receipts
 from ops.upgrading.installation import Installation
-from ops.upgrading.programs import git, run
+from ops.upgrading.programs import ProgramError, git, run
 from ops.upgrading.releases import Release
 
 STAGE = ".threadark-upgrade"
@@ -79,6 +79,8 @@ class Stage:
         if uv and self.installation.installer == "uv":
             run(uv, "pip", "uninstall", "--python", python, "threadark", cwd=folder)
             run(uv, "pip", "install", "--python", python, "--compile-bytecode", *wanted, cwd=folder)
+        elif self.installation.installer == "uv" and not any(self.environment.glob("lib/*/site-packages/pip")):
+            raise ProgramError("uv installed this Threadark, and is not on your PATH. Put it there, and upgrade again.")
         else:
             run(python, "-P", "-m", "pip", "uninstall", "--yes", "threadark", cwd=folder)
             run(python, "-P", "-m", "pip", "install", *wanted, cwd=folder)

@@ -129,6 +129,16 @@ def test_a_uv_tool_moves_to_the_highest_release_with_its_extras(machine):
     assert installed.upgrade()["available"] is False
 
 
+def test_a_missing_uv_is_named(machine):
+    installed = Installed(machine).as_uv_tool()
+    installed.release("0.3.0")
+    (machine.home / "bin/uv").unlink()
+    (machine.home / "bin/git").symlink_to(shutil.which("git"))
+    machine.env["PATH"] = str(machine.home / "bin")
+    assert "is not on your PATH" in installed.upgrade(expect=1)
+    assert installed.version == "0.2.0"
+
+
 def test_a_clone_moves_only_forward_and_only_when_it_is_clean(machine):
     installed = Installed(machine).as_clone()
     installed.release("0.3.0")
