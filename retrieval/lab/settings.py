@@ -4,7 +4,7 @@ from pathlib import Path
 
 from conversations import access
 from conversations.lib import config, home
-from conversations.lib.errors import ForbiddenError, NotFoundError
+from conversations.lib.errors import ArchiveError, ForbiddenError, NotFoundError
 
 
 def require_open() -> None:
@@ -14,6 +14,15 @@ def require_open() -> None:
         raise NotFoundError(
             f"The search lab is off. To turn it on, put `enabled = true` under `[lab]` in {config.path()}."
         )
+
+
+def is_open() -> bool:
+    """Every page asks, so a damaged config.toml must not fail it."""
+    try:
+        require_open()
+    except (ArchiveError, OSError):
+        return False
+    return True
 
 
 def questions_path() -> Path:

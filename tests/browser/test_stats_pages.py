@@ -25,6 +25,19 @@ def test_filters_narrow_the_figures(page):
     expect(page.locator(".totals dd").nth(2)).to_have_text("500")
 
 
+def test_the_top_bar_returns_to_the_chosen_period(page):
+    stats = page.get_by_label("Pages").get_by_role("link", name="Stats")
+    heading = page.get_by_role("heading", level=1)
+    page.goto("/stats/threads?since=2026-04&until=2026-04")
+    page.goto("/threads")
+    stats.click()
+    expect(heading).to_contain_text("April 2026")
+    page.get_by_role("link", name="All time").click()
+    page.wait_for_load_state()
+    stats.click()
+    expect(heading).to_contain_text("All time")
+
+
 @pytest.mark.covers("/stats/thread/<thread_id>")
 def test_a_threads_fold_shows_its_tokens(page):
     page.goto("/archive/api")

@@ -79,6 +79,18 @@ function setUpUpload(form) {
   }
 }
 
+// The top bar's Stats link leads back to the period that this tab last showed.
+function keepStatsPeriod() {
+  const link = document.querySelector('.top a[href^="/stats"]');
+  if (!link) return;
+  if (document.querySelector("nav.periods")) {
+    const bounds = [...new URLSearchParams(location.search)].filter(([name]) => ["since", "until"].includes(name));
+    sessionStorage.setItem("stats period", new URLSearchParams(bounds));
+  }
+  link.search = sessionStorage.getItem("stats period") ?? "";
+}
+
+addEventListener("pageshow", keepStatsPeriod);
 addEventListener("click", copyText);
 addEventListener("keydown", useKeys);
 document.querySelectorAll("#upload").forEach(setUpUpload);
