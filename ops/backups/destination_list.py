@@ -29,7 +29,7 @@ def remembered(archive: Path | None = None) -> list[Path]:
     if not isinstance(names, list) or not all(is_absolute_path(name) for name in names):
         raise DamagedListError(
             f"{path}, the list of backup destinations, is damaged. The backups themselves are untouched. "
-            "Run `threadark backup DEST` for each destination: that sets the file aside and lists them afresh."
+            "Back up to each destination again: that sets the file aside and lists them afresh."
         )
     return [Path(name) for name in names]
 

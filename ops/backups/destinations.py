@@ -18,6 +18,7 @@ from ops.health import checks
 
 MARKER = "threadark-backups.txt"
 IF_WIPED = "If its disk was wiped, give it up in that way, and then back up to it afresh."
+FIRST_BACKUP = "Run `threadark backup ~/threadark-backup`, or better, name a folder on another disk."
 
 
 def absolute(path: Path) -> Path:
@@ -36,7 +37,10 @@ def known(archive: Path | None = None) -> KnownDestinations:
     try:
         return KnownDestinations(destination_list.remembered(archive))
     except destination_list.DamagedListError as error:
-        return KnownDestinations(_readable_paths(destination_list.list_path(archive)), str(error))
+        paths = _readable_paths(destination_list.list_path(archive))
+        likely = paths if archive else distinct([*paths, *filter(is_present, checks.backup_places())])
+        commands = " and ".join(f"`{command('backup', path)}`" for path in likely)
+        return KnownDestinations(paths, f"{error} Start with {commands}." if likely else str(error))
 
 
 def _readable_paths(damaged_list: Path) -> list[Path]:
@@ -131,5 +135,5 @@ def _rewrite(before: KnownDestinations, paths: list[Path]) -> list[str]:
     destination_list.write_list(paths)
     return [
         f"{path} was damaged, and is kept as {aside.name}. It now lists {', '.join(map(str, paths)) or 'nothing'}. "
-        "Run `threadark backup DEST` for any other destination."
+        "Back up again to any other destination, to list it too."
     ]

@@ -86,7 +86,7 @@ def restore(
     if inherited.problem:
         warnings.append(
             "The list of destinations in the earlier archive's state/destinations.json was damaged. "
-            "Run `threadark backup DEST` for any destination that `threadark status` does not show."
+            "Back up again to any destination that `threadark status` does not show."
         )
     return RestoreReport(
         generation=generations.full_name(generation),

@@ -80,6 +80,16 @@ def backups_elsewhere(places: list[Path]) -> list[Path]:
     return sorted(set(folder().glob("backup-*.json")) - {path_of("backup", place) for place in places})
 
 
+def backup_places() -> list[Path]:
+    """Lists where backups have been tried, as far as the records can be read."""
+    places = []
+    for path in backups_elsewhere([]):
+        with suppress(ArchiveError, OSError):
+            if check := read(path):
+                places.append(Path(check.place))
+    return places
+
+
 def record(kind: Kind, place: Place, *, ok: bool, summary: str, at: str | None = None) -> None:
     """Never fails, since a backup to another disk is needed most when this one is full."""
     if not home.state().is_dir():

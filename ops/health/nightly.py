@@ -88,7 +88,7 @@ def run(on_wait: Callable[[], None]) -> list[NightlyStep]:
     if known.problem:
         found.append(NightlyStep("backup", False, known.problem, now()))
     elif not (known.paths or remembered.has_any()):
-        found.append(NightlyStep("backup", None, "There is no destination. Run `threadark backup DEST` once.", now()))
+        found.append(NightlyStep("backup", None, f"There is no destination. {destinations.FIRST_BACKUP}", now()))
     found.append(_attempt("ingest", partial(_compare_sources, on_wait)))
     try:
         remotes = [remote.address for remote in remembered.remotes()]

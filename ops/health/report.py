@@ -7,6 +7,7 @@ from typing import Literal
 from conversations.lib.answers import Answer
 from conversations.lib.command import counted
 from conversations.masking import masked_line
+from ops.backups.destinations import FIRST_BACKUP
 from ops.collecting.status import CollectorStatus
 from ops.forgetting import grace
 from ops.health.concerns import Concern
@@ -49,6 +50,7 @@ class DestinationStatus:
     generations: int  # of this machine
     last_at: str | None
     note: str
+    same_disk: bool = False  # as the archive
 
 
 @dataclass
@@ -57,6 +59,7 @@ class RemoteStatus:
     state: Literal["ok", "old", "failed", "missing"]
     last_at: str | None  # when a sync last ended well
     note: str
+    same_disk: bool = False  # as the archive
 
 
 @dataclass
@@ -106,6 +109,9 @@ class ArchiveStatus(Answer):
         """Lists the steps of the last round that nothing has superseded."""
         return [step for step in self.nightly if not step.superseded]
 
+    def is_all_on_one_disk(self) -> bool:
+        return all(backup.same_disk for backup in self.backups) and all(remote.same_disk for remote in self.remotes)
+
     def as_text(self) -> str:
         lines = [*self._content_lines(), *(collector.line() for collector in self.collectors), *self._safety_lines()]
         if not (self.threads or self.problems or self.pending_forgets):
@@ -126,7 +132,7 @@ class ArchiveStatus(Answer):
 
     def _safety_lines(self) -> Iterator[str]:
         if self.threads and self.has_no_destination:
-            yield "There is no backup. `threadark backup DEST` makes one."
+            yield f"There is no backup. {FIRST_BACKUP}"
         for backup in self.backups:
             yield f"Backups in {backup.path}: {backup.state}. {backup.note}"
         for remote in self.remotes:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from conversations import index
 from conversations.lib import clock, home
@@ -10,11 +9,9 @@ from conversations.lib.errors import ArchiveError
 from conversations.lib.jobs import Job
 from conversations.lib.state_files import command
 from conversations.models import Problem
+from ops.backups.destinations import FIRST_BACKUP
 from ops.health.checks import OLD
 from ops.health.report import ArchiveStatus, CheckStatus, DestinationStatus, RemoteStatus
-
-FIRST_BACKUP = "Run `threadark backup ~/threadark-backup`, or better, name a folder on another disk."
-SAME_DISK = "It shares a file system with the archive, so one failed disk would take both."
 
 
 @dataclass(frozen=True)
@@ -81,17 +78,9 @@ def _checked(name: str, place: str, check: CheckStatus | None, rerun: str) -> Sa
 
 
 def _backed_up(backup: DestinationStatus) -> Safeguard:
-    note = backup.note
-    with suppress(OSError):  # A destination that cannot be read is among the problems.
-        if Path(backup.path).stat().st_dev == home.folder().stat().st_dev:
-            note = f"{note} {SAME_DISK}"
-    return Safeguard("Backed up", backup.state, backup.path, note, f"Run `{command('backup', backup.path)}`.")
+    return Safeguard("Backed up", backup.state, backup.path, backup.note, f"Run `{command('backup', backup.path)}`.")
 
 
 def _synced(remote: RemoteStatus) -> Safeguard:
     remedy = f"Run `{command('sync', remote.address)}`." if remote.state == "old" else ""  # The rest are problems.
-    note = remote.note
-    with suppress(OSError):
-        if Path(remote.address).stat().st_dev == home.folder().stat().st_dev:
-            note = f"{note} It is on the archive's own disk, so it is a backup only if some program carries it away."
-    return Safeguard("Synced", remote.state, remote.address, note, remedy)
+    return Safeguard("Synced", remote.state, remote.address, remote.note, remedy)

@@ -1,10 +1,12 @@
 """Whether the archive is safe: its backups, and how the last checks ended."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar
 
-from conversations.lib import clock
+from conversations.lib import clock, home
 from conversations.lib.state_files import command
 from conversations.truth.writer import timestamp
 from ingest.forgotten import sweep_marker
@@ -16,6 +18,8 @@ from ops.health.report import CheckStatus, DestinationStatus, NightlyStatus, Rem
 from ops.sync import remembered
 
 REPAIR = "Run `threadark verify --repair`."
+SAME_DISK = "It is on the archive's own disk, and would be lost with it unless some program carries it away."
+CopyStatus = TypeVar("CopyStatus", DestinationStatus, RemoteStatus)
 
 
 @dataclass
@@ -87,7 +91,7 @@ class _Assessment:
         backup = self._last("backup", place)
         held = generations.of_this_machine(place, with_unsealed=True)
         destination = _destination(place, held, backup)
-        self.safety.backups.append(destination)
+        self.safety.backups.append(_with_disk_noted(destination, place))
         back_up = f"`{command('backup', place)}`"
         give_up = f"If you no longer use it, run `{command('backup', '--remove', place)}`."
         drill = self._last("drill", place)
@@ -119,7 +123,7 @@ class _Assessment:
         address = remote.address
         unattended = self._last("sync", address)
         status, concern = remotes.describe(remote, unattended)
-        self.safety.remotes.append(status)
+        self.safety.remotes.append(_with_disk_noted(status, Path(address)))
         if concern:
             self.concerns.append(concern)
         if unattended and remotes.is_superseded(unattended, remote):
@@ -175,6 +179,14 @@ def _destination(place: Path, held: list[Path], backup: Check | None) -> Destina
     elif clock.distance(made) > checks.OLD:
         found.state = "old"
     return found
+
+
+def _with_disk_noted(copy: CopyStatus, place: Path) -> CopyStatus:
+    """A missing one is left out, since an empty mount point is on the archive's disk too."""
+    with suppress(OSError):  # A place that cannot be read is among the problems.
+        if copy.state != "missing" and place.is_absolute() and place.stat().st_dev == home.folder().stat().st_dev:
+            return replace(copy, same_disk=True, note=f"{copy.note} {SAME_DISK}")
+    return copy
 
 
 def _has_vanished(place: Path, backup: Check | None) -> bool:

@@ -91,7 +91,7 @@ class SetupDialogue:
         if known.problem:
             self._say(known.problem)
         elif not (known.paths or remembered.has_any()):
-            self._say("There is no backup yet. `threadark backup DEST` makes one, best on another disk.")
+            self._say(f"There is no backup yet. {destinations.FIRST_BACKUP}")
             self._say("`threadark sync REMOTE` keeps an encrypted copy instead, which your other machines can share.")
         return done
 

@@ -49,5 +49,5 @@ def test_history_is_safe_only_once_it_is_backed_up_and_drilled_and_a_notice_can_
             expect(page.locator(".safeguards .failed", has_text="Drilled")).to_contain_text("threadark drill /")
             machine.run("nightly")
             page.reload()
-            expect(page.locator(".verdict")).to_have_text("Yes. Nothing needs attention.")
+            expect(page.locator(".verdict")).to_contain_text("Only while this disk lasts.")
             page.wait_for_load_state("networkidle")

@@ -1,7 +1,10 @@
 import json
+import shlex
 import shutil
+import tempfile
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +12,7 @@ from ops.auth import tokens
 from ops.backups import generations
 from ops.health import nightly
 from tests.machine import Machine
-from tests.server import serving
+from tests.server import eventually, serving
 from tests.transcripts import Claude
 
 
@@ -41,6 +44,31 @@ def test_status_and_the_page_follow_a_backup_from_none_to_good_to_vanished(machi
         for text in both():
             assert f"The backups in {tmp_path / 'disk'} have vanished." in text
             assert "Nothing needs attention" not in text
+
+
+def test_history_is_safe_only_with_a_copy_on_another_disk(machine):
+    disks = [path for path in map(Path, ("/dev/shm", "/var/tmp")) if path.is_dir()]
+    others = [path for path in disks if path.stat().st_dev != machine.home.stat().st_dev]
+    if not others:
+        pytest.skip("there is no second file system")
+    Claude().user("walrus").save(machine)
+    machine.ingest()
+    machine.run("backup", machine.home / "near")
+    assert "on the archive's own disk" in machine.run("status").out
+    with tempfile.TemporaryDirectory(dir=others[0]) as far:
+        machine.run("backup", far)
+        machine.run("nightly")
+        assert [backup["same_disk"] for backup in machine.json("status")["backups"]] == [True, False]
+        with serving(machine) as server:
+            eventually(lambda: "Yes. Nothing needs attention." in server.request("/health").text)
+
+
+def test_the_remedy_for_a_ruined_list_names_the_destination(prepared):
+    (prepared.archive / "state/destinations.json").write_text("")
+    (problem,) = prepared.json("status")["problems"]
+    prepared.run(*shlex.split(problem["remedy"].split("`")[1])[1:])
+    assert [backup["path"] for backup in prepared.json("status")["backups"]] == [str(prepared.disk)]
+    assert prepared.json("status")["problems"] == []
 
 
 def test_a_failed_backup_is_said_until_one_succeeds(prepared):
