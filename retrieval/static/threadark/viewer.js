@@ -81,7 +81,7 @@ function setUpUpload(form) {
 
 // The top bar's Stats link leads back to the period that this tab last showed.
 function keepStatsPeriod() {
-  const link = document.querySelector('.top a[href^="/stats"]');
+  const link = [...document.querySelectorAll(".top a")].find((link) => link.pathname === "/stats");
   if (!link) return;
   if (document.querySelector("nav.periods")) {
     const bounds = [...new URLSearchParams(location.search)].filter(([name]) => ["since", "until"].includes(name));
