@@ -15,6 +15,7 @@ from conversations.lib.state_files import command
 from conversations.truth import disk
 from ops.backups import destination_list, generations
 from ops.health import checks
+from ops.sync import folders
 
 MARKER = "threadark-backups.txt"
 IF_WIPED = "If its disk was wiped, give it up in that way, and then back up to it afresh."
@@ -82,6 +83,8 @@ def prepare(destination: Path) -> None:
         raise UsageError(f"{destination} is inside the archive, and would be lost with it. Choose another disk.")
     if (destination / MARKER).is_file():
         return
+    if folders.is_remote(destination):
+        raise UsageError(f"{destination} is a remote, where nothing may be readable. Back up to another folder.")
     if _listed_as(destination, known().paths) and (problem := absence_problem(destination)):
         raise ArchiveError(problem)
     if not destination.parent.is_dir():

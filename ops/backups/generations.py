@@ -19,6 +19,7 @@ from conversations.truth import disk
 from conversations.truth.sealing import LockedError
 from ops.backups import seals
 from ops.backups.seals import SEAL, FileDescription
+from ops.sync import folders
 
 NAME_FORMAT = "%Y%m%dT%H%M%S.%fZ"
 
@@ -109,6 +110,7 @@ def can_open(generation: Path) -> bool:
 def available(destination: Path) -> list[Path]:
     if found := in_destination(destination, with_unsealed=True):
         return found
+    folders.refuse_as_backup(destination)
     raise ArchiveError(f"There is no backup in {destination}. Check the path, and that its disk is mounted.")
 
 

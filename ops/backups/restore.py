@@ -12,12 +12,14 @@ from pathlib import Path
 from conversations.keys import vault
 from conversations.lib.command import Progress, counted
 from conversations.lib.errors import ArchiveError, UsageError
+from conversations.lib.state_files import DamagedFileError, command
 from conversations.truth import disk
 from ops.backups import destination_list, destinations, generations, seals
 from ops.backups.staging import stage
-from ops.serving import address
+from ops.serving.address import LOCK as SERVER_LOCK
+from ops.sync import remembered
 
-WRITERS_LOCKS = ("capture.lock", "journal.lock", "backup.lock", address.LOCK)
+WRITERS_LOCKS = ("capture.lock", "journal.lock", "backup.lock", SERVER_LOCK)
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ def restore(
         )
     if aside and vault.is_encrypted(Path(aside)) and not vault.is_encrypted(target):
         warnings.append("That backup was not encrypted, so the restored archive is plain. Run `threadark encrypt`.")
+    if aside:
+        warnings += _remotes_left_behind(Path(aside))
     if inherited.problem:
         warnings.append(
             "The list of destinations in the earlier archive's state/destinations.json was damaged. "
@@ -98,6 +102,18 @@ def restore(
         mended=staged.mended,
         lost=staged.lost,
     )
+
+
+def _remotes_left_behind(replaced: Path) -> list[str]:
+    """They are not taken over unasked, since a sync would bring back whatever the restore was meant to undo."""
+    try:
+        addresses = [remote.address for remote in remembered.remotes(replaced)]
+    except DamagedFileError:
+        return ["The restored archive syncs with no remote. To go on, run `threadark sync REMOTE`."]
+    return [
+        f"The restored archive does not sync with {address} yet. To go on, run `{command('sync', address)}`."
+        for address in addresses
+    ]
 
 
 def _inherited(generation: Path, replaced: list[Path]) -> destinations.KnownDestinations:

@@ -9,6 +9,7 @@ from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import generations, seals
+from ops.sync import folders
 
 
 def truths_at(path: Path) -> list[Truth]:
@@ -18,6 +19,7 @@ def truths_at(path: Path) -> list[Truth]:
     latest = {generation.parent: generation for generation in reversed(generations.in_destination(path))}
     homes = [path] if (path / "truth").is_dir() else sorted(latest.values())
     if not homes:
+        folders.refuse_as_backup(path)
         raise ArchiveError(f"{path} is neither an archive nor a backup. Name an archive's home or a backup's folder.")
     truths = [Truth(folder / "truth") for folder in homes]
     for truth in truths:

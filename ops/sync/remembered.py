@@ -46,8 +46,8 @@ class RememberedRemote:
             state_files.write(self.folder / FILE, self)
 
 
-def remotes() -> list[RememberedRemote]:
-    found = filter(None, map(_read, (home.state() / "sync").glob(f"*/{FILE}")))
+def remotes(archive: Path | None = None) -> list[RememberedRemote]:
+    found = filter(None, map(_read, (archive or home.folder()).glob(f"state/sync/*/{FILE}")))
     return sorted(found, key=lambda remote: remote.address)
 
 

@@ -1,14 +1,17 @@
 """One sync: read the lists, merge what is new there, and send what is new here."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from conversations.lib import home
 from conversations.lib.command import Progress
-from conversations.lib.errors import NotFoundError
+from conversations.lib.errors import NotFoundError, UsageError
+from conversations.lib.state_files import command
 from conversations.truth.writer import now
 from ingest import pipeline
+from ops.backups import destinations
 from ops.merging.report import IndexProblem
-from ops.sync import lists, mending, remembered, retiring
+from ops.sync import folders, lists, mending, remembered, retiring
 from ops.sync.cache import Cache
 from ops.sync.forgetting import Forgets
 from ops.sync.journals import RemoteJournal
@@ -40,6 +43,7 @@ def sync(
 
     With `capture` it ingests first. With `verify` it reads back every object. `retire` names another machine.
     """
+    _refuse_unfit_folder(Path(address))
     report = SyncReport(address)
     home.create()
     with (
@@ -72,6 +76,19 @@ def change_passphrase(address: str, *, on_wait: Callable[[], None] | None = None
         keys.open()
         keys.change_passphrase()
         keys.remote.save()
+
+
+def _refuse_unfit_folder(folder: Path) -> None:
+    """A new remote must not be lost with the archive, or seem to have encrypted the copies that lie beside it."""
+    if not folder.is_absolute() or folders.is_remote(folder):
+        return
+    if folder.resolve().is_relative_to(home.folder().resolve()):
+        raise UsageError(f"{folder} is inside the archive, and would be lost with it. Choose another disk.")
+    if destinations.is_present(folder) or (folder / "truth").is_dir():
+        raise UsageError(
+            f"{folder} holds backups or an archive, and a remote needs a folder of its own. "
+            f"Choose a new one. To take what this one holds, run `{command('merge', folder)}`."
+        )
 
 
 def _exchange_while_lists_change(session: Session, keys: RemoteKeys, verify: bool) -> None:
