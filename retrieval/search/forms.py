@@ -19,7 +19,7 @@ class SuggestedChoiceField(forms.ChoiceField):
 
     def offer(self, *others: str) -> None:
         values = dict.fromkeys(filter(None, [*self.values, *others]))
-        self.choices = [("", self.unset), *((value, value) for value in values)]
+        self.choices = [("", self.unset), *((value, "yes" if value == "true" else value) for value in values)]
 
 
 class SearchFilterForm(forms.Form):
@@ -28,8 +28,8 @@ class SearchFilterForm(forms.Form):
     content_type = SuggestedChoiceField("Kind", *(kind for kind in CONTENT_TYPES if kind != "all"))
     agents = SuggestedChoiceField("Sub-agents", "exclude", "only", unset="include")
     starred = SuggestedChoiceField("Starred", "true")
-    commands = SuggestedChoiceField("Commands only", "true", unset="false")
-    failed = SuggestedChoiceField("Failures only", "true", unset="false")
+    commands = SuggestedChoiceField("Commands only", "true", unset="no")
+    failed = SuggestedChoiceField("Failures only", "true", unset="no")
     sort = SuggestedChoiceField("Order", "newest", "oldest", unset="relevance")
     match = SuggestedChoiceField("Match", "substring", unset="words")
     project = text_field("Project", "name or directory")

@@ -7,7 +7,7 @@ import numpy as np
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 
-from conversations.lib.errors import UsageError
+from conversations.lib.errors import UsageError, blaming
 from conversations.machines import catalog as machines
 from conversations.models import Event, Log, Thread, addresses
 from conversations.models.fields import among
@@ -172,7 +172,9 @@ def _thread_conditions(request: SearchRequest) -> list[Q]:
         if not known.issuperset(request.source):
             known |= set(registry.load().providers)  # Only now, since loading them is slow.
         if unknown := set(request.source) - known:
-            raise UsageError(f"source cannot be {min(unknown)!r}. The valid values are: {', '.join(sorted(known))}.")
+            valid = ", ".join(sorted(known))
+            with blaming("source"):
+                raise UsageError(f"source cannot be {min(unknown)!r}. The valid values are: {valid}.")
         conditions.append(Q(source__in=request.source))
     if request.project:
         conditions.append(catalog.thread_filter(request.project))

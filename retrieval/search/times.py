@@ -5,7 +5,7 @@ import re
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from conversations.lib.errors import UsageError
+from conversations.lib.errors import UsageError, blaming
 
 UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -70,10 +70,11 @@ def bound(name: str, text: str) -> Period:
             instant = datetime.fromisoformat(value.upper()).astimezone()
         return Period(instant, instant + timedelta(microseconds=1))
     except (ValueError, OverflowError, OSError):
-        raise UsageError(
-            f"{name} cannot be {text!r}. Give an ISO date or time (2026-03-01, 2026-03-01T14:00), "
-            "an age (2h, 7d, 2w), today or yesterday."
-        ) from None
+        with blaming(name):
+            raise UsageError(
+                f"{name} cannot be {text!r}. Give an ISO date or time (2026-03-01, 2026-03-01T14:00), "
+                "an age (2h, 7d, 2w), today or yesterday."
+            ) from None
 
 
 def named_in(query: str) -> NamedTime | None:

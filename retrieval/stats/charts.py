@@ -75,7 +75,8 @@ def calendar(threads: dict[date, int], days: list[UsageRow]) -> Calendar:
         squares.append(Square(day.isoformat(), x, day.weekday() * PITCH, shade, label))
         if day.weekday() == 0 and day.day <= 7:
             months.append((x, f"{day:%b}"))
-    return Calendar(squares, months, first, last, len(counts))
+    first_active = min(day for day in threads if day >= first)
+    return Calendar(squares, months, first_active, last, len(counts))
 
 
 def timelines(days: list[UsageRow]) -> list[Timeline]:

@@ -25,6 +25,22 @@ def test_filters_narrow_the_figures(page):
     expect(page.locator(".totals dd").nth(2)).to_have_text("500")
 
 
+@pytest.mark.parametrize(("name", "good"), [("source", "codex"), ("since", "2026-04")])
+def test_a_refused_filter_is_explained_beside_its_field(page, name, good):
+    page.goto("/stats/threads?only_model=gpt-5.4&model=gpt")
+    field = page.locator(f"[name={name}]")
+    field.fill("banana")
+    field.press("Enter")
+    expect(page.locator("label", has=field)).to_contain_text(f"{name} cannot be 'banana'")
+    expect(field).to_have_value("banana")
+    page.faults[:] = [fault for fault in page.faults if "400" not in fault]
+    field.fill(good)
+    field.press("Enter")
+    expect(page.get_by_role("row", name="narwhal")).to_contain_text("$0.01")
+    assert "only_model=gpt-5.4" in page.url
+    assert "&model=gpt" in page.url
+
+
 def test_the_top_bar_returns_to_the_chosen_period(page):
     stats = page.get_by_label("Pages").get_by_role("link", name="Stats")
     heading = page.get_by_role("heading", level=1)
