@@ -23,6 +23,9 @@ class Command(Verb):
     def run_from_argv(self, argv: list[str]) -> None:
         """A harness's call goes round argparse, whose exit code of 2 would make the harness block the prompt."""
         arguments = argv[2:]
+        if not arguments and sys.stdin and sys.stdin.isatty():
+            self.print_help(*argv[:2])
+            return
         if FOR_PEOPLE.intersection(arguments):
             super().run_from_argv(argv)
             return

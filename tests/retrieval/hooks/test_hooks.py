@@ -203,3 +203,12 @@ def test_a_process_of_its_own_answers_too(shop):
     out, _ = process.communicate(sent.encode())
     assert process.returncode == 0
     assert json.loads(out)["hookSpecificOutput"]["hookEventName"] == "SessionStart"
+
+
+def test_someone_who_types_the_verb_alone_gets_its_help(machine):
+    keyboard, terminal = os.openpty()
+    with os.fdopen(keyboard, "wb"), os.fdopen(terminal, "rb") as standard_input:
+        process = machine.start("hook", stdin=standard_input)
+        output, _ = process.communicate(timeout=60)
+    assert process.returncode == 0
+    assert output.startswith(b"usage: threadark hook")
