@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from tests.faults.sequences import copies
+from tests.faults.sequences import convergence, copies
 from tests.faults.sequences.world import BrokenRuleError, Computer, require_none
 
 # An undo is offered as a choice, and is no remedy.
@@ -49,9 +49,13 @@ def recover_everything(world):
     machines = list(world.machines.values())
     for machine in machines:
         follow_remedies(world, machine)
-    for machine in machines:
-        for other in world.others(machine):
-            _merge(world, machine, other.archive)
+    if world.remote.files():
+        convergence.converge(world)
+    first, *others = machines
+    for other in others:
+        _merge(world, first, other.archive)
+    for other in others:
+        _merge(world, other, first.archive)
     for machine in machines:
         _merge_set_aside_archives(world, machine, surviving)
         _merge_old_generations(world, machine, surviving)

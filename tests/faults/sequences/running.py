@@ -4,22 +4,33 @@ import inspect
 import random
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
-from tests.faults.sequences import recovery
-from tests.faults.sequences.steps import KINDS
+from django.conf import settings
+
+from tests.faults.sequences import damage, recovery, steps, syncing  # noqa: F401  They register their steps.
+from tests.faults.sequences.kinds import KINDS
 from tests.faults.sequences.world import MACHINES, THREADS, BrokenRuleError, World
 
 LENGTH = 30
 OPENING = ["say_and_ingest"] * 4  # Most steps do nothing to an empty archive.
 EMPHASES = (1, 1, 1, 6)
+# By seed in turn. Damage excuses some losses, and a remote is one more copy, so each is sometimes left out.
+TOPICS = (
+    ("steps", "syncing", "damage"),
+    ("steps", "syncing"),
+    ("steps", "syncing", "damage"),
+    ("steps", "damage"),
+)
 
 
 def draw(seed):
     chance = random.Random(seed)
     # Each sequence favours a few kinds of step, and some keep to one thread, so that rare steps meet.
-    weights = [kind.weight * chance.choice(EMPHASES) for kind in KINDS.values()]
+    kinds = {name: kind for name, kind in sorted(KINDS.items()) if kind.topic in TOPICS[seed % len(TOPICS)]}
+    weights = [kind.weight * chance.choice(EMPHASES) for kind in kinds.values()]
     threads = THREADS[: chance.randint(1, len(THREADS))]
-    names = OPENING + chance.choices(list(KINDS), weights, k=LENGTH - len(OPENING))
+    names = OPENING + chance.choices(list(kinds), weights, k=LENGTH - len(OPENING))
     machine = chance.choice(MACHINES)
     thread = chance.choice(threads)
     sequence = []
@@ -41,8 +52,12 @@ def draw(seed):
 
 
 def play(sequence):
-    with tempfile.TemporaryDirectory() as folder:
-        world = World(Path(folder))
+    # A third machine costs time, so it takes part only if it is named.
+    names = MACHINES if any(MACHINES[2] in line.split() for line in sequence) else MACHINES[:2]
+    # Looking for every other harness would be much of each ingest's time.
+    providers = [name for name in settings.PROVIDERS if "claude_code" in name]
+    with tempfile.TemporaryDirectory() as folder, patch.object(settings, "PROVIDERS", providers):
+        world = World(Path(folder), names)
         for line in sequence:
             machine_name, name, *arguments = line.split()
             machine = world.machines[machine_name]
@@ -72,5 +87,5 @@ def shorten(sequence, failure):
 
 
 def report(sequence, failure):
-    steps = "\n".join(sequence)
-    return f"{failure}\nTo replay it:\n\npython -m tests.faults.sequences --replay <<END\n{steps}\nEND\n"
+    lines = "\n".join(sequence)
+    return f"{failure}\nTo replay it:\n\npython -m tests.faults.sequences --replay <<END\n{lines}\nEND\n"

@@ -1,40 +1,14 @@
-"""The kinds of step. One that does not apply does nothing, so any part of a sequence is a sequence too.
-
-A step's parameters after `world` and `machine` are drawn by their names: see `running.draw`.
-"""
+"""The steps of everyday use."""
 
 import io
-import shutil
-from collections.abc import Callable
-from dataclasses import dataclass
+import json
 from unittest.mock import patch
 
 from tests.faults.sequences import copies, recovery
-from tests.faults.sequences.world import Forget, Stage, World, require_none
+from tests.faults.sequences.kinds import mishap, pick, step
+from tests.faults.sequences.world import Forget, Stage, require_none
+from tests.keyrings import FILE, give_keyring
 from tests.transcripts import Claude
-
-
-@dataclass(frozen=True)
-class Kind:
-    act: Callable
-    weight: int  # how often it is drawn
-    afterwards: Callable
-
-
-KINDS = {}
-
-
-def step(weight, afterwards=World.after_command):
-    def register(act):
-        KINDS[act.__name__] = Kind(act, weight, afterwards)
-        return act
-
-    return register
-
-
-def mishap(weight):
-    return step(weight, afterwards=World.after_mishap)
-
 
 # The harness
 
@@ -59,7 +33,7 @@ def say_and_ingest(world, machine, thread, new_word):
 def rewrite_source(world, machine, thread, place):
     transcript = machine.transcripts.get(thread)
     if transcript and transcript.records:
-        transcript.records.remove(_pick(transcript.records, place))
+        transcript.records.remove(pick(transcript.records, place))
         transcript.save(machine)
 
 
@@ -82,6 +56,24 @@ def note(world, machine, thread, new_word):
     world.thread_of[new_word] = thread
     world.notes.add(new_word)
     machine.attempt("note", thread, f"noted {new_word} here")
+
+
+@step(3)
+def add_memory(world, machine, thread, new_word):
+    world.thread_of[new_word] = thread
+    world.notes.add(new_word)
+    for each in world.machines.values():
+        each.may_have_memory = True
+    machine.attempt("memory", "add", "rule", f"kept {new_word} in mind", "--thread", thread)
+
+
+@step(2)
+def edit_memory(world, machine, place):
+    """Two machines may edit one memory before either has heard of the other's edit."""
+    listed = machine.attempt("memory", "search", "--json")
+    if listed.code == 0 and (memories := json.loads(listed.out)["results"]):
+        memory = pick(sorted(memories, key=lambda memory: memory["title"]), place)
+        machine.attempt("memory", "edit", memory["id"], "--if-version", memory["version"], "--body", f"see {place}")
 
 
 @step(4)
@@ -123,7 +115,8 @@ def restore(world, machine):
     machine.shown_when_set_aside |= machine.shown
     machine.attempt("restore", machine.disk, "--to", machine.archive, "--replace")
     machine.once_shown = set()
-    _doubt_undoing(world, machine)
+    machine.remote_id = ""
+    world.doubt_undoing(machine)
     world.after_command(machine)
     require_none(world.missing(machine, copies.in_truth(generations[-1])), "A restore left out a sound line")
 
@@ -143,6 +136,9 @@ def undo_compacting(world, machine):
 
 @step(2)
 def encrypt(world, machine):
+    # A sync needs both keys, and the remote's passphrase may come to differ from the archive's.
+    if not (machine.home / FILE).exists():
+        give_keyring(machine)
     machine.attempt("encrypt", "--yes")
 
 
@@ -167,7 +163,7 @@ def forget_here(world, machine, thread):
 @step(2)
 def forget_text(world, machine, place):
     if machine.shown:
-        word = _pick(sorted(machine.shown), place)
+        word = pick(sorted(machine.shown), place)
         with patch("sys.stdin", io.TextIOWrapper(io.BytesIO(word.encode()))):
             _forget(world, machine, word, ["--text"], on_arrival=Stage.DUE)
 
@@ -177,7 +173,7 @@ def undo_forget(world, machine, place):
     pending = [forget for forget in world.forgets if forget.stages.get(machine.name) is Stage.PENDING]
     if not pending:
         return
-    thread = _pick(pending, place).subject
+    thread = pick(pending, place).subject
     kept = world.words_of(thread) & copies.in_truth(machine.archive)
     run = machine.attempt("forget", "--undo", thread)
     for forget in pending:
@@ -192,16 +188,7 @@ def undo_forget(world, machine, place):
 
 @step(2)
 def end_grace_period(world, machine):
-    if not machine.archive.exists():
-        return
-    config = machine.archive / "config.toml"
-    config.write_text("[forget]\ngrace_days = 0\n")
-    run = machine.attempt("forget", "--again")
-    config.unlink()
-    for forget in world.forgets:
-        if forget.stages.get(machine.name) is Stage.PENDING:
-            is_done = run.code == 0 and not machine.is_journal_damaged
-            forget.stages[machine.name] = Stage.ERASED if is_done else Stage.DUE
+    world.end_grace_period(machine)
 
 
 def _forget(world, machine, subject, arguments, on_arrival):
@@ -211,96 +198,3 @@ def _forget(world, machine, subject, arguments, on_arrival):
     if run.code == 0 or entries:
         stage = Stage.ERASED if run.code == 0 else Stage.UNKNOWN
         world.forgets.append(Forget(subject, entries, on_arrival, {machine.name: stage}))
-
-
-def _doubt_undoing(world, machine):
-    for forget in world.forgets:
-        if forget.stages.get(machine.name) is Stage.UNDONE:
-            forget.stages[machine.name] = Stage.UNKNOWN
-
-
-# Damage
-
-
-@mishap(4)
-def flip_byte_in_log(world, machine, thread, place):
-    _damage(machine, copies.log_of(machine.archive, thread), _flip_byte, place)
-
-
-@mishap(4)
-def cut_log(world, machine, thread, place):
-    _damage(machine, copies.log_of(machine.archive, thread), _cut_at_line_end, place)
-
-
-@mishap(2)
-def delete_log(world, machine, thread):
-    machine.is_damaged = True
-    copies.log_of(machine.archive, thread).unlink(missing_ok=True)
-
-
-@mishap(1)
-def flip_byte_in_journal(world, machine, place):
-    _damage_journal(world, machine, _flip_byte, place)
-
-
-@mishap(2)
-def cut_journal(world, machine, place):
-    _damage_journal(world, machine, _cut_at_line_end, place)
-
-
-@mishap(2)
-def delete_index(world, machine):
-    machine.is_damaged = True
-    machine.drop_index()
-
-
-@mishap(1)
-def garble_index(world, machine):
-    _damage(machine, machine.archive / "index.db", lambda content, place: content[::-1], place=0)
-
-
-@mishap(3)
-def rot_backup(world, machine, thread, place):
-    """The file is written in place, so every generation that has a hard link to it rots too."""
-    logs = [copies.log_of(generation, thread) for generation in copies.generations_in(machine.disk)]
-    if logs and logs[-1].exists():
-        logs[-1].write_bytes(_flip_byte(logs[-1].read_bytes(), place))
-
-
-@step(1)
-def lose_archive_and_restore(world, machine):
-    if copies.generations_in(machine.disk):
-        shutil.rmtree(machine.archive)
-        world.after_mishap(machine)
-        restore(world, machine)
-
-
-def _damage(machine, path, spoil, place):
-    if path.exists() and path.stat().st_size:
-        machine.is_damaged = True
-        path.write_bytes(spoil(path.read_bytes(), place))
-
-
-def _damage_journal(world, machine, spoil, place):
-    # The folders have random names, and a sequence must pick the same file each time that it is played.
-    files = sorted(machine.archive.glob("truth/journal/*/*.jsonl"), key=lambda path: path.stat().st_mtime_ns)
-    if files:
-        machine.is_journal_damaged = True
-        _doubt_undoing(world, machine)
-        _damage(machine, files[-1], spoil, place)
-
-
-def _flip_byte(content, place):
-    flipped = bytearray(content)
-    flipped[_pick(range(len(content)), place)] ^= 1
-    return bytes(flipped)
-
-
-def _cut_at_line_end(content, place):
-    lines = content.splitlines(keepends=True)
-    return b"".join(lines[: _pick(range(len(lines)), place)])
-
-
-def _pick(items, place):
-    """A place is in thousandths, so that it keeps its meaning when a sequence is shortened."""
-    return items[len(items) * int(place) // 1000]

@@ -1,13 +1,16 @@
 """The machines, what has been planted and forgotten on them, and the rules that hold after every step."""
 
+import json
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from tests.faults.sequences import copies
+from tests.faults.sequences.remote import Remote
 from tests.machine import Machine
 
-MACHINES = ("laptop", "desktop")
+MACHINES = ("laptop", "desktop", "server")
 THREADS = ("oak", "elm", "fir")
+USE_THE_REMOTE = ("sync", "verify")
 
 
 class BrokenRuleError(AssertionError):
@@ -60,6 +63,11 @@ class Computer(Machine):
     def __init__(self, home, archive=".threadark"):
         super().__init__(home)
         self.env["THREADARK_PASSPHRASE"] = copies.PASSPHRASE
+        self.remote_passphrase = copies.PASSPHRASE
+        self.remote_id = ""
+        self.last_seen = {}  # what was on the remote when its last sync ended
+        self.complaint = ""  # of its last sync
+        self.may_have_memory = False
         self.name = home.name
         self.archive = home / archive
         self.disk = home / "disk"
@@ -69,6 +77,10 @@ class Computer(Machine):
         self.shown_when_set_aside = set()
         self.is_damaged = False
         self.is_journal_damaged = False
+
+    def run(self, verb, *arguments, **options):
+        self.env["THREADARK_PASSPHRASE"] = self.remote_passphrase if verb in USE_THE_REMOTE else copies.PASSPHRASE
+        return super().run(verb, *arguments, **options)
 
     def attempt(self, *arguments):
         """Runs a command, which may refuse but must not crash."""
@@ -81,18 +93,27 @@ class Computer(Machine):
         return run
 
     def look(self):
-        """Reads every thread and its notes. This is also the only way to see what the index holds."""
+        """Reads every thread, note and memory. This is also the only way to see what the index holds."""
         self.shown = set()
         for thread in map(copies.id_of, THREADS):
             events = self.attempt("read", thread, "--mode", "full", "--json")
             if events.code == 0:
                 notes = self.attempt("read", thread, "--summary", "notes", "--json")
                 self.shown |= copies.words_in(events.raw + notes.raw)
+        if self.may_have_memory:
+            self.shown |= copies.words_in(self.attempt("memory", "search", "--limit", 100, "--json").raw)
         self.once_shown |= self.shown
 
     def searchable(self):
         """The words that a search for what is said or noted brings up."""
         return copies.words_in(self.attempt("search", "remember OR noted", "--json").raw)
+
+    def has_synced(self):
+        return any(self.archive.glob("state/sync/*/remote.json"))
+
+    def has_its_remote_id(self):
+        """Whether it has synced since its archive was made or restored, and has said what its id is."""
+        return self.has_synced() and bool(self.remote_id)
 
     def set_aside_archives(self):
         return sorted(self.home.glob(".threadark.replaced-*"))
@@ -109,11 +130,12 @@ class Computer(Machine):
 
 
 class World:
-    def __init__(self, folder):
-        self.machines = {name: Computer(folder / name) for name in MACHINES}
+    def __init__(self, folder, names=MACHINES):
+        self.machines = {name: Computer(folder / name) for name in names}
+        self.remote = Remote(folder / "remote")
         self.synced = folder / "synced"  # a backup destination that all the machines share
         self.thread_of = {}  # by planted word
-        self.notes = set()  # the words that were planted in notes
+        self.notes = set()  # the words that were planted in notes and memories
         self.forgets = []
         self.stock = self._take_stock()
 
@@ -123,8 +145,9 @@ class World:
     def words_of(self, subject):
         return {word for word, thread in self.thread_of.items() if subject in (word, thread)}
 
-    def forgotten(self, machine, stages):
+    def forgotten(self, machine, stages, travelling_only=False):
         forgets = [forget for forget in self.forgets if forget.stages.get(machine.name) in stages]
+        forgets = [forget for forget in forgets if forget.on_arrival or not travelling_only]
         return {word for forget in forgets for word in self.words_of(forget.subject)}
 
     def missing(self, machine, words):
@@ -132,6 +155,37 @@ class World:
         readable = {self.thread_of[word] for word in machine.shown}
         notes_without_a_thread = {word for word in self.notes if self.thread_of[word] not in readable}
         return words - machine.shown - notes_without_a_thread - self.forgotten(machine, MUST_HIDE + MAY_ERASE)
+
+    def sync(self, machine, *flags, is_whole=True):
+        """Returns the report, or None if the sync stopped early. `is_whole` is false while the folder is arriving."""
+        run = machine.attempt("sync", self.remote.folder, "--json", *flags)
+        machine.complaint = run.err if run.code else ""
+        machine.last_seen = self.remote.files()
+        require_none(self.remote.words_in_the_clear(), "The remote holds plain text")
+        if not (reports := json.loads(run.out or "{}").get("remotes")):
+            return None
+        machine.remote_id = next(found["id"] for found in reports[0]["machines"] if found["is_this_one"])
+        if run.code == 0 and is_whole and not machine.is_journal_damaged:
+            erased = self.forgotten(machine, [Stage.ERASED], travelling_only=True)
+            require_none(erased & self.remote.traces(machine.remote_id), "Something erased is in the machine's objects")
+        return reports[0]
+
+    def end_grace_period(self, machine):
+        if not machine.archive.exists():
+            return
+        config = machine.archive / "config.toml"
+        config.write_text("[forget]\ngrace_days = 0\n")
+        run = machine.attempt("forget", "--again")
+        config.unlink()
+        for forget in self.forgets:
+            if forget.stages.get(machine.name) is Stage.PENDING:
+                is_done = run.code == 0 and not machine.is_journal_damaged
+                forget.stages[machine.name] = Stage.ERASED if is_done else Stage.DUE
+
+    def doubt_undoing(self, machine):
+        for forget in self.forgets:
+            if forget.stages.get(machine.name) is Stage.UNDONE:
+                forget.stages[machine.name] = Stage.UNKNOWN
 
     def after_mishap(self, machine):
         """Only a mishap may take away a last copy, whether of a word or of the record of a forget."""
@@ -154,7 +208,7 @@ class World:
 
     def _take_stock(self):
         held = {name: machine.held() for name, machine in self.machines.items()}
-        return Stock(held, copies.in_backups(self.synced))
+        return Stock(held, copies.in_backups(self.synced) | self.remote.readable_words())
 
     def _notice_arrivals(self, machine):
         entries = copies.journal_entries(machine.archive)
