@@ -23,6 +23,16 @@ SABOTAGE = {
         ["laptop backup", "laptop forget oak"],
     ),
     "Something forgotten is shown": ("ops.forgetting.forget._sweep", ["laptop forget oak"]),
+    "Syncing left something off the remote": ("ops.sync.sending.Sender._send_log", ["laptop sync"]),
+    "Syncing did not bring what is on the remote": ("ops.sync.receiving.RemoteOffer.choose_logs", ["laptop sync"]),
+    "Something erased is in the machine's objects": (
+        "ops.sync.uploading.Uploader._remove_unlisted",
+        ["laptop sync", "laptop forget oak", "laptop sync"],
+    ),
+    "Something forgotten stays on the remote": (
+        "ops.sync.sending.Sender._remove_forgotten",
+        ["laptop sync", "desktop sync", "desktop forget oak"],
+    ),
 }
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import zlib
 
 from tests.faults.sequences import copies
 from tests.faults.sequences.world import MAY_ERASE, MUST_HIDE, THREADS, BrokenRuleError, Stage, require_none
@@ -106,8 +107,9 @@ def _history(machine, thread):
     return {
         "threads": read.get("thread"),
         "events": sorted((event["at"] or "", event["kind"], event["text"]) for event in read.get("events", [])),
-        "originals": machine.attempt("export", thread_id, "--format", "original").raw,
-        "revisions": sorted(_revisions(machine, thread_id)),
+        "originals": _in_short(machine.attempt("export", thread_id, "--format", "original").raw),
+        # A revision that becomes current again is listed twice, on the machines that saw both changes.
+        "revisions": sorted(set(_revisions(machine, thread_id))),
         "notes": _answer(machine, "read", thread_id, "--summary", "notes").get("notes"),
         "memory": sorted((memory["id"], memory["version"], memory["title"], memory["body"]) for memory in cited),
     }
@@ -118,7 +120,11 @@ def _revisions(machine, thread_id):
         revision = machine.attempt("export", thread_id, "--format", "original", "--revision", number)
         if revision.code:
             return
-        yield revision.raw
+        yield _in_short(revision.raw)
+
+
+def _in_short(original):
+    return b" ".join(copies.WORD.findall(original)).decode(), zlib.crc32(original)
 
 
 def _answer(machine, *arguments):

@@ -19,6 +19,8 @@ def complaint_of(machine):
         if run.code:
             return run.err
     remedies = [problem["remedy"] for problem in machine.json("status")["problems"]]
+    # `status` repeats what the last sync said until the next. `convergence` sees to that.
+    remedies = [remedy for remedy in remedies if "sync again" not in remedy]
     return next(filter(PRINTED_COMMAND.search, remedies), None)
 
 
