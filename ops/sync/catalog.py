@@ -38,6 +38,10 @@ class RemoteFile:
     def version(self) -> str:
         return hashlib.sha256("".join(piece.name for piece in self.pieces).encode()).hexdigest()[:16]
 
+    def has_grown_from(self, version: str) -> bool:
+        """Whether that version's pieces are all still at its start."""
+        return any(RemoteFile(self.pieces[:count]).version == version for count in range(len(self.pieces), 0, -1))
+
 
 @dataclass
 class Catalog:

@@ -74,7 +74,8 @@ class RemoteKeys:
             raise RemoteError(
                 f"{self.store.address} has no key.",
                 "If the folder is still arriving, sync again later. "
-                "Otherwise sync on a machine that has used this remote, which puts the key back.",
+                "Otherwise sync on a machine that has used this remote, which puts the key back. "
+                "If there is none, nobody can open this remote: sync to a new one.",
             )
         key = Key.generate()
         self._store(key, passphrases.new(self.store.address) if self.may_ask else self._ask(), 1)

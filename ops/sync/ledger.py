@@ -20,6 +20,12 @@ class LogProgress:
     merged: dict[str, str] = field(default_factory=dict)  # the version of each machine's copy that was last merged
     is_left_out: bool = False  # of this archive, by its exclusions
 
+    def rely_on_nothing(self) -> None:
+        """Has the log sent, unless a copy that is merged before then turns out to hold all of it."""
+        self.stamp = ""
+        self.end = ""
+        self.held_by = []
+
 
 @dataclass
 class Ledger:

@@ -92,6 +92,9 @@ class RemoteOffer(Offer):
         progress = self.session.ledger.of(name)
         machine = self.catalog.machine
         file = self.catalog.files[name]
+        if machine in progress.held_by and not file.has_grown_from(progress.merged.get(machine, "")):
+            # That machine may have lost records, both on the remote and in its archive, that this one still has.
+            progress.rely_on_nothing()
         was_on_remote = end_here(name) == progress.end
         outcome = merge()
         if outcome in ("forgotten", "excluded"):

@@ -65,6 +65,24 @@ def test_any_machine_that_holds_the_log_sends_it_again(fleet, laptop, desktop, n
     fleet.sync(desktop, "--verify")
 
 
+def test_what_its_sender_has_lost_everywhere_is_sent_by_a_machine_that_received_it(fleet, laptop, desktop, newcomer):
+    say(laptop, "s1", "walrus")
+    fleet.sync(laptop)
+    (log,) = laptop.archive.glob("truth/threads/*/*/*.jsonl")
+    shorter = log.read_bytes()
+    source = say(laptop, "s1", "walrus", "beluga")
+    fleet.sync_all(laptop, desktop)
+    source.unlink()
+    fleet.holding("beluga")[0].unlink()
+    log.write_bytes(shorter)
+    laptop.drop_index()
+    laptop.run("verify", "--repair", expect=None)
+    fleet.sync(laptop, "--verify")
+    assert fleet.holding("beluga") == []
+    fleet.sync_all(desktop, laptop, newcomer)
+    assert texts(laptop, "s1") == texts(newcomer, "s1") == ["walrus", "beluga"]
+
+
 def test_verify_finds_and_mends_what_no_machine_has_missed(fleet, laptop, desktop, sent):
     for path in fleet.remote.glob("objects/*/*"):
         DAMAGE["altered"](fleet, path)
