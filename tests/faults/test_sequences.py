@@ -30,8 +30,8 @@ SABOTAGE = {
         ["laptop sync", "laptop forget oak", "laptop sync"],
     ),
     "Something forgotten stays on the remote": (
-        "ops.sync.sending.Sender._remove_forgotten",
-        ["laptop sync", "desktop sync", "desktop forget oak"],
+        "ops.sync.retiring.remove",
+        ["laptop backup", "laptop sync", "laptop restore", "laptop forget oak"],
     ),
 }
 
