@@ -56,7 +56,7 @@ class SealingUploadHandler(FileUploadHandler):
         self.spool.write(raw_data)
         return None
 
-    def file_complete(self, file_size: int) -> UploadedFile | None:
+    def file_complete(self, file_size: int) -> "UploadedFile[bytes] | None":
         if self.spool is None:
             return None
         return UploadedFile(self.spool.reader(), self.file_name, self.content_type, file_size)
