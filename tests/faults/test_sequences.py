@@ -46,7 +46,7 @@ def test_a_random_sequence_loses_nothing_and_brings_nothing_back(seed):
 @pytest.mark.parametrize("rule", SABOTAGE)
 def test_a_rule_notices_a_product_that_breaks_it(rule, monkeypatch):
     function, steps = SABOTAGE[rule]
-    monkeypatch.setattr(function, lambda *arguments: 0)
+    monkeypatch.setattr(function, lambda *arguments, **options: 0)
     failure = running.failure_of(["laptop say_and_ingest oak word0001", *steps])
     assert failure.rule == rule
 
