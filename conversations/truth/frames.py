@@ -9,7 +9,7 @@ import struct
 from bisect import bisect_left
 from contextlib import suppress
 from enum import Enum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -127,6 +127,10 @@ class PackedFile(io.RawIOBase):
             self.frames.append(Frame(self.size, size, labelled_end, self.stored_size, None))
             self.size += size
 
+    @cached_property
+    def cipher(self) -> sealing.Cipher:
+        return sealing.cipher(self.path)
+
     def readable(self) -> bool:
         return True
 
@@ -205,7 +209,7 @@ class PackedFile(io.RawIOBase):
         if self.form is Form.PACKED:
             return stored
         length = int.from_bytes(stored[CRC.size : SKIPPABLE.size], "little")
-        return sealing.cipher(self.path).unseal(stored[SKIPPABLE.size : SKIPPABLE.size + length])
+        return self.cipher.unseal(stored[SKIPPABLE.size : SKIPPABLE.size + length])
 
     def _salvage(self, stored: bytes) -> bytes:
         """Decodes a frame up to its damage. Lines and blobs have checksums of their own, to say what is right."""

@@ -9,6 +9,7 @@ import io
 import os
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,6 +21,9 @@ BUFFER_BYTES = 1 << 16
 CHUNK_BYTES = 1 << 20
 QUICK_LEVEL = 3  # for what someone is waiting for
 THOROUGH_LEVEL = 12
+# A sealed file may have this many frames, and one more for each so many bytes, before they are joined.
+SPARE_FRAMES = 32
+BYTES_PER_SPARE_FRAME = 64 << 10
 FRAMES_SUFFIX = ".frames"
 SET_ASIDE = "set-aside"
 
@@ -221,6 +225,18 @@ def convert(path: Path, like: Form = Form.PLAIN, *, level: int = QUICK_LEVEL, ev
             os.utime(draft.path, ns=(status.st_atime_ns, status.st_mtime_ns))
         draft.publish(path)
     return True
+
+
+def join_small_frames(path: Path) -> None:
+    """Each sealed frame costs its reader a key exchange, and each append adds two. The caller keeps writers out.
+
+    A larger file is rewritten more rarely, so an append's share of the cost stays the same.
+    """
+    # After a failure the file is as it was, and only slower to read.
+    with suppress(DamagedFramesError, WriteError, OSError), open_file(path) as file:
+        packing = packing_of(file)
+        if packing and packing.frame_count() > SPARE_FRAMES + packing.size // BYTES_PER_SPARE_FRAME:
+            convert(path, packing.form, even_if_same=True)
 
 
 def cut(path: Path, size: int, tail: Path) -> None:

@@ -55,6 +55,8 @@ class LogWriter:
                 if not committed:
                     self.file.take_back()
                 self.file.close()
+        if committed and self.file and self.file.cipher:
+            stored.join_small_frames(self.path)
 
     def _leave_room_for_lost_lines(self, had: int) -> None:
         """The gap in the numbers keeps the loss in sight, and a repair can fill it."""

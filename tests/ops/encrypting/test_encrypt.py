@@ -8,7 +8,9 @@ from unittest import mock
 import pytest
 
 from archive_project.cli import VERBS
+from conversations import journal
 from conversations.index.rescue import old_index
+from conversations.truth import stored
 from tests.encryption import PASSPHRASE, contents, encrypt, encrypted, holding, unencrypted
 from tests.keyrings import give_keyring
 from tests.machine import Machine, append
@@ -170,6 +172,25 @@ def test_an_archive_can_be_encrypted_from_its_start(machine):
     machine.ingest()
     assert machine.found("walrus") == ["s1"]
     assert unencrypted(machine.archive) == []
+
+
+def test_appends_do_not_make_a_sealed_file_ever_slower_to_read(machine, monkeypatch):
+    monkeypatch.setattr(stored, "SPARE_FRAMES", 4)
+    encrypt(machine)
+    transcript = Claude()
+    for turn in range(6):
+        transcript.user(f"walrus {turn}").save(machine)
+        machine.ingest()
+        machine.run("note", "s1", f"manatee {turn}")
+    with machine.active():
+        for path in machine.archive.glob("truth/**/*.jsonl"):
+            with stored.open_file(path) as file:
+                assert stored.packing_of(file).frame_count() <= 4
+        notes = [entry.body.get("text", "") for entry in journal.own_entries()]
+    assert machine.original("s1") == bytes(transcript)
+    assert [note for note in notes if note.startswith("manatee")] == [f"manatee {turn}" for turn in range(6)]
+    assert unencrypted(machine.archive) == []
+    machine.run("verify")
 
 
 def test_the_keyring_stands_in_for_the_passphrase_until_it_is_told_not_to(locked):
