@@ -4,6 +4,7 @@ Unlike a transcript, what they find is masked before it is stored. A day's findi
 collector's source, so backup, merge and forget treat them like any other. Plans also go when their thread is forgotten.
 """
 
+import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from conversations.lib.errors import WriteError
 from conversations.lib.state_files import DamagedFileError
-from conversations.masking import masked_line
+from conversations.masking import masked, masked_line
 from conversations.models import Problem
 from conversations.plugins.collectors import enabled_collectors
 from conversations.provider import SourceError
@@ -47,7 +48,7 @@ def collect(sources: Collection[str], policy: Policy) -> list[Problem]:
             problems.append(Problem(source=source, path=path, what=what, remedy=error.remedy))
         except (SourceError, OSError) as error:
             what = f"The collector {source} skipped {path}: {masked_line(str(error), 200)}."
-            unwatch = f"threadark work unwatch {masked_line(collector.flags, 200)}"
+            unwatch = f"threadark work unwatch {masked(collector.flags)}"
             remedy = f"It is tried again at each ingest. `{unwatch}` turns it off."
             problems.append(Problem(source=source, path=path, what=what, remedy=remedy))
     return problems
@@ -57,13 +58,17 @@ def _collectors(policy: Policy) -> Iterator[Collector]:
     enabled = enabled_collectors()
     machine = discovery.this_machine()
     for folder in enabled.git:
-        yield Collector("git-commits", f"{folder} --git", Path(folder), partial(repositories.commits, Path(folder)))
+        yield _in_folder("git-commits", "--git", folder, repositories.commits)
     for folder in enabled.files:
-        yield Collector("file-changes", f"{folder} --files", Path(folder), partial(repositories.changes, Path(folder)))
+        yield _in_folder("file-changes", "--files", folder, repositories.changes)
     for folder in enabled.beads:
-        yield Collector("beads", f"{folder} --beads", Path(folder), partial(beads.changes, Path(folder)))
+        yield _in_folder("beads", "--beads", folder, beads.changes)
     if enabled.browser:
         for store in browser.stores(machine) or [machine.home / "(a browser's profile)"]:
             yield Collector(visits.SOURCE, "--browser", store, partial(browser.visits, store), visits.without_repeats)
     if enabled.plans:
         yield Collector("agent-plans", "--plans", machine.home, partial(plans.plans, machine, policy))
+
+
+def _in_folder(source: str, flag: str, folder: str, find: Callable[[Path], Iterable[Finding]]) -> Collector:
+    return Collector(source, shlex.join([folder, flag]), Path(folder), partial(find, Path(folder)))

@@ -1,4 +1,6 @@
 import json
+import shlex
+import shutil
 from datetime import UTC, datetime
 
 import pytest
@@ -114,3 +116,13 @@ def test_what_was_forgotten_does_not_come_back_from_the_same_file(machine):
     assert "Quarrington" not in str(states(machine))
     machine.run("forget", "--source", "beads", "--yes")
     assert states(machine) == {}
+
+
+def test_the_remedy_for_a_folder_that_has_gone_can_be_pasted(machine):
+    export(machine, issue(1, "Round tax"))
+    folder = (machine.home / "shop").rename(machine.home / "Ann's  shop")
+    machine.run("work", "watch", folder, "--beads")
+    shutil.rmtree(folder)
+    (problem,) = machine.ingest()["problems"]
+    machine.run(*shlex.split(problem["remedy"].split("`")[1])[1:])
+    assert machine.ingest()["problems"] == []

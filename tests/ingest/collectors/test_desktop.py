@@ -203,6 +203,9 @@ def test_only_related_copies_and_windows_join_a_workstream_and_none_makes_one(ma
         "4111 1111 1111 1111",
         "qhzv wkrt bnma plex",
         "a1b2c-3d4e5\nf6a7b-8c9d0\n11aa2-2bb33\n44cc5-5dd66",
+        "1. a1b2c-3d4e5\n2. f6a7b-8c9d0",
+        "DE89 3704 0044 0532 0130 00",
+        "1. Legal 2. winner 3. thank 4. year 5. wave 6. sausage 7. worth 8. useful 9. oak 10. win 11. tank 12. yellow",
         "/x9Kq2LmZ7/pR4tV8wY1bN6",
         "legal winner thank year wave sausage worth useful legal winner thank yellow",
         "-----BEGIN PRIVATE KEY-----\n" + "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7\n" * 4,
@@ -216,6 +219,8 @@ def test_what_looks_like_a_lone_secret_is_not_kept(text):
     ("text", "kept"),
     [
         ("git push origin main", "git push origin main"),
+        ("这个函数为什么报错。", "这个函数为什么报错。"),
+        ("1. Build it 2. Ship", "1. Build it 2. Ship"),
         ("shop/auth/views.py:12", "shop/auth/views.py:12"),
         ("https://ann:pw@a.example/x?q=tax&sid=s3#t=1", "https://a.example/x?q=tax"),
         ("see https://a.example/x?code=" + "z" * 900 + " now", "see https://a.example/x now"),
