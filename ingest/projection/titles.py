@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from django.db import transaction
-from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models import F, OrderBy, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 
 from conversations.index import fulltext
@@ -19,6 +19,11 @@ KEPT_CHARACTERS = 800
 QUOTED_CHARACTERS = 4000  # of a prompt, from which a title may have been taken
 PROMPTS_TRIED = 5
 TELLING = Q(inherited=False) & ~Q(label="command") & ~Q(text="[image]")
+
+PromptOrder = tuple[OrderBy | str, ...]
+BY_PLACE: PromptOrder = ("pk",)
+# Machines list a thread's revisions in the order in which they met them, and must still agree on its title.
+BY_TIME: PromptOrder = (F("at").asc(nulls_last=True), "pk")
 
 
 def keys_on_offer(keys: Iterable[int]) -> set[int]:
@@ -44,13 +49,22 @@ def settle(threads: set[int]) -> None:
     """Gives each thread the best title on offer, or else the subject of its first prompts."""
     if not threads:
         return
+    earlier = Event.objects.filter(OPENS_TURN, thread__in=among(sorted(threads)), standing=Event.Standing.EARLIER)
+    revised = set(earlier.values_list("thread", flat=True))
+    _settle(threads - revised, BY_PLACE)
+    _settle(revised, BY_TIME)
+
+
+def _settle(threads: set[int], order: PromptOrder) -> None:
+    if not threads:
+        return
     candidates = Thread.objects.filter(pk__in=among(sorted(threads))).values_list(
-        "pk", "title", "branch", _best_offer(), _first_prompt()
+        "pk", "title", "branch", _best_offer(), _first_prompt(order)
     )
     settled = []
     passages = []
     for thread, old_title, branch, offered, prompt in candidates:
-        title = _offered_title(offered, prompt) if offered else _title_from_prompts(thread, branch, prompt)
+        title = _offered_title(offered, prompt) if offered else _title_from_prompts(thread, branch, prompt, order)
         settled.append((title, bool(offered), thread))
         if title == old_title:
             continue
@@ -69,8 +83,8 @@ def _best_offer() -> Subquery:
     return Subquery(offers.order_by("-rank", "-position", "text").values("text")[:1])
 
 
-def _first_prompt() -> Coalesce:
-    prompts = Event.objects.filter(OPENS_TURN, thread=OuterRef("pk")).order_by("pk")
+def _first_prompt(order: PromptOrder) -> Coalesce:
+    prompts = Event.objects.filter(OPENS_TURN, thread=OuterRef("pk")).order_by(*order)
     return Coalesce(
         Subquery(prompts.filter(TELLING).values("text")[:1]),
         Subquery(prompts.values("text")[:1]),
@@ -89,17 +103,17 @@ def _offered_title(offered: str, prompt: str) -> str:
     return unmasked_excerpt(unmasked_head(title, KEPT_CHARACTERS), prompt[:QUOTED_CHARACTERS])
 
 
-def _title_from_prompts(thread: int, branch: str, first_prompt: str) -> str:
-    for prompt in _opening_prompts(thread, first_prompt):
+def _title_from_prompts(thread: int, branch: str, first_prompt: str, order: PromptOrder) -> str:
+    for prompt in _opening_prompts(thread, first_prompt, order):
         if subject := _subject(prompt):
             return subjects.with_branch(subject, branch)
     return unmasked_head(first_prompt.strip(), KEPT_CHARACTERS)
 
 
-def _opening_prompts(thread: int, first_prompt: str) -> Iterator[str]:
+def _opening_prompts(thread: int, first_prompt: str, order: PromptOrder) -> Iterator[str]:
     """The first nearly always has a subject, so the others are read only when they are asked for."""
     yield first_prompt
-    prompts = Event.objects.filter(OPENS_TURN, TELLING, thread=thread).order_by("pk")
+    prompts = Event.objects.filter(OPENS_TURN, TELLING, thread=thread).order_by(*order)
     yield from prompts.values_list("text", flat=True)[1:PROMPTS_TRIED]
 
 

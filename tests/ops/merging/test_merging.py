@@ -67,6 +67,17 @@ def test_an_overtaken_live_file_takes_over_again_only_when_it_grows(machine, oth
     assert machine.original("s1") == path.read_bytes()
 
 
+def test_machines_that_met_the_revisions_in_different_orders_agree_on_the_title(machine, other):
+    have(machine, "mend the walrus page")
+    have(other, "paint the beluga page", start="2026-04-01T10:00:00")
+    machine.run("merge", other.archive)
+    Claude().chat("mend the walrus page", "done").user("thanks", timestamp="2026-05-01T10:00:00Z").save(machine)
+    machine.ingest()
+    other.run("merge", machine.archive)
+    machine.run("merge", other.archive)
+    assert machine.thread("s1")["title"] == other.thread("s1")["title"] == "mend the walrus page"
+
+
 HISTORIES = st.lists(st.lists(st.sampled_from("ab"), min_size=1, max_size=3), min_size=1, max_size=3)
 
 
