@@ -9,6 +9,7 @@ from tests.faults.sequences.world import BrokenRuleError
 from tests.transcripts import Claude
 
 FAULTS = ("kill", "full disk", "power cut")
+IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0KGgoA" * 1500}}
 STEPS_IN_A_SYNC = 50  # about as many writes, renames and the like as a busy one makes
 
 
@@ -20,6 +21,17 @@ def sync(world, machine):
 @step(12)
 def say_and_sync(world, machine, thread, new_word):
     steps.say(world, machine, thread, new_word)
+    sync(world, machine)
+
+
+@step(3)
+def paste_image_and_sync(world, machine, thread, new_word):
+    """The image is kept as a blob. It is always the same, so that several logs come to share it."""
+    steps.say(world, machine, thread, new_word)
+    transcript = machine.transcripts[thread]
+    message = transcript.records[-1]["message"]
+    message["content"] = [{"type": "text", "text": message["content"]}, IMAGE]
+    transcript.save(machine)
     sync(world, machine)
 
 
