@@ -39,6 +39,17 @@ SEQUENCES = {
         laptop delete_index
         laptop flip_byte_in_log oak 207
     """,
+    "one session grows on three machines, through a killed sync and a new passphrase": """
+        laptop paste_image_and_sync oak word0001
+        desktop sync
+        desktop carry_on oak word0002
+        laptop say oak word0003
+        laptop interrupt_sync 600
+        desktop change_passphrase
+        server sync_half_arrived 4
+        server say_and_sync oak word0004
+        server encrypt
+    """,
 }
 
 

@@ -118,9 +118,11 @@ def _history(machine, thread):
 def _revisions(machine, thread_id):
     for number in itertools.count(1):
         revision = machine.attempt("export", thread_id, "--format", "original", "--revision", number)
-        if revision.code:
+        # A machine that has lost a line for good still exports what it has, with a warning.
+        if revision.code and "may lack it" not in revision.err:
             return
-        yield _in_short(revision.raw)
+        if revision.raw:
+            yield _in_short(revision.raw)
 
 
 def _in_short(original):

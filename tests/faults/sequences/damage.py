@@ -55,6 +55,7 @@ def rot_backup(world, machine, thread, place):
 def lose_archive_and_restore(world, machine):
     if copies.generations_in(machine.disk):
         shutil.rmtree(machine.archive)
+        machine.has_lost_an_archive = True
         world.after_mishap(machine)
         steps.restore(world, machine)
 

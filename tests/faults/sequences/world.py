@@ -75,6 +75,7 @@ class Computer(Machine):
         self.shown = set()
         self.once_shown = set()  # since the archive was made or restored
         self.shown_when_set_aside = set()
+        self.has_lost_an_archive = False
         self.is_damaged = False
         self.is_journal_damaged = False
 
@@ -231,4 +232,6 @@ class World:
             require_none(hidden & machine.searchable(), "Something forgotten is found by a search")
         if erased := self.forgotten(machine, [Stage.ERASED]):
             require_none(erased & copies.in_any_file(machine.archive), "Something forgotten is in the archive")
+            # `forget --here` leaves the backups of an archive that it cannot tell from another machine's.
+            erased = self.forgotten(machine, [Stage.ERASED], travelling_only=machine.has_lost_an_archive)
             require_none(erased & copies.in_any_file(machine.disk), "Something forgotten is in a backup")
