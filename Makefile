@@ -26,7 +26,7 @@ sequences: .venv/ready
 	$(BIN)/python -m tests.faults.sequences --seed $(SEED) --minutes $(MINUTES)
 
 encrypt-kills: .venv/ready
-	STRIDE=1 $(BIN)/pytest -q -n auto tests/faults/test_encrypting.py
+	EVERY_STEP=1 $(BIN)/pytest -q -n auto tests/faults/test_encrypting.py
 
 sync-kills: .venv/ready
 	EVERY_STEP=1 $(BIN)/pytest -q tests/ops/sync/test_interruptions.py

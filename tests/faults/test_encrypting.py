@@ -19,7 +19,7 @@ from tests.keyrings import give_keyring
 from tests.transcripts import Claude
 
 FAULTS = ["kill", "full disk", "power cut"]
-STRIDE = int(os.environ.get("STRIDE", 45))
+STRIDE = 1 if os.environ.get("EVERY_STEP") else 45
 
 pytestmark = pytest.mark.parametrize("fault", FAULTS)
 
