@@ -45,6 +45,7 @@ def _overview(request: HttpRequest, view: Tab, refused: forms.AddForm | None = N
     wanted = options.parse(RecallRequest, filters | {"query": request.GET.get("q"), "limit": MAX_LISTED})
     with index.reading():
         projects = _projects_offered(view)
+        every_project = _every_project()
         template, context = _tab(view, wanted)
         conflicts = operations.conflicts(NoParameters()).conflicts
     chosen = {"q": wanted.query, "project": wanted.project, "kind": wanted.kind, "retired": wanted.retired}
@@ -54,6 +55,7 @@ def _overview(request: HttpRequest, view: Tab, refused: forms.AddForm | None = N
         "tabs": TABS,
         "wanted": wanted,
         "projects": projects,
+        "every_project": every_project,
         "conflicts": conflicts,
         "filter_form": forms.FilterForm(initial=chosen, projects=projects),
         "add_form": refused or forms.AddForm(initial=cited | {"project": wanted.project}),
@@ -64,10 +66,14 @@ def _overview(request: HttpRequest, view: Tab, refused: forms.AddForm | None = N
 
 def _projects_offered(view: Tab) -> list[str]:
     """Any project may have suggestions, even one that has no memory yet."""
-    known = catalog.current()
     if view == "suggestions":
-        return sorted(masked(project.main) for project in known.projects)
+        return _every_project()
+    known = catalog.current()
     return sorted({masked(known.main_of(project)) for project in lookup.projects_with_memory()})
+
+
+def _every_project() -> list[str]:
+    return sorted(masked(project.main) for project in catalog.current().projects)
 
 
 def _tab(view: Tab, wanted: RecallRequest) -> tuple[str, dict[str, Any]]:

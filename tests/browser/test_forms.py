@@ -12,7 +12,7 @@ from conversations import journal
 from retrieval.memory import changes
 from tests.machine import Machine
 from tests.retrieval.memory.test_memory import add, recalled, show
-from tests.server import serving
+from tests.server import eventually, serving
 from tests.transcripts import Claude
 
 
@@ -178,3 +178,8 @@ def test_any_memory_can_be_chosen_for_a_link(server, machine):
     with machine.active():
         names = [changes.add("rule", f"Rule {number}", "", "/srv/many") for number in range(102)]
     assert f'<option value="{names[0]}">' in server.request(f"/memory/{names[-1]}").text
+
+
+def test_a_first_memory_is_offered_the_projects_that_have_none_yet(server, machine):
+    Claude("fresh", cwd="/srv/fresh").user("hello").save(machine)
+    eventually(lambda: "<option>/srv/fresh</option>" in server.request("/memory").text)

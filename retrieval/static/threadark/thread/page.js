@@ -40,6 +40,8 @@ function useClick(click) {
   const target = click.target;
   const link = target.closest("#about a[href^='?event=']");
   const isPlain = !(click.ctrlKey || click.metaKey || click.shiftKey);
+  // The sheet may cover its own button, and a phone has no Escape.
+  if (!target.closest("#about, #show-about")) showAbout(false);
   if (link && isPlain) {
     click.preventDefault();
     showAbout(false);
