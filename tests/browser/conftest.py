@@ -35,9 +35,12 @@ def server():
             yield server
 
 
-@pytest.fixture(autouse=True)
-def commands_beside_playwrights_event_loop(monkeypatch):
-    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+@pytest.fixture(scope="module", autouse=True)
+def commands_beside_playwrights_event_loop():
+    """It outlasts a module's own server, which closes its connections while the browser still runs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        yield
 
 
 @pytest.fixture
