@@ -74,6 +74,8 @@ def note(truth: Truth, name: str, length: Length) -> None:
     known = of(truth, name)
     if length == known or length.lines < known.lines or not LOG_NAME.fullmatch(name):
         return
+    if 0 < length.size == known.size:
+        return  # The log has not grown. It only seems to have more lines, because damage has added line ends.
     # The log is safe already, so a note that cannot be written must not fail the command.
     with suppress(OSError):
         descriptor = os.open(path(truth), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)

@@ -97,7 +97,8 @@ class _LogRepair:
         spool = self.spool
         number = 0
         offset = 0
-        spool.total = max(self.rescued.line_count, lengths.of(self.truth, self.name).lines)
+        noted = lengths.of(self.truth, self.name)
+        spool.total = max(self.rescued.line_count, noted.lines)
         with LogReader(self.truth, self.name) as log, stored.Draft(self.truth.set_aside) as aside:
             layout = log.layout()
             self.is_cut = not log.committed or layout.lines < spool.total or self._is_longer_in_backup(layout.lines)
@@ -109,7 +110,9 @@ class _LogRepair:
                 number = fields["n"] if fields else number + 1
                 is_commit = not fields and len(line) < MAX_COMMIT_BYTES and COMMIT_SHAPED.search(line)
                 offset += len(line)
-                if offset <= log.committed and (fields or offset == log.committed):
+                # Damage may add line ends, so counting them serves only where the log's length was not noted.
+                is_last_by_count = offset == log.committed != noted.size
+                if offset <= log.committed and (fields or is_last_by_count):
                     spool.total = max(spool.total, number)
                 if is_commit:
                     self.commits.add(number)

@@ -223,6 +223,16 @@ def test_repair_mends_a_packed_log_from_a_plain_backup(machine, damage):
     assert version(machine.archive) == 3
 
 
+def test_line_ends_that_damage_adds_are_not_lost_lines(machine):
+    """A damaged frame decodes to such bytes now and then."""
+    machine.run("backup", machine.home / "disk")
+    log = log_of(machine, "harbour")
+    sound = log.read_bytes()
+    log.write_bytes(sound.replace(b"walruses", b"\n" * 8).replace(b'"modified"', b'"modifiex"'))
+    assert machine.json("verify", "--repair")["lost"] == []
+    assert log.read_bytes() == sound
+
+
 def test_forgetting_reaches_into_packed_files(machine, monkeypatch):
     machine.run("compact")
     machine.run("backup", machine.home / "disk")
