@@ -193,4 +193,6 @@ def test_a_server_works_with_a_garbled_queue_jobs_and_round(prepared):
     Claude("s2").user("walrus").save(prepared)
     with serving(prepared) as server:
         eventually(lambda: server.found("walrus"))
-        eventually(lambda: "Nothing needs attention" in server.request("/health").text)
+        # The test's backup is on the archive's own disk, so this is the best verdict that it can get.
+        eventually(lambda: "Only while this disk lasts" in server.request("/health").text)
+        eventually(lambda: prepared.problems() == [])
