@@ -51,7 +51,7 @@ def _retire(world, earlier):
     """Any machine may be the one that holds everything. If none is, the rest is given up."""
     machines = list(world.machines.values())
     if not any(_sync(world, machine, "--retire", earlier) for machine in machines):
-        _sync(world, machines[0], "--retire", earlier, "--force")
+        _sync(world, machines[-1], "--retire", earlier, "--force")  # It is the one that reported it.
 
 
 def _sync(world, machine, *flags):
@@ -64,7 +64,7 @@ def _forgotten_by_all(world):
     """Also what one machine has kept for itself with an undo."""
     known = set.intersection(*(copies.journal_entries(machine.archive) for machine in world.machines.values()))
     forgets = [forget for forget in world.forgets if forget.on_arrival and forget.entries and forget.entries <= known]
-    return {word for forget in forgets for word in world.words_of(forget.subject)}
+    return {word for forget in forgets for word in world.words_of(forget.subject)} - world.beyond_scrubbing()
 
 
 def _require_all_is_shared(world):

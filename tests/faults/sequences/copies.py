@@ -82,6 +82,11 @@ def in_truth(archive):
     return words_in(b"\n".join(sound_lines(archive / "truth")))
 
 
+def in_salvaged(archive):
+    """The words that a repair has put back from an index, in records of its own making."""
+    return words_in(b"\n".join(line for line in sound_lines(archive / "truth") if b"salvaged_events" in line))
+
+
 def in_rescued(archive):
     """The words that were saved from an index before it was rebuilt, and that wait for a repair."""
     return {word for path in archive.glob("set-aside/*.rescued") for word in words_in(plain_bytes(path))}

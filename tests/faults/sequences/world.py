@@ -75,6 +75,7 @@ class Computer(Machine):
         self.shown = set()
         self.once_shown = set()  # since the archive was made or restored
         self.shown_when_set_aside = set()
+        self.without_their_records = set()  # words that it has had only in its index, or as salvaged text
         self.has_lost_an_archive = False
         self.is_damaged = False
         self.is_journal_damaged = False
@@ -104,6 +105,7 @@ class Computer(Machine):
         if self.may_have_memory:
             self.shown |= copies.words_in(self.attempt("memory", "search", "--limit", 100, "--json").raw)
         self.once_shown |= self.shown
+        self.without_their_records |= copies.in_salvaged(self.archive)
 
     def searchable(self):
         """The words that a search for what is said or noted brings up."""
@@ -151,6 +153,18 @@ class World:
         forgets = [forget for forget in forgets if forget.on_arrival or not travelling_only]
         return {word for forget in forgets for word in self.words_of(forget.subject)}
 
+    def beyond_scrubbing(self):
+        """A scrub knows only the records that its machine had, and not what damage has left of them on another."""
+        words = set()
+        for forget in self.forgets:
+            first = self.machines[next(iter(forget.stages))]
+            if any(forget.subject in other.without_their_records for other in self.others(first)):
+                words.add(forget.subject)
+        return words
+
+    def must_be_gone(self, machine, stages, travelling_only=False):
+        return self.forgotten(machine, stages, travelling_only) - self.beyond_scrubbing()
+
     def missing(self, machine, words):
         """Those of the words that a machine ought to show, and does not."""
         readable = {self.thread_of[word] for word in machine.shown}
@@ -167,7 +181,7 @@ class World:
             return None
         machine.remote_id = next(found["id"] for found in reports[0]["machines"] if found["is_this_one"])
         if run.code == 0 and is_whole and not machine.is_journal_damaged:
-            erased = self.forgotten(machine, [Stage.ERASED], travelling_only=True)
+            erased = self.must_be_gone(machine, [Stage.ERASED], travelling_only=True)
             require_none(erased & self.remote.traces(machine.remote_id), "Something erased is in the machine's objects")
         return reports[0]
 
@@ -191,6 +205,7 @@ class World:
     def after_mishap(self, machine):
         """Only a mishap may take away a last copy, whether of a word or of the record of a forget."""
         machine.look()
+        machine.without_their_records |= machine.shown - copies.in_truth(machine.archive)
         self.stock = self._take_stock()
         places = [machine.archive, *copies.generations_in(machine.disk)]
         surviving = {entry for place in places for entry in copies.journal_entries(place)}
@@ -227,11 +242,11 @@ class World:
         require_none(before.anywhere() - after.anywhere() - given_up, "A command destroyed the last copy")
 
     def _check_nothing_returns(self, machine):
-        if hidden := self.forgotten(machine, MUST_HIDE):
+        if hidden := self.must_be_gone(machine, MUST_HIDE):
             require_none(hidden & machine.shown, "Something forgotten is shown")
             require_none(hidden & machine.searchable(), "Something forgotten is found by a search")
-        if erased := self.forgotten(machine, [Stage.ERASED]):
+        if erased := self.must_be_gone(machine, [Stage.ERASED]):
             require_none(erased & copies.in_any_file(machine.archive), "Something forgotten is in the archive")
             # `forget --here` leaves the backups of an archive that it cannot tell from another machine's.
-            erased = self.forgotten(machine, [Stage.ERASED], travelling_only=machine.has_lost_an_archive)
+            erased = self.must_be_gone(machine, [Stage.ERASED], travelling_only=machine.has_lost_an_archive)
             require_none(erased & copies.in_any_file(machine.disk), "Something forgotten is in a backup")
