@@ -79,9 +79,22 @@ class Sender:
                 must_go = self.forgets.due.has_log(name) or (has_new_scrubs and self.forgets.is_unscrubbed(truth, name))
             except BadObjectError:
                 must_go = True
-            if must_go or self._has_bad(self.own.files[name]):
+            if must_go or not self._mend(self.own.files[name]):
                 self.uploader.remove(name)
                 self.session.report.removed += 1
+
+    def _mend(self, log: RemoteFile) -> bool:
+        """Sends a withheld log's bad blobs again, if they are still here. Returns whether it can then be read."""
+        if self._has_bad(log):
+            return False
+        names = self.own.blobs() if log.blobs and self.bad else {}
+        bad_blobs = [name for name in map(names.get, log.blobs) if name and self._has_bad(self.own.files[name])]
+        digests = [name.rpartition("/")[2] for name in bad_blobs]
+        if not all(map(home.truth().holds_blob, digests)):
+            return False
+        for digest in digests:
+            self._send_blob(digest)
+        return True
 
     def _try_to_send(self, name: str) -> bool:
         """Returns whether the remote now holds all of the log."""

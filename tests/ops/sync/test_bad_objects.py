@@ -6,6 +6,7 @@ import zstandard
 
 from ops.sync.stores.folder import FolderStore
 from tests.ops.sync.fleet import say, sessions, texts
+from tests.transcripts import Claude
 
 DAMAGE = {
     "missing": lambda fleet, path: path.unlink(),
@@ -81,6 +82,20 @@ def test_what_its_sender_has_lost_everywhere_is_sent_by_a_machine_that_received_
     assert fleet.holding("beluga") == []
     fleet.sync_all(desktop, laptop, newcomer)
     assert texts(laptop, "s1") == texts(newcomer, "s1") == ["walrus", "beluga"]
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_bad_blob_of_a_log_that_is_forgotten_here_does_not_fail_every_sync(fleet, laptop, newcomer, is_shared):
+    image = "iVBORw0KGgoA" * 1500
+    block = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": image}}
+    for session in ["s1", "s2"] if is_shared else ["s1"]:
+        Claude(session).user([{"type": "text", "text": "walrus"}, block]).save(laptop)
+    fleet.sync(laptop)
+    laptop.run("forget", "s1", "--here", "--yes")
+    fleet.holding(image)[0].unlink()
+    fleet.sync(laptop, "--verify")
+    fleet.sync(newcomer)
+    assert sessions(newcomer) == (["s1", "s2"] if is_shared else [])
 
 
 def test_verify_finds_and_mends_what_no_machine_has_missed(fleet, laptop, desktop, sent):
