@@ -2,13 +2,21 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from django.db.backends.sqlite3 import base
+from django.db.backends.sqlite3 import base, features
 
 from archive_project.database.driver import Connection
 from conversations.keys import databases
 
 
+class DatabaseFeatures(features.DatabaseFeatures):
+    # Django 6.1 would write `flag = 1` where 5.2 and our own SQL write `flag`. SQLite uses a partial index only for
+    # the spelling that it was made with.
+    has_native_boolean_field = True
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    features_class = DatabaseFeatures
+
     def get_connection_params(self) -> dict[str, Any]:
         params = super().get_connection_params()
         factory = databases.factory(Path(params["database"]), Connection)
