@@ -1,5 +1,6 @@
 """What only the server needs. Every other verb starts faster without it."""
 
+import logging
 import secrets
 
 from archive_project.settings import *  # noqa: F403
@@ -30,9 +31,15 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_ALLOW_ALL_ORIGINS = False
 
+
+def _is_a_fault(record: logging.LogRecord) -> bool:
+    """A browser that leaves a page cancels its request, and Python 3.14 logs that as an error."""
+    return not (record.name == "asyncio" and str(record.msg).startswith("CancelledError exception in shielded future"))
+
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "level": "ERROR"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "level": "ERROR", "filters": [_is_a_fault]}},
     "root": {"handlers": ["stderr"]},
 }

@@ -55,7 +55,7 @@ def serving(machine, *flags):
     finally:
         process.terminate()
         errors = process.communicate(timeout=30)[1].decode()
-    assert (process.returncode, errors) == (0, "")
+    assert (process.returncode, errors) == (0, ""), errors
 
 
 def eventually(check, seconds=45):
