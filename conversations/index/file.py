@@ -15,7 +15,7 @@ from conversations.truth import disk
 # Raise it with any change to the models, the full-text tables, or what projection puts in them.
 # rescue/old_index.py must go on reading every schema that was released.
 # A field that is added to events raises it by itself.
-SCHEMA_VERSION = 7 + len(ADDED_EVENT_FIELDS)
+SCHEMA_VERSION = 8 + len(ADDED_EVENT_FIELDS)
 PAGE_BYTES = 16384
 
 

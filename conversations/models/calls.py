@@ -38,7 +38,7 @@ class Call(models.Model):
     result = models.OneToOneField(
         Event, null=True, related_name="answered_call", help_text="Null if none came, or if it had no text", **ROW_OF
     )
-    continues = models.ForeignKey("self", null=True, related_name="continuations", **ROW_OF)
+    continues = models.ForeignKey("self", null=True, db_index=False, related_name="continuations", **ROW_OF)
     outcome = models.TextField(choices=Outcome)
     duration_ms = models.BigIntegerField(null=True, help_text="Until its result, with any wait for the user's approval")
     is_shell = models.BooleanField(help_text="Whether it runs a shell command")
@@ -46,6 +46,10 @@ class Call(models.Model):
     command = PackedTextField(help_text="The whole shell command, not masked. Empty for any other call")
 
     objects = CallQuerySet.as_manager()
+
+    class Meta:
+        # Nearly every call continues none. If the index listed those, SQLite would read them all to find a few.
+        indexes = [models.Index(fields=["continues"], condition=models.Q(continues__isnull=False), name="call_waits")]
 
     def outputs(self) -> list[Event]:
         """Its result, and the results of the calls that continue it, in order."""

@@ -58,6 +58,18 @@ def test_no_page_makes_more_queries_in_a_larger_archive(machine):
     assert 0 < min(few.values()) <= max(few.values()) <= 45
 
 
+def test_finding_a_command_reads_no_other_calls(machine):
+    Claude("deploy").user("ship it").tool("Bash", {"command": "kubectl rollout restart"}).save(machine)
+    path = "/api/search?query=kubectl+rollout"
+    steps = []
+    with viewer(machine) as visit:
+        for turns in (2, 300):
+            grow(machine, 2, turns)
+            assert json.loads(visit(path)["text"])["runs"][0]["command"] == "kubectl rollout restart"
+            steps.append(visit(path)["steps"])
+    assert steps[1] - steps[0] < 600  # less than one step for each call that was added
+
+
 def day_of_work(number, directory="/srv/shop"):
     """They fall on ten days and ten branches, so that more of them make no page longer."""
     start = f"2026-03-{1 + number % 10:02}T10:00:00"
