@@ -23,4 +23,4 @@ def test_a_run_leads_to_a_questions_ranking(page, server):
     expect(page.get_by_role("row", name="narwhal endpoint")).to_contain_text("#1", timeout=30_000)
     page.get_by_role("link", name="narwhal endpoint").press("Enter")
     expect(page.get_by_role("row", name="Score")).to_contain_text("1.000")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    expect(page.locator("html")).to_have_js_property("scrollWidth", 390)

@@ -7,13 +7,13 @@ def test_stats_lead_to_a_model_and_to_a_days_threads(page):
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto("/stats")
     expect(page.get_by_text("an estimate at list prices")).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    expect(page.locator("html")).to_have_js_property("scrollWidth", 390)
     page.get_by_role("link", name="gpt-5.4").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("gpt-5.4 All time")
     expect(page.locator(".totals dd")).to_have_text(["$0.01", "20", "500", "30", "0"])
     page.get_by_role("link", name="2026-04-01: 1 thread").press("Enter")
     expect(page.get_by_role("row", name="narwhal")).to_contain_text("$0.01")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    expect(page.locator("html")).to_have_js_property("scrollWidth", 390)
 
 
 @pytest.mark.covers("/stats")

@@ -77,7 +77,7 @@ def test_the_server_syncs_with_the_key_in_the_keyring_and_shows_whose_threads_ca
         results = server.request("/search?machine=%3Cb%3Edesk").text
     assert 'Synced <span class="tag">ok</span>' in page
     assert "It has no backup" not in page
-    assert "<span>on &lt;b&gt;desk</span>" in results
+    assert ">on &lt;b&gt;desk</span>" in results
     assert '<option value="&lt;b&gt;desk" selected>' in results
     assert "walrus" not in results
 
