@@ -12,7 +12,7 @@ from django.db.models import Count, Sum
 
 from conversations import index, journal
 from conversations import provider as api
-from conversations.index import shrinking
+from conversations.index import fulltext, shrinking
 from conversations.journal.tombstones import Forgotten
 from conversations.keys import vault
 from conversations.lib import config, home
@@ -113,6 +113,8 @@ def ingest(
         noted += [problems.unloadable(target, cause) for target, cause in loaded.failures.items()]
         noted = _save_problems(noted, [] if paths else [provider.name for provider in chosen])
         after = _totals()
+        if after.events > 2 * before.events:  # It rewrites the whole word index, so only a large import pays for it.
+            fulltext.merge_segments()
         if not noted and _depends_only_on_files(loaded):
             recording.save(after.as_text(), after.as_json())
     return IngestReport(
@@ -142,6 +144,7 @@ def project_everything(progress: Progress) -> IngestReport:
     """Fills a new index, and changes nothing in the truth. The caller holds the capture lock."""
     noted = _save_problems([*_catch_up(registry.load().providers, progress, tidy=False), *_check_journal()], [])
     titles.settle_pending()
+    fulltext.merge_segments()
     return replace(_totals(), problems=noted)
 
 

@@ -12,6 +12,7 @@ from django.db import connection
 from django.db.models.expressions import RawSQL
 
 from conversations.index import passages, scoping, tokenizing
+from conversations.lib import home
 from conversations.models import addresses
 
 PROSE = "prose"
@@ -21,6 +22,7 @@ JOURNAL = "journal"  # Its row ids are the keys of `JournalPassage`, since such 
 # Combining marks (Mn and Mc) are part of a word, since in Hindi and its kin they are the vowels.
 TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co Mn Mc'" """
 CACHE_KIB = 16_000
+MERGED_PAGES = 1000  # in one transaction
 Row = tuple[int, str, str]
 
 
@@ -32,6 +34,20 @@ def create() -> None:
             )
             cursor.execute(f"INSERT INTO {table}({table}, rank) VALUES ('hashsize', 16777216)")
             cursor.execute(f"INSERT INTO {table}({table}, rank) VALUES ('automerge', 12)")
+
+
+def merge_segments() -> None:
+    """Leaves each table in one piece, so that a word is looked up once. Other writers get their turns meanwhile."""
+    database = connection.connection
+    for table in TABLES:
+        pages = -MERGED_PAGES  # The sign begins a merge of all segments. Further steps carry it on.
+        while True:
+            before = database.total_changes
+            with home.index_lock():
+                database.execute(f"INSERT INTO {table}({table}, rank) VALUES ('merge', ?)", [pages])
+            if database.total_changes - before < 2:  # FTS5's sign that nothing was left to do
+                break
+            pages = MERGED_PAGES
 
 
 def table_of(kind: str) -> str:

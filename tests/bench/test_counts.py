@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from django.db import connection
 
 from conversations.index import fulltext, reader
 from retrieval.search import postings, pruning
@@ -68,6 +69,15 @@ def test_finding_a_command_reads_no_other_calls(machine):
             assert json.loads(visit(path)["text"])["runs"][0]["command"] == "kubectl rollout restart"
             steps.append(visit(path)["steps"])
     assert steps[1] - steps[0] < 600  # less than one step for each call that was added
+
+
+def test_a_large_import_leaves_the_word_index_in_one_piece(machine, monkeypatch):
+    monkeypatch.setattr("ingest.projection.batch.MAX_WAITING_ROWS", 50)
+    grow(machine, 5, 20)
+    with machine.active(), reader.reading(), connection.cursor() as cursor:
+        for table in fulltext.TABLES:
+            assert cursor.execute(f"SELECT count(DISTINCT segid) FROM {table}_idx").fetchone() == (1,)
+    assert len(machine.found("parser")) == 5
 
 
 def day_of_work(number, directory="/srv/shop"):
