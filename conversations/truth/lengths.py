@@ -6,6 +6,7 @@ checksum, so one that is lost or garbled can only make a log seem to have been s
 
 import os
 import re
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -37,11 +38,13 @@ class _Notes:
     garbled: int = 0
     offset: int = 0
     last: bytes = b""
+    checksum: int = 0  # of all the bytes before `offset`
 
     def take(self, line: bytes) -> None:
         self.count += 1
         self.offset += len(line)
         self.last = line
+        self.checksum = zlib.crc32(line, self.checksum)
         if not lines.is_intact(line):
             self.garbled += 1
             return
@@ -66,7 +69,11 @@ def of_all(truth: Truth) -> dict[str, Length]:
 
 
 def is_garbled(truth: Truth) -> bool:
-    _notes_in.cache_clear()  # A server has read the earlier notes already, and would never see damage to them.
+    notes = _read(truth)
+    # A server has read the earlier notes long ago, and would otherwise never see damage to them.
+    with suppress(OSError), _reading:
+        if zlib.crc32(path(truth).read_bytes()[: notes.offset]) != notes.checksum:
+            _notes_in.cache_clear()
     return bool(_read(truth).garbled)
 
 

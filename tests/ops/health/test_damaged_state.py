@@ -117,6 +117,12 @@ def test_a_damaged_file_is_named(prepared, file):
         path.write_bytes(sound)
 
 
+def test_damage_to_notes_of_lengths_is_seen_by_a_process_that_has_read_them(prepared):
+    assert prepared.problems() == []
+    path, _ = damage(prepared, File(".threadark/state/log-lengths.jsonl"), "not UTF-8")
+    assert path.name in run(prepared, "status")
+
+
 def test_an_answer_names_a_damaged_address_once(prepared):
     # In a process of its own, because each process says so only once.
     path = prepared.write(".threadark/state/address", b"\xff\xfe")
