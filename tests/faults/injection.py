@@ -4,10 +4,13 @@ import errno
 import os
 import stat
 import tempfile
+import threading
 import traceback
 from pathlib import Path
 
 FINISHED, INTERRUPTED, BROKEN = 0, 70, 71
+FAULTS = ["kill", "full disk", "power cut"]
+IS_THOROUGH = bool(os.environ.get("EVERY_STEP"))  # as `make interruptions` sets it
 CALLS = ("write", "fsync", "replace", "rename", "link", "unlink")
 
 
@@ -18,6 +21,7 @@ class Disk:
         self.fault, self.steps_left, self.spare = fault, step, spare
         self.real = {name: getattr(os, name) for name in CALLS}
         self.unsynced, self.renames = {}, []
+        self.one_at_a_time = threading.RLock()  # A sync uploads from several threads, and a power cut stops them all.
 
     def install(self):
         for name in CALLS:
@@ -26,6 +30,10 @@ class Disk:
     def call(self, name, arguments, options):
         if name == "write" and not stat.S_ISREG(os.fstat(arguments[0]).st_mode):
             return self.real[name](*arguments)
+        with self.one_at_a_time:
+            return self.step(name, arguments, options)
+
+    def step(self, name, arguments, options):
         self.steps_left -= 1
         # A full disk stays full, though files can still be removed.
         if self.steps_left == 0 or (self.steps_left < 0 and name == "write"):
