@@ -5,7 +5,7 @@ DATA ?= ../shared
 SEED ?= 0
 MINUTES ?= 4
 
-.PHONY: run test harnesses raycast extension sequences encrypt-kills sync-kills lint bench lock
+.PHONY: run test harnesses raycast extension sequences interruptions lint bench lock
 
 run: .venv/ready
 	$(BIN)/threadark serve
@@ -25,11 +25,8 @@ extension: .venv/ready
 sequences: .venv/ready
 	$(BIN)/python -m tests.faults.sequences --seed $(SEED) --minutes $(MINUTES)
 
-encrypt-kills: .venv/ready
-	EVERY_STEP=1 $(BIN)/pytest -q -n auto tests/faults/test_encrypting.py
-
-sync-kills: .venv/ready
-	EVERY_STEP=1 $(BIN)/pytest -q tests/ops/sync/test_interruptions.py
+interruptions: .venv/ready
+	EVERY_STEP=1 $(BIN)/pytest -q -n auto tests/faults tests/ops/sync/test_interruptions.py
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -1,10 +1,9 @@
 """`encrypt` is interrupted. The archive must still answer, its backup restore, and the next run finish the job.
 
-It has hundreds of steps, so the suite takes a sample. `make encrypt-kills` takes every step with every fault.
+It has hundreds of steps, so the suite takes a sample. `make interruptions` takes every step with every fault.
 """
 
 import itertools
-import os
 import shutil
 
 import pytest
@@ -13,13 +12,12 @@ from conversations.keys import vault
 from ops.backups import generations
 from ops.backups.recovery import GenerationRecovery
 from tests.encryption import PASSPHRASE, encrypt, holding, unencrypted
-from tests.faults.injection import interrupted
+from tests.faults.injection import FAULTS, IS_THOROUGH, interrupted
 from tests.faults.test_every_step import threads_in
 from tests.keyrings import give_keyring
 from tests.transcripts import Claude
 
-FAULTS = ["kill", "full disk", "power cut"]
-STRIDE = 1 if os.environ.get("EVERY_STEP") else 45
+STRIDE = 1 if IS_THOROUGH else 45
 
 pytestmark = pytest.mark.parametrize("fault", FAULTS)
 

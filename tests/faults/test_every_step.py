@@ -1,4 +1,7 @@
-"""Each command is interrupted at every step. It must leave the state before or after, and the next must converge."""
+"""Each command is interrupted at every step. It must leave the state before or after, and the next must converge.
+
+The suite gives each step one of the faults, in turn. `make interruptions` gives each step all of them.
+"""
 
 import itertools
 import shutil
@@ -13,11 +16,11 @@ from conversations.truth.originals import original_bytes
 from conversations.truth.reader import LogReader
 from conversations.truth.store import Truth
 from ops.backups import generations, seals
-from tests.faults.injection import interrupted
+from tests.faults.injection import FAULTS, IS_THOROUGH, interrupted
 from tests.machine import Machine
 from tests.transcripts import Claude
 
-pytestmark = pytest.mark.parametrize("fault", ["kill", "full disk", "power cut"])
+pytestmark = pytest.mark.parametrize("fault", FAULTS)
 
 
 def threads_in(home):
@@ -50,7 +53,8 @@ class Scene:
         """Yields after each, with the files put back as they were before the next."""
         home, snapshot = self.machine.home, self.machine.home.with_name("snapshot")
         shutil.copytree(home, snapshot)
-        for step in itertools.count(1):
+        steps = itertools.count(1) if IS_THOROUGH else itertools.count(1 + FAULTS.index(self.fault), len(FAULTS))
+        for step in steps:
             if not interrupted(self.machine, arguments, self.fault, step):
                 assert step > 5
                 return

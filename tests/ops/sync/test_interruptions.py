@@ -1,10 +1,9 @@
 """A sync is interrupted at every step. The remote must stay readable, and the next sync must finish the job.
 
-That is too slow for CI, which takes every seventh step and one fault for each. `make sync-kills` takes them all.
+That is too slow for CI, which takes every seventh step and one fault for each. `make interruptions` takes them all.
 """
 
 import itertools
-import os
 import shutil
 
 import pytest
@@ -12,12 +11,10 @@ import pytest
 from conversations.truth.checking import check_log
 from conversations.truth.reader import LogReader
 from ops.sync.opening import remote_truths
-from tests.faults.injection import interrupted
+from tests.faults.injection import FAULTS, IS_THOROUGH, interrupted
 from tests.faults.test_every_step import threads_in
 from tests.ops.sync.fleet import PASSPHRASE, say
 
-FAULTS = ["kill", "full disk", "power cut"]
-IS_THOROUGH = bool(os.environ.get("EVERY_STEP"))
 pytestmark = pytest.mark.parametrize("turn", range(len(FAULTS) if IS_THOROUGH else 1))
 
 
