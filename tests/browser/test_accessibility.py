@@ -13,6 +13,12 @@ from tests.server import serving
 
 STARTS = ["/", "/search?q=walrus", "/archive/shop", "/lab?q=walrus", "/lab/latency", "/admin/"]
 OPEN_FOLDS = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
+# The admin's colours fade from one theme to the other, and axe must not measure them half-way.
+NO_FADING = """() => {
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("*, ::before, ::after { transition: none !important }");
+    document.adoptedStyleSheets = [sheet];
+}"""
 LINKS = "[...document.querySelectorAll('a[href]')].map(link => new URL(link.getAttribute('href'), location).href)"
 EVERY_RULE = {"resultTypes": ["violations"]}
 # Only these depend on the theme or on the window's width.
@@ -63,6 +69,7 @@ def test_every_page_passes_axe_wide_and_light_and_narrow_and_dark(page, server):
         page.emulate_media(color_scheme="light")
         page.goto(address)
         page.evaluate(OPEN_FOLDS)
+        page.evaluate(NO_FADING)
         found += violations(page, EVERY_RULE)
         page.set_viewport_size({"width": 390, "height": 800})
         page.emulate_media(color_scheme="dark")
