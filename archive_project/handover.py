@@ -10,6 +10,8 @@ import stat
 import sys
 import zlib
 
+from conversations.lib.location import archive_folder
+
 # They change nothing in the archive, so running one again here is safe if the server fails half-way.
 READING_VERBS = ("search", "read", "handoff", "stats", "blame", "hook")
 # A server that is busy or still warming up is not waited for.
@@ -62,7 +64,7 @@ def require_private(socket_path: str) -> None:
 
 def _ask(server: socket.socket, verb: str, arguments: list[str]) -> dict[str, str]:
     """Raises ValueError if the server hangs up without an answer, which is how it declines."""
-    archive = os.path.realpath(os.path.expanduser(os.environ.get("THREADARK_HOME") or "~/.threadark"))
+    archive = os.path.realpath(archive_folder())
     path = socket_path(archive)
     require_private(path)
     server.settimeout(GREETING_SECONDS)

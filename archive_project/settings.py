@@ -1,11 +1,11 @@
-import os
 from pathlib import Path
 
 from archive_project.database import driver
+from conversations.lib.location import archive_folder
 
 driver.install()
 
-ARCHIVE_HOME = Path(os.environ.get("THREADARK_HOME") or "~/.threadark").expanduser().absolute()
+ARCHIVE_HOME = Path(archive_folder()).absolute()
 
 # A file that the user names is offered to each in turn.
 PROVIDERS = [

@@ -3,7 +3,7 @@
 This runs before every `ingest`, so it imports next to nothing. The receipt names the user's files, so it is kept in
 the index, and goes when that does. Only a hash of the index's own size and time lies outside.
 """
-# ruff: noqa: PTH109, PTH110, PTH111, PTH116, PTH123
+# ruff: noqa: PTH109, PTH110, PTH116, PTH123
 
 import fcntl
 import json
@@ -15,6 +15,8 @@ from typing import Any
 
 from sqlcipher3 import dbapi2 as sqlite
 from xxhash import xxh3_128_hexdigest
+
+from conversations.lib.location import archive_folder
 
 # The ways of looking at a path. Only a listing depends on what a folder holds.
 STAT = "stat"
@@ -42,7 +44,7 @@ def repeat_answer(arguments: list[str]) -> bool:
 
 def current() -> dict[str, Any] | None:
     """Returns the receipt if it still holds. Raises if the archive is busy, or the receipt cannot be read."""
-    archive = os.path.expanduser(os.environ.get("THREADARK_HOME") or "~/.threadark")
+    archive = archive_folder()
     with open(f"{archive}/state/capture.lock", "r+b") as lock, open(f"{archive}/{SEAL}") as seal:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if seal.read() != index_seal(archive):
