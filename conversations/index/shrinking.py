@@ -122,9 +122,7 @@ def _is_worth_a_vacuum() -> bool:
 
 def _vacuum() -> None:
     """A plain VACUUM would build its copy in memory. This one is on disk, and is written back in one transaction."""
-    for table in fulltext.TABLES:
-        with home.index_lock():
-            _execute(f"INSERT INTO {table}({table}) VALUES ('optimize')")
+    fulltext.merge_segments()
     draft = file.draft_path()
     file.remove(draft)
     try:
