@@ -36,6 +36,8 @@ RULE = re.compile(
     r"(?:in|for) this (?:repo|repository|project|codebase),? (?:we|use)|our convention)\b",
     re.IGNORECASE,
 )
+# It says how the product must behave, which the code remembers once it has been built.
+REQUIREMENT = re.compile(r"\bwe should(?: not|n'?t) (?:display|show|render|see|list|offer|return)\b", re.IGNORECASE)
 # A correction is usually about the task in hand. It outlasts that if it is about a tool or a practice.
 CORRECTION = re.compile(r"^(?:don'?t|do not|no more|(?:we )?use .+ (?:not|instead of|rather than))\b", re.IGNORECASE)
 PRACTICE = re.compile(
@@ -106,7 +108,7 @@ def _statements(prompt: Event) -> Iterator[Statement]:
 
 def _weight_of_one_saying(text: str) -> float:
     """Is 0 unless saying it once is enough."""
-    if RULE.search(text):
+    if RULE.search(text) and not REQUIREMENT.search(text):
         return RULE_WEIGHT
     return CORRECTION_WEIGHT if CORRECTION.match(text) and PRACTICE.search(text) else 0
 

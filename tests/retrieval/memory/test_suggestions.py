@@ -108,6 +108,7 @@ def prompts(*texts):
         ("don't make the button blue", []),
         ("why does the parser always fail on empty files?", []),
         ("we should not deploy the worker yet", []),
+        ("we should not show the discount on the receipt", []),
         ("never mind, the build is green", []),
     ],
 )
