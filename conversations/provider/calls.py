@@ -37,13 +37,21 @@ def call_text(arguments: object) -> str:
         return arguments
     if not isinstance(arguments, dict):
         return "" if arguments is None else _as_text(arguments)
-    pair = next((pair for pair in EDIT_ARGUMENTS if all(isinstance(arguments.get(name), str) for name in pair)), ())
+    pair = _replacement_in(arguments)
     lines = [f"{name}: {_as_text(value)}" for name, value in arguments.items() if name not in pair]
     if pair:
         lines.append("@@")
         for sign, name in zip("-+", pair, strict=True):
             lines.append(sign + arguments[name].replace("\n", f"\n{sign}"))
     return "\n".join(lines)
+
+
+def _replacement_in(arguments: dict[str, object]) -> tuple[str, ...]:
+    """Returns the names of the arguments that hold an edit's old and new text, if there are any."""
+    for old, new in EDIT_ARGUMENTS:
+        if isinstance(arguments.get(old), str) and isinstance(arguments.get(new), str):
+            return old, new
+    return ()
 
 
 def _as_text(value: object) -> str:

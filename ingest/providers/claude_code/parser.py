@@ -83,7 +83,7 @@ MAX_QUEUED = 10
 
 class ClaudeCodeParser(Parser):
     resumable = True
-    ignored = re.compile(rb'{"type":"file-history-snapshot"|{[^{]*?"isSidechain":false,[^{]*"type":"progress"')
+    ignored = re.compile(rb'{"type":"file-history-snapshot"|{[^{]*"isSidechain":false,[^{]*"type":"progress"')
 
     @cached_property
     def queue(self) -> Queue:
