@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from conversations.truth.lines import Fields, blobs_in
+from conversations.truth.lines import Content, Fields, blobs_in
 
 LOST = -1  # as the line or the offset of a record that is damaged or missing
 NO_PART = 0  # as the part of a salvaged record whose slot is not known
@@ -98,11 +98,13 @@ class Layout:
     modified: list[str] = field(default_factory=list)  # the source files' times at the first and the last commit
     machines: dict[str, Fields] = field(default_factory=dict)  # the mark of each that captured some of it, by writer
     is_summary: bool = False
-    # A summary does not keep these four.
+    # A summary does not keep these five.
     needs_repair: bool = False  # A line is damaged or missing.
     lacks_part: bool = False  # The line that opened some records' part is among them.
     blobs: set[str] = field(default_factory=set)
     unplaced: list[Place] = field(default_factory=list)  # salvaged records that fill no slot
+    # Records that need not be read back and parsed again, by offset. Whoever takes one removes it.
+    just_written: dict[int, Content] = field(default_factory=dict)
 
     def apply(self, fields: Fields, size: int) -> None:
         """Takes in the log's next line, which is `size` bytes long."""

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 from zlib import crc32
 
@@ -22,6 +22,7 @@ CHECKSUM = b'{"crc":"%08x",'
 CHECKSUM_BYTES = len(CHECKSUM % 0)
 DATA = b',"data":'
 SCRUBBED = b"X" * 7  # The least that `forget --text` leaves in the place of a secret.
+NOT_JSON = object()
 NOT_OPENERS = bytes(byte for byte in range(256) if byte not in b"[{")
 NOT_A_RECORD = re.compile(rb'{"crc":"\w{8}","n":\d+,"type":')
 USUAL_RECORD = re.compile(rb'{"crc":"\w{8}","n":\d+,"part":\d+,"slot":\d+,"data":')
@@ -42,6 +43,7 @@ class Content:
     salvaged: bool = False  # The record is lost, and these bytes are the events that the index had from it.
     images: tuple[Image, ...] = ()  # that were cut out of `inline`
     uncut_sha256: str = ""  # of the record with those images in it
+    value: Any = field(default=None, init=False)  # `inline` as JSON, where its writer has left that for a reader
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Content):
@@ -115,7 +117,11 @@ def encode(fields: Fields) -> bytes:
 
 
 def encode_record(line: int, part: int, slot: int, content: Content) -> bytes:
-    is_json = _is_strict_json(content.inline)
+    return encode_checked_record(line, part, slot, content, is_json=strict_json(content.inline) is not NOT_JSON)
+
+
+def encode_checked_record(line: int, part: int, slot: int, content: Content, *, is_json: bool) -> bytes:
+    """For a caller that has asked `strict_json` itself."""
     if is_json and content.key is None and content.end == b"\n" and not (content.salvaged or content.images):
         return _sealed(b'"n":%d,"part":%d,"slot":%d,"data":%b}' % (line, part, slot, content.inline))
     fields: Fields = {"n": line, "part": part, "slot": slot}
@@ -143,16 +149,20 @@ def _sealed(body: bytes) -> bytes:
     return b"".join([CHECKSUM % crc32(body), body, b"\n"])
 
 
-def _is_strict_json(data: bytes) -> bool:
+def strict_json(data: bytes) -> Any:
+    """Parses a record that any JSON reader would take as part of a line. Returns `NOT_JSON` for any other."""
     if b"\r" in data or b"\n" in data:
-        return False
+        return NOT_JSON
     try:
         value = orjson.loads(data)
     except orjson.JSONDecodeError:
-        return False
+        return NOT_JSON
     # Each level is one of these, and most records have too few for it to be worth looking.
-    if len(data.translate(None, NOT_OPENERS)) <= MAX_NESTING:
-        return True
+    has_few_openers = len(data.translate(None, NOT_OPENERS)) <= MAX_NESTING
+    return value if has_few_openers or _is_shallow(value) else NOT_JSON
+
+
+def _is_shallow(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_NESTING + 1):
         containers = [item.values() if type(item) is dict else item for item in level if type(item) in (dict, list)]

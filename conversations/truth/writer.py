@@ -23,13 +23,17 @@ class LogWriter:
     """One append: it is committed when the `with` block ends, and taken back if the block fails.
 
     `layout` must reach the log's last commit, and is kept up to date. An append of nothing touches no file.
+    The records in the first `remembered_bytes` of the append are left in `layout.just_written`.
     """
 
-    def __init__(self, path: Path, layout: Layout, header: Fields | None, set_aside: Path) -> None:
+    def __init__(
+        self, path: Path, layout: Layout, header: Fields | None, set_aside: Path, remembered_bytes: int = 0
+    ) -> None:
         self.path = path
         self.layout = layout
         self.header = header
         self.set_aside = set_aside
+        self.remembered_bytes = remembered_bytes
         self.commit_fields: Fields = {}
         self.truth = Truth(set_aside.with_name("truth"))
         self.name = path.as_posix().removeprefix(f"{self.truth.folder.as_posix()}/")
@@ -75,7 +79,13 @@ class LogWriter:
     def record(self, part: Part, slot: int, content: Content) -> None:
         layout = self.layout
         self._end_damaged_line()
-        line = lines.encode_record(layout.lines + 1, part.id, slot, content.stored(self.truth))
+        content = content.stored(self.truth)
+        value = lines.strict_json(content.inline)
+        is_json = value is not lines.NOT_JSON
+        line = lines.encode_checked_record(layout.lines + 1, part.id, slot, content, is_json=is_json)
+        if is_json and not content.images and layout.size + len(line) - self.start <= self.remembered_bytes:
+            content.value = value
+            layout.just_written[layout.size] = content
         layout.add_record(part, slot, layout.lines + 1, len(line))
         self._write(line)
 

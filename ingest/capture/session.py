@@ -23,6 +23,7 @@ from ingest.capture.records import FORMS, LineReader, plain, records
 from ingest.capture.revisions import HeldRecords, write_revision
 
 NEVER = datetime.min.replace(tzinfo=UTC)
+REMEMBERED_BYTES = 4 << 20  # of a session, for projection. Parsed, they take several times as much memory.
 
 
 @dataclass
@@ -78,7 +79,7 @@ def capture(
         if layout.needs_repair:
             _allow_for_damage(log, layout, saved)
         try:
-            with LogWriter(log.path, layout, header, log.truth.set_aside) as writer:
+            with LogWriter(log.path, layout, header, log.truth.set_aside, REMEMBERED_BYTES) as writer:
                 writer.commit_fields = {"modified": timestamp(modified)}
                 capturing = _Capture(provider, replace(session, parts=parts), log, writer, dict(cursors), forgotten)
                 slots_before = layout.slots

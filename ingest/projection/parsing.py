@@ -65,6 +65,7 @@ class ParserState:
 class RevisionParser:
     def __init__(self, provider: api.Provider, log: LogReader, layout: Layout, parts: list[Part], state: ParserState):
         self.log = log
+        self.just_written = layout.just_written
         self.state = state
         self.parts = {part.name: part for part in parts}
         self.parser = provider.parser(layout.session_id, layout.parent, state.remembered, self._side_file)
@@ -119,7 +120,7 @@ class RevisionParser:
     def _feed(self, part: Part, slot: int, place: Place) -> list[Parsed]:
         if part.id in self.taken:
             return []
-        content = self.log.content(place)
+        content = self.just_written.pop(place.offset, None) or self.log.content(place)
         if content and content.salvaged:
             events = salvaged.events_in(content, place.first_line)
             return [NumberedEvent(event, number, place.offset) for number, event in events]
@@ -156,7 +157,7 @@ class RevisionParser:
             return None
         if not self.parser.expects_json(part.name):
             return api.Record(part.name, key, raw, None, place.first_line, place.offset)
-        data = api.loads(raw)
+        data = content.value or api.loads(raw)
         if isinstance(data, dict) or (data is not None and part.form in ("rows", "document")):
             return api.Record(part.name, key, raw, data, place.first_line, place.offset)
         is_being_written = part.form == "lines" and not content.end

@@ -6,11 +6,13 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from django.db import connection
 
 from conversations.index import fulltext, reader
+from conversations.truth.reader import LogReader
 from retrieval.search import postings, pruning
 from tests.machine import append
 from tests.transcripts import Claude
@@ -78,6 +80,15 @@ def test_a_large_import_leaves_the_word_index_in_one_piece(machine, monkeypatch)
         for table in fulltext.TABLES:
             assert cursor.execute(f"SELECT count(DISTINCT segid) FROM {table}_idx").fetchone() == (1,)
     assert len(machine.found("parser")) == 5
+
+
+@pytest.mark.parametrize(("remembered_bytes", "read_back"), [(0, 10), (1 << 20, 0)])
+def test_a_new_session_is_not_read_back_from_its_log(machine, monkeypatch, remembered_bytes, read_back):
+    monkeypatch.setattr("ingest.capture.session.REMEMBERED_BYTES", remembered_bytes)
+    Claude("new").chat(*(f"message {number}" for number in range(10))).save(machine)
+    with patch.object(LogReader, "content", autospec=True, side_effect=LogReader.content) as content:
+        assert machine.ingest()["events"] == 10
+    assert content.call_count == read_back
 
 
 def day_of_work(number, directory="/srv/shop"):

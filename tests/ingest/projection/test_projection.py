@@ -177,6 +177,7 @@ def test_small_batches_and_several_workers_give_the_same_index(machine, monkeypa
         patch.setattr("os.cpu_count", lambda: 3)
         patch.setattr("ingest.projection.batch.MAX_WAITING_ROWS", 7)
         patch.setattr("ingest.projection.threads.MAX_KEYS_IN_MEMORY", 3)
+        patch.setattr("ingest.capture.session.REMEMBERED_BYTES", 2000)
         assert machine.ingest()["events"] == 6 * 25
     answers = machine.answers(*QUERIES)
     machine.run("reindex")
