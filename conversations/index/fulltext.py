@@ -7,6 +7,7 @@ import sqlite3
 import threading
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 from django.db import connection
 from django.db.models.expressions import RawSQL
@@ -105,22 +106,28 @@ def widen_cache() -> None:
     connection.connection.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
 
 
-def matches(expression: str, tables: Iterable[str] = TABLES, most: int | None = None) -> bytes:
+def matches(expression: str, tables: Iterable[str] = TABLES, most: int | None = None, after: int = 0) -> bytes:
     """Returns the addresses of the passages that match, with commas between: one string is far quicker than rows."""
-    source = _matching() if most is None else f"(SELECT rowid FROM {_matching()} LIMIT {most})"
+    source = _matching(after) if most is None else f"(SELECT rowid FROM {_matching(after)} LIMIT {most})"
     query = f"SELECT CAST(group_concat(rowid) AS BLOB) FROM {source}"
-    found = (connection.connection.execute(query.format(table), [expression]).fetchone()[0] for table in tables)
-    return b",".join(filter(None, found))
+    return b",".join(filter(None, _from_each(tables, query, {"expression": expression, "after": after})))
 
 
-def count(expression: str, tables: Iterable[str] = TABLES, most: int = -1) -> int:
+def count(expression: str, tables: Iterable[str] = TABLES, most: int | None = None, after: int = 0) -> int:
     """Counts the passages that match, up to `most` in each table."""
-    query = f"SELECT count(*) FROM (SELECT 1 FROM {_matching()} LIMIT ?)"
-    return sum(connection.connection.execute(query.format(table), [expression, most]).fetchone()[0] for table in tables)
+    source = _matching(after) if most is None else f"(SELECT 1 FROM {_matching(after)} LIMIT {most})"
+    return sum(_from_each(tables, f"SELECT count(*) FROM {source}", {"expression": expression, "after": after}))
 
 
-def _matching() -> str:
-    return f"{{0}} WHERE {{0}} MATCH ? AND {scoping.passage_condition()}"
+def _matching(after: int) -> str:
+    # SQLite checks such a bound for every row, even when there is no need.
+    bound = "AND rowid > :after" if after else ""
+    return f"{{0}} WHERE {{0}} MATCH :expression AND {scoping.passage_condition()} {bound}"
+
+
+def _from_each(tables: Iterable[str], query: str, parameters: dict[str, object]) -> list[Any]:
+    database = connection.connection
+    return [database.execute(query.format(table), parameters).fetchone()[0] for table in tables]
 
 
 @lru_cache(maxsize=10_000)

@@ -87,9 +87,9 @@ class _Scorer:
             for memory_id, share in holders.items():
                 scores[memory_id] += worth * share
                 matched_words[memory_id].append(term.text)
-        for expression, weight, _ in replace(self.query, terms=terms).closeness():
-            for memory_id, share in self._holders(expression).items():
-                scores[memory_id] *= 1 + weight * share / len(terms)
+        for close in replace(self.query, terms=terms).closeness():
+            for memory_id, share in self._holders(close.expression).items():
+                scores[memory_id] *= 1 + close.weight * share / len(terms)
         for memory_id, score in scores.items():
             if score:
                 words = masked_line(", ".join(matched_words[memory_id]), 80)

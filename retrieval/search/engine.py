@@ -10,7 +10,7 @@ from conversations.lib.command import counted
 from conversations.masking import masked_line
 from conversations.models import Thread, addresses
 from retrieval import threads
-from retrieval.search import browsing, hits, loading, query, thread_table, tracing
+from retrieval.search import arrays, browsing, hits, loading, query, thread_table, tracing
 from retrieval.search.arrays import Integers
 from retrieval.search.commands import choosing, pasted
 from retrieval.search.matching import Matcher, Matches
@@ -84,7 +84,7 @@ def _search(request: SearchRequest, *, only_count: bool = False) -> ResultPage:
 def _count_events(passages: Integers) -> int:
     events = addresses.event_of(passages)
     is_title = addresses.position_of(events) == addresses.TITLE_POSITION
-    return int(np.count_nonzero(np.diff(events[~is_title], prepend=-1)))  # They are in order.
+    return arrays.count_distinct(events.compress(~is_title))
 
 
 def _promote_threads_named_by_id(text: str, matcher: Matcher, matches: Matches) -> None:
@@ -117,7 +117,7 @@ def _quality_notices(matches: Matches, order: Integers) -> list[str]:
     absent = ", ".join(repr(masked_line(term, 40)) for term in matches.absent[:4])
     if not len(order):
         return [f"The archive does not hold {absent}. Try other words, or match=substring."] if absent else []
-    best = matches.scored.coverage[np.isin(matches.scored.threads, order[:3])].max(initial=0)
+    best = max(matches.scored.of_thread(key).coverage.max(initial=0) for key in order[:3])
     if matches.is_by_id or not matches.wants_all_terms:
         return []
     if best < WEAK_COVERAGE:

@@ -137,9 +137,9 @@ class Matcher:
             found = self.lists.whole(term)
             evidence.append(TermEvidence(self.in_scope(found), len(found), term.weight))
         if any(len(item.passages) for item in evidence):
-            for expression, weight, _ in query.closeness():
-                found = postings.matching(expression)
-                evidence.append(TermEvidence(found, len(found), weight, is_term=False))
+            for close in query.closeness():
+                found = postings.matching(close.expression)
+                evidence.append(TermEvidence(found, len(found), close.weight, is_term=False))
         return evidence, False
 
     def _worth_of_terms(self, evidence: list[TermEvidence]) -> list[float]:

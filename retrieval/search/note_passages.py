@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
+from django.db import connection
 from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Length
 
+from conversations import index
 from conversations.index import fulltext
 from conversations.masking import masked
 from conversations.models import Thread, addresses
@@ -16,14 +18,20 @@ from retrieval.notes.projector import KIND, Piece, pieces_of
 
 def matching(expression: str) -> list[int]:
     """Returns the addresses of the passages that match a full-text expression."""
-    keys = fulltext.journal_keys(expression)
+    keys = fulltext.journal_keys(expression) if _has_any() else []
     return list(_digests_by_address(Q(pk__in=among(keys)))) if keys else []
+
+
+@index.once_per_view
+def _has_any() -> bool:
+    query = f"SELECT EXISTS (SELECT 1 FROM {JournalPassage._meta.db_table})"
+    return bool(connection.connection.execute(query).fetchone()[0])
 
 
 def with_vectors(digests: list[int] | None) -> dict[int, int]:
     """Returns the digests of the passages that are worth a vector, by address: of all, or of those among `digests`."""
-    if not JournalPassage.objects.exists():
-        return {}  # This is far quicker to ask.
+    if not _has_any():
+        return {}
     return _digests_by_address(Q(digest__isnull=False) if digests is None else Q(digest__in=among(digests)))
 
 

@@ -41,6 +41,9 @@ class Term:
     weight: float = 1.0
     is_quoted: bool = False
 
+    def __hash__(self) -> int:
+        return hash(self.text)  # A search keeps much by term, and hashing every field each time would be slow.
+
     @cached_property
     def expression(self) -> str:
         """Spells the term for FTS5. Words hold no quotation marks, so nothing in them is syntax."""
@@ -62,6 +65,17 @@ class Term:
         return [Term("", (phrase[at : at + WINDOW_WORDS],), self.is_prefix and at == last) for at in starts]
 
 
+@dataclass(frozen=True)
+class Closeness:
+    """Some of a query's terms standing together."""
+
+    expression: str  # for FTS5
+    weight: float
+    terms: list[Term]
+    is_phrase: bool = False  # It is the whole query, word for word.
+    is_in_phrase: bool = False  # It is a pair that stands together wherever the whole query does.
+
+
 @dataclass
 class Query:
     terms: list[Term] = field(default_factory=list)  # what ranks a passage
@@ -79,14 +93,22 @@ class Query:
         terms = [replace(term, weight=FRAMING_WEIGHT) if term in framing else term for term in self.terms]
         return replace(self, terms=terms)
 
-    def closeness(self) -> list[tuple[str, float, list[Term]]]:
-        """Returns FTS5 expressions for the query's words standing together, each with a weight and its terms."""
+    def closeness(self) -> list[Closeness]:
+        """Returns the ways in which the query's words may stand together: in pairs, and last as a phrase."""
+        if not self.is_plain:
+            return []
         main = [term for term in self.terms if term.weight == 1 and not term.is_quoted]
-        phrase = {term: f'"{" ".join(term.spellings[-1])}"' for term in main}
-        pairs = [(f"NEAR({phrase[a]} {phrase[b]}, {NEAR_WORDS})", 0.25, [a, b]) for a, b in pairwise(main)]
-        if 1 < len(self.words) <= MAX_TERMS and (len(self.words) > 2 or pairs):
-            pairs.append((f'"{" ".join(self.words)}"', 0.25 * min(len(self.words) - 1, 4), main))
-        return pairs if self.is_plain else []
+        found = [self._pair(first, second) for first, second in pairwise(main)]
+        if 1 < len(self.words) <= MAX_TERMS and (len(self.words) > 2 or found):
+            weight = 0.25 * min(len(self.words) - 1, 4)
+            found.append(Closeness(f'"{" ".join(self.words)}"', weight, main, is_phrase=True))
+        return found
+
+    def _pair(self, first: Term, second: Term) -> Closeness:
+        one, other = (" ".join(term.spellings[-1]) for term in (first, second))
+        after_one = [self.words[at + 1 : at + 2 + NEAR_WORDS] for at, word in enumerate(self.words) if word == one]
+        is_in_phrase = any(other in words for words in after_one)
+        return Closeness(f'NEAR("{one}" "{other}", {NEAR_WORDS})', 0.25, [first, second], is_in_phrase=is_in_phrase)
 
 
 def allowed(query: Query, candidates: set[Key], holders: Callable[[Term], Iterable[Key]]) -> set[Key]:

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from conversations.models import addresses
-from retrieval.search import postings
+from retrieval.search import arrays
 from retrieval.search.arrays import Flags, Floats, Integers
 from retrieval.search.thread_table import ThreadTable
 
@@ -65,12 +65,20 @@ class Scored:
     similarity: Floats  # its cosine with the query, as a share of the highest
 
     def __getitem__(self, chosen: Flags | Integers | slice) -> "Scored":
-        columns = (self.scores, self.coverage, self.meaning, self.similarity)
-        return Scored(self.passages[chosen], *(column[chosen] for column in columns))
+        return Scored(
+            self.passages[chosen],
+            self.scores[chosen],
+            self.coverage[chosen],
+            self.meaning[chosen],
+            self.similarity[chosen],
+        )
+
+    def of_thread(self, key: int) -> "Scored":
+        return self[self.threads.searchsorted(key) : self.threads.searchsorted(key + 1)]
 
     @cached_property
     def threads(self) -> Integers:
-        return addresses.thread_of(addresses.event_of(self.passages))
+        return self.passages >> addresses.THREAD_SHIFT
 
 
 def rarity(frequency: int, total: int) -> float:
@@ -86,7 +94,7 @@ def leading(scores: Floats, count: int) -> Integers:
 def best(scored: Scored, count: int, thread_table: ThreadTable) -> Integers:
     """Returns the places of the best passages, and no more. The newer thread wins a tie."""
     places = leading(scored.scores, count)
-    return places[np.lexsort((thread_table.recency[scored[places].threads], -scored.scores[places]))[:count]]
+    return places[np.lexsort((thread_table.recency[scored.threads[places]], -scored.scores[places]))[:count]]
 
 
 def kind_weights(passages: Integers, thread_table: ThreadTable) -> Floats:
@@ -96,7 +104,7 @@ def kind_weights(passages: Integers, thread_table: ThreadTable) -> Floats:
     # An unnamed thread's title is its first prompt, which is a passage already.
     is_named = thread_table.is_named[addresses.thread_of(addresses.event_of(passages[titles]))]
     weights[titles] = np.where(is_named, NAMED_TITLE_WEIGHT, 0.5)
-    return weights * lookup_weights(passages, thread_table)
+    return weights * lookup_weights(passages, thread_table) if len(thread_table.lookups.starts) else weights
 
 
 def lookup_weights(passages: Integers, thread_table: ThreadTable) -> Floats:
@@ -107,22 +115,20 @@ def score_passages(evidence: list[TermEvidence], thread_table: ThreadTable) -> S
     total = int(thread_table.passages.sum())
     worth = [item.weight * rarity(item.frequency, total) for item in evidence]
     terms = [(item, value) for item, value in zip(evidence, worth, strict=True) if item.is_term]
-    passages = postings.union([item.passages for item, _ in terms])
+    passages = arrays.union([item.passages for item, _ in terms])
     from_terms = np.zeros(len(passages))
     from_closeness = np.zeros(len(passages))
     for item, value in zip(evidence, worth, strict=True):
-        if len(passages):
-            places = np.searchsorted(passages, item.passages).clip(max=len(passages) - 1)
-            is_found = passages[places] == item.passages
-            sums = from_terms if item.is_term else from_closeness
-            sums[places[is_found]] += value
+        if item.is_term:
+            from_terms[_places_in(passages, item.passages)] += value
+        else:
+            from_closeness[_places_in(passages, arrays.intersection([passages, item.passages]))] += value
     weights = kind_weights(passages, thread_table)
     scores = (from_terms + from_closeness) * BREVITY[addresses.length_of(passages)] * weights
     near = np.zeros(len(passages))
     if len(terms) > 1:
         leaders = leading(scores, MAX_IN_CONTEXT)
-        for item, value in terms:
-            near[leaders] += value * _neighbour_credit(passages[leaders], item.passages)
+        near[leaders] = sum(value * _neighbour_credit(passages[leaders], item.passages) for item, value in terms)
     # A term that the archive lacks counts against a match, but for no more than a rare one would.
     whole = sum(min(value, item.weight * rarity(1, total)) for item, value in terms)
     return Scored(
@@ -134,20 +140,21 @@ def score_passages(evidence: list[TermEvidence], thread_table: ThreadTable) -> S
     )
 
 
+def _places_in(passages: Integers, some: Integers) -> Integers | slice:
+    return slice(None) if len(some) == len(passages) else passages.searchsorted(some)
+
+
 def _neighbour_credit(passages: Integers, holders: Integers) -> Floats:
     """Says, for passages that lack a term, how much its nearest occurrence in the thread makes up for that."""
-    credit = np.zeros(len(passages))
     if not len(holders):
-        return credit
-    after = np.searchsorted(holders, passages)
-    events = addresses.event_of(passages)
-    is_lacking = holders[after.clip(max=len(holders) - 1)] != passages
-    for places in (after - 1, after):
-        neighbours = holders[places.clip(0, len(holders) - 1)]
-        distance = np.abs(addresses.event_of(neighbours) - events).clip(min=1)
-        is_same_thread = addresses.thread_of(addresses.event_of(neighbours)) == addresses.thread_of(events)
-        worth = NEIGHBOUR_WEIGHT * WEIGHT_OF_KIND[addresses.kind_of(neighbours)] / distance**NEIGHBOUR_FALL
-        credit = np.maximum(credit, worth * (is_same_thread & is_lacking))
+        return np.zeros(len(passages))
+    after = holders.searchsorted(passages)
+    neighbours = holders.take([after - 1, after], mode="clip")  # a row for each side
+    distance = np.maximum(np.abs(addresses.event_of(neighbours) - addresses.event_of(passages)), 1)
+    is_same_thread = neighbours >> addresses.THREAD_SHIFT == passages >> addresses.THREAD_SHIFT
+    worth = NEIGHBOUR_WEIGHT * WEIGHT_OF_KIND[addresses.kind_of(neighbours)] / distance**NEIGHBOUR_FALL
+    is_lacking = neighbours[1] != passages
+    credit: Floats = (worth * (is_same_thread & is_lacking)).max(axis=0)
     return credit
 
 
@@ -158,7 +165,7 @@ def with_meaning(scored: Scored, compared: Integers, cosines: Floats) -> Scored:
     highest = cosines.max(initial=1e-9)
     threads = addresses.thread_of(addresses.event_of(compared[nearest]))
     nearest = nearest[(cosines[nearest] >= RELATED) | np.isin(threads, scored.threads)]
-    passages = postings.union([scored.passages, compared[nearest]])
+    passages = arrays.union([scored.passages, compared[nearest]])
     merged = Scored(passages, *np.zeros((4, len(passages))))
     old = np.searchsorted(passages, scored.passages)
     new = np.searchsorted(passages, compared[nearest])

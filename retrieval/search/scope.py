@@ -133,7 +133,7 @@ class PassageFilter:
     kinds: Flags
 
     def __call__(self, passages: Integers) -> Integers:
-        thread = addresses.thread_of(addresses.event_of(passages))
+        thread = passages >> addresses.THREAD_SHIFT
         passages = passages.compress(self.threads[thread] & self.kinds[addresses.kind_of(passages)])
         if not (self.scope.event_filter or self.scope.request.startswith):
             return passages

@@ -7,7 +7,7 @@ import numpy as np
 from django.db import connection
 
 from conversations.models import addresses
-from retrieval.search import ranking, tracing
+from retrieval.search import arrays, ranking, tracing
 from retrieval.search.arrays import Flags, Floats
 from retrieval.search.ranking import Scored, TermEvidence
 from retrieval.search.thread_table import ThreadTable
@@ -30,7 +30,7 @@ LONG_THREAD_FALL = 0.05
 SUB_AGENT_WEIGHT = 0.85
 NOISE_WEIGHT = 0.5
 MAX_TYPED_CHARACTERS = 600  # A longer prompt is mostly pasted: a plan, a log or a review.
-TOOL_KINDS = [addresses.KIND_CODES["tool"], addresses.KIND_CODES["tool_result"]]
+IS_TOOL = np.array([kind in ("tool", "tool_result") for kind in addresses.KINDS])
 # Of some replies, those that follow some work, and after which the agent stopped.
 CONCLUSIONS = """
     WITH work AS NOT MATERIALIZED (
@@ -47,7 +47,8 @@ class ThreadRanker:
         self.scored = scored
         self.terms = [item for item in evidence if item.is_term]
         self.thread_table = thread_table
-        self.threads = scored.threads
+        self.starts = np.flatnonzero(arrays.starts_run(scored.threads))  # of each thread's passages
+        self.threads = scored.threads[self.starts]
         self.kinds = addresses.kind_of(scored.passages)
         self.shares = scored.scores / (scored.scores.max(initial=0) or 1)
 
@@ -75,10 +76,12 @@ class ThreadRanker:
         scores: Floats = sum(signs.values()) * weights
         return scores / float(scores.max() or 1)
 
-    def _best(self, values: Floats, chosen: Flags | slice = slice(None)) -> Floats:
+    def _best(self, values: Floats, chosen: Flags | None = None) -> Floats:
         """Returns the highest value among each thread's chosen passages."""
         best = np.zeros(self.thread_table.size)
-        np.maximum.at(best, self.threads[chosen], values[chosen])
+        if values.any():  # Without meaning, most signs are all zeros.
+            highest = np.maximum.reduceat(values if chosen is None else values * chosen, self.starts)
+            best[self.threads] = np.maximum(highest, 0)
         return best
 
     def _words(self) -> Floats:
@@ -90,7 +93,7 @@ class ThreadRanker:
         relative_length = table.passages / max(1.0, total / max(1, int(np.count_nonzero(table.passages))))
         damping = SATURATION * (1 - THREAD_LENGTH_PENALTY + THREAD_LENGTH_PENALTY * relative_length.clip(min=1))
         for item in self.terms:
-            threads = addresses.thread_of(addresses.event_of(item.passages))
+            threads = item.passages >> addresses.THREAD_SHIFT
             counts = np.bincount(threads, ranking.kind_weights(item.passages, table) ** 2, table.size)
             worth = WHOLE_THREAD_WEIGHT * item.weight * ranking.rarity(item.frequency, total)
             scores += worth * counts / (counts + damping)
@@ -99,7 +102,7 @@ class ThreadRanker:
 
     def _said_and_done(self) -> Floats:
         """Rewards a match in both prose and tool traffic: there the work was done, and not just talked of."""
-        is_tool = np.isin(self.kinds, TOOL_KINDS)
+        is_tool = IS_TOOL[self.kinds]
         return np.minimum(self._best(self.shares, is_tool), self._best(self.shares, ~is_tool))
 
     def _is_typed(self) -> Flags:
@@ -111,8 +114,10 @@ class ThreadRanker:
 
     def _is_near_conclusion(self) -> Flags:
         """Marks, of the passages near in meaning, those in a reply that ends a turn of work."""
+        is_near_reply: Flags = (self.scored.meaning > 0) & (self.kinds == addresses.KIND_CODES["assistant"])
+        if not is_near_reply.any():
+            return is_near_reply
         events = addresses.event_of(self.scored.passages)
-        is_near_reply = (self.scored.meaning > 0) & (self.kinds == addresses.KIND_CODES["assistant"])
         rows = connection.connection.execute(CONCLUSIONS, [str(events.compress(is_near_reply).tolist())])
         return np.isin(events, [event for (event,) in rows])
 
