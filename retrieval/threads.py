@@ -8,6 +8,8 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
+import orjson
+from django.db import connection
 from django.db.models import Q, QuerySet
 
 from conversations import index
@@ -141,13 +143,15 @@ def parent_id(thread: Thread) -> str | None:
     """If the parent is not in the archive, the id that it would have."""
     if not thread.parent_session_id:
         return None
-    parents = Thread.objects.filter(source=thread.source, session_id=thread.parent_session_id)
-    archived = parents.order_by("uid").values_list("uid", flat=True).first()
+    # Each sub-agent among a search's results asks, and the ORM takes far longer to write this than SQLite to run it.
+    query = "SELECT min(uid) FROM conversations_thread WHERE +source = ? AND session_id = ?"
+    (archived,) = connection.connection.execute(query, [thread.source, thread.parent_session_id]).fetchone()
     return archived or thread_id(thread.source, thread.parent_session_id)
 
 
 def iso(time: datetime | None) -> str | None:
-    return time.isoformat().replace("+00:00", "Z") if time else None
+    # A search's answer has fifty of these, and `isoformat` takes several times as long.
+    return orjson.dumps(time, option=orjson.OPT_UTC_Z).decode().strip('"') if time else None
 
 
 def local(time: datetime | None, pattern: str = "%Y-%m-%d") -> str:
@@ -162,6 +166,7 @@ def facts_of_each(threads: list[Thread]) -> list[ThreadFacts]:
     """Describes several threads, and works out only once what they share."""
     masked_once = cache(masked)
     address = viewer()
+    known_machines = machines.current()
     described = []
     for thread in threads:
         written = annotations.of(thread)
@@ -181,7 +186,7 @@ def facts_of_each(threads: list[Thread]) -> list[ThreadFacts]:
                 tags=[masked(tag) for tag in written.tags],
                 starred=written.is_starred,
                 url=url(thread, address),
-                machines=machines.current().names_of(thread),
+                machines=known_machines.names_of(thread),
             )
         )
     return described

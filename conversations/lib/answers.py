@@ -2,7 +2,10 @@
 
 import dataclasses
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
+
+PLAIN_TYPES = {str, int, float, bool, type(None)}
 
 
 class Answer:
@@ -27,16 +30,21 @@ def described(description: str) -> dict[str, str]:
 
 def as_json(value: object) -> Any:
     """Turns dataclasses, at any depth, into what `json.dumps` takes."""
-    if value is None or isinstance(value, str | int | float):  # Most values are, and the other checks are slow.
-        return value
-    if dataclasses.is_dataclass(value):
-        return {
-            field.name: as_json(member)
-            for field in dataclasses.fields(value)
-            if (member := getattr(value, field.name)) is not None or not field.metadata.get("omitted_if_none")
-        }
-    if isinstance(value, Mapping):
-        return {name: as_json(member) for name, member in value.items()}
     if isinstance(value, list | tuple):
         return [as_json(item) for item in value]
+    kind: type = type(value)
+    if dataclasses.is_dataclass(value):
+        members = {}
+        for name, is_omitted_if_none in _fields_of(kind):
+            member = getattr(value, name)
+            if member is not None or not is_omitted_if_none:
+                members[name] = member if type(member) in PLAIN_TYPES else as_json(member)
+        return members
+    if isinstance(value, Mapping):
+        return {name: as_json(member) for name, member in value.items()}
     return value
+
+
+@cache
+def _fields_of(kind: type) -> list[tuple[str, bool]]:
+    return [(field.name, "omitted_if_none" in field.metadata) for field in dataclasses.fields(kind)]

@@ -1,5 +1,6 @@
 """Secrets that are known by where they stand: in a URL, a header, a well-known command or a file of credentials."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -118,11 +119,24 @@ RULES = [
         r"(?<![\w.*:/-])[\w.*-]{1,100}+:(?:[56]43\d|\*):(?:[A-Za-z_][\w-]{0,60}|\*):[\w.@*-]{1,60}:([^\s\"'`]{3,})",
     ),
 ]
-_HINTED = [(hint, rule) for rule in RULES for hint in rule.hints]
+# Several hints hold each of these, so a text that lacks it is spared the search for them all.
+_SHARED_PARTS = ("pass", "auth", "login", "sess", "sql", "hook", "sig", "@", "43")
+
+
+def _hints_by_part() -> dict[str, list[tuple[str, Rule]]]:
+    groups = defaultdict(list)
+    for rule in RULES:
+        for hint in rule.hints:
+            groups[next((part for part in _SHARED_PARTS if part in hint), hint)].append((hint, rule))
+    return dict(groups)
+
+
+_HINTED = _hints_by_part()
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
-    for rule in {rule for hint, rule in _HINTED if hint in lower and rule.needs in lower}:
+    hinted = [entry for part in _HINTED if part in lower for entry in _HINTED[part]]
+    for rule in {rule for hint, rule in hinted if hint in lower and rule.needs in lower}:
         yield from _matches(rule, text)
     if "cookie" in lower:
         yield from _cookies(text, lower)

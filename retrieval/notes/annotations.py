@@ -26,11 +26,13 @@ MAX_ATTACHMENTS = 10
 MAX_ATTACHED = 200_000  # characters, in all the files of one note
 MAX_ATTACHED_BYTES = 4 * MAX_ATTACHED  # UTF-8 takes at most four bytes for a character.
 MIN_ID_PREFIX = 4
+BLANK = Annotations()  # Shared by all the threads that have none, since a model is slow to make.
 
 
 def of(thread: Thread) -> Annotations:
     """Returns a thread's annotations, which are blank if it has none."""
-    return Annotations(**_fields_by_thread().get(thread.uid, {"thread_uid": thread.uid}))
+    fields = _fields_by_thread().get(thread.uid)
+    return Annotations(**fields) if fields else BLANK
 
 
 @index.once_per_view

@@ -56,7 +56,7 @@ def find(request: SearchRequest) -> ResultPage:
         if not has_archive:
             return ResultPage(notices=[threads.EMPTY_ARCHIVE])
         page = engine.search(request)
-        if request.output != "count":
+        if request.output not in ("count", "json"):
             page.parents = families.parents_of(page.results)
         return page
 

@@ -59,7 +59,11 @@ class Words:
 
     def every_span(self, text: str) -> list[Span]:
         folded = _fold(text)
-        return [span for pattern in self.patterns for span in islice(_matches(text, folded, *pattern), MAX_MATCHES)]
+        found: list[Span] = []
+        for stems, ending, term in self.patterns:
+            if first := stems.search(folded):
+                found += islice(_matches(text, stems.finditer(folded, first.start()), ending, term), MAX_MATCHES)
+        return found
 
     def spans(self, text: str) -> list[Span]:
         kept = []
@@ -71,8 +75,8 @@ class Words:
         return kept[:MAX_MATCHES]
 
 
-def _matches(text: str, folded: str, stems: re.Pattern[str], ending: re.Pattern[str], term: int) -> Iterator[Span]:
-    for match in stems.finditer(folded):
+def _matches(text: str, stems: Iterator[re.Match[str]], ending: re.Pattern[str], term: int) -> Iterator[Span]:
+    for match in stems:
         start = match.start()
         before = text[start - 1 : start]
         first = text[start]

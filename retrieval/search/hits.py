@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from django.db import connection
 
 from conversations.models import addresses
@@ -30,12 +29,10 @@ class Pick(NamedTuple):
 
 def results(keys: list[int], matches: Matches, request: SearchRequest) -> list[ThreadResult]:
     threads = loading.threads(keys)
-    thread_keys = matches.scored.threads
     found = {}
     picks = {}
     for key in keys:
-        start, stop = np.searchsorted(thread_keys, [key, key + 1])
-        scored = matches.scored[start:stop]
+        scored = matches.scored.of_thread(key)
         title = addresses.event(key, addresses.TITLE_POSITION)
         count = len(set(addresses.event_of(scored.passages).tolist()) - {title})
         found[key] = ThreadResult(threads[key], round(float(matches.threads[key]), 4), matches=count)
@@ -121,17 +118,19 @@ def _event_for(passage: int) -> int:
 
 def _pick(scored: Scored, sort: str) -> list[Pick]:
     """Picks a thread's best passage, its latest strong one and the next best."""
-    is_title = addresses.kind_of(scored.passages) == addresses.KIND_CODES["title"]
-    if not is_title.all():
-        scored = scored[~is_title]  # The title is shown anyway.
     if not len(scored.passages):
         return []
-    is_strong = scored.scores >= STRONG_SHARE * scored.scores.max()
-    strong = scored.passages[is_strong].tolist()
-    ranked = scored.passages[np.argsort(-scored.scores.round(6), kind="stable")]
-    first = {"relevance": int(ranked[0]), "oldest": strong[0], "newest": strong[-1]}[sort]
+    passages = scored.passages
+    scores = scored.scores
+    # A title is a thread's first passage. It is shown anyway.
+    if addresses.kind_of(int(passages[0])) == addresses.KIND_CODES["title"] and len(passages) > 1:
+        passages = passages[1:]
+        scores = scores[1:]
+    ranked = passages[(-scores).round(6).argsort(kind="stable")[: 4 * HITS_PER_THREAD]].tolist()
+    strong = passages[scores >= STRONG_SHARE * scores.max()].tolist()
+    first = {"relevance": ranked[0], "oldest": strong[0], "newest": strong[-1]}[sort]
     picks: dict[int, Pick] = {}
-    for passage in [first, strong[-1], *ranked[: 4 * HITS_PER_THREAD].tolist()]:
+    for passage in [first, strong[-1], *ranked]:
         is_later = passage == strong[-1] and passage != first
         picks.setdefault(addresses.event_of(passage), Pick(passage, is_later))
     return list(picks.values())[:HITS_PER_THREAD]

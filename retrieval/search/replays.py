@@ -6,16 +6,14 @@ import numpy as np
 from django.db import connection
 
 from conversations.models import addresses
-from retrieval.search import ranking
+from retrieval.search import arrays, ranking
 from retrieval.search.ranking import Scored
 from retrieval.search.thread_table import ThreadTable
 
 MAX_COMPARED = 300  # passages
-# Of some events, those that share their key with another of them.
-COPIES = """
-    WITH compared AS MATERIALIZED (
-        SELECT key, inherited, id FROM conversations_event WHERE id IN (SELECT value FROM json_each(?)))
-    SELECT * FROM compared WHERE key IN (SELECT key FROM compared GROUP BY key HAVING count(*) > 1) ORDER BY id"""
+KEYS = """
+    SELECT event.key, +event.inherited, event.id FROM json_each(?) AS compared
+    CROSS JOIN conversations_event AS event ON event.id = compared.value WHERE event.key IS NOT NULL"""
 
 
 def without_replays(scored: Scored, thread_table: ThreadTable) -> Scored:
@@ -26,13 +24,13 @@ def without_replays(scored: Scored, thread_table: ThreadTable) -> Scored:
     scored = scored[~np.isin(addresses.event_of(scored.passages), replays)]
     # A fork's title is its first prompt once more, unless it has been given a name.
     is_title = addresses.kind_of(scored.passages) == addresses.KIND_CODES["title"]
-    is_fork = np.isin(scored.threads, addresses.thread_of(np.array(replays)))
+    is_fork = arrays.flags_at(addresses.thread_of(np.array(replays)), thread_table.size)[scored.threads]
     return scored[~(is_title & is_fork & (thread_table.is_named[scored.threads] == 0))]
 
 
 def _replays_among(events: list[int], table: ThreadTable) -> list[int]:
     copies = defaultdict(list)
-    for key, is_inherited, event in connection.connection.execute(COPIES, [str(events)]).fetchall():
+    for key, is_inherited, event in connection.connection.execute(KEYS, [str(sorted(set(events)))]).fetchall():
         copies[key].append((is_inherited, event))
 
     def seniority(copy: tuple[bool, int]) -> tuple[int, ...]:
@@ -42,6 +40,7 @@ def _replays_among(events: list[int], table: ThreadTable) -> list[int]:
 
     replays: list[int] = []
     for same in copies.values():
-        _original, *repeats = sorted(same, key=seniority)
-        replays += [event for _, event in repeats]
+        if len(same) > 1:
+            _original, *repeats = sorted(same, key=seniority)
+            replays += [event for _, event in repeats]
     return replays

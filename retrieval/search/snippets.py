@@ -18,10 +18,15 @@ class Snippet:
         best = (self.start, self.start)
         most = (0, 0)
         for first, (start, end, _) in enumerate(self.matches):
-            inside = [match for match in self.matches[first : first + 12] if match[1] <= max(end, start + width)]
-            lengths = {term: stop - begin for begin, stop, term in inside}
+            lengths = {}  # by term
+            last = end
+            for begin, stop, term in self.matches[first : first + 12]:
+                if stop > end and stop > start + width:
+                    break
+                lengths[term] = stop - begin
+                last = stop
             if (worth := (len(lengths), sum(lengths.values()))) > most:
-                best = (start, inside[-1][1])
+                best = (start, last)
                 most = worth
         return best
 

@@ -10,10 +10,12 @@ from unittest.mock import patch
 
 import pytest
 from django.db import connection
+from django.db.models.sql.compiler import SQLCompiler
 
 from conversations.index import fulltext, reader
+from conversations.models import Call, Event, Thread
 from conversations.truth.reader import LogReader
-from retrieval.search import postings, pruning
+from retrieval.search import loading, postings, pruning
 from tests.machine import append
 from tests.transcripts import Claude
 
@@ -210,6 +212,65 @@ def test_common_words_are_not_read_whole(crowded, monkeypatch):
     monkeypatch.setattr(fulltext, "matches", lambda *arguments: read.append(found := real(*arguments)) or found)
     assert len(crowded.found("parser error")) == 10
     assert max(found.count(b",") for found in read) < 100  # Each word is in over 300 passages.
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """Lists each expression that a full-text table is asked for, with the table."""
+    questions, real = [], fulltext._from_each
+
+    def noting(tables, query, parameters):
+        questions.extend((parameters["expression"], table) for table in tables)
+        return real(tables, query, parameters)
+
+    monkeypatch.setattr(fulltext, "_from_each", noting)
+    return questions
+
+
+def test_prose_that_was_read_whole_is_combined_without_asking_again(crowded, asked):
+    assert crowded.found("parser error case")
+    in_prose = [expression for expression, table in asked if table == fulltext.PROSE]
+    assert in_prose.count('"parser"') == 1
+    assert not [expression for expression in in_prose if " AND " in expression]
+
+
+def test_a_phrase_is_sought_only_where_its_pairs_stand_together(crowded, asked):
+    assert crowded.found("the parser gives an error")
+    assert [table for expression, table in asked if "the parser" in expression] == [fulltext.PROSE]
+
+
+@pytest.mark.parametrize("query", ["parser", "parser error", "error in case 7", "error quokka", "let me look"])
+def test_how_much_prose_is_read_at_first_changes_no_answer(crowded, monkeypatch, query):
+    for session in ("s3", "s29"):
+        crowded.run("note", session, "This parser error is the one to look at")
+    answer = crowded.search(query)
+    monkeypatch.setattr(postings, "WHOLE_PROSE_FACTOR", 1)
+    assert answer["results"]
+    assert crowded.search(query) == answer
+
+
+def test_a_warm_search_has_the_orm_write_no_sql(crowded, monkeypatch):
+    agent = Claude("s2", isSidechain=True, agentId="a1").chat("look for the parser error", "There is none.")
+    agent.save(crowded, ".claude/projects/-srv-shop/s2/subagents/agent-a1.jsonl")
+    crowded.ingest()
+    crowded.search("quokka")  # It fills the caches.
+    written, real = [], SQLCompiler.as_sql
+    monkeypatch.setattr(
+        SQLCompiler, "as_sql", lambda self, **named: written.append(self.query.model) or real(self, **named)
+    )
+    assert any(result["parent_id"] for result in crowded.search("look parser error", "--limit", 40)["results"])
+    assert written == []
+
+
+def test_rows_that_are_loaded_quickly_equal_the_orms(crowded):
+    def columns(rows):
+        return {row.pk: [repr(getattr(row, field.attname)) for field in row._meta.concrete_fields] for row in rows}
+
+    with crowded.active(), reader.reading():
+        threads, events, calls = (columns(model.objects.all()) for model in (Thread, Event, Call))
+        assert columns(loading.threads(threads).values()) == threads
+        assert columns(loading.events(events).values()) == events
+        assert columns(loading.calls([key + 1 for key in calls])) == calls  # by their results
 
 
 @pytest.mark.parametrize("query", ["parser error quokka", "quokka", "error: the parser met"])

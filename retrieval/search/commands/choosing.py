@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from conversations.models import Call, Event, addresses
-from conversations.models.fields import among
 from retrieval.search import loading, ranking
 from retrieval.search.commands import filters, fitting, runs, steps
 from retrieval.search.commands.runs import CommandRun
@@ -25,6 +24,7 @@ RECORDS_WORK = re.compile(r"\bgit commit\b|\bgh (?:pr|issue) (?:create|edit|comm
 ASKS_FOR_RECORD = re.compile(r"\b(?:commit|amend|pr\b|pull request|issue)", re.IGNORECASE)
 # These match a question by the names of the files that they are given.
 CHORES = {"cp", "mv", "rm", "mkdir", "touch", "chmod", "gofmt", "rustfmt", "prettier", "black"}
+TELLS_OF_RUN = np.array([kind in ("tool", "tool_result", "assistant") for kind in addresses.KINDS])
 MAX_CANDIDATES = 300  # passages
 MAX_JUDGED = 30  # distinct commands
 MAX_RUNS = 3
@@ -44,15 +44,15 @@ def for_query(scope: Scope, matches: Matches) -> list[CommandRun]:
     if request.page > 1 or request.output == "count" or not (is_filtered or ASKS_FOR_COMMAND.search(request.query)):
         return []
     event_scores = _event_scores(matches, MIN_COVERAGE * matches.scored.coverage.max(initial=0))
-    keys = among(list(event_scores))
-    calls = Call.objects.filter(pk__in=keys) | Call.objects.filter(result__in=keys)
     identical = defaultdict(list)
     scores: dict[object, float] = defaultdict(float)
     recency = matches.thread_table.recency
-    found = calls.filter(continues=None)
+    found = [call for call in loading.calls(list(event_scores)) if call.continues_id is None]
+    commands = {call.command for call in found}
+    shown = {command for command in commands if is_filtered or _is_worth_showing(command, request.query)}
     # Equal scores keep this order, which is the same however the threads were numbered.
     for call in sorted(found, key=lambda call: (recency[addresses.thread_of(call.pk)], call.pk)):
-        if is_filtered or _is_worth_showing(call, request.query):
+        if call.command in shown:
             identity = runs.identity(call)
             identical[identity].append(call)
             scores[identity] = max(scores[identity], _score(call, event_scores))
@@ -91,17 +91,16 @@ def latest(scope: Scope) -> list[CommandRun]:
     return [runs.describe(call) for call in list(distinct.values())[start:]]
 
 
-def _is_worth_showing(call: Call, query: str) -> bool:
-    if RECORDS_WORK.search(call.command) and not ASKS_FOR_RECORD.search(query):
+def _is_worth_showing(command: str, query: str) -> bool:
+    if RECORDS_WORK.search(command) and not ASKS_FOR_RECORD.search(query):
         return False
-    return any(step[0] not in CHORES and step[:2] != ("git", "add") for step in steps.of(call.command))
+    return any(step[0] not in CHORES and step[:2] != ("git", "add") for step in steps.of(command))
 
 
 def _event_scores(matches: Matches, min_coverage: float) -> dict[int, float]:
     """Scores calls and results by their best passage, and by how well their thread matches."""
     scored = matches.scored
-    kinds = [addresses.KIND_CODES[kind] for kind in ("tool", "tool_result", "assistant")]
-    is_of_kind = np.isin(addresses.kind_of(scored.passages), kinds)
+    is_of_kind = TELLS_OF_RUN[addresses.kind_of(scored.passages)]
     scored = scored[is_of_kind & (scored.coverage >= min_coverage) & (matches.threads[scored.threads] > 0)]
     is_reply = addresses.kind_of(scored.passages) == addresses.KIND_CODES["assistant"]
     events = addresses.event_of(scored.passages)

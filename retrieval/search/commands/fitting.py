@@ -2,8 +2,8 @@
 
 import re
 
-from conversations.models import Call, Event
-from conversations.models.fields import among
+from conversations.models import Call
+from retrieval.search import loading
 from retrieval.search.commands import steps
 from retrieval.search.matching import Matches
 
@@ -26,8 +26,8 @@ def fits(calls: list[Call], matches: Matches) -> list[float]:
     """Returns the share of the question's subject that each call has, from 0 to 1."""
     subject = {term: word for term, word in enumerate(matches.term_words) if not ASKING_WORDS.fullmatch(word)}
     whole = sum(matches.term_worth[term] for term in subject)
-    replies = Event.objects.filter(pk__in=among([call.pk - 1 for call in calls]), kind="assistant")
-    announcements = {key + 1: text[-ANNOUNCEMENT_CHARACTERS:] for key, text in replies.values_list("pk", "text")}
+    replies = [event for event in loading.events(call.pk - 1 for call in calls).values() if event.kind == "assistant"]
+    announcements = {reply.pk + 1: reply.text[-ANNOUNCEMENT_CHARACTERS:] for reply in replies}
 
     def terms_in(text: str) -> set[int]:
         return {span.term for span in matches.highlight.every_span(text)} & subject.keys()

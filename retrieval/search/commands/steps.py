@@ -56,10 +56,11 @@ def _steps_with_text(command: str) -> list[tuple[Step, str]]:
     before_document = command[:MAX_CHARACTERS].partition("<<")[0].replace("\\\n", " ")
     found = []
     for pipeline in SEPARATOR.split(QUOTED.sub(_as_one_argument, before_document)):
-        stages = [(_step(stage), stage) for stage in pipeline.split("|")]
-        is_fed = _step(pipeline)[:1] in [("echo",), ("cat",)]
-        working = [(step, text) for step, text in (stages if is_fed else stages[:1]) if step and not _only_looks(step)]
-        found += working[:1]
+        first, *others = pipeline.split("|")
+        stages = [(_step(first), first)]
+        if others and _step(pipeline)[:1] in [("echo",), ("cat",)]:
+            stages += [(_step(stage), stage) for stage in others]
+        found += [(step, text) for step, text in stages if step and not _only_looks(step)][:1]
     return found
 
 

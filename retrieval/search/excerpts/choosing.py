@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from conversations.models import addresses
-from retrieval.search import ranking
+from retrieval.search import arrays, ranking
 from retrieval.search.excerpts import sources
 from retrieval.search.excerpts.excerpt import Excerpt
 from retrieval.search.excerpts.scoring import Scorer
@@ -22,7 +22,7 @@ SAME_EVENT = 0.3  # points lost for each better excerpt of the same event
 SAME_WORDS = 0.75  # An excerpt repeats another that has this share of its words.
 LAST_WORD_SHARE = 0.6  # of the score of its thread's best passage
 LAST_WORD_PLACE = 3  # At most so many excerpts come before it.
-SPOKEN = [addresses.KIND_CODES["user"], addresses.KIND_CODES["assistant"]]
+IS_SPOKEN = np.array([kind in ("user", "assistant") for kind in addresses.KINDS])
 
 
 @dataclass
@@ -34,7 +34,8 @@ class Choice:
 
 def choose(keys: list[int], matches: Matches, request: SearchRequest) -> list[Choice]:
     """Returns the events that have the best excerpts among some threads, best first."""
-    scored = matches.scored[np.isin(matches.scored.threads, keys)]
+    is_wanted = arrays.flags_at(keys, matches.thread_table.size)
+    scored = matches.scored[np.flatnonzero(is_wanted[matches.scored.threads])]
     scored = scored[addresses.position_of(addresses.event_of(scored.passages)) != addresses.TITLE_POSITION]
     if not len(scored.passages):
         return []
@@ -76,7 +77,7 @@ def _last_word(scored: Scored, thread: int) -> int | None:
     """Finds the last that was said on the subject in a thread, which may reverse what matches better."""
     is_in_thread = scored.threads == thread
     is_strong = scored.scores >= LAST_WORD_SHARE * scored.scores[is_in_thread].max(initial=0)
-    places = np.flatnonzero(is_in_thread & is_strong & np.isin(addresses.kind_of(scored.passages), SPOKEN))
+    places = np.flatnonzero(is_in_thread & is_strong & IS_SPOKEN[addresses.kind_of(scored.passages)])
     return int(places[-1]) if len(places) else None
 
 

@@ -5,10 +5,10 @@ import re
 LONGEST = 380
 SHORTEST = 120
 # From the best place to cut to the worst. A colon at the end of a line introduces what follows,
-# and a backslash continues a command.
+# and a backslash continues a command. A pattern is found far sooner if it looks behind after its start.
 BREAKS = (
-    re.compile(r"(?<![:\n])\n\n+"),
-    re.compile(r"(?<![:\n\\])\n+"),
+    re.compile(r"\n\n(?<![:\n]\n\n)\n*"),
+    re.compile(r"\n(?<![:\n\\]\n)\n*"),
     re.compile(r"(?<=\D[.!?]) +|(?<=[。！？])"),
     re.compile(r"\n+|[;,] "),
     re.compile(" "),

@@ -20,7 +20,7 @@ PLACES = f"""
         ) AS prompt, (
             SELECT min(id) FROM conversations_event
             WHERE opens_turn AND thread_id = value >> {addresses.POSITION_BITS} AND id > value
-        ) AS next_prompt FROM json_each(%s)
+        ) AS next_prompt FROM json_each(?)
     ) SELECT key, coalesce(prompt, key & ~{addresses.MAX_POSITION}), next_prompt, (
         SELECT id FROM conversations_event
         WHERE id >= placed.key AND id < coalesce(next_prompt, placed.key | {addresses.MAX_POSITION})
@@ -62,9 +62,7 @@ def read(scored: Scored, *, with_follow_ups: bool) -> list[Source]:
     A turn's follow-ups are its last reply, and the prompt in which the user responded to that.
     """
     matched = _by_event(scored)
-    with connection.cursor() as cursor:
-        cursor.execute(PLACES, [str(list(matched))])
-        places = [Place(*row) for row in cursor.fetchall()]
+    places = [Place(*row) for row in connection.connection.execute(PLACES, [str(list(matched))])]
     turns = defaultdict(list)
     for place in places:
         turns[place.turn].append(place)
