@@ -5,11 +5,13 @@ import re
 import shutil
 
 import pytest
-from playwright.sync_api import Error, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.browser.history import write_history
 from tests.machine import scratch_machine
 from tests.server import serving
+
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.urls import resolve
+from playwright.sync_api import expect
 
 from tests.browser.history import write_history
 from tests.browser.test_lab_pages import turn_on_lab
@@ -20,6 +21,10 @@ NO_FADING = """() => {
     document.adoptedStyleSheets = [sheet];
 }"""
 LINKS = "[...document.querySelectorAll('a[href]')].map(link => new URL(link.getAttribute('href'), location).href)"
+# Handing the whole result over to Python takes long.
+VIOLATIONS = """async rules => (await axe.run(rules)).violations.flatMap(
+    violation => violation.nodes.slice(0, 2).map(node => `${location} ${violation.id}: ${node.html.slice(0, 160)}`)
+)"""
 EVERY_RULE = {"resultTypes": ["violations"]}
 # Only these depend on the theme or on the window's width.
 RULES_OF_LOOKS = EVERY_RULE | {"runOnly": ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]}
@@ -52,14 +57,6 @@ def is_page(server, address):
     return b"<html" in reply.body[:200] and "Content-Disposition" not in reply.headers
 
 
-def violations(page, rules):
-    return [
-        f"{page.url} {violation['id']}: {node['html'][:160]}"
-        for violation in Axe().run(page, options=rules).response["violations"]
-        for node in violation["nodes"][:2]
-    ]
-
-
 def test_every_page_passes_axe_wide_and_light_and_narrow_and_dark(page, server):
     addresses = list(STARTS)
     kinds = set(map(kind_of, addresses))
@@ -70,10 +67,12 @@ def test_every_page_passes_axe_wide_and_light_and_narrow_and_dark(page, server):
         page.goto(address)
         page.evaluate(OPEN_FOLDS)
         page.evaluate(NO_FADING)
-        found += violations(page, EVERY_RULE)
+        page.evaluate(Axe().axe_script)
+        expect(page.locator(".htmx-request")).to_have_count(0)  # The page must not change while it is measured.
+        found += page.evaluate(VIOLATIONS, EVERY_RULE)
         page.set_viewport_size({"width": 390, "height": 800})
         page.emulate_media(color_scheme="dark")
-        found += violations(page, RULES_OF_LOOKS)
+        found += page.evaluate(VIOLATIONS, RULES_OF_LOOKS)
         links = [link.removeprefix(server.url) for link in page.evaluate(LINKS) if link.startswith(server.url)]
         for link in links:
             if kind_of(link) not in kinds:

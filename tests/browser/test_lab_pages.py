@@ -20,7 +20,7 @@ def test_a_run_leads_to_a_questions_ranking(page, server):
     page.get_by_role("link", name="Eval runs").click()
     page.get_by_label("Name").fill("first")
     page.get_by_label("Name").press("Enter")
-    expect(page.get_by_role("row", name="narwhal endpoint")).to_contain_text("#1", timeout=30_000)
+    expect(page.get_by_role("row", name="narwhal endpoint")).to_contain_text("#1")
     page.get_by_role("link", name="narwhal endpoint").press("Enter")
     expect(page.get_by_role("row", name="Score")).to_contain_text("1.000")
     expect(page.locator("html")).to_have_js_property("scrollWidth", 390)

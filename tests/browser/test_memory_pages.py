@@ -42,6 +42,7 @@ def test_a_thread_takes_notes_and_hands_off(page, server, thread):
 
     packet = server.machine.run("handoff", thread).out
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.wait_for_load_state()  # The button needs its script.
     page.get_by_text("Carry on").click()
     expect(page.locator(".resume")).to_have_text("cd /srv/shop && claude --resume queue")
     page.get_by_role("button", name="Copy the handoff").click()

@@ -44,6 +44,7 @@ def test_a_project_leads_to_a_files_sessions_in_every_worktree_and_to_its_blame(
 def test_a_projects_cost_is_the_same_in_its_stats(page):
     page.goto("/projects")
     page.get_by_role("link", name="api", exact=True).click()
+    page.wait_for_load_state()
     cost = page.locator("tfoot td").last.inner_text()
     page.get_by_role("link", name="Cost over time").click()
     expect(page.locator(".totals dd").first).to_have_text(cost)

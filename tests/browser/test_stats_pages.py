@@ -47,6 +47,7 @@ def test_the_top_bar_returns_to_the_chosen_period(page):
     page.goto("/stats/threads?since=2026-04&until=2026-04")
     page.goto("/threads")
     stats.click()
+    page.wait_for_load_state()
     expect(heading).to_contain_text("April 2026")
     page.get_by_role("link", name="All time").click()
     page.wait_for_load_state()

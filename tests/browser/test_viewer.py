@@ -8,7 +8,11 @@ from tests.machine import append
 from tests.server import eventually
 from tests.transcripts import Claude
 
-expect.set_options(timeout=30_000)
+
+def type_into_focused_search(page, text):
+    """All at once: htmx logs an error when a later key makes it abandon a request."""
+    expect(page.locator("[type=search]:focus")).to_be_visible()
+    page.keyboard.insert_text(text)
 
 
 @pytest.mark.covers("/", "/threads")
@@ -18,14 +22,15 @@ def test_home_leads_to_a_projects_threads_and_to_search(page):
     page.get_by_role("link", name="All threads").click()
     expect(page.locator(".result h2")).to_have_text(["Rate-limit the narwhal endpoint"])
     page.goto("/")
-    page.keyboard.type("walrus\n")
+    type_into_focused_search(page, "walrus")
+    page.keyboard.press("Enter")
     expect(page.locator("mark")).to_have_text(["walrus"])
 
 
 @pytest.mark.covers("/search")
 def test_results_come_as_you_type_filters_stay_in_the_url_and_a_hit_opens_at_its_event(page):
     page.goto("/search")
-    page.keyboard.type("suspect")
+    type_into_focused_search(page, "suspect")
     expect(page.locator("mark")).to_have_text(["suspect"])
     page.get_by_text("Filters").click()
     page.get_by_label("Kind").select_option("thinking")
@@ -65,6 +70,7 @@ def test_a_thread_shows_markdown_code_diffs_images_files_and_relatives(page):
     expect(page.locator("main > header")).to_contain_text("A sub-agent of Fix the walrus checkout")
     page.go_back()
     page.get_by_role("link", name="All changes, by file").click()
+    page.wait_for_load_state()  # A fold that opens before the scripts have run stays empty.
     expect(page.locator(".changed summary")).to_have_text("cart.py 1 change +1 −1")
     page.locator(".changed summary").click()
     expect(page.locator(".added .mi")).to_have_text("1")
