@@ -3,6 +3,7 @@ import shutil
 import signal
 import socket
 import tempfile
+import time
 from pathlib import Path
 
 import django
@@ -10,6 +11,7 @@ import keyring
 import pyrage
 import pytest
 from hypothesis import HealthCheck, Phase, settings
+from hypothesis.internal.conjecture import providers
 
 from tests import keyrings
 from tests.machine import OVERRIDES, Machine
@@ -46,8 +48,19 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# It would mix in constants from whichever modules earlier tests had imported, and so differ from run to run.
+providers._get_local_constants = providers.Constants
 
 SHARED = Path(__file__).parents[2] / "shared"
+DAY_SECONDS = 86_400
+
+
+@pytest.fixture(autouse=True)
+def within_one_day():
+    """Waits out the last half minute before midnight, so that "today" is the same for a test and its commands."""
+    seconds_left = DAY_SECONDS - time.time() % DAY_SECONDS
+    if seconds_left < 30:
+        time.sleep(seconds_left)
 
 
 @pytest.fixture
