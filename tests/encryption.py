@@ -1,6 +1,8 @@
 """Makes an encrypted archive, and looks for what it has left in the clear."""
 
 import re
+from contextlib import suppress
+from pathlib import Path
 
 from conversations.keys.age import HEADER
 from conversations.truth.frames import Form
@@ -19,7 +21,12 @@ def encrypt(machine, passphrase=PASSPHRASE):
 
 
 def contents(*folders):
-    return {path: path.read_bytes() for folder in folders for path in sorted(folder.rglob("*")) if path.is_file()}
+    found = {}
+    for folder in folders:
+        for path in filter(Path.is_file, sorted(folder.rglob("*"))):
+            with suppress(FileNotFoundError):  # A running server's drafts come and go.
+                found[path] = path.read_bytes()
+    return found
 
 
 def holding(words, *folders):

@@ -43,6 +43,9 @@ class Server:
         finally:
             connection.close()
 
+    def uploads(self):
+        return {dump["name"]: dump["state"] for dump in self.request("/api/uploads").json}
+
     def found(self, query):
         return [result["session_id"] for result in self.request(f"/api/search?query={query}").json["results"]]
 

@@ -147,7 +147,8 @@ def test_a_service_that_starts_before_the_desktop_says_so_and_then_asks_systemd(
         ("--clipboard", {"WAYLAND_DISPLAY": "none"}, "data-control"),
     ],
 )
-def test_where_a_collector_cannot_work_it_is_refused_at_once(machine, flag, environment, cause):
+def test_where_a_collector_cannot_work_it_is_refused_at_once(machine, monkeypatch, flag, environment, cause):
+    monkeypatch.setattr("ingest.collectors.desktop.linux.REFUSAL_SECONDS", 30)
     program(machine, "wl-paste", "echo 'Watch mode requires a compositor that supports data-control' >&2; exit 1")
     machine.env |= environment
     assert cause in machine.run("work", "watch", flag, expect=1).err

@@ -16,6 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from archive_project.urls import api, pages
 from conversations import access
 from ops.mcp import tools
+from tests.encryption import holding
 from tests.machine import Machine, scratch_machine
 from tests.server import eventually, serving
 from tests.transcripts import Claude
@@ -256,7 +257,7 @@ def test_a_token_is_stored_hashed_limited_masked_and_revoked_at_once(server):
     machine = server.machine
     token = machine.run("token", "create", "brief", "--rate-limit", 3).out.strip()
     headers = {"Authorization": f"Bearer {token}"}
-    assert not any(token.encode() in path.read_bytes() for path in (machine.archive / "state").glob("*"))
+    assert holding([token], machine.archive / "state") == []
     replies = [server.request("/api/search", headers=headers) for _ in range(4)]
     assert [reply.status for reply in replies] == [200, 200, 200, 429]
     assert 0 < int(replies[-1].headers["Retry-After"]) <= 61

@@ -1,6 +1,6 @@
 import asyncio
+import json
 import re
-import time
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
@@ -52,7 +52,7 @@ def test_the_official_client_is_let_in_refreshes_and_outlives_a_restart(machine,
     Claude("mine").chat("the walrus plan", "agreed").save(machine)
     Claude("theirs", cwd="/srv/api").chat("another walrus", "yes").save(machine)
     machine.ingest()
-    machine.write(".threadark/config.toml", "[oauth]\naccess_seconds = 2")
+    machine.write(".threadark/config.toml", "[oauth]\naccess_seconds = 600")
     storage = Storage()
     answers = []
 
@@ -76,10 +76,14 @@ def test_the_official_client_is_let_in_refreshes_and_outlives_a_restart(machine,
     with serving(machine, "--oauth", "--port", unused_port) as server:
         assert asyncio.run(converse()).startswith("1 thread\n")
         first = storage.tokens
-        given = time.time()
-    machine.write(".threadark/config.toml", "")
+    assert first.expires_in == 600
+    # That term passes, for the server and for the client.
+    store = machine.archive / "state/tokens.json"
+    stored = json.loads(store.read_text())
+    stored["tokens"][0]["expires"] -= first.expires_in
+    store.write_text(json.dumps(stored))
+    auth.context.token_expiry_time -= first.expires_in
     with serving(machine, "--oauth", "--port", unused_port) as server:
-        time.sleep(max(0, given + 2 - time.time()))
         assert server.request("/mcp", "POST", headers={"Authorization": f"Bearer {first.access_token}"}).status == 401
         assert asyncio.run(converse()).startswith("1 thread\n")
     assert len(answers) == 1
@@ -91,7 +95,7 @@ def test_the_official_client_is_let_in_refreshes_and_outlives_a_restart(machine,
         ["/srv/shop"],
         True,
     )
-    assert "tark_" not in (machine.archive / "state/tokens.json").read_text()
+    assert "tark_" not in store.read_text()
 
 
 @pytest.fixture(scope="module")

@@ -33,7 +33,7 @@ def test_the_server_writes_nothing_readable_and_lends_its_key_to_nobody(machine)
     with serving(machine) as server:
         assert server.request("/api/upload", "POST", *multipart("notes.md", b"# Dugong notes")).status == 202
         assert holding(["dugong"], machine.archive) == []
-        eventually(lambda: server.request("/api/uploads").json[0]["state"] == "imported")
+        eventually(lambda: server.uploads() == {"notes.md": "imported"})
         assert server.found("dugong")
         assert "walrus" in from_server(machine, "search", "walrus")[1]
         who, (code, out, _) = ask(machine, "search", "walrus", THREADARK_PASSPHRASE="wrong")
@@ -62,7 +62,7 @@ def test_a_large_upload_is_sealed_while_it_arrives_and_whole_afterwards(machine,
     with serving(machine) as server:
         headers["Content-Length"] = str(len(body))
         assert server.request("/api/upload", "POST", slowly(server), headers).status == 202
-        eventually(lambda: server.request("/api/uploads").json[0]["state"] == "failed")
+        eventually(lambda: server.uploads() == {"large.bin": "failed"})
     assert seen[0].startswith(Form.SEALED.value)
     with machine.active():
         assert private_files.read(machine.archive / "dumps/failed/large.bin") == content

@@ -73,9 +73,10 @@ def test_the_server_syncs_with_the_key_in_the_keyring_and_shows_whose_threads_ca
     other.run("sync", remote)
     with serving(machine) as server:
         eventually(lambda: server.found("narwhal") == ["s2"], seconds=120)
+        # The sync is recorded after its threads can be found.
+        eventually(lambda: 'Synced <span class="tag">ok</span>' in server.request("/health").text)
         page = server.request("/health").text
         results = server.request("/search?machine=%3Cb%3Edesk").text
-    assert 'Synced <span class="tag">ok</span>' in page
     assert "It has no backup" not in page
     assert ">on &lt;b&gt;desk</span>" in results
     assert '<option value="&lt;b&gt;desk" selected>' in results

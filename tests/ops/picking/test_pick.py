@@ -9,6 +9,7 @@ import pytest
 from tests.machine import THREADARK
 from tests.programs import fake_desktop, stand_in
 from tests.repository import Repository
+from tests.server import eventually
 from tests.terminal import DOWN, ENTER, ESCAPE, PAGE_DOWN, TAB, Terminal
 from tests.transcripts import Claude
 
@@ -86,7 +87,7 @@ def test_the_other_keys_copy_a_handoff_and_open_the_viewer(machine, shop):
         terminal.type(ESCAPE)
         assert terminal.exit_code() == 0
     key = (machine.archive / "owner.key").read_text()
-    assert opened() == [f"{machine.thread('cart')['url']}?key={key}&event=300#e300"]
+    assert eventually(opened) == [f"{machine.thread('cart')['url']}?key={key}&event=300#e300"]
 
 
 def test_transcript_text_stays_text(machine):

@@ -164,9 +164,7 @@ def test_uploads_and_dumps_import_once_they_stop_growing_and_failures_are_set_as
     for line in bytes(Claude("slow").chat(*"abcdefghij", "last beluga")).splitlines(keepends=True):
         append(growing, line)
         time.sleep(0.4)
-    eventually(lambda: all(dump["state"] != "waiting" for dump in server.request("/api/uploads").json))
-    outcomes = {dump["name"]: dump["state"] for dump in server.request("/api/uploads").json}
-    assert outcomes == {"notes.md": "imported", "slow.jsonl": "imported", "broken.zip": "failed"}
+    eventually(lambda: server.uploads() == {"notes.md": "imported", "slow.jsonl": "imported", "broken.zip": "failed"})
     assert len(server.found("dugong+beluga")) == 2
     assert any("broken.zip was set aside" in problem for problem in server.machine.problems())
 

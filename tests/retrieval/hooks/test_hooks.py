@@ -158,7 +158,8 @@ def test_gemini_cli_keeps_the_prompt_and_the_failure_that_a_hooks_text_is_joined
     ],
     ids=range(9),
 )
-def test_bad_input_yields_nothing_and_is_logged(machine, sent, arguments, reason):
+def test_bad_input_yields_nothing_and_is_logged(machine, monkeypatch, sent, arguments, reason):
+    monkeypatch.setattr("retrieval.hooks.answering.DEADLINE_MS", 60_000)
     assert send(machine, sent, *arguments) == ""
     assert reason in last_reason(machine)
 

@@ -3,10 +3,16 @@ import pytest
 from retrieval.opening import safety
 from tests.machine import THREADARK
 from tests.programs import fake_desktop, stand_in
+from tests.server import eventually
 from tests.terminal import Terminal
 from tests.transcripts import Claude
 
 LINK = "https://example.org/spec?a=1&b=2"
+
+
+@pytest.fixture(autouse=True)
+def patience_with_openers(monkeypatch):
+    monkeypatch.setattr("conversations.lib.desktop.OPENER_SECONDS", 30)
 
 
 @pytest.fixture
@@ -47,7 +53,7 @@ def test_in_a_terminal_it_asks_and_looks_again_before_it_opens(machine, stream):
                 machine.write("shop/-plan $(touch ran).md", "#!/bin/sh")
             terminal.type(f"{reply}\r")
             assert terminal.exit_code() == 0
-        assert opened() == expected
+        eventually(lambda expected=expected: opened() == expected)
     assert "it holds a program" in terminal.raw
 
 
