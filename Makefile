@@ -4,8 +4,9 @@ BIN := .venv/bin
 DATA ?= ../shared
 SEED ?= 0
 MINUTES ?= 4
+EXAMPLES ?= 100
 
-.PHONY: run test harnesses raycast extension sequences interruptions lint bench lock
+.PHONY: run test harnesses raycast extension sequences interruptions properties lint bench lock
 
 run: .venv/ready
 	$(BIN)/threadark serve
@@ -27,6 +28,9 @@ sequences: .venv/ready
 
 interruptions: .venv/ready
 	EVERY_STEP=1 $(BIN)/pytest -q -n auto tests/faults tests/ops/sync/test_interruptions.py
+
+properties: .venv/ready
+	EXAMPLES=$(EXAMPLES) $(BIN)/pytest -q -n auto -m hypothesis
 
 lint: .venv/ready
 	$(BIN)/ruff check .

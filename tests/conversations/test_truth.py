@@ -4,10 +4,11 @@ import os
 import zlib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from conversations.truth import lines
+from tests.examples import examples
 from tests.machine import append, scratch_machine
 from tests.transcripts import Claude
 
@@ -66,7 +67,7 @@ def read_by_the_specification(log):
     return b"".join(current[slot] for slot in sorted(current))
 
 
-@settings(max_examples=40)
+@examples(20)
 @given(chunks, st.lists(changes, max_size=6))
 def test_any_bytes_under_any_changes_export_exactly(content, steps):
     with scratch_machine() as machine:

@@ -1,9 +1,10 @@
 import os
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from ingest.providers.claude_code import parser, prompts
+from tests.examples import examples
 from tests.machine import append, scratch_machine
 from tests.transcripts import Claude, Codex, jsonl
 
@@ -79,7 +80,7 @@ def put(machine, name, content):
     os.utime(path, (1.8e9, 1.8e9))
 
 
-@settings(max_examples=25)
+@examples(12)
 @given(script(CLAUDE_STEPS), script(CODEX_STEPS), cuts)
 def test_any_cutting_into_passes_gives_the_index_that_reindex_gives(claude_script, codex_script, passes):
     files = sources(claude_script, codex_script)
@@ -102,7 +103,7 @@ def test_any_cutting_into_passes_gives_the_index_that_reindex_gives(claude_scrip
             assert without_numbers(at_once.answers()["threads"]) == without_numbers(answers["threads"])
 
 
-@settings(max_examples=25)
+@examples(12)
 @given(script(CLAUDE_STEPS), script(CODEX_STEPS), cuts)
 def test_truncations_and_regrowth_give_the_index_that_reindex_gives(claude_script, codex_script, passes):
     files = sources(claude_script, codex_script)
