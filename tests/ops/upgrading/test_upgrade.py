@@ -99,7 +99,8 @@ class Installed:
         return err if expect else json.loads(out)
 
     def leftovers(self):
-        return list(self.machine.home.rglob(".threadark-upgrade"))
+        # Unlike `rglob`, this passes over a folder that is being removed.
+        return [parent for parent, folders, _ in os.walk(self.machine.home) if ".threadark-upgrade" in folders]
 
     @property
     def version(self):
