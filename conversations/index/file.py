@@ -43,10 +43,18 @@ def version() -> int:
 
 def drop_stale_connection() -> None:
     """A long-lived process must notice when `reindex` has put another file in the index's place."""
-    on_disk = (path(), path().stat().st_ino) if path().exists() else None
+    on_disk = _identity_on_disk()
     if identity() != on_disk:
         point_at(path())
         connection.index_identity = on_disk  # type: ignore[attr-defined]
+
+
+def is_replaced() -> bool:
+    return identity() != _identity_on_disk()
+
+
+def _identity_on_disk() -> object:
+    return (path(), path().stat().st_ino) if path().exists() else None
 
 
 def point_at(file: Path) -> None:

@@ -5,11 +5,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import wraps
 from typing import TypeVar
 
-from django.db import connection, transaction
+from django.db import connection
 from django.dispatch import receiver
 
 from conversations import journal
-from conversations.index import file, projecting, scoping
+from conversations.index import file, projecting, scoping, shelves
 from conversations.index.errors import NoIndexError, translate_errors
 from conversations.index.renewal import renew_if_released
 from conversations.lib import home
@@ -31,8 +31,8 @@ def reading() -> Iterator[bool]:
         if not _make_readable():
             yield False
             return
-        with ExitStack() as view:
-            view.enter_context(transaction.atomic())
+        with shelves.writing_afterwards(), ExitStack() as view:
+            view.enter_context(shelves.snapshot())
             connection.open_view = view  # type: ignore[attr-defined]
             try:
                 yield True
@@ -42,7 +42,7 @@ def reading() -> Iterator[bool]:
 
 @contextmanager
 def reading_at_once() -> Iterator[bool]:
-    """Gives a view as `reading` does, but fails rather than rebuild the index or wait for a lock."""
+    """Gives a view as `reading` does, but stores nothing, and fails rather than rebuild the index or wait."""
     connection.view_answers = {}  # type: ignore[attr-defined]
     home.truth().check_version()
     file.drop_stale_connection()
@@ -57,7 +57,7 @@ def reading_at_once() -> Iterator[bool]:
             with suppress(home.BusyError), home.exclusive("index.lock", on_wait=None):
                 projecting.catch_up()
         scoping.apply()
-        with transaction.atomic():
+        with shelves.snapshot():
             yield True
 
 
@@ -98,8 +98,9 @@ def _move_view_forward(**_: object) -> None:
     """Lets a writer of the journal see what others wrote before its turn, and then read back what it wrote."""
     if view := getattr(connection, "open_view", None):
         view.close()
+        shelves.drop_unwritten()
         _make_readable()
-        view.enter_context(transaction.atomic())
+        view.enter_context(shelves.snapshot())
 
 
 def _make_readable() -> bool:

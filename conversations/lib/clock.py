@@ -1,17 +1,26 @@
 """Ages of recorded times, on a machine whose clock may have gone back, or may once have been far ahead."""
 
+import os
+import time
 from datetime import UTC, datetime, timedelta
 
 from conversations import provider
 from conversations.lib.command import counted
 
 DRIFT = timedelta(minutes=5)  # that a clock may be corrected by without anyone remarking on it
+_SAMPLE_TIMES = range(1_600_000_000, 2_000_000_000, 8_000_000)  # every three months, from 2020 to 2033
 
 
 def parse(text: str) -> datetime:
     if (moment := provider.moment(text)) is None:
         raise ValueError(f"{text!r} is not a time")
     return moment
+
+
+def zone() -> list[object]:
+    """Identifies the local time zone. A process may keep its zone after the system's has changed, so both count."""
+    offsets = [time.localtime(second).tm_gmtoff for second in _SAMPLE_TIMES]
+    return [os.environ.get("TZ"), os.path.realpath("/etc/localtime"), offsets]
 
 
 def distance(moment: datetime) -> timedelta:

@@ -8,10 +8,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from django.db import connection
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q
 
 from conversations import index
-from conversations.index import keeping
+from conversations.index import census, keeping
 from conversations.lib.errors import UsageError
 from conversations.masking import masked_line
 from conversations.models import Thread
@@ -74,7 +74,8 @@ def _claimant(thread: Thread) -> str:
 
 @keeping.until_any_change
 def _read() -> Catalog:
-    combinations = dict(sorted(Counter(_labels_of_threads().values()).items()))
+    tallies = census.by(lambda kind: kind.machines, with_empty=True)
+    combinations = {labels: tally.threads for labels, tally in tallies.items()}
     claimants = dict(ClaimedLog.objects.values_list("machine").annotate(Count("pk")).order_by("machine"))
     # A host's name may change with the network. The one that most threads have stands.
     hosts: dict[str, Counter[str]] = defaultdict(Counter)
@@ -86,11 +87,6 @@ def _read() -> Catalog:
     names = {writer: given.get(writer) or seen.most_common(1)[0][0] for writer, seen in hosts.items()}
     masked_names = {writer: masked_line(name, MAX_NAME) for writer, name in names.items()}
     return Catalog(masked_names, list(combinations), list(claimants))
-
-
-@keeping.for_every_thread
-def _labels_of_threads(threads: QuerySet[Thread]) -> dict[int, str]:
-    return dict(threads.values_list("pk", "machines"))
 
 
 def _writers(labels: str) -> list[str]:

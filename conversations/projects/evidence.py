@@ -1,18 +1,20 @@
 """Reads out of the index all that bears on which directories are one project. The caller holds `index.reading`."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q
 
-from conversations.index import keeping
-from conversations.models import Memory, Thread
+from conversations.index import census, keeping
+from conversations.models import Memory
 from conversations.models.projects import Clue, ProjectCorrection, Sighting
 from conversations.models.work import WrittenActivity
 from conversations.projects import checkouts
 
 Clues = tuple[dict[str, list[str]], dict[str, list[str]], dict[str, list[str]]]  # remotes, addresses and commits
+
+_stored_clues: keeping.Stored[str, Clues] = keeping.Stored("clues", Clues)
 
 
 @dataclass
@@ -29,32 +31,27 @@ class Evidence:
 
 def gather() -> Evidence:
     found = Evidence(threads=dict.fromkeys(written_directories(), 0))
-    for (directory, is_on_a_branch), threads in sorted(Counter(_places_of_threads().values()).items()):
-        found.threads[directory] = found.threads.get(directory, 0) + threads
+    tallies = census.by(lambda kind: (kind.directory, kind.is_on_a_branch), with_empty=True)
+    for (directory, is_on_a_branch), tally in tallies.items():
+        if not directory:
+            continue
+        found.threads[directory] = found.threads.get(directory, 0) + tally.threads
         if is_on_a_branch:
             found.on_a_branch.add(directory)
     found.sightings = [sighting for sighting in Sighting.objects.order_by("pk") if sighting.project in found.threads]
     found.sightings += _not_yet_recorded(found)
-    found.remotes, found.addresses, found.commits = _clues(Clue.objects.order_by("pk").values_list("pk").last())
+    found.remotes, found.addresses, found.commits = _clues()
     found.corrections = list(ProjectCorrection.objects.order_by("number"))
     return found
 
 
-@keeping.for_every_thread
-def _places_of_threads(threads: QuerySet[Thread]) -> dict[int, tuple[str, bool]]:
-    """Returns each thread's directory, and whether it was on a branch."""
-    rows = threads.exclude(project="").values_list("pk", "project", "source", "branch")
-    return {
-        key: (directory, source == "git-commits" or branch not in ("", "HEAD"))
-        for key, directory, source, branch in rows
-    }
+def _clues() -> Clues:
+    # Clues are only ever added, so nothing but the last one's key bears on them.
+    last = Clue.objects.order_by("pk").values_list("pk").last()
+    return _stored_clues.one("all", last, _read_clues)
 
 
-@keeping.incremental
-def _clues(earlier: Clues | None, changes: keeping.Changes) -> Clues:
-    """Is called with the last clue's key. Clues are only ever added, so nothing else bears on them."""
-    if earlier:
-        return earlier
+def _read_clues() -> Clues:
     commits = Clue.objects.filter(kind=Clue.Kind.COMMIT).values("value")
     shared = commits.annotate(directories=Count("project")).filter(directories__gt=1).values("value")
     return (

@@ -3,14 +3,15 @@
 from collections import Counter
 from dataclasses import replace
 
-from django.db.models import Count, Max, Min, Sum
+from django.db.models import Sum
 
 from conversations import index
+from conversations.index import census
 from conversations.index.totals import TOKENS
 from conversations.keys import vault
 from conversations.lib import home, jobs
 from conversations.masking import masked
-from conversations.models import Log, Spend, Thread
+from conversations.models import Log, Spend
 from ingest.forgotten import sweep_marker
 from ops.collecting import status as collecting
 from ops.forgetting import grace
@@ -63,27 +64,17 @@ def _masked_once_each(concerns: list[Concern]) -> list[Concern]:
 def _count(status: ArchiveStatus, *, in_detail: bool) -> None:
     spent = _tokens_by_source() if in_detail else {}
     unknown = _unknown_records_by_source() if in_detail else {}
-    sources = (
-        Thread.objects.filter(event_count__gt=0)
-        .values_list("source")
-        .annotate(
-            threads=Count("pk"),
-            all_events=Sum("event_count"),
-            first=Min("started_at"),
-            last=Max("updated_at"),
-        )
-    )
-    for name, threads, events, first, last in sources.order_by("source"):
-        status.threads += threads
-        status.events += events
+    for name, tally in census.by(lambda kind: kind.source, with_empty=False).items():
+        status.threads += tally.threads
+        status.events += tally.events
         unknown_records = {masked(kind): count for kind, count in sorted(unknown.get(name, {}).items())}
         status.sources.append(
             SourceStatus(
                 name=name,
-                threads=threads,
-                events=events,
-                first_at=iso(first),
-                last_at=iso(last),
+                threads=tally.threads,
+                events=tally.events,
+                first_at=iso(tally.first_start),
+                last_at=iso(tally.last_update),
                 unknown_records=unknown_records,
                 **spent.get(name, {}),
             )

@@ -1,20 +1,18 @@
 """The home page and the health page."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from contextlib import suppress
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from ninja import Form, Router, Schema
 
-from conversations import access, index
+from conversations import index
 from conversations.lib import home, jobs
+from conversations.lib.errors import ArchiveError
 from conversations.models import Thread
 from conversations.projects import catalog
-from ingest.sources import coverage
-from ops.health import dismissals, safeguards, status
+from ops.health import dismissals, safeguards, status, surveys
 from ops.health.concerns import Concern, Notice
-from retrieval.semantic import embedding
 
 api = Router()
 pages = Router()
@@ -22,17 +20,6 @@ pages = Router()
 RECENT_THREADS = 80
 PROJECTS = 8
 THREADS_IN_PROJECT = 4
-
-
-@dataclass(frozen=True)
-class Survey:
-    sources: list[tuple[coverage.Coverage, coverage.CoverageDetails]]
-    absent: list[str]
-    at: datetime
-
-
-# By scope. The health page shows the last survey while the next is made.
-_last_surveys: dict[tuple[str, ...], Survey] = {}
 
 
 class Health(Schema):
@@ -81,9 +68,15 @@ def health_page(request: HttpRequest) -> HttpResponse:
         "problems": _needing_action(found.problems),
         "notices": dismissals.standing(found.problems),
         "jobs": map(jobs.get, status.JOBS),
-        "last_survey": _last_surveys.get(access.current().projects),
+        "last_survey": _last_survey(),
     }
     return render(request, "health/page.html", context)
+
+
+def _last_survey() -> surveys.Survey | None:
+    with suppress(ArchiveError):  # The page lists that among the problems.
+        return surveys.last()
+    return None
 
 
 @pages.post("/health", url_name="health")
@@ -98,18 +91,11 @@ def _needing_action(concerns: list[Concern]) -> list[Concern]:
 
 
 @pages.get("/health/coverage", url_name="coverage")
-def health_coverage(request: HttpRequest) -> HttpResponse:
-    """It looks at every source file and every vector, so the page does not wait for it."""
-    try:
-        sources = coverage.survey(in_detail=True)
-        with index.reading() as has_archive:
-            semantic = embedding.state() if has_archive else None
-    except index.NoIndexError:
-        # The page lists that among the problems.
-        sources = []
-        semantic = None
-    present = [(row, details) for row, details in sources if row.is_present]
-    absent = [row.name for row, _ in sources if not row.is_present]
-    survey = Survey(present, absent, datetime.now(UTC))
-    _last_surveys[access.current().projects] = survey
-    return render(request, "health/coverage.html", {"survey": survey, "semantic": semantic})
+def health_coverage(request: HttpRequest, again: bool = False) -> HttpResponse:
+    """It may look at every source file, so the page does not wait for it."""
+    survey = None if again else _last_survey()
+    is_earlier = survey is not None and survey.is_slow
+    if not is_earlier:
+        with suppress(index.NoIndexError):  # The page lists that among the problems.
+            survey = surveys.take()
+    return render(request, "health/coverage.html", {"survey": survey, "is_earlier": is_earlier})

@@ -8,16 +8,16 @@ import atexit
 import hashlib
 import json
 import os
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from conversations.lib import code_stamp
+
 # Their answers depend only on the code, the flags and the requests so far. None holds anything from the archive.
 GREETINGS = ("server/discover", "initialize", "tools/list")
 FLAGS = {"--ingest", "--write"}
-PACKAGES = ("archive_project", "conversations", "ingest", "ops", "retrieval")
 END = b"\0\n"  # The SDK never closes its copy of standard output, so the end has to be said.
 
 
@@ -35,7 +35,7 @@ def start(arguments: list[str], folder: str) -> None:
 class _Relay:
     def __init__(self, arguments: list[str], folder: Path) -> None:
         self.folder = folder
-        self.code = _stamp_of_code()
+        self.code = code_stamp.current()
         self.said: list[object] = [__file__, sorted(arguments)]
         self.awaited: dict[str, _Awaited] = {}  # by the request's id, as JSON
         self.writing = threading.Lock()
@@ -117,21 +117,3 @@ def _parsed(line: bytes) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return message if isinstance(message, dict) else {}
-
-
-def _stamp_of_code() -> list[object]:
-    """Changes when a file of Threadark does, or a library is installed beside it."""
-    top = Path(__file__).parents[2]
-    times = [
-        os.stat(f"{folder}/{name}").st_mtime_ns  # noqa: PTH116
-        for package in PACKAGES
-        for folder, _, names in os.walk(top / package)
-        for name in names
-        if name.endswith(".py")
-    ]
-    libraries = [
-        Path(folder).stat().st_mtime_ns
-        for folder in sys.path
-        if folder.endswith("site-packages") and Path(folder).is_dir()
-    ]
-    return [sum(times), libraries]

@@ -4,7 +4,8 @@ import logging
 import threading
 import time
 
-from conversations.lib import jobs
+from conversations.lib import home, jobs
+from conversations.truth import lengths
 from ingest.collectors.desktop import recorder
 from ingest.uploads import dumps
 from ingest.watcher import Watcher
@@ -16,6 +17,7 @@ from ops.sync import remembered
 SWEEP_SECONDS = 60  # for what events miss: a harness installed later, or no more watches to be had
 DEBOUNCE_SECONDS = 0.25
 CHECK_SECONDS = 2
+SHELVING_SECONDS = 15  # at least, from one round to the next. A live session would otherwise cause one for each line.
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +32,8 @@ class Supervisor(threading.Thread):
         self.consumers = [Consumer("ingest"), Consumer("embed")]
         self.ask_socket = AskSocket()
         self.last_sweep = 0.0
+        self.next_shelving = 0.0
+        self.has_ingested = False  # since the last round of shelving
 
     def run(self) -> None:
         recorder.start(self.stopping)
@@ -56,10 +60,17 @@ class Supervisor(threading.Thread):
             self.last_sweep = time.time()
             tasks.request(tasks.nightly_if_overdue)
             self._schedule_sync()
+            lengths.of_all(home.truth())  # A process reads each note once, and the home page would wait for that.
         for source in [None] if is_sweep else sources:
             tasks.request(tasks.ingest, source)
+            self.has_ingested = True
         if any(map(dumps.is_settled, dumps.waiting())) and (is_sweep or not jobs.get("ingest").error):
             tasks.request(tasks.import_dumps)
+            self.has_ingested = True
+        if self.has_ingested and time.monotonic() >= self.next_shelving:
+            tasks.request(tasks.shelve)
+            self.has_ingested = False
+            self.next_shelving = time.monotonic() + SHELVING_SECONDS
 
     def _schedule_sync(self) -> None:
         """Its consumer is a whole process, so only an archive that has a remote gets one."""

@@ -16,6 +16,7 @@ from conversations.lib.errors import ArchiveError
 from ingest import pipeline
 from ingest.uploads import dumps
 from ops.health import nightly
+from ops.serving import shelving
 from ops.sync import unattended
 from retrieval.semantic import embedding
 
@@ -55,6 +56,13 @@ def import_dumps() -> None:
     with jobs.running("ingest") as job:
         dumps.import_settled(job.advance)
         request(embed)
+
+
+@QUEUES["ingest"].task()  # type: ignore[untyped-decorator]
+def shelve() -> None:
+    """Gives way to an ingest that is waiting, after which the supervisor asks for it again."""
+    with suppress(ArchiveError):  # `status` reports an index that cannot be read.
+        shelving.bring_up_to_date(lambda: QUEUES["ingest"].pending_count() > 0)
 
 
 @QUEUES["embed"].task()  # type: ignore[untyped-decorator]

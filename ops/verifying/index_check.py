@@ -6,7 +6,7 @@ import zstandard
 from django.db import connection
 
 from conversations import index
-from conversations.index import fulltext
+from conversations.index import fulltext, shelves
 from conversations.lib import home
 from conversations.lib.command import Progress, counted
 from conversations.models import ADDED_EVENT_FIELDS, Call, Log, Thread, dictionaries
@@ -17,7 +17,7 @@ from ops.verifying.report import VerifyReport
 
 COMPARED = ("number", "kind", "label", "at", "tool", "model", "failed", "opens_turn", "inherited", "standing", "text")
 COMPARED_OF_CALLS = ("result__number", "outcome", "duration_ms", "is_shell", "directory", "command")
-MADE_WHEN_NEEDED = (dictionaries.TABLE, "receipt")  # tables that a fresh projection does not have
+MADE_WHEN_NEEDED = (dictionaries.TABLE, shelves.TABLE, "receipt")  # tables that a fresh projection does not have
 
 
 def projected_sizes(report: VerifyReport) -> dict[str, int] | None:

@@ -3,11 +3,11 @@
 A file is the same one in every clone and worktree of its project. Each function makes a fixed number of queries.
 """
 
-import math
 import posixpath
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery
@@ -19,6 +19,10 @@ from conversations.models.fields import among
 from conversations.models.threads import touches_of
 from conversations.projects import catalog, spellings
 from conversations.projects.catalog import Project
+
+STORED_LAST_EDITS = 1001  # enough for fifty pages
+
+RankedEdit = tuple[bool, float, int]  # an edit's key, after what puts the latest first and the undated last
 
 
 @dataclass(frozen=True)
@@ -111,18 +115,22 @@ def last_edits_among(touches: QuerySet[Touch]) -> QuerySet[Touch, int]:
     return sessions.values_list("last_edit", flat=True)
 
 
-@keeping.until_any_change
-def last_edits_everywhere() -> list[int]:
-    """Returns what `last_edits_among` would for all changes."""
-    return [edit for _, edit in sorted(_last_edits().values())]
+def last_edits_everywhere(start: int, stop: int) -> list[int]:
+    """Returns that slice of what `last_edits_among` would for all changes."""
+    if stop > STORED_LAST_EDITS:
+        return list(last_edits_among(everywhere())[start:stop])
+    return [edit for _, _, edit in _last_edits()[start:stop]]
 
 
-@keeping.for_every_thread
-def _last_edits(threads: QuerySet[Thread]) -> dict[int, tuple[float, int]]:
-    """Returns each thread's last edit, after a number that puts the latest first."""
+def _latest_of(blocks: list[list[RankedEdit]]) -> list[RankedEdit]:
+    return sorted(chain.from_iterable(blocks))[:STORED_LAST_EDITS]
+
+
+@keeping.in_blocks(_latest_of)
+def _last_edits(threads: QuerySet[Thread]) -> list[RankedEdit]:
     keys = touches_of(list(threads.values_list("pk", flat=True)))
-    rows = _by_thread(everywhere().filter(pk__in=keys)).values_list("event__thread", "last_at", "last_edit")
-    return {thread: (-at.timestamp() if at else math.inf, edit) for thread, at, edit in rows}
+    rows = _by_thread(everywhere().filter(pk__in=keys)).values_list("last_at", "last_edit")
+    return [(at is None, -at.timestamp() if at else 0, edit) for at, edit in rows]
 
 
 def _by_thread(touches: QuerySet[Touch]) -> Any:

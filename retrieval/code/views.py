@@ -36,8 +36,12 @@ class SessionPage:
 
 def _page_of(touches: QuerySet[Touch], number: int, *, is_everything: bool = False) -> SessionPage:
     start = (number - 1) * SESSIONS_IN_PAGE
-    last_edits = changes.last_edits_everywhere() if is_everything else changes.last_edits_among(touches)
-    sessions = changes.sessions_ending_with(list(last_edits[start : start + SESSIONS_IN_PAGE + 1]), touches)
+    stop = start + SESSIONS_IN_PAGE + 1
+    if is_everything:
+        last_edits = changes.last_edits_everywhere(start, stop)
+    else:
+        last_edits = list(changes.last_edits_among(touches)[start:stop])
+    sessions = changes.sessions_ending_with(last_edits, touches)
     return SessionPage(sessions[:SESSIONS_IN_PAGE], number, has_next=len(sessions) > SESSIONS_IN_PAGE)
 
 

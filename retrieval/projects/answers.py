@@ -1,16 +1,12 @@
 """What is shown of projects. The caller holds `index.reading`."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import QuerySet
-
-from conversations.index import keeping
+from conversations.index import census
 from conversations.lib.answers import Answer
 from conversations.lib.command import counted
 from conversations.masking import masked, masked_line
-from conversations.models import Thread
 from conversations.projects.catalog import Project
 from retrieval import threads
 
@@ -66,27 +62,11 @@ class ProjectList(Answer):
 
 def describe(projects: list[Project]) -> list[ProjectFacts]:
     """Describes projects, the last worked in first."""
-    counts, times = _counts_and_times()
+    tallies = census.by(lambda kind: kind.directory, with_empty=False)
+    counts = {directory: tally.threads for directory, tally in tallies.items()}
+    times = {directory: tally.last_update for directory, tally in tallies.items() if tally.last_update}
     described = [_facts(project, counts, times) for project in projects]
     return sorted(described, key=lambda facts: (facts.updated_at or "", facts.directory), reverse=True)
-
-
-@keeping.until_any_change
-def _counts_and_times() -> tuple[dict[str, int], dict[str, datetime]]:
-    """Returns how many threads each directory has, and when the last of them changed."""
-    counts: Counter[str] = Counter()
-    times: dict[str, datetime] = {}
-    for directory, updated_at in _directories_and_times().values():
-        counts[directory] += 1
-        if updated_at:
-            times[directory] = max(updated_at, times.get(directory, updated_at))
-    return counts, times
-
-
-@keeping.for_every_thread
-def _directories_and_times(some: QuerySet[Thread]) -> dict[int, tuple[str, datetime | None]]:
-    rows = some.filter(event_count__gt=0).values_list("pk", "project", "updated_at")
-    return {key: (directory, updated_at) for key, directory, updated_at in rows}
 
 
 def _facts(project: Project, counts: dict[str, int], times: dict[str, datetime]) -> ProjectFacts:

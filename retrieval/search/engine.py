@@ -49,6 +49,8 @@ def search(request: SearchRequest) -> ResultPage:
 def _search(request: SearchRequest, *, only_count: bool = False) -> ResultPage:
     scope = Scope(request)
     parsed = query.parse(request.query)
+    if not (request.query or request.startswith):
+        return _listing(scope, excluded=[])  # It needs no table of threads.
     matcher = Matcher(scope, thread_table.current())
     tracing.finished("Filters, and the table of threads")
     if (request.match == "substring" and request.query) or (request.startswith and not parsed.terms):
@@ -59,7 +61,7 @@ def _search(request: SearchRequest, *, only_count: bool = False) -> ResultPage:
         return ResultPage(notices=["The query has no words. To find symbols, use match=substring."])
     else:
         excluded = matcher.threads_holding(parsed.excluded).tolist() if parsed.excluded else []
-        return replace(browsing.list_threads(scope, excluded), runs=choosing.latest(scope))
+        return _listing(scope, excluded)
     if request.match == "token":
         _promote_threads_named_by_id(request.query, matcher, matches)
     order = _order(request, matcher, matches)
@@ -85,6 +87,10 @@ def _count_events(passages: Integers) -> int:
     events = addresses.event_of(passages)
     is_title = addresses.position_of(events) == addresses.TITLE_POSITION
     return arrays.count_distinct(events.compress(~is_title))
+
+
+def _listing(scope: Scope, excluded: list[int]) -> ResultPage:
+    return replace(browsing.list_threads(scope, excluded), runs=choosing.latest(scope))
 
 
 def _promote_threads_named_by_id(text: str, matcher: Matcher, matches: Matches) -> None:

@@ -4,7 +4,7 @@ from typing import Any, Self
 from conversations.index.totals import TOKENS
 from conversations.lib.answers import Answer, described
 from conversations.lib.operations import operation
-from retrieval.stats import answer
+from retrieval.stats import answer, ledger
 from retrieval.stats.request import StatsRequest
 from retrieval.stats.usage import TokenUsage, UsageReport
 
@@ -41,7 +41,8 @@ class StatsAnswer(Answer):
 
 def _report(request: StatsRequest) -> UsageReport:
     with answer.selected(request) as selection:
-        return UsageReport(selection)
+        is_everything = selection and request == StatsRequest(by=request.by)
+        return ledger.current().report() if is_everything else UsageReport(selection)
 
 
 @operation(route="GET /stats", text=lambda request: answer.text(_report(request), request.by))

@@ -45,8 +45,9 @@ def context(focus: Focus) -> dict[str, Any]:
             report = UsageReport(selection)
             threads = activity.threads_by_day(selection)
         else:
-            report = ledger.current().report()
-            threads = ledger.current().threads_by_day()
+            whole = ledger.current()
+            report = whole.report()
+            threads = whole.threads_by_day
         months = periods.active_months() if selection else []
     days = report.rows("day")
     return heading(focus, months, Focus.address) | {

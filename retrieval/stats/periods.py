@@ -1,6 +1,5 @@
 """The periods that the stats pages offer, and the name of the one in force."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -8,6 +7,7 @@ from datetime import date, timedelta
 from django.db.models import F, Func, QuerySet, TextField, Value
 
 from conversations.index import keeping
+from conversations.lib import clock
 from conversations.models import Spend, Thread
 from retrieval.stats.focus import Focus
 
@@ -46,21 +46,22 @@ def picker(focus: Focus, months: list[str], address_of: Callable[[Focus], str]) 
     return PeriodPicker(current or _name(focus), usual, monthly)
 
 
-@keeping.until_any_change
 def active_months() -> list[str]:
     """Returns the local months in which a thread began, ended or spent tokens, the latest first."""
-    return sorted(filter(None, set().union(*_months_of_threads().values())), reverse=True)
+    return _months_of(clock.zone())
 
 
-@keeping.for_every_thread
-def _months_of_threads(threads: QuerySet[Thread]) -> dict[int, list[str]]:
-    months = defaultdict(list)
-    for thread, month in threads.values_list("pk", _month("started_at")).union(
-        threads.values_list("pk", _month("updated_at")),
-        Spend.objects.filter(thread__in=threads, replies__gt=0).values_list("thread", _month("at")),
-    ):
-        months[thread].append(month)
-    return months
+def _joined(blocks: list[list[str]]) -> list[str]:
+    return sorted({month for block in blocks for month in block}, reverse=True)
+
+
+@keeping.in_blocks(_joined, is_quick=True)
+def _months_of(threads: QuerySet[Thread]) -> list[str]:
+    rows = threads.values_list(_month("started_at")).union(
+        threads.values_list(_month("updated_at")),
+        Spend.objects.filter(thread__in=threads, replies__gt=0).values_list(_month("at")),
+    )
+    return [month for (month,) in rows if month]
 
 
 def _month(field: str) -> Func:

@@ -41,13 +41,13 @@ class TokenUsage:
             return None
         return float(round(self.dollars, 6))
 
-    def add(self, other: "TokenUsage", sign: int = 1) -> None:
-        self.input_tokens += sign * other.input_tokens
-        self.output_tokens += sign * other.output_tokens
-        self.cache_read_tokens += sign * other.cache_read_tokens
-        self.cache_write_tokens += sign * other.cache_write_tokens
-        self.unpriced_tokens += sign * other.unpriced_tokens
-        self.dollars += sign * other.dollars
+    def add(self, other: "TokenUsage") -> None:
+        self.input_tokens += other.input_tokens
+        self.output_tokens += other.output_tokens
+        self.cache_read_tokens += other.cache_read_tokens
+        self.cache_write_tokens += other.cache_write_tokens
+        self.unpriced_tokens += other.unpriced_tokens
+        self.dollars += other.dollars
 
 
 class PricedSum(NamedTuple):

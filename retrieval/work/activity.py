@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from conversations.lib.english.words import URL, words_of
 from conversations.models.segments import GAP
+from conversations.provider import fingerprint
 
 CONVERSATION = "conversation"
 COMMIT = "commit"
@@ -98,6 +99,12 @@ class Episode:
             "hosts": frozenset(host_of(url) for activity in activities for url in activity.urls) - {""},
             "words": frozenset().union(*(activity.words for activity in activities)),
         }
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """Hashes all that bears on how it is grouped."""
+        features = [sorted(part) for part in self.signature.values()]
+        return fingerprint(repr([self.project, self.start.timestamp(), self.end.timestamp(), features]))
 
 
 def _distinctive(files: Iterable[str]) -> frozenset[str]:

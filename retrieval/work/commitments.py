@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
-from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.db.models import Max, QuerySet
 
 from conversations import projects
 from conversations.index import keeping
+from conversations.lib import clock
 from conversations.lib.english import deadlines, promises
 from conversations.masking import masked
 from conversations.models import Event, Thread, issues
@@ -29,6 +30,7 @@ STATES = (OPEN, DONE, DROPPED)
 PROMPT = "prompt"
 TODO = "to-do"
 ISSUE = "issue"
+IN_OVERVIEW = 12  # how many the page of all projects lists
 
 
 @dataclass
@@ -58,6 +60,14 @@ class ListedItem(NamedTuple):
     is_unfinished: bool
 
 
+class OpenCommitments(NamedTuple):
+    total: int
+    most_urgent: list[Commitment]
+
+
+_stored: keeping.Stored[str, OpenCommitments] = keeping.Stored("open commitments", OpenCommitments)
+
+
 def current(project: str = "", *, only_dated: bool = False, since: datetime | None = None) -> list[Commitment]:
     """Returns the commitments with a date, the earliest first, and then the others, the newest first.
 
@@ -85,13 +95,22 @@ def current(project: str = "", *, only_dated: bool = False, since: datetime | No
     return sorted(by_id.values(), key=_urgency)
 
 
+def still_open(limit: int | None, *, only_dated: bool = False) -> OpenCommitments:
+    """Returns the open commitments of all projects, in the order of `current`."""
+
+    def work_out() -> OpenCommitments:
+        found = [commitment for commitment in current(only_dated=only_dated) if commitment.state == OPEN]
+        return OpenCommitments(len(found), found[:limit])
+
+    changes_ahead = CommitmentChange.objects.filter(written_at__gt=datetime.now(UTC)).count()
+    version = keeping.version_of_everything(), clock.zone(), changes_ahead
+    return _stored.one(f"{limit} {only_dated}", version, work_out)
+
+
 def due() -> list[Commitment]:
     """Returns the open commitments that are due today or earlier, the latest first."""
-    return [
-        commitment
-        for commitment in reversed(current(only_dated=True))
-        if commitment.state == OPEN and commitment.due and commitment.due <= date.today()
-    ]
+    dated = still_open(None, only_dated=True).most_urgent
+    return [commitment for commitment in reversed(dated) if commitment.due and commitment.due <= date.today()]
 
 
 def in_checkpoint(checkpoint: WrittenActivity) -> list[Commitment]:
@@ -123,7 +142,7 @@ def _marked(marker: str, threads: QuerySet[Thread]) -> QuerySet[Event]:
 
 def _with_marker(marker: str, threads: QuerySet[Thread]) -> list[int]:
     """Returns the keys of the threads that have such an event, the oldest first."""
-    marked = threads.filter(Exists(Event.objects.filter(marker=marker, thread=OuterRef("pk"))))
+    marked = threads.filter(pk__in=Event.objects.filter(marker=marker).values("thread"))
     return list(marked.order_by("started_at", "uid").values_list("pk", flat=True))
 
 

@@ -5,9 +5,14 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 from weakref import WeakKeyDictionary
 
+from django.db.models import QuerySet
+
+from conversations.index import keeping, revisions
 from conversations.masking import masked, masked_line
 from conversations.models import Thread
 from conversations.models.fields import among
+from conversations.models.notes import Annotations
+from conversations.models.work import WrittenActivity
 from retrieval import threads
 from retrieval.handoff import answer as thread_handoff
 from retrieval.text_budget import fitted
@@ -33,16 +38,33 @@ RECENT = 6  # activities on a card
 TEXT_WIDTH = 200
 SHORT_ID = 8  # characters of a journal entry's id
 DELIBERATE = 3  # how much more a changed file counts than a read one, and an address that was named than a visit
-# A project gets new streams whenever its threads or the journal change, so a summary holds while its stream lives.
-_SUMMARIES: WeakKeyDictionary[Stream, StreamSummary] = WeakKeyDictionary()
+# A project gets new streams whenever its own work changes, so a summary holds while `version_of_titles` does.
+_SUMMARIES: WeakKeyDictionary[Stream, tuple[object, StreamSummary]] = WeakKeyDictionary()
+_stored_summaries: keeping.Stored[str, StreamSummary] = keeping.Stored("summaries", StreamSummary)
 
 
 def summaries(streams: list[Stream]) -> list[StreamSummary]:
-    new = [stream for stream in streams if stream not in _SUMMARIES]
-    known = _threads_of(new)
+    if not streams:
+        return []
+    titles = version_of_titles()
+    known = {stream: held[1] for stream in streams if (held := _SUMMARIES.get(stream)) and held[0] == titles}
+    if new := {f"{stream.id} {stream.project}": stream for stream in streams if stream not in known}:
+        threads_by_id = _versions_of_threads(list(new.values()))
+        versions = {key: _version_of(stream, threads_by_id) for key, stream in new.items()}
+        stored = _stored_summaries.many(versions, lambda keys: _summaries({key: new[key] for key in keys}))
+        for key, stream in new.items():
+            known[stream] = stored[key]
+            _SUMMARIES[stream] = titles, stored[key]
     now = datetime.now(UTC)
-    _SUMMARIES.update({stream: _summary(stream, known, now) for stream in new})
-    return [replace(_SUMMARIES[stream], state=stream.state(now)) for stream in streams]
+    return [replace(known[stream], state=stream.state(now)) for stream in streams]
+
+
+@keeping.until_any_change
+def version_of_titles() -> object:
+    """Changes with what a summary takes from outside its project: the user's titles, and imported streams' threads."""
+    given = Annotations.objects.exclude(title="").values_list("thread_uid", "title")
+    imported = Thread.objects.filter(uid__in=WrittenActivity.objects.values("thread_uid"))
+    return sorted(given), sorted(imported.values_list(revisions.OF_THREAD))
 
 
 def summary(stream: Stream) -> StreamSummary:
@@ -131,16 +153,35 @@ def why_joined(member: Member) -> str:
         if part == "conversation":
             parts.append("the same conversation")
         elif part != "files" or "changed files" not in member.shared:
-            parts.append(f"{part} {', '.join(features[:4])}")
+            parts.append(f"{part} {', '.join(features)}")
     return masked(f"{member.why}: {'; '.join(parts)}" if parts else member.why)
 
 
-def _threads_of(streams: list[Stream]) -> dict[str, Thread]:
-    """Returns the streams' threads by id: those that are in this archive, and that the grant may see."""
+def _threads_of(streams: list[Stream]) -> QuerySet[Thread]:
+    """Returns the streams' threads: those that are in this archive, and that the grant may see."""
     ids = {activity.thread for stream in streams for activity in stream.activities if activity.kind == CONVERSATION}
-    if not ids:
-        return {}
-    return {thread.uid: thread for thread in Thread.objects.filter(uid__in=among(list(ids)))}
+    return Thread.objects.filter(uid__in=among(list(ids)))
+
+
+def _summaries(streams: dict[str, Stream]) -> dict[str, StreamSummary]:
+    known = {thread.uid: thread for thread in _threads_of(list(streams.values()))}
+    now = datetime.now(UTC)
+    return {key: _summary(stream, known, now) for key, stream in streams.items()}
+
+
+def _version_of(stream: Stream, threads_by_id: dict[str, object]) -> object:
+    """Returns all that `_summary` reads."""
+    activities = [
+        (activity.order, activity.branch, len(activity.changed), threads_by_id.get(activity.thread))
+        for activity in stream.activities
+    ]
+    return stream.title, stream.start, stream.end, len(stream.members), activities
+
+
+def _versions_of_threads(streams: list[Stream]) -> dict[str, object]:
+    given = dict(Annotations.objects.exclude(title="").values_list("thread_uid", "title"))
+    rows = _threads_of(streams).values_list("uid", revisions.OF_THREAD)
+    return {uid: (revision, given.get(uid)) for uid, revision in rows}
 
 
 def _summary(stream: Stream, known: dict[str, Thread], now: datetime) -> StreamSummary:

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from conversations.index import keeping
 from conversations.lib.english.words import words_of
@@ -59,32 +59,21 @@ def working_threads() -> QuerySet[Thread]:
     return (conversations | Thread.objects.filter(source__in=COLLECTED)).filter(event_count__gt=0)
 
 
-@dataclass(eq=False, slots=True)
-class WorkingThread:
-    """A thread that counts as work. Another object takes its place when the thread changes."""
-
-    key: int
-    directory: str
-    updated_at: datetime | None
+def _latest_of(blocks: list[dict[str, datetime]]) -> dict[str, datetime]:
+    oldest_first = sorted((time, directory) for block in blocks for directory, time in block.items())
+    return {directory: time for time, directory in oldest_first}
 
 
-@keeping.until_any_change
-def working_threads_by_directory() -> dict[str, list[WorkingThread]]:
-    by_directory = defaultdict(list)
-    for thread in _working_threads_by_key().values():
-        by_directory[thread.directory].append(thread)
-    return dict(by_directory)
-
-
-@keeping.for_every_thread
-def _working_threads_by_key(threads: QuerySet[Thread]) -> dict[int, WorkingThread]:
-    rows = (working_threads() & threads).values_list("pk", "project", "updated_at")
-    return {row[0]: WorkingThread(*row) for row in rows}
+@keeping.in_blocks(_latest_of, is_quick=True)
+def last_updates(threads: QuerySet[Thread]) -> dict[str, datetime]:
+    """Returns when a working thread last changed in each directory."""
+    dated = (working_threads() & threads).filter(updated_at__isnull=False)
+    return dict(dated.values_list("project").annotate(Max("updated_at")))
 
 
 def activities_in(directory: str) -> list[Activity]:
     """Returns the activity in a directory's threads."""
-    keys = [thread.key for thread in working_threads_by_directory().get(directory, [])]
+    keys = list(working_threads().filter(project=directory).values_list("pk", flat=True))
     return distinct(chain.from_iterable(_activities_of(keys)))
 
 

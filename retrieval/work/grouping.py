@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from conversations.models.work import StreamCorrection
 from conversations.provider import moment
@@ -26,6 +27,7 @@ MIN_WORD_PAIRS = 16  # One word in common between two short prompts says little.
 THRESHOLD = 0.25
 COMPARED_EPISODES = 4
 COMPARED_STREAMS = 20  # the latest of each
+NAMED_FEATURES = 4  # of each part of a signature, to say why an episode is in its stream
 
 
 @dataclass
@@ -35,6 +37,29 @@ class Member:
     episode: Episode
     why: str
     shared: dict[str, list[str]] = field(default_factory=dict)  # by part of the signature
+
+
+class Placement(NamedTuple):
+    """Where a grouping put an episode. It is all that a later grouping needs, to put it there again."""
+
+    episode: int  # its fingerprint
+    stream: str
+    why: str
+    shared: dict[str, list[str]]
+
+
+class Standing(NamedTuple):
+    """What a stream's state depends on, besides the time."""
+
+    idle_since: datetime
+    is_archived: bool
+
+    def state(self, now: datetime) -> str:
+        idle = now - self.idle_since
+        # The user's last word holds, whatever the clock said when it was given.
+        if idle > ARCHIVED_AFTER or self.is_archived:
+            return ARCHIVED
+        return STALE if idle > STALE_AFTER else ACTIVE
 
 
 @dataclass(eq=False)
@@ -60,12 +85,12 @@ class Stream:
     def activities(self) -> list[Activity]:
         return [activity for member in self.members for activity in member.episode.activities]
 
+    @property
+    def standing(self) -> Standing:
+        return Standing(max(self.end, self.reopened_at or self.end), is_archived=bool(self.archived_at))
+
     def state(self, now: datetime) -> str:
-        idle = now - max(self.end, self.reopened_at or self.end)
-        # The user's last word holds, whatever the clock said when it was given.
-        if idle > ARCHIVED_AFTER or self.archived_at:
-            return ARCHIVED
-        return STALE if idle > STALE_AFTER else ACTIVE
+        return self.standing.state(now)
 
     def was_open(self, then: datetime) -> bool:
         if self.archived_at and self.archived_at <= then:
@@ -84,11 +109,11 @@ def new_id(project: str, seed: str) -> str:
 
 
 def streams_of(
-    episodes: list[Episode], corrections: Iterable[StreamCorrection], earlier: Iterable[Stream] = ()
+    episodes: list[Episode], corrections: Iterable[StreamCorrection], earlier: Iterable[Placement] = ()
 ) -> list[Stream]:
     """Groups one project's episodes. They and the corrections are in order of time.
 
-    `earlier` is a grouping with the same corrections. It still holds up to the first episode that has changed.
+    `earlier` is from a grouping with the same corrections. It still holds up to the first episode that has changed.
     """
     if not episodes:
         return []
@@ -114,15 +139,20 @@ def streams_of(
     return list(streams.values())
 
 
-def _settled(episodes: list[Episode], earlier: Iterable[Stream]) -> list[tuple[str, Member]]:
-    """Returns the id of its stream, and its membership, for each episode before the first that has changed."""
-    placed = [(stream.id, member) for stream in earlier for member in stream.members]
+def placements(streams: list[Stream]) -> list[Placement]:
+    """Returns one for each episode, in order of time."""
+    placed = [(stream.id, member) for stream in streams for member in stream.members]
     placed.sort(key=lambda pair: pair[1].episode.start)
+    return [Placement(member.episode.fingerprint, name, member.why, member.shared) for name, member in placed]
+
+
+def _settled(episodes: list[Episode], earlier: Iterable[Placement]) -> list[tuple[str, Member]]:
+    """Returns the id of its stream, and its membership, for each episode before the first that has changed."""
     settled = []
-    for (name, member), episode in zip(placed, episodes, strict=False):
-        if member.episode != episode:
+    for placement, episode in zip(earlier, episodes, strict=False):
+        if placement.episode != episode.fingerprint:
             break
-        settled.append((name, member))
+        settled.append((placement.stream, Member(episode, placement.why, placement.shared)))
     return settled
 
 
@@ -191,7 +221,8 @@ def _best(episode: Episode, streams: list[Stream], spread: _Spread) -> tuple[Str
         fresh = Stream(new_id(episode.project, episode.start.isoformat()), episode.project)
         return fresh, Member(episode, "nothing open was like it")
     stream, similar = chosen
-    shared = {part: sorted(both) for part in WEIGHTS if (both := episode.signature[part] & similar.signature[part])}
+    common = {part: episode.signature[part] & similar.signature[part] for part in WEIGHTS}
+    shared = {part: sorted(features)[:NAMED_FEATURES] for part, features in common.items() if features}
     return stream, Member(episode, "it is like an earlier episode", shared)
 
 

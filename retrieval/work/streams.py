@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import NamedTuple
 
 from django.db.models import Max
 
 from conversations import index, projects
-from conversations.index import keeping, projecting
+from conversations.index import census, keeping, shelves
 from conversations.lib import clock
 from conversations.lib.errors import ArchiveError, NotFoundError
 from conversations.masking import masked_line
@@ -20,12 +19,11 @@ from conversations.projects import catalog
 from retrieval.work import commitments, gathering, grouping
 from retrieval.work.activity import Activity, episodes_of, in_order
 from retrieval.work.commitments import Commitment
-from retrieval.work.grouping import Stream
+from retrieval.work.grouping import Placement, Stream
 
+Groupings = dict[str, tuple[object, list[Stream]]]  # each project's streams, after their version
 
-class _Grouping(NamedTuple):
-    sources: object  # what the streams were worked out from
-    streams: list[Stream]
+_placements: keeping.Stored[str, list[Placement]] = keeping.Stored("placements", list[Placement])  # by project
 
 
 class Workstreams:
@@ -58,18 +56,33 @@ class Workstreams:
             if any(directory in joined or projects.holds(wanted, directory) for directory in directories)
         ]
 
+    def version_of(self, project: str) -> object:
+        """Returns what changes whenever a project's streams may have."""
+        threads = _versions_of_threads()
+        written = _versions_of_written()
+        directories = [
+            (directory, self.catalog.folder_of(directory), threads.get(directory), written.get(directory))
+            for directory in self.directories[project]
+        ]
+        return directories, threads.get(""), self._version_of_corrections(project)
+
+    def _version_of_corrections(self, project: str) -> object:
+        versions = _versions_of_corrections()
+        corrections = [row for directory in self.catalog.beside(project) for row in versions.get(directory, [])]
+        # One from a clock that was ahead counts from another time, until this clock has caught up.
+        now = datetime.now(UTC)
+        ahead = [(date.today(), written > now) for _, _, horizon, written in corrections if horizon > now]
+        return corrections, ahead
+
     def streams_in(self, project: str) -> list[Stream]:
         """Returns a project's streams, the latest first."""
-        directories = self.directories[project]
-        threads = gathering.working_threads_by_directory()
-        sources = [(directory, self.catalog.folder_of(directory), threads.get(directory)) for directory in directories]
-        sources.append(("", "", threads.get("")))
-        groupings = _groupings(projecting.stamp())
-        earlier = groupings.get(project)
-        if earlier and earlier.sources == sources:
-            return earlier.streams
-        streams = self._group(project, earlier.streams if earlier else [])
-        groupings[project] = _Grouping(sources, streams)
+        version = self.version_of(project)
+        groupings = _groupings()
+        earlier_version, streams = groupings.get(project, (None, []))
+        if earlier_version != version:
+            with shelves.working():
+                streams = self._group(project)
+            groupings[project] = version, streams
         return streams
 
     def streams(self, wanted: str = "") -> list[Stream]:
@@ -119,7 +132,7 @@ class Workstreams:
             and any(episode.start <= commitment.at <= episode.end for episode in episodes)
         ]
 
-    def _group(self, project: str, earlier: list[Stream]) -> list[Stream]:
+    def _group(self, project: str) -> list[Stream]:
         directories = self.directories[project]
         activities: list[Activity] = []
         for directory in directories:
@@ -130,7 +143,12 @@ class Workstreams:
         )
         episodes = episodes_of(distinct, _without_project())
         corrections = StreamCorrection.objects.filter(project__in=among(self.catalog.beside(project)))
-        return list(reversed(grouping.streams_of(episodes, corrections, earlier)))
+        version = self._version_of_corrections(project)
+        earlier = _placements.get(project, version) or []
+        streams = grouping.streams_of(episodes, corrections, earlier)
+        if (placements := grouping.placements(streams)) != earlier:
+            _placements.put(project, version, placements)
+        return list(reversed(streams))
 
 
 @contextmanager
@@ -140,9 +158,33 @@ def reading() -> Iterator[Workstreams]:
 
 
 @keeping.incremental
-def _groupings(earlier: dict[str, _Grouping] | None, changes: keeping.Changes) -> dict[str, _Grouping]:
-    """Holds each project's last grouping. It is called with the journal's stamp, since a correction may undo any."""
+def _groupings(earlier: Groupings | None, changes: keeping.Changes) -> Groupings:
+    """Holds each project's last grouping, whatever has changed since."""
     return earlier or {}
+
+
+@keeping.until_any_change
+def _versions_of_threads() -> dict[str, object]:
+    """This and the next two are by directory."""
+    tallies = census.by(lambda kind: kind.directory, with_empty=False)
+    return {directory: tally.version for directory, tally in tallies.items()}
+
+
+@keeping.until_any_change
+def _versions_of_written() -> dict[str, list[int]]:
+    # A row's subject is a hash of its entry.
+    versions = defaultdict(list)
+    for directory, subject in WrittenActivity.objects.values_list("project", "journal_subject"):
+        versions[directory].append(subject)
+    return dict(versions)
+
+
+@keeping.until_any_change
+def _versions_of_corrections() -> dict[str, list[tuple[int, str, datetime, datetime]]]:
+    versions = defaultdict(list)
+    for row in StreamCorrection.objects.all():
+        versions[row.project].append((row.journal_subject_id, row.position, row.horizon, row.written_at))
+    return dict(versions)
 
 
 @keeping.until_any_change
@@ -150,9 +192,7 @@ def _last_active() -> dict[str, datetime]:
     times = [
         (time, directory) for directory, time in WrittenActivity.objects.values_list("project").annotate(Max("end"))
     ]
-    for directory, threads in gathering.working_threads_by_directory().items():
-        if last := max((thread.updated_at for thread in threads if thread.updated_at), default=None):
-            times.append((last, directory))
+    times += [(time, directory) for directory, time in gathering.last_updates().items()]
     latest: dict[str, datetime] = {}
     for time, directory in sorted(times, reverse=True):
         if directory:

@@ -1,7 +1,7 @@
 """The pages of workstreams."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date
 from typing import Literal
 
 from django.http import HttpRequest, HttpResponse
@@ -13,48 +13,12 @@ from conversations.lib import options, submissions
 from conversations.lib.errors import ArchiveError
 from retrieval.handoff.answer import DEFAULT_CHARACTERS
 from retrieval.handoff.views import markdown_file
-from retrieval.work import changes, describing, finding, operations, streams
-from retrieval.work.answers import CommitmentFacts, StreamSummary
-from retrieval.work.grouping import Stream
+from retrieval.work import changes, charts, commitments, describing, finding, operations, streams
+from retrieval.work.answers import CommitmentFacts
 
 pages = Router()
 
-# How many the overview shows, unless it is of one project.
-PROJECTS = 12
-STREAMS_IN_PROJECT = 8
-COMMITMENTS = 12
-
-MIN_AXIS = timedelta(days=7)
-MIN_MARK_WIDTH = 0.8
-
 Correction = Literal["rename", "merge", "archive", "unarchive", "split"]
-
-
-@dataclass(frozen=True)
-class Mark:
-    """An episode, or a run of close ones, on a time axis, in hundredths of the axis's width."""
-
-    x: float
-    width: float
-
-
-@dataclass(frozen=True)
-class Lane:
-    stream: StreamSummary
-    start: float
-    end: float
-    marks: list[Mark]
-
-
-@dataclass(frozen=True)
-class Chart:
-    """A project's streams on one time axis."""
-
-    project: str
-    first: datetime
-    last: datetime
-    lanes: list[Lane]
-    left_out: int  # streams
 
 
 @dataclass(frozen=True)
@@ -68,58 +32,40 @@ class Refusal:
 
 @pages.get("/workstreams", url_name="workstreams")
 def overview(request: HttpRequest, project: str = "", q: str = "") -> HttpResponse:
-    is_search = bool(q.strip())
     with streams.reading() as work:
         names = work.projects(project)
-        found = finding.search(work.streams(project), q[: options.MAX_CHARACTERS]) if is_search else []
-        found_ids = {summary.id for summary in found}
-        charts = []
-        for name in names if project or is_search else names[:PROJECTS]:
-            wanted = [stream for stream in work.streams_in(name) if not is_search or stream.id in found_ids]
-            drawn = wanted if project else wanted[:STREAMS_IN_PROJECT]
-            if drawn:
-                charts.append(_chart(drawn, left_out=len(wanted) - len(drawn)))
-        still_open = _open_commitments(project, date.today()) if work.has_archive else []
+        if q.strip():
+            drawn = _charts_of_search(work, project, q[: options.MAX_CHARACTERS])
+        elif project:
+            drawn = charts.of_projects(work, names, limit=None)
+        else:
+            drawn = charts.of_projects(work, names[: charts.PROJECTS_IN_OVERVIEW], charts.STREAMS_IN_OVERVIEW)
+        open_count, listed = _open_commitments(project, date.today()) if work.has_archive and not q else (0, [])
     context = {
-        "charts": charts,
-        "other_projects": [] if project or q else names[PROJECTS:],
+        "charts": drawn,
+        "other_projects": [] if project or q else names[charts.PROJECTS_IN_OVERVIEW :],
         "project": project,
         "q": q,
-        "commitments": still_open if project else still_open[:COMMITMENTS],
-        "open_count": len(still_open),
+        "commitments": listed,
+        "open_count": open_count,
     }
     return render(request, "work/overview.html", context)
 
 
+def _charts_of_search(work: streams.Workstreams, project: str, query: str) -> list[charts.Chart]:
+    found_ids = {summary.id for summary in finding.search(work.streams(project), query)}
+    found = ([stream for stream in work.streams_in(name) if stream.id in found_ids] for name in work.projects(project))
+    return [charts.draw(wanted, None if project else charts.STREAMS_IN_OVERVIEW) for wanted in found if wanted]
+
+
 @keeping.until_any_change
-def _open_commitments(project: str, today: date) -> list[CommitmentFacts]:
-    """Whether one is overdue depends on `today`."""
-    return operations.list_commitments(operations.CommitmentsRequest(project=project)).commitments
-
-
-def _chart(drawn: list[Stream], left_out: int) -> Chart:
-    last = max(stream.end for stream in drawn)
-    first = min(last - MIN_AXIS, min(stream.start for stream in drawn))
-
-    def x_of(time: datetime) -> float:
-        return round(99 * (time - first) / (last - first), 2)
-
-    lanes = []
-    for stream, summary in zip(drawn, describing.summaries(drawn), strict=True):
-        marks = _marks([(x_of(member.episode.start), x_of(member.episode.end)) for member in stream.members])
-        lanes.append(Lane(summary, x_of(stream.start), x_of(stream.end), marks))
-    return Chart(lanes[0].stream.project, first, last, lanes, left_out)
-
-
-def _marks(episodes: list[tuple[float, float]]) -> list[Mark]:
-    """Joins the marks that would overlap, so that a lane has few however long its stream is."""
-    marks: list[Mark] = []
-    for start, end in episodes:
-        end = max(end, start + MIN_MARK_WIDTH)
-        if marks and start < marks[-1].x + marks[-1].width:
-            start = marks.pop().x
-        marks.append(Mark(start, round(end - start, 2)))
-    return marks
+def _open_commitments(project: str, today: date) -> tuple[int, list[CommitmentFacts]]:
+    """Returns how many there are, and those to list. Whether one is overdue depends on `today`."""
+    if project:
+        listed = operations.list_commitments(operations.CommitmentsRequest(project=project)).commitments
+        return len(listed), listed
+    total, most_urgent = commitments.still_open(commitments.IN_OVERVIEW)
+    return total, [describing.commitment_facts(commitment) for commitment in most_urgent]
 
 
 @pages.get("/workstreams/{name}", url_name="workstream")

@@ -27,6 +27,7 @@ from tests.transcripts import Claude
 
 VECTORS = 250_000
 DIMENSIONS = 384
+SHELVING_SECONDS = 17  # by when the server has begun to store what a change affects
 COLD_QUERY = "why are the tests failing"
 PAGES = ("/", "/threads", "/search?q=type+error+in+the+template", "/stats", "/health", "/health/coverage", "/upload")
 OTHER_PAGES = ("/workstreams", "/projects", "/files", "/archive/known", "/admin/", "/admin/conversations/event/")
@@ -82,31 +83,57 @@ def verb_times(home):
     Claude("known").chat(*(f"message {number}" for number in range(200))).save(Machine(home))
     drive.run(THREADARK, home, "ingest")
     verbs = (["read", "known"], ["stats"], ["status"], ["work"])
-    return {verb[0]: measures.median_ms(drive.run, THREADARK, home, *verb) for verb in verbs}
+    return {
+        verb[0]: {
+            "first": measures.median_ms(drive.run, THREADARK, home, *verb, runs=1),
+            "later": measures.median_ms(drive.run, THREADARK, home, *verb),
+        }
+        for verb in verbs
+    }
 
 
 def page_times(home):
-    """Times each page at its first visit, at later ones, and after a thread of the busiest project has grown."""
+    """Times each page in four ways.
+
+    They are its first visit after a restart; later ones; one a little after a thread of the busiest project has
+    grown; and one straight after it has, before the server has caught up.
+    """
     projects = json.loads(drive.run(THREADARK, home, "projects", "--json").stdout)["projects"]
     busiest = max(projects, key=lambda project: project["threads"])["directory"]
     live = Claude("live", datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S"), busiest)
     machine = Machine(home)
-    times = {}
+    times = {page: {} for page in (*PAGES, *OTHER_PAGES)}
+
+    def change():
+        live.user(f"and now for {os.urandom(4).hex()}").save(machine)
+        drive.run(THREADARK, home, "ingest")
+
     with serving(machine) as server:
         wait_until_idle(server)
-        for page in (*PAGES, *OTHER_PAGES):
-            first = measures.median_ms(server.request, page, runs=1)
-            times[page] = {"first": first, "later": measures.median_ms(server.request, page)}
+    with serving(machine) as server:
+        wait_until_quiet(server)
+        server.request("/upload")  # The first request of any kind loads the viewer's code.
         for page in times:
-            live.user(f"and now for {page}").save(machine)
-            drive.run(THREADARK, home, "ingest")
+            times[page]["first"] = measures.median_ms(server.request, page, runs=1)
+            times[page]["later"] = measures.median_ms(server.request, page)
+        change()
+        time.sleep(SHELVING_SECONDS)
+        wait_until_quiet(server)
+        for page in times:
             times[page]["after_a_change"] = measures.median_ms(server.request, page, runs=1)
+        for page in times:
+            change()
+            times[page]["straight_after"] = measures.median_ms(server.request, page, runs=1)
     return times
 
 
 def wait_until_idle(server):
     """A new server ingests and warms up, which would share the cores with what is timed."""
     eventually(lambda: "Importing" not in server.request("/").text)
+    wait_until_quiet(server)
+
+
+def wait_until_quiet(server):
     while True:
         before = cpu_seconds(server.process.pid)
         time.sleep(3)

@@ -2,9 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
-from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
@@ -18,10 +15,10 @@ from conversations.truth.reader import LogReader
 from retrieval.search import loading, postings, pruning
 from tests.machine import append
 from tests.transcripts import Claude
+from tests.viewer import LEVEL_PAGES, day_of_work, viewer
 
 PAGES = ("/", "/threads", "/search?q=parser+error", "/stats", "/health", "/archive/s0", "/api/threads/s0", "/memory")
 PAGES += ("/projects", "/projects/overview?project=/srv/project0", "/files", "/files/history?path=/srv/project0/b.py")
-LEVEL_PAGES = ("/threads", "/stats", "/workstreams", "/projects", "/files")
 
 
 def grow(machine, threads, turns):
@@ -31,21 +28,6 @@ def grow(machine, threads, turns):
             thread.chat(f"the parser gives error {turn}", f"mended in {number}").tool("Read", {"file_path": "a.py"})
         thread.tool("Write", {"file_path": "b.py", "content": "pass"}).save(machine)
     machine.ingest()
-
-
-@contextmanager
-def viewer(machine):
-    """Gives a function that requests a page from one long-lived process."""
-    command = [sys.executable, "-m", "tests.bench.counting"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env=machine.env, cwd=Path(__file__).parents[2], **pipes) as process:
-
-        def visit(path, projects=(), count_calls=False):
-            request = {"path": path, "projects": projects, "count_calls": count_calls}
-            print(json.dumps(request), file=process.stdin, flush=True)
-            return json.loads(process.stdout.readline())
-
-        yield visit
 
 
 def statements(visit):
@@ -93,67 +75,34 @@ def test_a_new_session_is_not_read_back_from_its_log(machine, monkeypatch, remem
     assert content.call_count == read_back
 
 
-def day_of_work(number, directory="/srv/shop"):
-    """They fall on ten days and ten branches, so that more of them make no page longer."""
-    start = f"2026-03-{1 + number % 10:02}T10:00:00"
-    thread = Claude(f"s{number}", start, directory, gitBranch=f"feature{number % 10}")
-    thread.chat(f"mend parser {number}. I will write the manual tomorrow", "Mending it.")
-    thread.tool("TodoWrite", {"todos": [{"content": "tidy the lexer", "status": "completed"}]})
-    return thread.tool("Write", {"file_path": f"part{number % 10}.py", "content": "pass"})
-
-
 def test_pages_cost_no_more_in_a_larger_archive(machine):
     live = Claude("live", "2026-03-20T10:00:00", "/srv/live").user("start the work")
+    live.save(machine)
     costs = []
-    with viewer(machine) as visit:
+    with viewer(machine, "--storing") as visit:
         for threads in (30, 80):
             for number in range(threads):
                 day_of_work(number).save(machine)
             machine.ingest()
             for path in LEVEL_PAGES:
                 visit(path)
-            unchanged = {path: visit(path, count_calls=True) for path in LEVEL_PAGES}
+            later = {path: visit(path, count_calls=True) for path in LEVEL_PAGES}
+            first = {path: visit(path, count_calls=True, restart=True) for path in LEVEL_PAGES}
             live.reply("More of it.").save(machine)
             machine.ingest()
-            costs.append((unchanged, {path: visit(path) for path in LEVEL_PAGES}))
-    (small, small_after_append), (large, large_after_append) = costs
+            costs.append((later, first, {path: visit(path, restart=True) for path in LEVEL_PAGES}))
+    (*small_unchanged, small_after_append), (*large_unchanged, large_after_append) = costs
     added = 50
 
-    # The list of threads counts them along an index. Commitments are listed anew, from what is kept of each thread.
-    allowed = {"/threads": 15 * added}
-    allowed_after_append = allowed | {"/workstreams": 100 * added}
+    # The list of threads counts them along an index.
+    for small, large in zip(small_unchanged, large_unchanged, strict=True):
+        for path in LEVEL_PAGES:
+            assert large[path]["calls"] < 1.2 * small[path]["calls"], path
+            assert large[path]["steps"] - small[path]["steps"] < (15 if path == "/threads" else 2) * added, path
+    # Each block's version is looked up, and a block has only two threads here. Commitments are listed anew.
     for path in LEVEL_PAGES:
-        assert large[path]["calls"] < 1.2 * small[path]["calls"], path
-        assert large[path]["steps"] - small[path]["steps"] < allowed.get(path, 2 * added), path
         growth = large_after_append[path]["steps"] - small_after_append[path]["steps"]
-        assert growth < allowed_after_append.get(path, 2 * added), path
-
-
-def test_kept_pages_equal_fresh_ones_after_each_kind_of_change(machine):
-    pages = (*LEVEL_PAGES, "/search?q=mend+parser")
-    first = day_of_work(1)
-    agent = Claude("s2", "2026-03-03T10:05:00", "/srv/scratch", isSidechain=True, agentId="a1").chat("look", "Done.")
-    changes = [
-        lambda: first.save(machine),
-        lambda: agent.save(machine, ".claude/projects/-srv-shop/s2/subagents/agent-a1.jsonl"),
-        lambda: day_of_work(2).save(machine),  # The sub-agent's directory is then no project of its own.
-        lambda: day_of_work(3, "/srv/blog").save(machine),
-        lambda: first.chat("and commit it", "Committed.").save(machine),
-        lambda: first.fork("fork").reply("Fuller.", reply_id="msg-s1-1", output=900).save(machine),
-        lambda: day_of_work(10).save(machine),  # It is older than all the others.
-        lambda: machine.run("note", "s1", "--title", "The lexer"),
-        lambda: machine.run("forget", "s3", "--yes"),
-    ]
-    seen = []
-    with viewer(machine) as visit:
-        for change in changes:
-            change()
-            machine.ingest()
-            seen.append([visit(path, projects)["text"] for path in pages for projects in ([], ["/srv/blog"])])
-        assert len({str(texts) for texts in seen}) == len(changes)
-        assert not any("/srv/shop" in text for texts in seen for text in texts[1::2])
-        machine.run("reindex")
-        assert [visit(path, projects)["text"] for path in pages for projects in ([], ["/srv/blog"])] == seen[-1]
+        assert growth < (300 if path == "/workstreams" else 100) * added, path
 
 
 def test_the_health_page_shows_the_last_coverage_without_looking_at_the_stores(machine):

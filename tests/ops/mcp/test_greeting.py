@@ -11,7 +11,7 @@ SLOW_SERVER = """
 import json, sys
 from ops.mcp import greeting
 folder, words, code, *flags = sys.argv[1:]
-greeting._stamp_of_code = lambda: [code]
+greeting.code_stamp.current = lambda: [code]
 greeting.start(flags, folder)
 requests = []
 for line in sys.stdin:
