@@ -71,6 +71,7 @@ def answer_until_outdated(listener: socket.socket) -> None:
 def _warm_up() -> None:
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         _exit_code("search", ["warm up"])
+    resolve_name("retrieval.hooks.choosing")  # Imported here, or the first prompt would wait for it.
 
 
 def _watch_code() -> Callable[[], bool]:

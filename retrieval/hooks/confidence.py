@@ -73,7 +73,7 @@ def _meaning(subject: Subject, matcher: Matcher, matches: Matches, thread: int) 
         return 0
     in_thread = replace(matcher.in_scope, threads=np.arange(len(matches.threads)) == thread)
     try:
-        _, cosines = by_meaning.compare(subject.text, in_thread, matches.scored)
+        _, cosines = by_meaning.compare(matcher.vector_of(subject.text), in_thread, matches.scored)
     except ArchiveError:
         return 0
     return MEANING_WEIGHT * (float(cosines.max()) - NEUTRAL_COSINE) if len(cosines) else 0

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-from django.db.models import Q
 
 from conversations import access
 from conversations.models import Passage, addresses
@@ -35,21 +34,23 @@ def applies_to(query: Query, text: str) -> bool:
     return not is_exact and chosen.is_on and vectors.path_of(chosen.model).exists()
 
 
-def compare(text: str, in_scope: PassageFilter, by_words: Scored) -> tuple[Integers, Floats]:
-    """Returns the nearest passages and the best by words, in order of address, and their cosines with the query."""
-    model = settings.current().model
-    encoder = encoders.encoder(model)
+def embedded(text: str) -> encoders.Vectors:
+    encoder = encoders.encoder(settings.current().model)
     tracing.finished("Loading the model")
     vector = encoder.query(text)
     tracing.finished("Embedding the query")
+    return vector
+
+
+def compare(vector: encoders.Vectors, in_scope: PassageFilter, by_words: Scored) -> tuple[Integers, Floats]:
+    """Returns the nearest passages and the best by words, in order of address, and their cosines with the query."""
+    model = settings.current().model
     threads = np.flatnonzero(in_scope.threads & (in_scope.thread_table.passages > 0)).tolist()
     is_filtered = bool(in_scope.scope.thread_filter or access.current().projects)
     with vectors.opened(model) as store:
         shortlist = None
         if is_filtered and len(threads) <= MAX_COMPARED_THREADS:
-            ranges = (addresses.passages_of(*addresses.events_of(thread)) for thread in threads)
-            chosen = Q(pk__in=[]) | Q(*(("pk__range", span) for span in ranges), _connector=Q.OR)
-            digests = dict(Passage.objects.filter(chosen).values_list("pk", "digest"))
+            digests = loading.digests_in(threads)
         else:
             shortlist = store.shortlist(vector, FILTERED_SHORTLIST if is_filtered else SHORTLIST)
             best = ranking.best(by_words, BEST_BY_WORDS, in_scope.thread_table)

@@ -9,7 +9,7 @@ import orjson
 from django.db import DEFAULT_DB_ALIAS, connection, models
 from django.db.models.base import ModelState
 
-from conversations.models import Call, Event, Thread
+from conversations.models import Call, Event, Thread, addresses
 from conversations.models.fields import PackedTextField, unpack
 
 Row = TypeVar("Row", Call, Event, Thread)
@@ -28,6 +28,9 @@ DEGRADED = "SELECT degrades FROM conversations_problem WHERE degrades != '' ORDE
 DIGESTS = """
     SELECT id, digest FROM conversations_passage
     WHERE digest IN (SELECT value FROM json_each(?)) OR id IN (SELECT value FROM json_each(?))"""
+DIGESTS_IN_THREADS = f"""
+    SELECT passage.id, digest FROM json_each(?) CROSS JOIN conversations_passage AS passage
+    ON passage.id >= value << {addresses.THREAD_SHIFT} AND passage.id < value + 1 << {addresses.THREAD_SHIFT}"""
 
 
 def events(keys: Iterable[int]) -> dict[int, Event]:
@@ -85,3 +88,8 @@ def degraded_sources() -> list[str]:
 def digests(shortlist: list[int], passages: list[int]) -> dict[int, int]:
     """Returns digests by address: of every passage whose digest is on a shortlist, and of some more passages."""
     return dict(connection.connection.execute(DIGESTS, [str(shortlist), str(passages)]).fetchall())
+
+
+def digests_in(threads: list[int]) -> dict[int, int]:
+    """Returns the digests of some threads' passages, by address."""
+    return dict(connection.connection.execute(DIGESTS_IN_THREADS, [str(threads)]).fetchall())

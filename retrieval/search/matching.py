@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
@@ -47,6 +48,7 @@ class Matcher:
         self.thread_table = thread_table
         self.in_scope = scope.passage_filter(thread_table)
         self.lists = postings.TermLists()
+        self.vector_of = cache(by_meaning.embedded)  # A hook compares its prompt twice.
 
     def by_scanning(self) -> Matches:
         request = self.scope.request
@@ -170,7 +172,7 @@ class Matcher:
             allowed[self.threads_holding(excluded)] = False
 
     def _with_meaning(self, scored: Scored, text: str) -> Scored:
-        scored = ranking.with_meaning(scored, *by_meaning.compare(text, self.in_scope, scored))
+        scored = ranking.with_meaning(scored, *by_meaning.compare(self.vector_of(text), self.in_scope, scored))
         scored.meaning *= ranking.lookup_weights(scored.passages, self.thread_table)
         return scored
 
