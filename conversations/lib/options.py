@@ -137,7 +137,8 @@ def parse(request: type[Request], arguments: Mapping[str, object]) -> Request:
     """Checks the arguments of a tool, a route or a form."""
     valid = public(request)
     if unknown := sorted(arguments.keys() - valid.keys()):
-        raise UsageError(f"There is no argument {unknown[0]!r}. The valid ones are: {', '.join(valid) or 'none'}.")
+        with blaming(unknown[0]):
+            raise UsageError(f"There is no argument {unknown[0]!r}. The valid ones are: {', '.join(valid) or 'none'}.")
     return _build(request, arguments)
 
 

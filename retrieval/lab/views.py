@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -6,7 +7,7 @@ from django.shortcuts import redirect, render
 from ninja import Router
 
 from conversations import index
-from conversations.lib import options
+from conversations.lib import options, submissions
 from conversations.lib.errors import ArchiveError
 from retrieval.lab import comparing, explaining, latency, runs, settings
 from retrieval.lab.forms import RunForm
@@ -20,18 +21,16 @@ COMPARED_BY_DEFAULT = 3
 @pages.get("/lab", url_name="lab")
 def ranking_page(request: HttpRequest) -> HttpResponse:
     settings.require_open()
-    wanted = _wanted(request)
     with index.reading():
-        explanation = explaining.explain(wanted) if wanted.query else None
-        return render(request, "lab/ranking.html", {"explanation": explanation, **_query_box(request)})
+        return _experiment(request, "lab/ranking.html", lambda wanted: {"explanation": explaining.explain(wanted)})
 
 
 @pages.get("/lab/latency", url_name="lab_latency")
 def latency_page(request: HttpRequest) -> HttpResponse:
     settings.require_open()
-    wanted = _wanted(request)
-    context = {"latency": latency.measure(wanted) if wanted.query else None, "warm_runs": latency.WARM_RUNS}
-    return render(request, "lab/latency.html", context | _query_box(request))
+    return _experiment(
+        request, "lab/latency.html", lambda wanted: {"latency": latency.measure(wanted)}, warm_runs=latency.WARM_RUNS
+    )
 
 
 @pages.api_operation(["GET", "POST"], "/lab/eval", url_name="lab_eval")
@@ -69,13 +68,19 @@ def _runs_page(request: HttpRequest, form: RunForm, status: int = 200) -> HttpRe
     return render(request, "lab/eval.html", context, status=status)
 
 
-def _wanted(request: HttpRequest) -> SearchRequest:
+def _experiment(
+    request: HttpRequest, template: str, run: Callable[[SearchRequest], dict[str, Any]], **context: Any
+) -> HttpResponse:
     """Reads the address as the search page does, so that any search can be brought here."""
-    given = {name: value for name, value in request.GET.items() if value}
-    query = given.pop("q", "") or given.pop("query", "")
-    return options.parse(SearchRequest, {**given, "query": query})
-
-
-def _query_box(request: HttpRequest) -> dict[str, Any]:
-    filters = {name: value for name, value in request.GET.items() if value and name not in ("q", "query")}
-    return {"query": _wanted(request).query, "filters": filters, "parameters": request.GET.urlencode()}
+    filters = {name: value for name, value in request.GET.items() if value}
+    query = filters.pop("q", "") or filters.get("query", "")
+    filters.pop("query", None)
+    context |= {"query": query, "filters": filters, "parameters": request.GET.urlencode()}
+    try:
+        wanted = options.parse(SearchRequest, {**filters, "query": query})
+        context |= run(wanted) if wanted.query else {}
+    except ArchiveError as error:
+        if not error.parameter:
+            raise
+        return render(request, template, context | {"refusal": error}, status=submissions.REFUSED)
+    return render(request, template, context)

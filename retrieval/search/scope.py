@@ -177,22 +177,26 @@ def _thread_conditions(request: SearchRequest) -> list[Q]:
                 raise UsageError(f"source cannot be {min(unknown)!r}. The valid values are: {valid}.")
         conditions.append(Q(source__in=request.source))
     if request.project:
-        conditions.append(catalog.thread_filter(request.project))
+        with blaming("project"):
+            conditions.append(catalog.thread_filter(request.project))
     if request.branch:
         holding = "SELECT thread.id FROM conversations_thread AS thread, json_each(branches) WHERE value = %s"
         conditions.append(Q(pk__in=RawSQL(holding, [request.branch])))
     if request.machine:
-        conditions.append(machines.current().thread_filter(request.machine))
+        with blaming("machine"):
+            conditions.append(machines.current().thread_filter(request.machine))
     if request.model:
         conditions.append(Q(model_names__icontains=request.model))
     if request.tag:
-        conditions.append(annotations.has_tag(request.tag))
+        with blaming("tag"):
+            conditions.append(annotations.has_tag(request.tag))
     if request.starred:
         conditions.append(annotations.has_star())
     if request.content_type == ("note",):
         conditions.append(annotations.has_text())
     if request.thread_id:
-        conditions.append(Q(pk=threads.resolve(request.thread_id).pk))
+        with blaming("thread_id"):
+            conditions.append(Q(pk=threads.resolve(request.thread_id).pk))
     if request.agents == "exclude" or set(request.types) == {"conversation"}:
         conditions.append(Q(is_agent=False))
     if request.agents == "only" or set(request.types) == {"system"}:

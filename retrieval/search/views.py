@@ -9,7 +9,8 @@ from django.utils.safestring import SafeString
 from ninja import Router
 
 from conversations import index
-from conversations.lib import options
+from conversations.lib import options, submissions
+from conversations.lib.errors import ArchiveError
 from conversations.machines import catalog as machines
 from conversations.models import Call, Thread
 from conversations.models.fields import among
@@ -49,16 +50,21 @@ def listing(request: HttpRequest) -> HttpResponse:
 def _page(request: HttpRequest, heading: str) -> HttpResponse:
     given: dict[str, Any] = {name: value for name, value in request.GET.items() if value}
     query = given.pop("q", "") or given.pop("query", "")
-    wanted = options.parse(SearchRequest, {"limit": PAGE_SIZE, **given, "query": query})
-    page = answer.find(wanted)
-    commands = _commands_among_hits(page)
     form = SearchFilterForm(given, _sources(), machines.current().distinct_names)
-    context: dict[str, Any] = {
-        "heading": heading,
+    context: dict[str, Any] = {"heading": heading, "query": query, "form": form}
+    try:
+        wanted = options.parse(SearchRequest, {"limit": PAGE_SIZE, **given, "query": query})
+        page = answer.find(wanted)
+    except ArchiveError as error:
+        # While someone types, the form stays as it is, and the reason takes the place of the results.
+        if not error.parameter or request.headers.get("HX-Request"):
+            raise
+        return render(request, "search/page.html", context | {"refusal": error}, status=submissions.REFUSED)
+    commands = _commands_among_hits(page)
+    context |= {
         "wanted": wanted,
         "page": page,
         "results": [(entry, _hits(page, entry.result, commands)) for entry in families.arranged(page)],
-        "form": form,
         "filters": [form[name] for name in given if name != "page"],
     }
     if wanted.page > 1:

@@ -27,6 +27,17 @@ def test_home_leads_to_a_projects_threads_and_to_search(page):
     expect(page.locator("mark")).to_have_text(["walrus"])
 
 
+def test_a_bad_filter_in_the_address_can_be_put_right(page):
+    page.goto("/threads?since=banana")
+    field = page.locator("[name=since]")
+    expect(page.locator("label", has=field)).to_contain_text("since cannot be 'banana'")
+    page.faults[:] = [fault for fault in page.faults if "400" not in fault]
+    field.fill("2020-01")
+    field.press("Enter")
+    expect(page.locator(".result").first).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
 @pytest.mark.covers("/search")
 def test_results_come_as_you_type_filters_stay_in_the_url_and_a_hit_opens_at_its_event(page):
     page.goto("/search")

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from conversations.lib import options
+from conversations.lib.errors import blaming
 from conversations.models import Event
 from retrieval.search.commands import errors, signatures
 from retrieval.search.commands.errors import EarlierError
@@ -29,7 +30,8 @@ def recognise(request: SearchRequest) -> tuple[SearchRequest, EarlierError | Non
         if words and (earlier or (has_lines and signatures.COMPLAINT.search(text))):
             is_shown = request.page == 1 and "tool_result" in scope.kinds
             return replace(request, query=words), earlier if is_shown else None
-    options.check_length("query", request.query)
+    with blaming("query"):
+        options.check_length("query", request.query)
     return request, None
 
 

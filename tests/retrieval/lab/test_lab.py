@@ -49,6 +49,38 @@ def test_it_is_off_until_it_is_turned_on(server, configuration):
     assert post(server, id=uuid4()).status == 404
 
 
+@pytest.mark.parametrize(
+    ("path", "name", "reason"),
+    [
+        *((path, "since", "since cannot be") for path in ("/search", "/threads", "/lab", "/lab/latency")),
+        *((path, "nonsense", "There is no argument") for path in ("/search", "/lab")),
+        ("/search", "sort", "sort cannot be"),
+        ("/search", "source", "source cannot be"),
+        ("/search", "machine", "No machine is named"),
+        ("/search", "thread_id", "No thread has the id"),
+        ("/search", "context_events", "context_events must be"),
+        ("/search", "repo", "repo goes with"),
+    ],
+)
+def test_a_bad_filter_in_the_address_is_explained_beside_its_field(server, path, name, reason):
+    reply = server.request(f"{path}?q=walrus&{name}=%3Cbanana%3E")
+    [label] = [label for label in re.findall(r"<label>.*?</label>", reply.text, re.DOTALL) if "alert" in label]
+    assert reply.status == 400
+    assert f'name="{name}"' in label
+    assert 'value="&lt;banana&gt;"' in label
+    assert reason in label
+    assert 'value="walrus"' in reply.text
+    assert "<banana>" not in reply.text
+
+
+@pytest.mark.parametrize("path", ["/search", "/lab"])
+def test_a_refused_query_is_kept_in_its_box(server, path):
+    reply = server.request(f"{path}?q={'x' * 5000}")
+    assert reply.status == 400
+    assert f'value="{"x" * 5000}"' in reply.text
+    assert "query is longer than the limit" in reply.text
+
+
 def test_no_token_opens_it(server):
     token = server.machine.json("token", "create", "helper", "--role", "maintainer")["token"]
     assert {server.request(path, headers={"Authorization": f"Bearer {token}"}).status for path in PAGES} == {403}
