@@ -18,7 +18,7 @@ from conversations.lib import code_stamp
 # Their answers depend only on the code, the flags and the requests so far. None holds anything from the archive.
 GREETINGS = ("server/discover", "initialize", "tools/list")
 FLAGS = {"--ingest", "--write"}
-END = b"\0\n"  # The SDK never closes its copy of standard output, so the end has to be said.
+END = b"\0\n"  # Copies of the server's output may stay open until it exits, so the end has to be said.
 
 
 class _Awaited(NamedTuple):

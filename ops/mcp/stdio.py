@@ -1,5 +1,6 @@
 """Serves MCP on standard input and output."""
 
+import asyncio
 from typing import Any
 
 import anyio
@@ -8,16 +9,24 @@ from mcp import stdio_server, types
 from mcp.server import Server
 from mcp.shared.message import SessionMessage
 
+from ops.mcp import wire
+
 Incoming = SessionMessage | Exception
 
 
-async def serve(server: Server[Any]) -> None:
-    """Returns when the input closes.
+def serve(server: Server[Any]) -> None:
+    """Returns when the input closes."""
+    with wire.taken_over() as files:
+        asyncio.run(_serve(server, *files))
+
+
+async def _serve(server: Server[Any], stdin: wire.Requests, stdout: wire.Replies) -> None:
+    """Gives each `initialize` a connection of its own.
 
     A client whose `server/discover` is not answered in time falls back on `initialize`. After a slow start both are
-    waiting, and the SDK would hold the client to the first. So each `initialize` is given a connection of its own.
+    waiting, and the SDK would hold the client to the first.
     """
-    async with stdio_server() as (requests, replies), replies, anyio.create_task_group() as connections:
+    async with stdio_server(stdin, stdout) as (requests, replies), replies, anyio.create_task_group() as connections:
 
         def connect() -> MemoryObjectSendStream[Incoming]:
             sender, receiver = anyio.create_memory_object_stream[Incoming]()

@@ -1,4 +1,3 @@
-import asyncio
 from argparse import ArgumentParser
 from typing import Any
 
@@ -27,7 +26,7 @@ class Command(Verb):
 
         grant = access.Grant("agent", access.MAINTAINER if flags["write"] else access.READER, is_local=True)
         try:
-            asyncio.run(stdio.serve(server.build(lambda context: grant, on_call=ingest.nudge)))
+            stdio.serve(server.build(lambda context: grant, on_call=ingest.nudge))
         finally:
             embed.stop()
             ingest.stop()

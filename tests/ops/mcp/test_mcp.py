@@ -3,6 +3,7 @@ import fcntl
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -159,3 +160,38 @@ def test_a_client_that_gave_up_on_discovery_can_still_shake_hands(machine):
         process.stdin.close()
         assert process.wait(timeout=60) == 0
     assert reply["result"]["protocolVersion"] == "2025-11-25"
+
+
+def pings(count):
+    return b"".join(b'{"jsonrpc": "2.0", "id": %d, "method": "ping"}\n' % number for number in range(count))
+
+
+def test_a_client_may_send_more_than_a_pipe_holds_before_it_reads(machine):
+    with machine.start("mcp", stdin=subprocess.PIPE) as process:
+        process.stdin.write(b"\xff is no request\n" + pings(5000))
+        process.stdin.flush()
+        answered = set()
+        while len(answered) < 5000:
+            answered |= {json.loads(process.stdout.readline())["id"]} - {None}
+        process.stdin.close()
+        assert process.wait(timeout=60) == 0
+    assert answered == set(range(5000))
+
+
+def test_it_ends_quietly_when_its_client_has_stopped_reading(machine):
+    with machine.start("mcp", stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        process.stdin.write(pings(200))
+        process.stdin.close()
+        assert (process.stderr.read(), process.wait(timeout=60)) == (b"", 0)
+
+
+def test_what_other_code_prints_does_not_reach_the_client():
+    script = """if True:
+        import asyncio, os
+        from ops.mcp import wire
+        with wire.taken_over() as (requests, replies):
+            os.system("echo stray; cat")
+            asyncio.run(replies.write(requests.wrapped.readline().upper()))"""
+    done = subprocess.run([sys.executable, "-c", script], input="hello\n", capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("HELLO\n", "stray\n")
