@@ -116,7 +116,11 @@ def _warn_once(message: str) -> None:
 
 
 def title(thread: Thread, width: int = TITLE_WIDTH) -> str:
-    return masked_line(annotations.of(thread).title or thread.title, width) or "(untitled)"
+    return _shown_title(annotations.of(thread).title or thread.title, width)
+
+
+def _shown_title(text: str, width: int) -> str:
+    return masked_line(text, width) or "(untitled)"
 
 
 def has_name(thread: Thread) -> bool:
@@ -176,7 +180,7 @@ def facts_of_each(threads: list[Thread]) -> list[ThreadFacts]:
                 source=thread.source,
                 session_id=thread.session_id,
                 parent_id=parent_id(thread),
-                title=title(thread),
+                title=_shown_title(written.title or thread.title, TITLE_WIDTH),
                 project=masked_once(thread.project) or None,
                 branch=masked_once(thread.branch) or None,
                 model=masked_once(thread.model) or None,

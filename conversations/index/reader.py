@@ -108,10 +108,11 @@ def _make_readable() -> bool:
     connection.view_answers = {}  # type: ignore[attr-defined]
     home.truth().check_version()
     file.drop_stale_connection()
-    renew_if_released()
-    if not file.version():
-        _start_for_journal()
-    version = file.version()
+    if (version := file.version()) != file.SCHEMA_VERSION:
+        renew_if_released()
+        if not file.version():
+            _start_for_journal()
+        version = file.version()
     if not version:
         return False
     if version != file.SCHEMA_VERSION:

@@ -80,8 +80,10 @@ def of(request: SearchRequest, page: ResultPage) -> SearchAnswer:
 def _hit_facts(page: ResultPage, result: ThreadResult, hit: Hit, context_lines: int) -> HitFacts:
     if context_lines:
         text = snippet_of(page, result, hit).lines(context_lines, CHARACTERS_PER_CONTEXT_LINE * context_lines)
+    elif hit.excerpts:
+        text = " ".join(joined(hit.excerpts).split())
     else:
-        text = " ".join(text_of(page, result, hit, SNIPPET_WIDTH).split())
+        text = snippet_of(page, result, hit).line(SNIPPET_WIDTH)
     return HitFacts(
         event=hit.event.number,
         kind=hit.outside or hit.event.kind,
