@@ -23,7 +23,7 @@ from ingest.capture.records import FORMS, LineReader, plain, records
 from ingest.capture.revisions import HeldRecords, write_revision
 
 NEVER = datetime.min.replace(tzinfo=UTC)
-REMEMBERED_BYTES = 4 << 20  # of a session, for projection. Parsed, they take several times as much memory.
+REMEMBERED_BYTES = 2 << 20  # of a session, for projection. Parsed, they take several times as much memory.
 
 
 @dataclass
