@@ -43,15 +43,13 @@ def build(
             result.structured_content = json.loads(text)
         return result
 
-    server: Server[Any] = Server(
+    return Server(
         "threadark",
         version=version("threadark"),
         instructions=tools.INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-    server.middleware.clear()  # All that it holds is OpenTelemetry's tracing, which nothing here collects.
-    return server
 
 
 def _described(name: str, tool: tools.Tool) -> types.Tool:
