@@ -7,7 +7,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from conversations.lib import hints, options
+from conversations.lib import options
 from conversations.lib.command import Actions, Verb
 from conversations.lib.operations import Operation
 from conversations.lib.options import Option
@@ -39,9 +39,7 @@ class OperationVerb(Verb):
         request = options.parse_flags(operation.request_type, flags)
         if operation.at_command_line:
             request = operation.at_command_line(request)
-        # JSON is the same however it was asked for.
-        is_text = not flags["json"] and getattr(request, "output", "") != "json"
-        with revealing(flags.get("reveal", False)), hints.as_flags(is_text):
+        with revealing(flags.get("reveal", False)):
             self.respond(operation, request, flags)
 
     def respond(self, operation: Operation[Any, Any], request: Any, flags: Mapping[str, Any]) -> None:

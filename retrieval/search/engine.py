@@ -6,9 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from conversations.index import fulltext
-from conversations.lib import hints
 from conversations.lib.command import counted
-from conversations.lib.errors import blaming
 from conversations.masking import masked_line
 from conversations.models import Thread, addresses
 from retrieval import threads
@@ -29,8 +27,7 @@ def search(request: SearchRequest) -> ResultPage:
     """Runs a search. The caller holds `index.reading`."""
     fulltext.widen_cache()
     tracing.finished("Opening the index")
-    with blaming("context_events"):
-        neighbours = Neighbours.parse(request.context_events)
+    neighbours = Neighbours.parse(request.context_events)
     request, earlier_error = pasted.recognise(request)
     tracing.finished("Recognising a pasted error")
     page = _search(request)
@@ -61,7 +58,7 @@ def _search(request: SearchRequest, *, only_count: bool = False) -> ResultPage:
     elif parsed.terms:
         matches = matcher.by_terms(parsed)
     elif request.query.strip() and not parsed.excluded:
-        return ResultPage(notices=[f"The query has no words. To find symbols, use {_substring_hint()}."])
+        return ResultPage(notices=["The query has no words. To find symbols, use match=substring."])
     else:
         excluded = matcher.threads_holding(parsed.excluded).tolist() if parsed.excluded else []
         return _listing(scope, excluded)
@@ -125,7 +122,7 @@ def _order(request: SearchRequest, matcher: Matcher, matches: Matches) -> Intege
 def _quality_notices(matches: Matches, order: Integers) -> list[str]:
     absent = ", ".join(repr(masked_line(term, 40)) for term in matches.absent[:4])
     if not len(order):
-        return [f"The archive does not hold {absent}. Try other words, or {_substring_hint()}."] if absent else []
+        return [f"The archive does not hold {absent}. Try other words, or match=substring."] if absent else []
     best = max(matches.scored.of_thread(key).coverage.max(initial=0) for key in order[:3])
     if matches.is_by_id or not matches.wants_all_terms:
         return []
@@ -133,10 +130,6 @@ def _quality_notices(matches: Matches, order: Integers) -> list[str]:
         and_absent = f", and nothing holds {absent}" if absent else ""
         return [f"Weak matches: no passage holds most of the query{and_absent}."]
     return [f"Nothing holds {absent}."] if absent else []
-
-
-def _substring_hint() -> str:
-    return hints.argument("match", "substring")
 
 
 def _what_would_help(request: SearchRequest) -> list[str]:

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from conversations.lib import hints
 from retrieval import threads
 from retrieval.search.commands.errors import EarlierError
 from retrieval.search.commands.runs import CommandRun
@@ -35,9 +34,9 @@ def listing(request: SearchRequest, page: ResultPage) -> str:
     room_for_ending = 50
     shown = _fitting(blocks, request.budget - room_for_ending)
     if len(shown) < len(blocks):
-        shown.append(f"[{len(blocks) - len(shown)} more did not fit: raise {hints.argument('max_chars')}.]")
+        shown.append(f"[{len(blocks) - len(shown)} more did not fit: raise max_chars.]")
     elif len(blocks) == request.limit:
-        shown.append(f"[More: {hints.argument('page', request.page + 1)}]")
+        shown.append(f"[More: page={request.page + 1}]")
     return "\n".join(shown)[: request.budget - 1]
 
 

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from textwrap import indent
 
-from conversations.lib import hints
 from conversations.lib.command import counted
 from retrieval import threads
 from retrieval.reading.text import speaker
@@ -44,7 +43,7 @@ class Layout(ABC):
             del self.blocks[results.pop().thread.pk]
         self.room = self.budget - len(self._joined())
         if self.room < 0:
-            ending = f"…\n[Cut: raise {hints.argument('max_chars')}.]"
+            ending = "…\n[Cut: raise max_chars.]"
             return self.blocks[results[0].thread.pk][: max(0, self.budget - len(ending))] + ending
         self.fill(results)
         return self._joined()
@@ -80,9 +79,9 @@ class Layout(ABC):
             heading = f"Threads {first}–{last} of {page.total:,}{'+' if page.is_partial else ''}"
         parts = ["\n".join([heading, *page.notices]), *self._arranged_blocks()]
         if count < len(page.results):
-            parts.append(f"[{len(page.results) - count} more did not fit: raise {hints.argument('max_chars')}.]")
+            parts.append(f"[{len(page.results) - count} more did not fit: raise max_chars.]")
         elif last < page.total:
-            parts.append(f"[More: {hints.argument('page', self.request.page + 1)}]")
+            parts.append(f"[More: page={self.request.page + 1}]")
         gap = "\n" if self.is_counting else "\n\n"
         return gap.join(parts)
 

@@ -5,8 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from conversations import access
-from ops.mcp import tools
 from tests.transcripts import Claude, Codex
 
 
@@ -148,10 +146,8 @@ def test_ten_long_hits_fit_the_budget(machine):
     text = machine.run("search", "walrus").out
     assert len(text) < 3000
     assert text.count("(2026-03-01") == 10
-    assert "[More: --page 2]" in text
-    assert "more did not fit: raise --max-chars" in machine.run("search", "walrus", "--max-chars", 700).out
-    with machine.active():
-        assert "[More: page=2]" in tools.call("thread_search", {"query": "walrus"}, access.OWNER)
+    assert "[More: page=2]" in text
+    assert "more did not fit: raise max_chars" in machine.run("search", "walrus", "--max-chars", 700).out
 
 
 def at_a_terminal(machine, *arguments):
