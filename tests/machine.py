@@ -166,6 +166,11 @@ def scratch_machine():
         shutil.rmtree(folder)
 
 
+def unpack(archive, folder):
+    """Python's own `tarfile` warns without a filter from 3.12 on, and takes none before 3.11.4."""
+    subprocess.run(["tar", "--no-same-owner", "-xf", archive, "-C", folder], check=True)
+
+
 def append(path, content):
     with path.open("ab") as file:
         file.write(content)

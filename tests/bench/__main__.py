@@ -7,7 +7,6 @@ All of them together take about an hour, and 40 GB of disk.
 import argparse
 import json
 import os
-import shutil
 import sqlite3
 import statistics
 import subprocess
@@ -21,7 +20,7 @@ from pathlib import Path
 from tests.bench import commits, drive, history, hooks, measures, peers, ranking, recall, tenfold
 from tests.bench.measures import cpu_seconds
 from tests.bench.peers import THREADARK
-from tests.machine import Machine, append
+from tests.machine import Machine, append, unpack
 from tests.server import eventually, serving
 from tests.transcripts import Claude
 
@@ -38,7 +37,7 @@ def beside_peers(data):
         with history.home_with(data / "samples", 1000) as home:
             yield tool.name, measures.ingest_figures(tool, home) | measures.search_times(tool.searcher(home), home)
         with tempfile.TemporaryDirectory() as folder:
-            shutil.unpack_archive(data / "histories/sessions.tar.xz", folder, filter="data")
+            unpack(data / "histories/sessions.tar.xz", folder)
             yield f"{tool.name}, real history", measures.ingest_figures(tool, Path(folder))
 
 
@@ -207,7 +206,7 @@ def answers(data):
     questions = recall.read_questions(data / "histories/questions.jsonl")
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        shutil.unpack_archive(data / "histories/sessions.tar.xz", home, filter="data")
+        unpack(data / "histories/sessions.tar.xz", home)
         drive.run(THREADARK, home, "ingest", "--embed")
         for name, semantic in (("default", "on"), ("keywords", "off")):
             for group, figures in recall.score(THREADARK, home, questions, semantic).items():
@@ -218,7 +217,7 @@ def hook(data):
     questions = recall.read_questions(data / "histories/questions.jsonl")
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        shutil.unpack_archive(data / "histories/sessions.tar.xz", home, filter="data")
+        unpack(data / "histories/sessions.tar.xz", home)
         drive.run(THREADARK, home, "ingest", "--embed")
         for name, semantic in (("default", "on"), ("keywords", "off")):
             yield name, hooks.score(THREADARK, home, questions, semantic)
@@ -227,7 +226,7 @@ def hook(data):
 def commit_sessions(data):
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        shutil.unpack_archive(data / "histories/sessions.tar.xz", home, filter="data")
+        unpack(data / "histories/sessions.tar.xz", home)
         drive.run(THREADARK, home, "ingest")
         yield from commits.score(THREADARK, home, data / "histories/commits.jsonl", data / "clones").items()
 

@@ -1,7 +1,8 @@
 """A Claude Code session that 85f6ca6 misread, with a note, and memories that cite its events. Its source is gone."""
 
-import tarfile
 from pathlib import Path
+
+from tests.machine import unpack
 
 FIXTURE = Path(__file__).with_name("format-1-reading") / "home.tar.xz"
 # Each memory's title is in the words that it cites.
@@ -15,8 +16,7 @@ CITED = {
 
 
 def test_the_next_ingest_corrects_the_reading_and_keeps_what_cites_it(machine):
-    with tarfile.open(FIXTURE) as packed:
-        packed.extractall(machine.home, filter="data")
+    unpack(FIXTURE, machine.home)
     machine.ingest()
     events = machine.events("mended")
     assert [(event["kind"], event["text"], event["standing"]) for event in events] == [

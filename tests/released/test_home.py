@@ -5,11 +5,11 @@ The forgotten thread's source file is still there, and no other is.
 
 import json
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
 
+from tests.machine import unpack
 from tests.released.test_released import assert_holds
 
 FIXTURE = Path(__file__).with_name("format-1-home")
@@ -17,8 +17,7 @@ FIXTURE = Path(__file__).with_name("format-1-home")
 
 @pytest.fixture
 def upgraded(machine):
-    with tarfile.open(FIXTURE / "home.tar.xz") as packed:
-        packed.extractall(machine.home, filter="data")
+    unpack(FIXTURE / "home.tar.xz", machine.home)
     # The one thing that names the folder in which the fixture was made.
     machine.write(".threadark/state/destinations.json", json.dumps([str(machine.home / "backups")]))
     return machine
