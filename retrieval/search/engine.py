@@ -7,6 +7,7 @@ import numpy as np
 
 from conversations.index import fulltext
 from conversations.lib.command import counted
+from conversations.lib.errors import blaming
 from conversations.masking import masked_line
 from conversations.models import Thread, addresses
 from retrieval import threads
@@ -27,7 +28,8 @@ def search(request: SearchRequest) -> ResultPage:
     """Runs a search. The caller holds `index.reading`."""
     fulltext.widen_cache()
     tracing.finished("Opening the index")
-    neighbours = Neighbours.parse(request.context_events)
+    with blaming("context_events"):
+        neighbours = Neighbours.parse(request.context_events)
     request, earlier_error = pasted.recognise(request)
     tracing.finished("Recognising a pasted error")
     page = _search(request)
