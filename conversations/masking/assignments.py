@@ -54,7 +54,7 @@ _OPENING_QUOTE = r"""(?:[bruL@]|\[\]byte\(|Secret\w{0,6}\()?(\\{0,7}(?:\"\"\"|''
 _CLOSING_QUOTES = {"“": "”", "‘": "’"}
 # It ends at a space, a quote, an escaped line end, a closing tag, or the next of a list of settings.
 _NEXT_SETTING = r"[\w.-]{1,30}(?: \w{1,20})?=|(?<=,)\w{1,30}:|amp;|&"
-_BARE = rf"""(?:[^\s"'`\\;&,<\x1b]++|\\(?![\\nrt"'\s])|[;&,](?!{_NEXT_SETTING})|<(?!/))++"""
+_BARE = rf"""(?>[^\s"'`\\;&,<\x1b]++|\\(?![\\nrt"'\s])|[;&,](?!{_NEXT_SETTING})|<(?!/))++"""
 
 
 def find(text: str, lower: str) -> Iterator[Span]:

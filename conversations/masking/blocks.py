@@ -9,10 +9,10 @@ REACH = 8000  # characters of a YAML block. A private key may be of any length.
 
 _KEY_HEAD = r"PRIVATE KEY(?: BLOCK)? ?-{4,5}"
 # What lies between a key's lines: line ends, line numbers, and the marks of a diff, a comment or joined strings.
-_KEY_GAP = r"""(?:[\s"'`,+#>*→]|-(?!--)|\\{1,4}+[nr"]?|\d{1,7}+[→\t:|]){0,80}+"""
+_KEY_GAP = r"""(?>[\s"'`,+#>*→]|-(?!--)|\\{1,4}+[nr"]?|\d{1,7}+[→\t:|]){0,80}+"""
 _KEY_FIELD = r"(?:Proc-Type|DEK-Info|Comment|Version|Hash|Charset): [^\n\\]{0,200}+"
-_KEY_LINE = r"(?:[A-Za-z0-9+/=]|\\/){16,}+"
-_KEY_BODY = rf"(?:{_KEY_GAP}{_KEY_FIELD}){{0,8}}+(?:{_KEY_GAP}{_KEY_LINE})++"
+_KEY_LINE = r"(?>[A-Za-z0-9+/=]|\\/){16,}+"
+_KEY_BODY = rf"(?>{_KEY_GAP}{_KEY_FIELD}){{0,8}}+(?>{_KEY_GAP}{_KEY_LINE})++"
 # Short lines belong to a key if its end follows, or if the text was cut there.
 _KEY_TAIL = rf"(?:{_KEY_GAP}[A-Za-z0-9+/=]{{1,15}}+){{1,3}}?(?={_KEY_GAP}----|\Z)"
 _LINE = rf"{LINE_NUMBER}?\+?( *+)([^\n]*)\n?"
@@ -22,7 +22,7 @@ def find(text: str, start: int, end: int) -> Iterator[Span]:
     if "PRIVATE KEY" in text:
         yield from _private_keys(text)
     if "Private-Lines: " in text:
-        putty = compiled(rf"Private-Lines: \d{{1,4}}((?:{_KEY_GAP}{_KEY_LINE})++)")
+        putty = compiled(rf"Private-Lines: \d{{1,4}}((?>{_KEY_GAP}{_KEY_LINE})++)")
         yield from (match.span(1) for match in putty.finditer(text))
     low = max(0, start - REACH)
     if text.find("\n", low, end) >= 0 or text.startswith("data:"):
@@ -36,7 +36,7 @@ def _private_keys(text: str) -> Iterator[Span]:
         if "END " not in text[max(0, match.start() - 20) : match.start()]:
             yield match.span(1)
     # The output of `tail`, or of a read from the middle of a file, has a key's end without its beginning.
-    headless = rf"(?<![A-Za-z0-9+/])(?:[A-Za-z0-9+/=]{{4,76}}+{LINE_END}{LINE_NUMBER}?)++"
+    headless = rf"(?<![A-Za-z0-9+/])(?>[A-Za-z0-9+/=]{{4,76}}+{LINE_END}{LINE_NUMBER}?)++"
     for match in compiled(headless).finditer(text):
         is_key = compiled(r"-----END [A-Z ]{0,20}PRIVATE KEY").match(text, match.end())
         if is_key and values.is_random(match[0][: values.SAMPLE]):

@@ -41,7 +41,7 @@ _SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n){0,250}?"
 _SQL_STRING = r"\\?['\"]([^'\"\\\n]{3,200})\\?['\"]"
 
 _PORT_AND_PATH = r"\d{1,5}(?:[?#,]|\\n)|(?:\d{2,4}|[$<{%][\w{}]{1,40}>?)/|\d{5}/[a-z/]{0,100}@"
-_NETRC_GAP = rf"(?:\s|\\n){{1,20}}+(?:{LINE_NUMBER}\s{{0,8}})?"
+_NETRC_GAP = rf"(?>\s|\\n){{1,20}}+(?:{LINE_NUMBER}\s{{0,8}})?"
 
 
 def _option(program: str, option: str) -> str:

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from conversations.journal.redactions import Fill, Span
 from conversations.provider import loads
 
-STRING = rb'"(?:[^"\\]++|\\.)*+"'
+STRING = rb'"(?>[^"\\]++|\\.)*+"'
 NUMBER = rb"-?\d[\d.eE+-]*"
 TOKEN = re.compile(rb"%b|%b" % (STRING, NUMBER), re.DOTALL)
 # The two halves of a surrogate pair go together.
@@ -57,7 +57,7 @@ def _in_json(data: bytes, marks: bytearray) -> tuple[list[Span], list[Fill]]:
 
 def _nested_numbers(data: bytes, string: Span, marks: bytearray) -> list[Span]:
     """The marked numbers in a string that holds JSON, as a tool call's arguments often are."""
-    nested = re.compile(rb'\\"(?:[^\\]++|\\\\\\.|\\[^"])*+\\"|\\u\w{4}|\\.|(%b)' % NUMBER, re.DOTALL)
+    nested = re.compile(rb'\\"(?>[^\\]++|\\\\\\.|\\[^"])*+\\"|\\u\w{4}|\\.|(%b)' % NUMBER, re.DOTALL)
     numbers = (token.span() for token in nested.finditer(data, *string) if token[1])
     return [span for span in numbers if _is_marked(marks, span)]
 
