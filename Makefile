@@ -5,8 +5,9 @@ DATA ?= ../shared
 SEED ?= 0
 MINUTES ?= 4
 EXAMPLES ?= 100
+CPU_TORCH := $(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)",--torch-backend cpu)
 
-.PHONY: run test harnesses raycast extension sequences interruptions properties lint bench lock
+.PHONY: run test harnesses raycast extension torch sequences interruptions properties lint bench lock
 
 run: .venv/ready
 	$(BIN)/threadark serve
@@ -22,6 +23,12 @@ raycast: .venv/ready
 
 extension: .venv/ready
 	$(BIN)/pytest -q tests/browser/test_extension.py
+
+torch: .venv/ready
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/torch
+	$(BIN)/uv pip install --quiet --python .venv/torch $(CPU_TORCH) torch==2.13.0
+	$(BIN)/uv pip install --quiet --python .venv/torch -c requirements.lock '.[sentence-transformers]' pytest hypothesis
+	.venv/torch/bin/pytest -q tests/retrieval/semantic/test_semantic.py -k the_extra
 
 sequences: .venv/ready
 	$(BIN)/python -m tests.faults.sequences --seed $(SEED) --minutes $(MINUTES)

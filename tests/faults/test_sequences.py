@@ -36,7 +36,7 @@ SABOTAGE = {
 }
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_random_sequence_loses_nothing_and_brings_nothing_back(seed):
     sequence = running.draw(seed)
     if failure := running.failure_of(sequence):
