@@ -18,8 +18,8 @@ class Thread(models.Model):
     uid = models.TextField(unique=True, help_text="The thread id that users see")
     log = models.ForeignKey(Log, related_name="threads", **ROW_OF)
     source = models.TextField()
-    session_id = models.TextField(db_index=True)
-    parent_session_id = models.TextField(default="", db_index=True)
+    session_id = models.TextField()
+    parent_session_id = models.TextField(default="")
     is_agent = models.BooleanField(default=False)
     is_noise = models.BooleanField(default=False)
     is_named = models.BooleanField(default=False, help_text="Whether the title is more than the first prompt")
@@ -40,6 +40,9 @@ class Thread(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["source", "event_count", "started_at", "updated_at"], name="thread_totals"),
+            # With only their first field, SQLite would prefer the one above, and read every thread of the source.
+            models.Index(fields=["session_id", "source", "event_count"], name="thread_session"),
+            models.Index(fields=["parent_session_id", "source", "event_count"], name="thread_parent"),
             models.Index(fields=["project"], name="thread_project"),
             models.Index(fields=["is_noise", "event_count"], name="thread_listed"),
         ]

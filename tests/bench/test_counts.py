@@ -57,6 +57,20 @@ def test_finding_a_command_reads_no_other_calls(machine):
     assert steps[1] - steps[0] < 600  # less than one step for each call that was added
 
 
+def test_a_threads_page_reads_no_other_threads(machine):
+    Claude("parent").user("ask a helper").save(machine)
+    helper = Claude("parent", isSidechain=True, agentId="a1").chat("look", "Done.")
+    helper.save(machine, ".claude/projects/-srv-app/parent/subagents/agent-a1.jsonl")
+    steps = []
+    with viewer(machine) as visit:
+        for threads in (2, 62):
+            grow(machine, threads, 1)
+            pages = ("/archive/parent", "/archive/agent-a1")
+            visit(pages[0])  # It fills the caches.
+            steps.append(sum(visit(page)["steps"] for page in pages))
+    assert steps[1] - steps[0] < 60  # less than one step for each thread that was added
+
+
 def test_a_large_import_leaves_the_word_index_in_one_piece(machine, monkeypatch):
     monkeypatch.setattr("ingest.projection.batch.MAX_WAITING_ROWS", 50)
     grow(machine, 5, 20)
