@@ -20,7 +20,7 @@ from django.conf import settings
 from django.core.management import get_commands, load_command_class
 
 from conversations.keys import passphrases, vault
-from conversations.lib import home
+from conversations.lib import code_stamp, home
 
 # Taken from the caller. No other variable is, so that a sandboxed caller cannot choose what the server runs.
 CALLERS_VARIABLES = ("TZ", "PWD", "NO_COLOR", "COLUMNS", "THREADARK_SEMANTIC")
@@ -28,7 +28,6 @@ CALLERS_VARIABLES = ("TZ", "PWD", "NO_COLOR", "COLUMNS", "THREADARK_SEMANTIC")
 SHARED_VARIABLES = ("HOME", "THREADARK_MODEL", "THREADARK_RERANKER")
 KEYRING_VARIABLES = ("PYTHON_KEYRING_BACKEND", "DBUS_SESSION_BUS_ADDRESS")
 REQUEST_SECONDS = 2
-PACKAGES = ("archive_project", "conversations", "ingest", "ops", "retrieval")
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ def _warm_up() -> None:
 
 def _watch_code() -> Callable[[], bool]:
     """An upgrade, or a checkout of another commit, replaces files, which shows in their folders' times."""
-    packages = [Path(resolve_name(name).__file__).parent for name in PACKAGES]
+    packages = [Path(resolve_name(name).__file__).parent for name in code_stamp.PACKAGES]
     folders = [marker.parent for package in packages for marker in package.rglob("__init__.py")]
 
     def times() -> list[int]:

@@ -62,9 +62,13 @@ def summaries(streams: list[Stream]) -> list[StreamSummary]:
 @keeping.until_any_change
 def version_of_titles() -> object:
     """Changes with what a summary takes from outside its project: the user's titles, and imported streams' threads."""
-    given = Annotations.objects.exclude(title="").values_list("thread_uid", "title")
     imported = Thread.objects.filter(uid__in=WrittenActivity.objects.values("thread_uid"))
-    return sorted(given), sorted(imported.values_list(revisions.OF_THREAD))
+    return sorted(_given_titles().items()), sorted(imported.values_list(revisions.OF_THREAD))
+
+
+def _given_titles() -> dict[str, str]:
+    """Returns the titles that the user gave, by thread id."""
+    return dict(Annotations.objects.exclude(title="").values_list("thread_uid", "title"))
 
 
 def summary(stream: Stream) -> StreamSummary:
@@ -179,7 +183,7 @@ def _version_of(stream: Stream, threads_by_id: dict[str, object]) -> object:
 
 
 def _versions_of_threads(streams: list[Stream]) -> dict[str, object]:
-    given = dict(Annotations.objects.exclude(title="").values_list("thread_uid", "title"))
+    given = _given_titles()
     rows = _threads_of(streams).values_list("uid", revisions.OF_THREAD)
     return {uid: (revision, given.get(uid)) for uid, revision in rows}
 
